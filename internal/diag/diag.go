@@ -1,0 +1,79 @@
+// Package diag gives errors the place and the hint that every program prints the same way:
+//
+//	program: file:line: cause
+//	hint: what to do next
+//
+// A cause is lower case, has no full stop, and never quotes a secret.
+package diag
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Place is where something was written. Line is 0 when only the file is known.
+type Place struct {
+	File string
+	Line int
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Errorf returns a new error at the place.
+func (p Place) Errorf(format string, args ...any) error {
+	return p.Wrap(fmt.Errorf(format, args...))
+}
+
+// Wrap puts err at the place. It returns err itself if that is nil or the place is unknown.
+func (p Place) Wrap(err error) error {
+	if err == nil || p.File == "" {
+		return err
+	}
+	return &placed{p, err}
+}
+
+// PlaceOf returns the outermost place of an error.
+func PlaceOf(err error) (Place, bool) {
+	var found *placed
+	if errors.As(err, &found) {
+		return found.place, true
+	}
+	return Place{}, false
+}
+
+type placed struct {
+	place Place
+	cause error
+}
+
+func (e *placed) Error() string { return e.place.String() + ": " + e.cause.Error() }
+func (e *placed) Unwrap() error { return e.cause }
+
+// WithHint attaches a likely fix to err. It returns err itself if that is nil or the hint is empty.
+func WithHint(err error, hint string) error {
+	if err == nil || hint == "" {
+		return err
+	}
+	return &hinted{err, hint}
+}
+
+// Hint returns the outermost hint of an error, or "".
+func Hint(err error) string {
+	var found *hinted
+	if errors.As(err, &found) {
+		return found.hint
+	}
+	return ""
+}
+
+type hinted struct {
+	error
+	hint string
+}
+
+func (e *hinted) Unwrap() error { return e.error }
