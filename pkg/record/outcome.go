@@ -1,0 +1,97 @@
+package record
+
+import (
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Status is how a task ended on a host. It is empty in a record that is not a result.
+type Status string
+
+// The statuses, as Ansible's recap names them.
+const (
+	OK          Status = "ok"
+	Changed     Status = "changed"
+	Skipped     Status = "skipped"
+	Failed      Status = "failed"
+	Unreachable Status = "unreachable"
+)
+
+// IsFailure reports whether later stages leave the host alone.
+func (s Status) IsFailure() bool {
+	return s == Failed || s == Unreachable
+}
+
+// Outcome is what came of a task.
+type Outcome struct {
+	Status   Status
+	Result   *value.Dict // what Ansible would register
+	Duration time.Duration
+}
+
+// OutcomeOf reads the status from a result's own flags.
+func OutcomeOf(result *value.Dict) Outcome {
+	for _, status := range []Status{Unreachable, Failed, Skipped, Changed} {
+		if flag, _ := result.Get(string(status)); value.Truthy(flag) {
+			return Outcome{Status: status, Result: result}
+		}
+	}
+	return Outcome{Status: OK, Result: result}
+}
+
+// Failure is the outcome of a task that failed outside its module.
+func Failure(message string) Outcome {
+	return OutcomeOf(value.DictOf("changed", false, "failed", true, "msg", message))
+}
+
+// NoContact is the outcome of a task whose host could not be reached.
+func NoContact(message string) Outcome {
+	return OutcomeOf(value.DictOf("changed", false, "msg", message, "unreachable", true))
+}
+
+// Censored returns the outcome as no_log shows it.
+func (o Outcome) Censored() Outcome {
+	changed, _ := o.Result.Get("changed")
+	o.Result = value.DictOf("censored", "hidden by no_log", "changed", value.Truthy(changed))
+	return o
+}
+
+// Finish returns the result record for r's job. It is slim unless r is kept; then it also
+// takes in the facts that were returned, and registers the result if the job asks for that.
+func (r *Record) Finish(outcome Outcome) *Record {
+	done := &Record{Host: r.Host, Extra: r.Extra}
+	if r.Kept {
+		*done = *r
+		done.Job = nil
+		done.Check = r.Check || r.Job.Check
+		if !outcome.Status.IsFailure() {
+			done.AddFacts(value.Field[*value.Dict](outcome.Result, "ansible_facts"))
+		}
+		if r.Job.Register != "" {
+			done.Register(r.Job.Register, outcome.Result)
+		}
+	}
+	if r.Job.NoLog {
+		outcome = outcome.Censored()
+	}
+	done.Task, done.Module, done.Outcome = r.Job.Task, r.Job.Module, outcome
+	return done
+}
+
+// AddFacts takes in what a host reported, less any name for which IsAccessVariable holds.
+func (r *Record) AddFacts(facts *value.Dict) {
+	if facts.Len() == 0 {
+		return
+	}
+	r.Facts = r.Facts.Clone()
+	r.Facts.Update(facts.Filter(func(name string, _ any) bool { return !IsAccessVariable(name) }))
+	r.DropRendered()
+}
+
+// Register stores a value as register and set_fact do.
+func (r *Record) Register(name string, v any) {
+	r.Registered = r.Registered.Clone()
+	r.Registered.Set(name, v)
+	r.DropRendered()
+}

@@ -1,0 +1,72 @@
+// Package record defines the JSON Lines that the fleetpipe programs pass to each other.
+//
+// There is one record type, because a kept record is a host, a job and a result in turn.
+// Every line stands alone, fields keep their order, and unknown fields pass through.
+package record
+
+import "github.com/fleetpipe/fleetpipe/pkg/value"
+
+// Record is one line of a stream. A nil dict or slice is a field that is absent.
+type Record struct {
+	Host   string
+	Groups []string
+	// Vars holds finished values. They are data, whatever they contain.
+	Vars *value.Dict
+	// Templates holds the definitions that need rendering or that plain JSON can't carry.
+	Templates  *value.Dict
+	Errors     *value.Dict
+	Secret     []string
+	Facts      *value.Dict // named as the module named them
+	Registered *value.Dict
+	// Source says how to load everything again. Each stage that loads files owns its own keys.
+	Source  *value.Dict
+	Partial bool
+	Kept    bool // the host's fields travel on with the job and its result
+	Check   bool // an earlier stage ran in check mode, so later ones do
+
+	Job *Job
+
+	Play   string
+	Task   string
+	Module string
+	Outcome
+
+	// Extra holds the fields that this package does not know.
+	Extra *value.Dict
+
+	order []string // the fields as they were read
+}
+
+// Define files a variable's definition where it belongs: in Vars if it is plain, in Templates
+// if it needs rendering, and in both if it is finished but has parts that JSON can't carry.
+func (r *Record) Define(name string, definition any) {
+	if r.Vars == nil {
+		r.Vars = &value.Dict{}
+	}
+	if IsPlain(definition) {
+		r.Vars.Set(name, definition)
+		r.Templates.Delete(name)
+		return
+	}
+	if r.Templates == nil {
+		r.Templates = &value.Dict{}
+	}
+	r.Templates.Set(name, definition)
+	if value.NeedsRendering(definition) {
+		r.Vars.Delete(name)
+	} else {
+		r.Vars.Set(name, definition)
+	}
+}
+
+// DropRendered forgets what the templates gave, so that nothing goes stale when their inputs change.
+func (r *Record) DropRendered() {
+	r.Errors = nil
+	if r.Vars == nil || r.Templates.Len() == 0 {
+		return
+	}
+	r.Vars = r.Vars.Filter(func(name string, _ any) bool {
+		definition, _ := r.Templates.Get(name)
+		return !value.NeedsRendering(definition)
+	})
+}
