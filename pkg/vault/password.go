@@ -1,0 +1,121 @@
+package vault
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
+)
+
+// fileSource returns the way to get a password from a file, or from a script if it is executable.
+func (k *Keyring) fileSource(name, label string) (func() ([]byte, error), error) {
+	path := (*ansiblecfg.Config)(nil).Path(ansiblecfg.Setting{Default: name})
+	describe := func(err error) error { return fmt.Errorf("vault password file %w", textfile.Failed(name, err)) }
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, describe(err)
+	}
+	// A password file may itself be encrypted, with one of the passwords before it.
+	earlier := &Keyring{identities: slices.Clone(k.identities), defaultLabel: k.defaultLabel}
+	return func() (password []byte, err error) {
+		if info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			password, err = nonEmpty(runScript(path, label))
+		} else {
+			password, err = nonEmpty(readPassword(path, earlier))
+		}
+		if err != nil {
+			return nil, describe(err)
+		}
+		return password, nil
+	}, nil
+}
+
+func readPassword(path string, earlier *Keyring) ([]byte, error) {
+	raw, err := textfile.Read(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	// A password may be any bytes, so what is not clearly marked text stays as it is.
+	if text, err := textfile.Decode(raw); err == nil {
+		raw = text
+	}
+	password := bytes.Trim(raw, " \t\r\n\v\f")
+	if IsEncrypted(password) {
+		password, err = earlier.Decrypt(password)
+	}
+	return bytes.Trim(password, "\r\n"), err
+}
+
+func runScript(path, label string) ([]byte, error) {
+	script := exec.Command(path)
+	if strings.HasSuffix(strings.TrimSuffix(path, filepath.Ext(path)), "-client") {
+		script.Args = append(script.Args, "--vault-id", label)
+	}
+	script.Stderr = os.Stderr
+	// Our stdin carries records, so a script that asks a question gets the terminal.
+	if terminal, err := os.Open("/dev/tty"); err == nil {
+		defer terminal.Close()
+		script.Stdin = terminal
+	}
+	output, err := script.Output()
+	if errors.Is(err, syscall.ENOEXEC) {
+		return nil, diag.WithHint(errors.New("it is executable, but is not a script"), "if it holds the password itself, run chmod -x on it")
+	}
+	return bytes.Trim(output, "\r\n"), err
+}
+
+func askOnTerminal(question string) ([]byte, error) {
+	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return nil, diag.WithHint(errors.New("there is no terminal on which to ask for the vault password"), "use --vault-password-file")
+	}
+	defer terminal.Close()
+	descriptor := int(terminal.Fd())
+	// The stages of a pipeline share the terminal and take turns. Where locks don't work, ask anyway.
+	_ = syscall.Flock(descriptor, syscall.LOCK_EX)
+	state, err := term.GetState(descriptor)
+	if err != nil {
+		return nil, err
+	}
+	defer restoreOnInterrupt(descriptor, state)()
+	fmt.Fprint(terminal, question)
+	defer fmt.Fprintln(terminal)
+	password, err := term.ReadPassword(descriptor)
+	return bytes.TrimSpace(password), err
+}
+
+// restoreOnInterrupt keeps Ctrl-C at the prompt from leaving the terminal without echo.
+func restoreOnInterrupt(descriptor int, state *term.State) (stop func()) {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		if _, interrupted := <-interrupts; interrupted {
+			_ = term.Restore(descriptor, state)
+			signal.Reset(os.Interrupt)
+			_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		}
+	}()
+	return func() {
+		signal.Stop(interrupts)
+		close(interrupts)
+	}
+}
+
+func nonEmpty(password []byte, err error) ([]byte, error) {
+	if err == nil && len(password) == 0 {
+		return nil, errors.New("the password is empty")
+	}
+	return password, err
+}
