@@ -1,0 +1,87 @@
+// Package testenv finds and starts the real parts that tests run against: Ansible, Python and OpenSSH.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Skip skips a test for want of some part, or fails it if FLEETPIPE_TEST_REQUIRE is set, as in CI.
+func Skip(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("FLEETPIPE_TEST_REQUIRE") != "" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// Need returns the path of a program, or skips the test.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	for _, candidate := range []string{program, filepath.Join("/usr/sbin", program)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	Skip(t, "%s is not installed", program)
+	return ""
+}
+
+// Ansible returns the bin folder of ansible-core 2.20: FLEETPIPE_TEST_ANSIBLE, or one on PATH.
+func Ansible(t testing.TB) string {
+	t.Helper()
+	return findAnsible(t, "ansible-core 2.20", func(version string) bool { return strings.HasPrefix(version, "2.20.") })
+}
+
+// OldAnsible returns the bin folder of an ansible-core from before 2.19, when its internals changed.
+func OldAnsible(t testing.TB) string {
+	t.Helper()
+	return findAnsible(t, "an ansible-core before 2.19", func(version string) bool { return version < "2.19" })
+}
+
+func findAnsible(t testing.TB, what string, wanted func(version string) bool) string {
+	t.Helper()
+	for _, bin := range filepath.SplitList(os.Getenv("FLEETPIPE_TEST_ANSIBLE") + ":" + os.Getenv("PATH")) {
+		program, err := filepath.EvalSymlinks(filepath.Join(bin, "ansible"))
+		if err != nil {
+			continue
+		}
+		found, _ := filepath.Glob(filepath.Join(program, "../../lib/python3*/*-packages/ansible_core-*-info"))
+		if len(found) > 0 && wanted(strings.TrimPrefix(filepath.Base(found[0]), "ansible_core-")) {
+			return filepath.Dir(program)
+		}
+	}
+	Skip(t, "%s is neither on PATH nor in the folder FLEETPIPE_TEST_ANSIBLE", what)
+	return ""
+}
+
+// Root returns the top folder of the checkout.
+func Root(t testing.TB) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	for ; err == nil && dir != "/"; dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	t.Fatalf("the working folder is not in the checkout (%v)", err)
+	return ""
+}
+
+// TempDir is t.TempDir with a path short enough to hold Unix sockets.
+func TempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "fp")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			t.Error(err)
+		}
+	})
+	return dir
+}
