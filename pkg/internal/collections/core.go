@@ -1,0 +1,135 @@
+package collections
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+)
+
+// givenRoot accepts the ansible package itself, the folder that holds it, a source checkout or a virtualenv.
+func givenRoot(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if isCore(dir) {
+		return dir, nil
+	}
+	if root := coreIn(append([]string{dir, filepath.Join(dir, "lib")}, siteFolders(dir, "")...)); root != "" {
+		return root, nil
+	}
+	return "", diag.WithHint(fmt.Errorf("there is no ansible-core in %s", dir),
+		`give the folder that "ansible --version" calls the python module location`)
+}
+
+// rootOfProgram follows the ansible program to its package, without running Python.
+func rootOfProgram(program string) (root, python string) {
+	script, err := filepath.EvalSymlinks(program)
+	if err != nil {
+		return "", ""
+	}
+	prefix := filepath.Dir(filepath.Dir(script))
+	if isCore(prefix) { // a source checkout, whose bin/ansible is a link to lib/ansible/cli
+		return prefix, ""
+	}
+	python = interpreterOf(script)
+	if python == "" {
+		if target := behindShim(script); target != "" {
+			return rootOfProgram(target)
+		}
+	}
+	folders := siteFolders(prefix, python)
+	if python != "" {
+		folders = append(folders, siteFolders(filepath.Dir(filepath.Dir(python)), python)...)
+	}
+	return coreIn(append(folders, filepath.SplitList(os.Getenv("PYTHONPATH"))...)), python
+}
+
+// behindShim returns the program that a pyenv or asdf shim starts, if there is only one that it can mean.
+func behindShim(script string) string {
+	manager, found := strings.CutSuffix(script, "/shims/ansible")
+	if !found {
+		return ""
+	}
+	pyenv, _ := filepath.Glob(filepath.Join(manager, "versions/*/bin/ansible"))
+	asdf, _ := filepath.Glob(filepath.Join(manager, "installs/*/*/bin/ansible"))
+	if len(pyenv)+len(asdf) != 1 {
+		return ""
+	}
+	return append(pyenv, asdf...)[0]
+}
+
+// interpreterOf returns the Python on a script's first line, or "".
+func interpreterOf(script string) string {
+	file, err := os.Open(script)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	line, _ := bufio.NewReader(file).ReadSlice('\n')
+	command, _ := strings.CutPrefix(string(line), "#!")
+	for word := range strings.FieldsSeq(command) {
+		if strings.HasPrefix(filepath.Base(word), "python") {
+			path, _ := exec.LookPath(word)
+			return path
+		}
+	}
+	return ""
+}
+
+// siteFolders lists where packages are installed below a prefix, those for python's version first.
+func siteFolders(prefix, python string) []string {
+	var own, others []string
+	version := versionedName(python)
+	for _, lib := range []string{"local/lib", "lib", "lib64", "libexec/lib"} {
+		entries, _ := os.ReadDir(filepath.Join(prefix, lib))
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), "python") {
+				continue
+			}
+			dir := filepath.Join(prefix, lib, entry.Name())
+			folders := []string{filepath.Join(dir, "site-packages"), filepath.Join(dir, "dist-packages")}
+			if entry.Name() == version || entry.Name() == "python" {
+				own = append(own, folders...)
+			} else {
+				others = append(others, folders...)
+			}
+		}
+	}
+	return append(own, others...)
+}
+
+// versionedName returns a name such as "python3.12".
+func versionedName(python string) string {
+	target, _ := filepath.EvalSymlinks(python)
+	return filepath.Base(target)
+}
+
+func coreIn(folders []string) string {
+	for _, folder := range folders {
+		if root := filepath.Join(folder, "ansible"); filepath.IsAbs(root) && isCore(root) {
+			return root
+		}
+	}
+	return ""
+}
+
+func isCore(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "module_utils", "basic.py"))
+	return err == nil
+}
+
+func versionOf(root string) string {
+	source, _ := os.ReadFile(filepath.Join(root, "release.py"))
+	for line := range strings.Lines(string(source)) {
+		if name, version, _ := strings.Cut(line, "="); strings.TrimSpace(name) == "__version__" {
+			return strings.Trim(version, " \t\r\n'\"")
+		}
+	}
+	return ""
+}

@@ -1,0 +1,203 @@
+package collections
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+)
+
+const routeLife = 30 * 24 * time.Hour
+
+// Route is what a collection's runtime.yml says about one plugin. The zero Route says nothing.
+type Route struct {
+	Redirect     string  `yaml:"redirect"`
+	ActionPlugin string  `yaml:"action_plugin"`
+	Deprecation  *Notice `yaml:"deprecation"`
+	Tombstone    *Notice `yaml:"tombstone"`
+}
+
+// Notice is a collection's word on a plugin that is going or gone.
+type Notice struct {
+	Text string `yaml:"warning_text"`
+}
+
+// table is one runtime.yml, read and parsed only when it has to be.
+type table struct {
+	path   string
+	text   func() ([]byte, error)
+	parsed func() (*runtimeFile, error)
+	routes sync.Map // kind and name to Route
+}
+
+// runtimeFile leaves its entries undecoded, so that an odd one spoils no other.
+type runtimeFile struct {
+	Routing map[string]yaml.Node `yaml:"plugin_routing"`
+	Groups  map[string][]any     `yaml:"action_groups"`
+}
+
+// Route looks up a plugin of a kind such as "modules", "action" or "module_utils".
+func (in *Installation) Route(collection, kind, name string) (Route, error) {
+	t := in.table(collection)
+	key := kind + " " + name
+	if known, ok := t.routes.Load(key); ok {
+		return known.(Route), nil
+	}
+	text, err := t.text()
+	if err != nil || !mentionsKey(text, name) {
+		return Route{}, err
+	}
+	route, err := in.rememberedRoute(fmt.Sprint("route ", cache.Digest(text), " ", key), func() (Route, error) {
+		return t.route(kind, name)
+	})
+	if err == nil {
+		t.routes.Store(key, route)
+	}
+	return route, err
+}
+
+// RoutingFile returns the path at which a collection's runtime.yml is or would be.
+func (in *Installation) RoutingFile(collection string) string {
+	return in.table(collection).path
+}
+
+// mentionsKey reports whether name may be a key in a YAML text. For most names it cannot.
+func mentionsKey(text []byte, name string) bool {
+	for _, end := range []string{":", " ", `"`, "'"} {
+		if bytes.Contains(text, []byte(name+end)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *Installation) rememberedRoute(key string, find func() (Route, error)) (Route, error) {
+	if in.cache == nil {
+		return find()
+	}
+	var route Route
+	if data, err := in.cache.GetNamed(key); err == nil && json.Unmarshal(data, &route) == nil {
+		return route, nil
+	}
+	route, err := find()
+	if err != nil {
+		return Route{}, err
+	}
+	if data, err := json.Marshal(route); err == nil {
+		_ = in.cache.PutNamed(key, data, routeLife) // without it the next run is only slower
+	}
+	return route, nil
+}
+
+func (t *table) route(kind, name string) (route Route, err error) {
+	file, err := t.parsed()
+	if err != nil {
+		return Route{}, err
+	}
+	entries := file.Routing[kind].Content
+	for i := 0; i+1 < len(entries); i += 2 {
+		if entries[i].Value == name {
+			route = Route{} // the last of two entries counts
+			err = diag.Place{File: t.path, Line: entries[i].Line}.Wrap(entries[i+1].Decode(&route))
+		}
+	}
+	return route, err
+}
+
+func (in *Installation) table(collection string) *table {
+	if known, ok := in.tables.Load(collection); ok {
+		return known.(*table)
+	}
+	t := &table{}
+	if collection == Builtin && in.Root != "" {
+		t.path = filepath.Join(in.Root, "config", "ansible_builtin_runtime.yml")
+	} else if dir, ok := in.Dir(collection); ok {
+		t.path = filepath.Join(dir, "meta", "runtime.yml")
+	}
+	t.text = sync.OnceValues(func() ([]byte, error) {
+		text, err := os.ReadFile(t.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return text, err
+	})
+	t.parsed = sync.OnceValues(func() (*runtimeFile, error) {
+		text, err := t.text()
+		if err != nil {
+			return nil, err
+		}
+		var file runtimeFile
+		return &file, diag.Place{File: t.path}.Wrap(yaml.Unmarshal(text, &file))
+	})
+	known, _ := in.tables.LoadOrStore(collection, t)
+	return known.(*table)
+}
+
+// ActionGroup returns the full names of the modules in a group such as "amazon.aws.aws",
+// with those of the groups that it extends. A name without a collection is one of ansible-core's.
+func (in *Installation) ActionGroup(name string) (members []string, found bool, err error) {
+	return in.actionGroup(qualify(name, Builtin), map[string]bool{})
+}
+
+func (in *Installation) actionGroup(name string, seen map[string]bool) (members []string, found bool, err error) {
+	if seen[name] {
+		return nil, true, nil
+	}
+	seen[name] = true
+	collection, short, _ := Split(name)
+	file, err := in.table(collection).parsed()
+	if err != nil {
+		return nil, false, err
+	}
+	entries, found := file.Groups[short]
+	if !found {
+		entries, found = file.Groups[name]
+	}
+	for _, entry := range entries {
+		if member, ok := entry.(string); ok {
+			members = append(members, qualify(member, collection))
+		}
+		for _, extended := range extendedGroups(entry) {
+			more, _, err := in.actionGroup(qualify(extended, collection), seen)
+			if err != nil {
+				return nil, false, err
+			}
+			members = append(members, more...)
+		}
+	}
+	return members, found, nil
+}
+
+func extendedGroups(entry any) []string {
+	fields, _ := entry.(map[string]any)
+	metadata, _ := fields["metadata"].(map[string]any)
+	switch groups := metadata["extend_group"].(type) {
+	case string:
+		return []string{groups}
+	case []any:
+		names := make([]string, len(groups))
+		for i, group := range groups {
+			names[i] = fmt.Sprint(group)
+		}
+		return names
+	}
+	return nil
+}
+
+func qualify(name, collection string) string {
+	if strings.Count(name, ".") >= 2 {
+		return name
+	}
+	return collection + "." + name
+}
