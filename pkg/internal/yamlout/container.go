@@ -1,0 +1,261 @@
+package yamlout
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// role is the place of a node in its parent.
+type role int
+
+const (
+	asItem     role = iota
+	asValue         // in a mapping, after the colon or a question mark
+	asShortKey      // before the colon, on one line
+)
+
+const maxShortKey = 128 // bytes
+
+// anchors names the containers that occur more than once, in the order in which they recur.
+type anchors struct {
+	names   map[any]string // "" for a container seen once
+	written map[any]bool
+	count   int
+}
+
+// identity returns nil for a value that is never written as an alias.
+func identity(v any) any {
+	switch v := v.(type) {
+	case *value.List, *value.Dict:
+		return v
+	case value.Tuple:
+		if len(v) > 0 {
+			return [2]any{&v[0], len(v)}
+		}
+	}
+	return nil
+}
+
+func (a *anchors) find(v any, sortKeys bool, depth int) {
+	id := identity(v)
+	if id == nil || depth > maxDepth {
+		return
+	}
+	if name, seen := a.names[id]; seen {
+		if name == "" {
+			a.count++
+			a.names[id] = fmt.Sprintf("id%03d", a.count)
+		}
+		return
+	}
+	if a.names == nil {
+		a.names, a.written = map[any]string{}, map[any]bool{}
+	}
+	a.names[id] = ""
+	for _, child := range children(v, sortKeys) {
+		a.find(child, sortKeys, depth+1)
+	}
+}
+
+// children returns the items of a list or tuple, or a dict's keys and values in turn.
+func children(container any, sortKeys bool) []any {
+	dict, ok := container.(*value.Dict)
+	if !ok {
+		items, _ := value.Items(container)
+		return items
+	}
+	order := make([]int, dict.Len())
+	for i := range order {
+		order[i] = i
+	}
+	if sortKeys {
+		sortByKey(dict, order)
+	}
+	pairs := make([]any, 0, 2*len(order))
+	for _, i := range order {
+		key, v := dict.At(i)
+		pairs = append(pairs, key, v)
+	}
+	return pairs
+}
+
+// sortByKey leaves the order alone if Python could not compare the keys.
+func sortByKey(dict *value.Dict, order []int) {
+	kinds, keys, numbers := map[string]bool{}, make([]string, len(order)), make([]*big.Float, len(order))
+	for i := range order {
+		key, _ := dict.At(i)
+		if keys[i], numbers[i] = value.Str(key), number(key); numbers[i] != nil {
+			key = 0
+		}
+		kinds[value.TypeName(key)] = true
+	}
+	switch {
+	case len(kinds) != 1:
+	case numbers[0] != nil:
+		slices.SortFunc(order, func(a, b int) int { return numbers[a].Cmp(numbers[b]) })
+	default:
+		slices.SortFunc(order, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
+	}
+}
+
+func number(v any) *big.Float {
+	switch v := v.(type) {
+	case bool:
+		if v {
+			return number(1)
+		}
+		return number(0)
+	case int, float64, *big.Int:
+		n, _ := new(big.Float).SetPrec(256).SetString(value.Repr(v)) // nil for NaN
+		return n
+	}
+	return nil
+}
+
+func isContainer(v any) bool {
+	switch v.(type) {
+	case *value.List, value.Tuple, *value.Dict:
+		return true
+	}
+	return false
+}
+
+func (w *writer) node(v any, as role) {
+	switch {
+	case w.err != nil:
+	case w.depth > maxDepth:
+		w.fail("the value is nested more than %d deep, or contains itself", maxDepth)
+	case w.MaxSize > 0 && len(w.out) > w.MaxSize:
+		w.fail("the YAML would pass the limit of %d bytes", w.MaxSize)
+	case !isContainer(v):
+		w.scalar(w.scalarOf(v), as)
+	case !w.alias(v):
+		w.container(v, as)
+	}
+}
+
+// alias writes the anchor of a container that recurs, and reports whether that stands for all of it.
+func (w *writer) alias(v any) bool {
+	id := identity(v)
+	name := w.anchors.names[id]
+	switch {
+	case name == "":
+		return false
+	case w.anchors.written[id]:
+		w.token("*" + name)
+		return true
+	}
+	w.anchors.written[id] = true
+	w.token("&" + name)
+	return false
+}
+
+func (w *writer) container(v any, as role) {
+	_, isDict := v.(*value.Dict)
+	nodes := children(v, w.SortKeys)
+	margin, inFlow := w.margin, w.inFlow
+	w.depth++
+	w.inFlow = inFlow || w.Canonical || len(nodes) == 0 || w.Flow == FlowAlways ||
+		w.Flow == FlowLeaves && w.Style == Plain && !slices.ContainsFunc(nodes, needsBlock)
+	switch {
+	case w.inFlow:
+		w.margin = max(margin, 0) + w.Indent
+	case margin == noMargin:
+		w.margin = 0
+	case isDict || as == asItem || w.inIndent: // a list under a key is not indented
+		w.margin += w.Indent
+	}
+	switch {
+	case w.inFlow && isDict:
+		w.flow("!!map", "{}", slices.Collect(slices.Chunk(nodes, 2)), margin)
+	case w.inFlow:
+		w.flow("!!seq", "[]", slices.Collect(slices.Chunk(nodes, 1)), margin)
+	case isDict:
+		w.blockMapping(nodes)
+	default:
+		for _, item := range nodes {
+			w.entryMark("-")
+			w.node(item, asItem)
+		}
+	}
+	w.depth--
+	w.margin, w.inFlow = margin, inFlow
+}
+
+func needsBlock(v any) bool {
+	switch v.(type) {
+	case value.Bytes, value.Sealed:
+		return true
+	}
+	return isContainer(v)
+}
+
+func (w *writer) blockMapping(pairs []any) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if w.isShortKey(pair[0]) {
+			w.startLine()
+			w.node(pair[0], asShortKey)
+			w.attach(":")
+		} else {
+			w.entryMark("?")
+			w.node(pair[0], asValue)
+			w.entryMark(":")
+		}
+		w.node(pair[1], asValue)
+	}
+}
+
+// flow writes entries, each an item or else a key and a value, between brackets.
+func (w *writer) flow(tag, brackets string, entries [][]any, outerMargin int) {
+	if w.Canonical {
+		w.token(tag)
+	}
+	w.token(brackets[:1])
+	w.afterSpace = true
+	for i, entry := range entries {
+		if i > 0 {
+			w.attach(",")
+		}
+		w.foldIfFull()
+		if len(entry) == 2 {
+			w.flowKey(entry[0])
+		}
+		w.node(entry[len(entry)-1], asValue)
+	}
+	if w.Canonical && len(entries) > 0 {
+		w.attach(",")
+		w.margin = outerMargin
+		w.startLine()
+	}
+	w.attach(brackets[1:])
+}
+
+func (w *writer) flowKey(key any) {
+	if !w.Canonical && w.isShortKey(key) {
+		w.node(key, asShortKey)
+		w.attach(":")
+		return
+	}
+	w.token("?")
+	w.node(key, asValue)
+	w.foldIfFull()
+	w.token(":")
+}
+
+func (w *writer) foldIfFull() {
+	if w.Canonical || w.column > w.Width {
+		w.startLine()
+	}
+}
+
+func (w *writer) isShortKey(key any) bool {
+	if items, ok := value.Items(key); ok {
+		return len(items) == 0
+	}
+	text := w.scalarOf(key).text
+	return len(text) <= maxShortKey && !strings.ContainsFunc(text, isBreak)
+}
