@@ -1,0 +1,151 @@
+// Package cli is the shell that every fleetpipe program runs in: option mix-ins, layered settings,
+// the read-act-write loop and the output filters. A program is a kong struct that embeds the
+// mix-ins that it wants, beside its own flags and a Run method.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+)
+
+// version is set by the linker in release builds, and never changes afterwards.
+var version string
+
+// Program describes a command to its user.
+type Program struct {
+	Name    string
+	Summary string
+	Example string // working commands, which end the help
+}
+
+// Command is a program's flags. It embeds at least Common and Output.
+type Command interface {
+	Run(*Session) error
+	common() *Common
+	output() *Output
+}
+
+// Common is the mix-in for what every program has.
+type Common struct {
+	Help       bool   `short:"h" action:"" group:"General" help:"Show this help."`
+	Version    bool   `action:"" group:"General" help:"Show the version."`
+	Completion string `action:"" group:"General" placeholder:"SHELL" help:"Print a completion script for bash, zsh or fish."`
+	ManPage    bool   `action:"" group:"General" help:"Print the man page."`
+
+	ShowConfig bool   `action:"" group:"General" help:"Print the files that were read, and each setting with its origin."`
+	ConfigDir  string `group:"General" placeholder:"DIR" help:"Folder with config.yml and config.d."`
+	ProjectDir string `group:"General" placeholder:"DIR" help:"Act as if started in DIR."`
+
+	Logging `embed:"" group:"General"`
+}
+
+func (c *Common) common() *Common { return c }
+
+// Main runs a program with the process's arguments and streams, and returns its exit status.
+func Main(program Program, command Command) int {
+	// A caught SIGPIPE turns into a write error; an ignored one would be inherited by children.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	s := newSession(program.Name)
+	err := s.run(program, command, os.Args[1:])
+	for _, err := range []error{err, s.finishOutput(err != nil)} {
+		if err != nil && !errors.Is(err, ErrClosedPipe) {
+			s.report(err)
+			return int(exitBadInput)
+		}
+	}
+	return int(s.exitStatus())
+}
+
+func (s *Session) run(program Program, command Command, args []string) error {
+	parsed, err := trace(program, command, args)
+	if err != nil {
+		return err
+	}
+	if done, err := describe(s.Out(), program, parsed); done {
+		return err
+	}
+	if err := s.configure(parsed, command.common()); err != nil {
+		return err
+	}
+	if command.common().ShowConfig {
+		return s.showConfig(command.output())
+	}
+	if err := parsed.Validate(); err != nil {
+		return usageError(program, err)
+	}
+	if input, ok := command.(interface{ input() *Input }); ok {
+		s.allowEmpty = input.input().AllowEmpty
+	}
+	if s.filter, err = command.output().newFilter(); err != nil {
+		return err
+	}
+	return command.Run(s)
+}
+
+// trace reads the command line without yet filling in the command, since settings come between.
+func trace(program Program, command Command, args []string) (*kong.Context, error) {
+	parser, err := kong.New(command,
+		kong.Name(program.Name), kong.Description(program.Summary),
+		kong.NoDefaultHelp(), kong.WithHyphenPrefixedParameters(true))
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := kong.Trace(parser, args)
+	if err == nil {
+		err = parsed.Error
+	}
+	if err != nil {
+		return nil, usageError(program, err)
+	}
+	return parsed, parsed.Reset()
+}
+
+func usageError(program Program, err error) error {
+	return diag.WithHint(err, fmt.Sprintf("%s --help lists the flags", program.Name))
+}
+
+// configure fills in the flags, layer by layer, and starts logging as soon as its own are known.
+func (s *Session) configure(parsed *kong.Context, common *Common) (err error) {
+	if s.settings, err = loadSettings(parsed); err != nil {
+		return err
+	}
+	if err := s.settings.applyOwn(); err != nil {
+		return err
+	}
+	handler, err := common.handler(s.program, s.Stderr)
+	if err != nil {
+		return err
+	}
+	s.Log, s.Verbosity = slog.New(handler), common.Verbose
+	for _, warning := range s.settings.warnings {
+		s.Log.Warn(warning)
+	}
+	if s.Ansible, err = ansiblecfg.Load(ansiblecfg.Options{Log: s.Log}); err != nil {
+		return err
+	}
+	if err := s.settings.applyAnsible(s.Ansible); err != nil {
+		return err
+	}
+	for _, file := range s.filesRead() {
+		s.Log.Info("read settings from " + file)
+	}
+	return nil
+}
+
+func programVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return version
+}

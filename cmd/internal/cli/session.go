@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// ExitStatus is what a program tells its caller.
+type ExitStatus int
+
+// The exit statuses. An error from a command's Run is bad input, whatever else happened.
+const (
+	exitBadInput    ExitStatus = 1
+	ExitFailed      ExitStatus = 2
+	ExitUnreachable ExitStatus = 4
+)
+
+// Session is one run of a program. Its methods are safe for concurrent use.
+type Session struct {
+	Log       *slog.Logger
+	Ansible   *ansiblecfg.Config
+	Verbosity int
+	// Stdout is for asking what it is; write through Out, Write or WriteValue.
+	Stdin, Stdout, Stderr *os.File
+
+	program    string
+	settings   *settings
+	allowEmpty bool
+	out        *flushingWriter
+	onTerminal bool
+	filter     *filter // nil when records are printed as they are
+
+	filterFailed atomic.Bool
+	statusMutex  sync.Mutex
+	status       ExitStatus
+}
+
+func newSession(program string) *Session {
+	return &Session{
+		Log:   slog.New(&messageHandler{program: program, out: os.Stderr, level: LevelNotice}),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		program:    program,
+		out:        &flushingWriter{file: os.Stdout},
+		onTerminal: IsTerminal(os.Stdout),
+	}
+}
+
+// Given reports whether the user set a flag: by typing it, or in fleetpipe's own settings.
+func (s *Session) Given(flag string) bool {
+	return s.settings.origins[flag].layer == ownLayer
+}
+
+// Notice prints a line on stderr that is neither a warning nor an error.
+func (s *Session) Notice(format string, args ...any) {
+	s.Log.Log(context.Background(), LevelNotice, fmt.Sprintf(format, args...))
+}
+
+func (s *Session) report(err error) {
+	if hint := diag.Hint(err); hint != "" {
+		s.Log.Error(err.Error(), hintKey, hint)
+	} else {
+		s.Log.Error(err.Error())
+	}
+}
+
+// Raise makes the exit status at least status.
+func (s *Session) Raise(status ExitStatus) {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	s.status = max(s.status, status)
+}
+
+// SetStatus replaces the exit status, for a program in which some failures don't count.
+func (s *Session) SetStatus(status ExitStatus) {
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	s.status = status
+}
+
+func (s *Session) raiseFor(status record.Status) {
+	switch status {
+	case record.Failed:
+		s.Raise(ExitFailed)
+	case record.Unreachable:
+		s.Raise(ExitUnreachable)
+	}
+}
+
+// exitStatus lets a broken output filter spoil a success, but never hide what hosts did.
+func (s *Session) exitStatus() ExitStatus {
+	if s.filterFailed.Load() {
+		s.Raise(exitBadInput)
+	}
+	s.statusMutex.Lock()
+	defer s.statusMutex.Unlock()
+	return s.status
+}

@@ -1,0 +1,242 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+)
+
+// Beside kong's own struct tags, a flag may have these.
+const (
+	actionTag  = "action"  // it does something at once, so it can only be typed
+	secretTag  = "secret"  // --show-config masks it
+	ansibleTag = "ansible" // Ansible's environment variables and section.keys for it, highest first
+)
+
+// layer is the kind of place that gave a flag its value.
+type layer int
+
+const (
+	defaultLayer layer = iota
+	ansibleLayer       // ANSIBLE_*, ansible.cfg
+	ownLayer           // the command line, FLEETPIPE_*, fleetpipe.yml, the config folder
+)
+
+type origin struct {
+	layer layer
+	where string
+}
+
+// setting is a flag's value from somewhere other than the command line.
+type setting struct {
+	words  []string
+	isList bool
+	where  string
+}
+
+// settings fills in the flags that were not typed, and remembers where each value came from.
+type settings struct {
+	parsed   *kong.Context
+	files    []*settingsFile // lowest first
+	origins  map[string]origin
+	warnings []string // held back until the log level is known
+	folder   string   // the config folder
+}
+
+func loadSettings(parsed *kong.Context) (*settings, error) {
+	s := &settings{parsed: parsed, origins: map[string]origin{}}
+	for _, step := range parsed.Path {
+		if step.Flag != nil {
+			s.origins[step.Flag.Name] = origin{ownLayer, "flag --" + step.Flag.Name}
+		}
+	}
+	if dir := s.early("project-dir"); dir != "" {
+		if err := enter(dir); err != nil {
+			return nil, fmt.Errorf("--project-dir: %w", err)
+		}
+	}
+	// The project's file is read first, since it may name the config folder, but it ranks higher.
+	if err := s.readProjectFile(); err != nil {
+		return nil, err
+	}
+	named, project := s.early("config-dir"), s.files
+	s.files = nil
+	err := s.readConfigFolder(named)
+	s.files = append(s.files, project...)
+	return s, err
+}
+
+func enter(dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Chdir(dir), os.Setenv("PWD", dir))
+}
+
+// early returns a text flag that is needed before all the settings are read.
+func (s *settings) early(name string) string {
+	flag := flagNamed(s.parsed, name)
+	if s.isSet(flag) {
+		return fmt.Sprint(s.parsed.FlagValue(flag))
+	}
+	if found, ok := s.own(flag); ok && len(found.words) == 1 {
+		return expandHome(flag, found.words[0])
+	}
+	return ""
+}
+
+func flagNamed(parsed *kong.Context, name string) *kong.Flag {
+	flags := parsed.Flags()
+	return flags[slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == name })]
+}
+
+func (s *settings) isSet(flag *kong.Flag) bool {
+	return s.origins[flag.Name].layer != defaultLayer
+}
+
+// isOpen reports whether a lower layer may set flag: a typed --template also rules out a
+// template-file from the settings.
+func (s *settings) isOpen(flag *kong.Flag) bool {
+	return !flag.Tag.Has(actionTag) && !slices.ContainsFunc(s.parsed.Flags(), func(other *kong.Flag) bool {
+		excludes := slices.ContainsFunc(other.Xor, func(group string) bool { return slices.Contains(flag.Xor, group) })
+		return s.isSet(other) && (other == flag || excludes)
+	})
+}
+
+// own looks in FLEETPIPE_*, then in the files.
+func (s *settings) own(flag *kong.Flag) (setting, bool) {
+	variable := environmentName(flag)
+	// An empty variable counts as unset, except where empty means something: --limit "" is no host.
+	if text, ok := os.LookupEnv(variable); text != "" || ok && flag.Target.Type() == reflect.TypeFor[*string]() {
+		return setting{words: []string{text}, where: variable}, true
+	}
+	for _, file := range slices.Backward(s.files) {
+		if found, ok := file.values[flag.Name]; ok {
+			return found, true
+		}
+	}
+	return setting{}, false
+}
+
+func environmentName(flag *kong.Flag) string {
+	return "FLEETPIPE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+}
+
+// applyOwn fills in the command from the command line and fleetpipe's own settings.
+func (s *settings) applyOwn() error {
+	if _, err := s.parsed.Apply(); err != nil {
+		return err
+	}
+	return s.apply(ownLayer, s.own)
+}
+
+// applyAnsible fills in what is still open from ANSIBLE_* and ansible.cfg.
+func (s *settings) applyAnsible(config *ansiblecfg.Config) error {
+	return s.apply(ansibleLayer, func(flag *kong.Flag) (setting, bool) {
+		named := ansibleSetting(flag.Tag.Get(ansibleTag))
+		text, from, ok := config.Lookup(named)
+		found := setting{words: []string{text}, where: from.String()}
+		switch {
+		case !ok || text == "":
+			return found, false
+		case takesPath(flag) && flag.IsSlice():
+			found.words = config.Paths(named, ",")
+		case takesPath(flag):
+			found.words = []string{config.Path(named)}
+		}
+		return found, true
+	})
+}
+
+func ansibleSetting(names string) (named ansiblecfg.Setting) {
+	for name := range strings.FieldsSeq(names) {
+		if strings.Contains(name, ".") {
+			named.INI = append(named.INI, name)
+		} else {
+			named.Env = append(named.Env, name)
+		}
+	}
+	return named
+}
+
+func (s *settings) apply(from layer, find func(*kong.Flag) (setting, bool)) error {
+	for _, flag := range s.parsed.Flags() {
+		found, ok := find(flag)
+		if !ok || !s.isOpen(flag) {
+			continue
+		}
+		decoded, err := found.decode(flag)
+		if err != nil {
+			return err
+		}
+		flag.Apply(decoded)
+		s.origins[flag.Name] = origin{from, found.where}
+	}
+	return nil
+}
+
+// decode reads the setting as kong would read the flag, typed once for each word.
+func (s setting) decode(flag *kong.Flag) (reflect.Value, error) {
+	target := reflect.New(flag.Target.Type()).Elem()
+	if s.isList && !flag.IsCumulative() {
+		return target, fmt.Errorf("%s: %s takes one value, not a list", s.where, flag.Name)
+	}
+	for _, word := range s.words {
+		if flag.IsBool() {
+			word = spellBoolean(word)
+		}
+		if flag.Enum != "" && !flag.EnumMap()[word] {
+			return target, fmt.Errorf("%s: %s must be one of %s", s.where, flag.Name, strings.Join(choices(flag), ", "))
+		}
+		scan := kong.Scan().PushTyped(expandHome(flag, word), kong.FlagValueToken)
+		if err := flag.Mapper.Decode(&kong.DecodeContext{Value: flag.Value, Scan: scan}, allocated(target)); err != nil {
+			return target, fmt.Errorf("%s: %s: %w", s.where, flag.Name, err)
+		}
+	}
+	return target, nil
+}
+
+func allocated(target reflect.Value) reflect.Value {
+	if target.Kind() == reflect.Pointer && target.IsNil() {
+		target.Set(reflect.New(target.Type().Elem()))
+	}
+	return target
+}
+
+// spellBoolean turns the spellings of YAML and ansible.cfg that kong lacks into its own.
+func spellBoolean(word string) string {
+	switch strings.ToLower(word) {
+	case "on", "y", "t":
+		return "true"
+	case "off", "n", "f":
+		return "false"
+	}
+	return word
+}
+
+func choices(flag *kong.Flag) []string {
+	return slices.DeleteFunc(flag.EnumSlice(), func(choice string) bool { return choice == "" })
+}
+
+func takesPath(flag *kong.Flag) bool {
+	return slices.Contains([]string{"FILE", "DIR", "SOURCE"}, flag.PlaceHolder)
+}
+
+// expandHome does for a path in the settings what the shell does for a typed one.
+func expandHome(flag *kong.Flag, word string) string {
+	if takesPath(flag) && strings.HasPrefix(word, "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return home + word[1:]
+		}
+	}
+	return word
+}
