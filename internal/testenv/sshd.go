@@ -1,0 +1,194 @@
+package testenv
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Server is a real sshd on loopback, set up for one test. It lets the calling user in.
+type Server struct {
+	Dir  string // holds its keys, host_TYPE and client, and the home of its logins
+	Addr string
+	Port int
+	User string
+
+	t    testing.TB
+	wrap []string // the command that starts sshd
+}
+
+// NewServer makes a server's folder, with an Ed25519 host key and an authorized client key.
+func NewServer(t testing.TB) *Server {
+	t.Helper()
+	account, err := user.Current()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Server{t: t, Dir: TempDir(t), User: account.Username, wrap: []string{Need(t, "sshd")}}
+	s.Keygen("host_ed25519")
+	s.Authorize(s.Keygen("client"))
+	return s
+}
+
+// Path returns the place of a file in the server's folder.
+func (s *Server) Path(name string) string {
+	return filepath.Join(s.Dir, name)
+}
+
+// Read returns a file of the server's folder, or "" if it is missing.
+func (s *Server) Read(name string) string {
+	data, _ := os.ReadFile(s.Path(name))
+	return string(data)
+}
+
+// Write makes a private file in the server's folder, and returns its path.
+func (s *Server) Write(name, text string) string {
+	s.t.Helper()
+	if err := os.MkdirAll(filepath.Dir(s.Path(name)), 0o700); err != nil {
+		s.t.Fatal(err)
+	}
+	if err := os.WriteFile(s.Path(name), []byte(text), 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+	return s.Path(name)
+}
+
+// Run runs a program in the server's folder, and returns what it printed.
+func (s *Server) Run(program string, args ...string) string {
+	s.t.Helper()
+	cmd := exec.Command(Need(s.t, program), args...)
+	cmd.Dir, cmd.Env = s.Dir, []string{"HOME=" + s.Dir, "SSH_AUTH_SOCK=" + s.Path("agent")}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("%s %q: %v: %s", program, args, err, out)
+	}
+	return string(out)
+}
+
+// Keygen makes a key, by default Ed25519 without a passphrase, and returns its name.
+func (s *Server) Keygen(name string, flags ...string) string {
+	s.t.Helper()
+	s.Run("ssh-keygen", slices.Concat([]string{"-q", "-t", "ed25519", "-N", "", "-f", name}, flags)...)
+	return name
+}
+
+// Authorize lets a key in.
+func (s *Server) Authorize(name string) {
+	s.Write("authorized_keys", s.Read("authorized_keys")+s.Read(name+".pub"))
+}
+
+// Password is the one that AllowPasswords gives to the user.
+const Password = "correct horse"
+
+// AllowPasswords gives the server an /etc/shadow and a PAM configuration of its own, in a private
+// mount namespace. Only root can do that, so it skips the test for others.
+func (s *Server) AllowPasswords() {
+	s.t.Helper()
+	if os.Getuid() != 0 || exec.Command("unshare", "-m", "true").Run() != nil {
+		s.t.Skip("a password for real sshd needs a private mount namespace")
+	}
+	hash := strings.TrimSpace(s.Run("openssl", "passwd", "-6", Password))
+	s.Write("shadow", s.User+":"+hash+":19000::::::\n")
+	s.Write("pam.d/sshd", "auth required pam_unix.so nodelay\naccount required pam_permit.so\nsession required pam_permit.so\n")
+	script := `mount --bind shadow /etc/shadow && mount --bind pam.d /etc/pam.d && exec "$@"`
+	s.wrap = append([]string{"unshare", "-m", "sh", "-c", script, "sh"}, s.wrap...)
+}
+
+// Start runs sshd until the test ends. The given lines of sshd_config beat the defaults.
+// The file known_hosts then holds the server's Ed25519 key.
+func (s *Server) Start(config ...string) *Server {
+	s.t.Helper()
+	if os.Getuid() == 0 {
+		_ = os.MkdirAll("/run/sshd", 0o755) //nolint:gosec // sshd insists on it, and says so if it is missing
+	}
+	for range 10 { // someone may take the port before sshd does
+		s.pickPort()
+		s.Write("sshd_config", strings.Join(slices.Concat(config, []string{
+			"ListenAddress " + s.Addr, "HostKey " + s.Path("host_ed25519"), "PidFile " + s.Path("sshd.pid"),
+			"AuthorizedKeysFile " + s.Path("authorized_keys"), "AllowUsers " + s.User, "PermitRootLogin yes",
+			"SetEnv HOME=" + s.Dir, "PermitUserRC no", "StrictModes no", "UsePAM no", "MaxStartups 1000",
+			"PasswordAuthentication no", "KbdInteractiveAuthentication no", "LogLevel VERBOSE", "",
+		}), "\n"))
+		if s.launch() {
+			s.Write("known_hosts", s.Name()+" "+s.Read("host_ed25519.pub"))
+			return s
+		}
+	}
+	s.t.Fatalf("sshd did not start: %s", s.Read("sshd.log"))
+	return nil
+}
+
+// Name returns how known_hosts spells the server.
+func (s *Server) Name() string {
+	return fmt.Sprintf("[127.0.0.1]:%d", s.Port)
+}
+
+// Count says how often a text is in sshd's log.
+func (s *Server) Count(text string) int {
+	return strings.Count(s.Read("sshd.log"), text)
+}
+
+func (s *Server) pickPort() {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	address, _ := listener.Addr().(*net.TCPAddr)
+	s.Addr, s.Port = address.String(), address.Port
+	_ = listener.Close()
+}
+
+func (s *Server) launch() bool {
+	cmd := exec.Command(s.wrap[0], slices.Concat(s.wrap[1:], []string{"-D", "-f", s.Path("sshd_config"), "-E", s.Path("sshd.log")})...)
+	cmd.Dir = s.Dir
+	if err := cmd.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	s.t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		<-exited
+	})
+	for s.Read("sshd.pid") == "" {
+		select {
+		case <-exited:
+			return false
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return true
+}
+
+// StartAgent runs an ssh-agent that holds the named keys until the test ends, and returns its socket.
+func (s *Server) StartAgent(keys ...string) string {
+	s.t.Helper()
+	cmd := exec.Command(Need(s.t, "ssh-agent"), "-D", "-a", s.Path("agent"))
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(func() {
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		_ = cmd.Wait()
+	})
+	if _, err := out.Read(make([]byte, 1)); err != nil { // it speaks once it listens
+		s.t.Fatalf("ssh-agent did not start: %v", err)
+	}
+	s.Run("ssh-add", keys...)
+	return s.Path("agent")
+}

@@ -1,0 +1,199 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
+)
+
+// The pause after a drop doubles from the first to the last of these.
+const (
+	firstPause = 50 * time.Millisecond
+	lastPause  = time.Second
+)
+
+// errDropped marks a failure that a busy server causes on purpose, by MaxStartups.
+var errDropped = errors.New("the server closed the connection before login")
+
+// connect logs in. It tries again after a drop, until the host's timeout has passed.
+func (d *Dialer) connect(ctx context.Context, host *sshconfig.Host, secrets credentials) (*sshLink, error) {
+	giveUp := time.Now().Add(host.Patience.Timeout)
+	pause, attemptsLeft := firstPause, host.Patience.Attempts
+	for {
+		a := &attempt{dialer: d, host: host, credentials: secrets}
+		link, err := a.run(ctx)
+		switch {
+		case err == nil:
+			return link, nil
+		case errors.Is(err, errDropped) && time.Until(giveUp) > pause:
+			pause = min(2*pause, lastPause)
+		case !a.connected && attemptsLeft > 1 && !isExhaustion(err):
+			pause, attemptsLeft = lastPause, attemptsLeft-1
+		default:
+			return nil, fmt.Errorf("ssh to %s@%s: %w", host.Login.User, host.Address(), err)
+		}
+		d.options.Log.Debug("connecting again", "address", host.Address(), "cause", err)
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)): //nolint:gosec // jitter
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// attempt is one try at connecting and logging in.
+type attempt struct {
+	dialer *Dialer
+	host   *sshconfig.Host
+	credentials
+
+	clock     *clock
+	connected bool
+}
+
+var errTimeout = errors.New("timed out")
+
+func (a *attempt) run(ctx context.Context) (*sshLink, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a.clock = startClock(a.host.Patience.Timeout, func() { cancel(errTimeout) })
+	defer a.clock.pause()
+
+	conn, err := a.open(ctx)
+	if err != nil {
+		return nil, a.explainTimeout(ctx, "connecting", err)
+	}
+	a.connected = true
+
+	// The handshake gets its own goroutine since it may be stuck in an agent or a prompt.
+	var link *sshLink
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		link, err = a.handshake(ctx, conn)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if err != nil {
+			return nil, a.explainTimeout(ctx, "logging in", err)
+		}
+		return link, nil
+	case <-ctx.Done():
+		_ = conn.Close()
+		return nil, a.explainTimeout(ctx, "logging in", context.Cause(ctx))
+	}
+}
+
+func (a *attempt) explainTimeout(ctx context.Context, stage string, err error) error {
+	if !errors.Is(context.Cause(ctx), errTimeout) {
+		return err
+	}
+	return diag.WithHint(fmt.Errorf("%w after %v while %s", errTimeout, a.host.Patience.Timeout, stage),
+		"if the host is only slow, raise --timeout")
+}
+
+func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error) {
+	verifier, config, err := a.configure()
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	login := &login{attempt: a, verifier: verifier}
+	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return login.next(ctx, state) }
+	wire := newWire(conn)
+	client, channels, requests, err := ssh.NewClientConn(wire, a.host.Address(), config)
+	login.finish(err == nil)
+	if err != nil {
+		return nil, login.explain(conn, err)
+	}
+	link := &sshLink{life: newLife(), client: client, wire: wire, env: a.host.Env}
+	if !verifier.suspect {
+		link.agentSocket = a.host.ForwardAgent
+	}
+	link.serve(channels, requests, a.host.Patience)
+	return link, nil
+}
+
+func (a *attempt) configure() (*verifier, *ssh.ClientConfig, error) {
+	verifier, err := newVerifier(a)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := negotiable(a.host.Algorithms)
+	if err != nil {
+		return nil, nil, err
+	}
+	config.User = a.host.Login.User
+	config.HostKeyAlgorithms = verifier.knownFirst(config.HostKeyAlgorithms)
+	config.HostKeyCallback = verifier.check
+	return verifier, config, nil
+}
+
+func isHangUp(err error) bool {
+	for _, kind := range []error{io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.EPIPE} {
+		if errors.Is(err, kind) {
+			return true
+		}
+	}
+	return false
+}
+
+var errNoTerminal = errors.New("there is no terminal to ask on")
+
+func (a *attempt) canAsk() bool {
+	return a.dialer.options.Prompt != nil && !a.host.BatchMode
+}
+
+// ask puts a question to the user, whose time is not held against the host.
+func (a *attempt) ask(question string, secret bool) (string, error) {
+	if !a.canAsk() {
+		return "", errNoTerminal
+	}
+	defer a.clock.pause()()
+	a.dialer.terminal.Lock()
+	defer a.dialer.terminal.Unlock()
+	return a.dialer.options.Prompt(question, secret)
+}
+
+// clock is a deadline that stands still while we wait for something other than the host.
+type clock struct {
+	mu     sync.Mutex
+	timer  *time.Timer
+	due    time.Time
+	left   time.Duration
+	pauses int
+}
+
+func startClock(limit time.Duration, expire func()) *clock {
+	return &clock{timer: time.AfterFunc(limit, expire), due: time.Now().Add(limit)}
+}
+
+// pause stops the clock until resume is called. Pauses may overlap.
+func (c *clock) pause() (resume func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pauses++; c.pauses == 1 {
+		c.timer.Stop()
+		c.left = time.Until(c.due)
+	}
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.pauses--; c.pauses == 0 {
+			c.due = time.Now().Add(c.left)
+			c.timer.Reset(c.left)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// classify marks an error that is this machine's fault with ErrExhausted.
+func classify(err error) error {
+	if isExhaustion(err) && !errors.Is(err, ErrExhausted) {
+		return fmt.Errorf("%w: %w", ErrExhausted, err)
+	}
+	return err
+}
+
+func isExhaustion(err error) bool {
+	for _, shortage := range []error{ErrExhausted, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN} {
+		if errors.Is(err, shortage) {
+			return true
+		}
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		// The resolver keeps only the text of its cause, and takes files that it cannot open for empty.
+		return strings.Contains(lookup.Err, syscall.EMFILE.Error()) || outOfDescriptors()
+	}
+	return outOfPorts(err)
+}
+
+func outOfDescriptors() bool {
+	probe, err := os.Open(os.DevNull)
+	if err != nil {
+		return isExhaustion(err)
+	}
+	_ = probe.Close()
+	return false
+}
+
+// outOfPorts looks at IPv4 alone: for IPv6 the same code also means that this machine has no such address.
+func outOfPorts(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	if !ok || op.Source != nil || !errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return false
+	}
+	address, ok := op.Addr.(*net.TCPAddr)
+	return ok && address.IP.To4() != nil
+}

@@ -1,0 +1,169 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+// localLink runs commands on this machine.
+type localLink struct {
+	life
+	env []string
+	dir string
+}
+
+func (l *localLink) Close() error {
+	l.end(errClosed)
+	return nil
+}
+
+func (l *localLink) Start(ctx context.Context, command Command) (*Process, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	if err := l.Err(); err != nil {
+		return nil, err
+	}
+	cmd := exec.Command("/bin/sh", "-c", command.Line) //nolint:noctx // the command outlives ctx
+	cmd.Env, cmd.Dir = l.env, command.Dir
+	if !filepath.IsAbs(cmd.Dir) {
+		cmd.Dir = filepath.Join(l.dir, cmd.Dir)
+	}
+	// A session of its own keeps the terminal's interrupt from a running module.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: command.TTY}
+	local := &localProcess{cmd: cmd, exited: make(chan struct{})}
+	process, err := local.start(command.TTY)
+	if err != nil {
+		closeAll(local.ours)
+		return nil, classify(fmt.Errorf("cannot start a local command in %s: %w", cmd.Dir, err))
+	}
+	local.detach = context.AfterFunc(l.ended, func() { closeAll(local.ours) })
+	return process, nil
+}
+
+type localProcess struct {
+	cmd          *exec.Cmd
+	ours, theirs []*os.File
+	exited       chan struct{}
+	detach       func() bool // from the link
+}
+
+func (p *localProcess) start(tty bool) (*Process, error) {
+	connect := p.connectPipes
+	if tty {
+		connect = p.connectTerminal
+	}
+	process, err := connect()
+	defer closeAll(p.theirs)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = p.cmd.Wait() // the status is read from ProcessState
+		close(p.exited)
+	}()
+	return process, nil
+}
+
+func (p *localProcess) connectPipes() (*Process, error) {
+	for stream := range 3 {
+		ours, theirs, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		if stream == syscall.Stdin {
+			ours, theirs = theirs, ours
+		}
+		p.ours, p.theirs = append(p.ours, ours), append(p.theirs, theirs)
+	}
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = p.theirs[0], p.theirs[1], p.theirs[2]
+	return &Process{Stdin: p.ours[0], Stdout: p.ours[1], Stderr: p.ours[2], control: p}, nil
+}
+
+func (p *localProcess) connectTerminal() (*Process, error) {
+	blocking, tty, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	p.theirs = []*os.File{blocking, tty}
+	master, err := interruptible(blocking)
+	if err != nil {
+		return nil, err
+	}
+	p.ours = []*os.File{master}
+	if _, err := term.MakeRaw(int(tty.Fd())); err != nil {
+		return nil, err
+	}
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = tty, tty, tty
+	return &Process{Stdin: terminal{master}, Stdout: terminal{master}, Stderr: strings.NewReader(""), control: p}, nil
+}
+
+func (p *localProcess) wait() (int, error) {
+	<-p.exited
+	if p.cmd.ProcessState == nil {
+		return 0, ErrLost
+	}
+	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return signalStatus + int(status.Signal()), nil
+	}
+	return p.cmd.ProcessState.ExitCode(), nil
+}
+
+func (p *localProcess) kill() {
+	select {
+	case <-p.exited: // its number may be someone else's by now
+	default:
+		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
+	}
+}
+
+func (p *localProcess) release() {
+	p.detach()
+	closeAll(p.ours)
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close() // pipes have nothing to flush
+	}
+}
+
+// terminal is our side of a pty. As over SSH, its input cannot be closed on its own.
+type terminal struct{ master *os.File }
+
+func (t terminal) Write(p []byte) (int, error) { return t.master.Write(p) }
+func (t terminal) Close() error                { return nil }
+
+func (t terminal) Read(p []byte) (int, error) {
+	n, err := t.master.Read(p)
+	if errors.Is(err, syscall.EIO) { // how Linux says that the other side is gone
+		err = io.EOF
+	}
+	return n, err
+}
+
+// interruptible returns a copy of file whose Close ends a pending Read.
+func interruptible(file *os.File) (*os.File, error) {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return nil, errors.Join(err, unix.Close(fd))
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
+}

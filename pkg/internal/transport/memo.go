@@ -1,0 +1,32 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+// memo computes the value for each key once. The zero memo is ready, and safe for concurrent use.
+type memo[K comparable, V any] struct {
+	entries sync.Map
+}
+
+type memoEntry[V any] struct {
+	sync.Mutex
+	settled bool
+	value   V
+	err     error
+}
+
+// get keeps errors too, except those that say nothing about the key.
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	found, _ := m.entries.LoadOrStore(key, new(memoEntry[V]))
+	entry, _ := found.(*memoEntry[V])
+	entry.Lock()
+	defer entry.Unlock()
+	if !entry.settled {
+		entry.value, entry.err = compute()
+		entry.settled = !isExhaustion(entry.err) && !errors.Is(entry.err, context.Canceled) && !errors.Is(entry.err, context.DeadlineExceeded)
+	}
+	return entry.value, entry.err
+}

@@ -1,0 +1,136 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// open returns a stream to the server. Its Close ends pending reads and writes at once.
+func (a *attempt) open(ctx context.Context) (net.Conn, error) {
+	switch {
+	case a.host.Jump != nil:
+		return a.openTunnel(ctx)
+	case a.host.ProxyCommand != "":
+		return a.openProxyCommand(ctx)
+	}
+	var dialer net.Dialer // which turns on TCP_NODELAY and TCP keepalives
+	if a.host.BindAddress != "" {
+		source, err := net.ResolveTCPAddr(a.host.Network, net.JoinHostPort(a.host.BindAddress, "0"))
+		if err != nil {
+			return nil, fmt.Errorf("ssh option BindAddress: %w", err)
+		}
+		dialer.LocalAddr = source
+	}
+	conn, err := dialer.DialContext(ctx, a.host.Network, a.host.Address())
+	if op, ok := errors.AsType[*net.OpError](err); ok && !isExhaustion(err) {
+		if isHangUp(err) {
+			return nil, errDropped
+		}
+		return nil, op.Err // the rest repeats the address
+	}
+	return conn, classify(err)
+}
+
+// proxyCommand is the stream through a ProxyCommand.
+type proxyCommand struct {
+	net.Conn
+	cmd    *exec.Cmd
+	stop   context.CancelFunc
+	exited chan struct{}
+	stderr tail
+}
+
+// proxyGrace is how long a ProxyCommand has to end, first by itself and then after SIGTERM.
+const proxyGrace = time.Second
+
+func (a *attempt) openProxyCommand(ctx context.Context) (net.Conn, error) {
+	caller, err := a.dialer.caller()
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	p := &proxyCommand{Conn: ours, cmd: caller.Command(running, "exec "+a.host.ProxyCommand), stop: stop, exited: make(chan struct{})}
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs, theirs, &p.stderr
+	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+	p.cmd.WaitDelay = proxyGrace
+	if err := p.cmd.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the ProxyCommand: %w", err), p.Close())
+	}
+	go func() {
+		_ = p.cmd.Wait() // the status is read from ProcessState
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func socketPair() (net.Conn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "proxy"), os.NewFile(uintptr(fds[1]), "proxy")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return conn, theirs, nil
+}
+
+func (p *proxyCommand) Close() error {
+	time.AfterFunc(proxyGrace, p.stop)
+	return p.Conn.Close()
+}
+
+// explainHangUp tells a command that failed from one that passed on a server's drop.
+func (p *proxyCommand) explainHangUp() error {
+	<-p.exited
+	said := strings.TrimSpace(printable(string(p.stderr)))
+	if p.cmd.ProcessState.Success() && said == "" {
+		return errDropped
+	}
+	if p.cmd.ProcessState.Success() || strings.Contains(said, "exchange_identification") {
+		return fmt.Errorf("%w; the ProxyCommand said: %s", errDropped, said)
+	}
+	return fmt.Errorf("the ProxyCommand failed (%v): %s", p.cmd.ProcessState, cmp.Or(said, "it gave no message"))
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 1024
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-size):]
+	return len(p), nil
+}
+
+// splice copies between two streams until either ends, then closes both.
+func splice(a, b io.ReadWriteCloser) {
+	relay := func(to io.WriteCloser, from io.Reader) {
+		_, _ = io.Copy(to, from) // the users of the streams see the failure as their end
+		_ = to.Close()
+	}
+	go relay(a, b)
+	relay(b, a)
+}

@@ -1,0 +1,226 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
+)
+
+// signalStatus is what shells add to the number of a fatal signal.
+const signalStatus = 128
+
+func (l *sshLink) Start(ctx context.Context, command Command) (*Process, error) {
+	channel, err := l.openSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{link: l, channel: channel, exited: make(chan struct{}), closed: make(chan struct{})}
+	go s.watch()
+	started := make(chan error, 1)
+	go func() { started <- s.exec(command) }()
+	select {
+	case err = <-started:
+	case <-ctx.Done():
+		err = fmt.Errorf("%w: %w", ErrLost, context.Cause(ctx))
+	}
+	if err != nil {
+		s.release()
+		return nil, err
+	}
+	return &Process{Stdin: sessionInput{channel}, Stdout: channel, Stderr: channel.Stderr(), control: s}, nil
+}
+
+func (l *sshLink) openSession(ctx context.Context) (channel, error) {
+	if err := cmp.Or(context.Cause(ctx), l.Err()); err != nil {
+		return channel{}, err
+	}
+	if spare := l.spare.Swap(nil); spare != nil {
+		if session, err := spare.wait(ctx); err == nil && isOpen(session) {
+			return session, nil
+		}
+	}
+	session, err := l.openChannel(ctx, "session", nil)
+	// A server with a low MaxSessions counts a closed session until it has tidied up.
+	for pause := time.Millisecond; isRefusal(err) && pause < time.Second; pause *= 4 {
+		time.Sleep(pause)
+		session, err = l.openChannel(ctx, "session", nil)
+	}
+	switch {
+	case isRefusal(err):
+		return channel{}, fmt.Errorf("the server refused a session, perhaps by MaxSessions: %s", printable(err.Error()))
+	case err != nil && ctx.Err() == nil:
+		return channel{}, fmt.Errorf("the connection broke before the command was sent: %w", l.cause())
+	}
+	return session, err
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*ssh.OpenChannelError](err)
+	return refused
+}
+
+// isOpen reports whether the server has left an unused channel alone.
+func isOpen(c channel) bool {
+	for {
+		select {
+		case request, open := <-c.requests:
+			if !open {
+				return false
+			}
+			_ = request.Reply(false, nil)
+		default:
+			return true
+		}
+	}
+}
+
+// cause says why a channel ended early. The link learns that a moment after its channels do.
+func (l *sshLink) cause() error {
+	select {
+	case <-l.Done():
+		return l.Err()
+	case <-time.After(time.Second):
+		return errors.New("the server closed the session")
+	}
+}
+
+// session is a command on an SSH host.
+type session struct {
+	link *sshLink
+	channel
+	exited   chan struct{}
+	status   int // -1 if none came
+	closed   chan struct{}
+	released sync.Once
+}
+
+// exec sends its requests together, and waits for an answer only to the last.
+func (s *session) exec(command Command) error {
+	for _, entry := range s.link.env {
+		name, value, _ := strings.Cut(entry, "=")
+		s.send("env", ssh.Marshal(struct{ Name, Value string }{name, value}))
+	}
+	if s.link.agentSocket != "" {
+		s.send("auth-agent-req@openssh.com", nil)
+	}
+	if command.TTY {
+		s.send("pty-req", terminalRequest())
+	}
+	accepted, err := s.SendRequest("exec", true, ssh.Marshal(struct{ Line string }{command.Line}))
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrLost, s.link.cause())
+	}
+	if !accepted {
+		return errors.New("the server refused to run a command")
+	}
+	return nil
+}
+
+// send makes a request that has no answer. If the link is broken, whatever comes next says so.
+func (s *session) send(name string, payload []byte) {
+	_, _ = s.SendRequest(name, false, payload)
+}
+
+// terminalRequest asks for a terminal that passes all bytes unchanged.
+func terminalRequest() []byte {
+	var modes []byte
+	for _, mode := range []byte{
+		ssh.ECHO, ssh.ECHONL, ssh.ICANON, ssh.ISIG, ssh.IEXTEN, ssh.OPOST,
+		ssh.ICRNL, ssh.INLCR, ssh.IGNCR, ssh.ISTRIP, ssh.IXON, ssh.IXOFF,
+	} {
+		modes = append(modes, mode, 0, 0, 0, 0)
+	}
+	return ssh.Marshal(struct {
+		Term                         string
+		Columns, Rows, Width, Height uint32
+		Modes                        []byte
+	}{Term: "dumb", Modes: append(modes, 0)})
+}
+
+func (s *session) watch() {
+	defer close(s.closed)
+	s.status = -1
+	for request := range s.requests {
+		if status, ok := exitStatus(request); ok && s.status < 0 {
+			s.status = status
+			close(s.exited)
+		}
+		_ = request.Reply(false, nil)
+	}
+	if s.status < 0 {
+		close(s.exited)
+	}
+}
+
+func exitStatus(request *ssh.Request) (int, bool) {
+	var exit struct{ Status uint32 }
+	var death struct {
+		Signal string
+		Rest   []byte `ssh:"rest"`
+	}
+	switch {
+	case request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil:
+		return int(exit.Status & math.MaxInt32), true
+	case request.Type == "exit-signal" && ssh.Unmarshal(request.Payload, &death) == nil:
+		return signalStatus + int(unix.SignalNum("SIG"+death.Signal)), true
+	}
+	return 0, false
+}
+
+func (s *session) wait() (int, error) {
+	if <-s.exited; s.status < 0 {
+		return 0, fmt.Errorf("%w: %w", ErrLost, s.link.cause())
+	}
+	return s.status, nil
+}
+
+func (s *session) kill() {
+	offload(func() { s.send("signal", ssh.Marshal(struct{ Name string }{"KILL"})) })
+}
+
+func (s *session) release() {
+	s.released.Do(func() {
+		offload(func() { _ = s.Close() }) // the server may have been first
+		go func() {
+			if <-s.closed; s.link.Err() == nil && s.link.spare.Load() == nil {
+				if spare := s.link.beginOpening("session", nil); !s.link.spare.CompareAndSwap(nil, spare) {
+					spare.abandon()
+				}
+			}
+		}()
+	})
+}
+
+// offload waits for a write only briefly, since on a dead link it blocks until keepalives notice.
+func offload(write func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		write()
+	}()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
+}
+
+// sessionInput closes only our direction of a channel.
+type sessionInput struct{ channel ssh.Channel }
+
+func (in sessionInput) Write(p []byte) (int, error) { return in.channel.Write(p) }
+
+func (in sessionInput) Close() error {
+	if err := in.channel.CloseWrite(); !errors.Is(err, io.EOF) { // a command may end before its input does
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package sshconfig
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+)
+
+const maxIncludeDepth = 16
+
+// origin is the kind of place that an option came from.
+type origin int
+
+const (
+	commandLine origin = iota
+	userFile
+	systemFile
+)
+
+// directive is one line of a file, or one option of a command line.
+type directive struct {
+	name     string // as written
+	key      string // in lower case, under its current spelling
+	words    []string
+	text     string // all that follows the name, for commands
+	origin   origin
+	place    diag.Place
+	included [][]directive // the files of an Include
+}
+
+func (d *directive) errorf(format string, args ...any) error {
+	return d.place.Errorf("ssh option %s: %w", d.name, fmt.Errorf(format, args...))
+}
+
+// option makes a directive whose value needs no splitting.
+func option(name, value string) directive {
+	return directive{name: name, key: strings.ToLower(name), words: []string{value}, text: value}
+}
+
+func parseDirective(line string) (directive, error) {
+	line = strings.TrimSpace(line)
+	end := strings.IndexAny(line, " \t=")
+	if end < 0 {
+		end = len(line)
+	}
+	d := directive{name: line[:end], key: strings.ToLower(line[:end])}
+	if current, ok := oldSpellings[d.key]; ok {
+		d.key = current
+	}
+	d.text = strings.TrimLeft(line[end:], " \t=")
+	var err error
+	if d.words, err = configWords(d.text); err != nil {
+		return d, d.errorf("%w", err)
+	}
+	if len(d.words) == 0 {
+		return d, d.errorf("it has no value")
+	}
+	return d, nil
+}
+
+// readFile parses a file and all that it includes.
+func (r *Resolver) readFile(path string, from origin, depth int) ([]directive, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var directives []directive
+	for i, line := range strings.Split(string(data), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		d, err := parseDirective(line)
+		d.origin, d.place = from, diag.Place{File: path, Line: i + 1}
+		if err != nil {
+			return nil, d.place.Wrap(err)
+		}
+		if d.key == "include" {
+			if err := r.include(&d, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		directives = append(directives, d)
+	}
+	return directives, nil
+}
+
+func (r *Resolver) include(d *directive, depth int) error {
+	if depth > maxIncludeDepth {
+		return d.errorf("files include each other more than %d deep", maxIncludeDepth)
+	}
+	base := filepath.Join(r.local.Home, ".ssh")
+	if d.origin == systemFile {
+		base = r.local.SystemDir
+	}
+	for _, word := range d.words {
+		pattern, err := r.local.expand(word, r.local.tokens(), true)
+		if err != nil {
+			return d.errorf("%w", err)
+		}
+		paths, err := glob(r.local.pathFrom(base, pattern))
+		if err != nil {
+			return d.errorf("%w", err)
+		}
+		for _, path := range paths {
+			file, err := r.readTrusted(path, d.origin, depth)
+			if err != nil {
+				return err
+			}
+			d.included = append(d.included, file)
+		}
+	}
+	return nil
+}
+
+// glob is filepath.Glob, except that a folder which we lack the descriptors to list is not taken for empty.
+func glob(pattern string) ([]string, error) {
+	paths, err := filepath.Glob(pattern)
+	if err != nil || len(paths) > 0 {
+		return paths, err
+	}
+	if _, err := os.ReadDir(filepath.Dir(pattern)); errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return nil, err
+	}
+	return filepath.Glob(pattern)
+}
+
+// readTrusted reads a file that nobody named on the command line. It may be missing, but since
+// it can run commands, it may not be open to everyone.
+func (r *Resolver) readTrusted(path string, from origin, depth int) ([]directive, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) ||
+		err == nil && !info.Mode().IsRegular() {
+		return nil, nil
+	}
+	if err == nil && info.Mode()&0o002 != 0 {
+		return nil, diag.WithHint(diag.Place{File: path}.Errorf("anyone may write to this ssh configuration"), "run chmod o-w on it")
+	}
+	return r.readFile(path, from, depth)
+}

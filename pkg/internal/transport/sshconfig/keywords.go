@@ -1,0 +1,124 @@
+package sshconfig
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
+)
+
+var oldSpellings = map[string]string{
+	"challengeresponseauthentication": "kbdinteractiveauthentication",
+	"pubkeyacceptedkeytypes":          "pubkeyacceptedalgorithms",
+	"hostbasedkeytypes":               "hostbasedacceptedalgorithms",
+	"keepalive":                       "tcpkeepalive",
+	"protocolkeepalives":              "serveraliveinterval",
+	"setuptimeout":                    "connecttimeout",
+	"smartcarddevice":                 "pkcs11provider",
+}
+
+// honoured are the options that end up in a Host, or steer how it is found.
+var honoured = []string{
+	"addressfamily", "batchmode", "bindaddress", "casignaturealgorithms", "certificatefile", "ciphers",
+	"clearallforwardings", "connectionattempts", "connecttimeout", "forwardagent", "globalknownhostsfile",
+	"hashknownhosts", "hostkeyalgorithms", "hostkeyalias", "hostname", "identitiesonly", "identityagent",
+	"identityfile", "ignoreunknown", "kbdinteractiveauthentication", "kexalgorithms", "macs",
+	"nohostauthenticationforlocalhost", "passwordauthentication", "port", "preferredauthentications",
+	"proxycommand", "proxyjump", "pubkeyacceptedalgorithms", "pubkeyauthentication", "requiredrsasize",
+	"revokedhostkeys", "sendenv", "serveralivecountmax", "serveraliveinterval", "setenv",
+	"stricthostkeychecking", "tag", "user", "userknownhostsfile",
+}
+
+// idle are the options that leave nothing to honour: they concern ssh's own terminal, log and
+// connection sharing, only tune an option that is reported itself, or mean nothing to ssh any more.
+var idle = []string{
+	"canonicaldomains", "canonicalizefallbacklocal", "canonicalizemaxdots", "canonicalizepermittedcnames",
+	"cipher", "compressionlevel", "controlmaster", "controlpath", "controlpersist", "enableescapecommandline",
+	"enablesshkeysign", "escapechar", "exitonforwardfailure", "fallbacktorsh", "forwardx11timeout",
+	"forwardx11trusted", "gatewayports", "gssapiclientidentity", "gssapikexalgorithms", "gssapirenewalforcesrekey",
+	"gssapiserveridentity", "gssapitrustdns", "hostbasedacceptedalgorithms", "kbdinteractivedevices", "localcommand",
+	"loglevel", "logverbose", "numberofpasswordprompts", "obscurekeystroketiming", "permitremoteopen", "protocol",
+	"requesttty", "rhostsrsaauthentication", "rsaauthentication", "streamlocalbindmask", "streamlocalbindunlink",
+	"syslogfacility", "tcpkeepalive", "useprivilegedport", "useroaming", "usersh", "warnweakcrypto", "xauthlocation",
+}
+
+// gravity says what becomes of a host that needs an option which we lack.
+type gravity int
+
+const (
+	warn gravity = iota
+	// refuseIfMeant is for what people put in files for their interactive sessions.
+	refuseIfMeant
+	refuse
+)
+
+// lacking are the options that we cannot honour, each with the value at which it asks for nothing.
+var lacking = map[string]struct {
+	off     string
+	gravity gravity
+}{
+	"addkeystoagent":            {"no", warn},
+	"bindinterface":             {"", refuse},
+	"canonicalizehostname":      {"no", refuse},
+	"channeltimeout":            {"none", warn},
+	"checkhostip":               {"no", refuse},
+	"compression":               {"no", warn},
+	"dynamicforward":            {"", refuseIfMeant},
+	"fingerprinthash":           {"sha256", warn},
+	"forkafterauthentication":   {"no", warn},
+	"forwardx11":                {"no", warn},
+	"gssapiauthentication":      {"no", warn},
+	"gssapidelegatecredentials": {"no", warn},
+	"gssapikeyexchange":         {"no", warn},
+	"hostbasedauthentication":   {"no", warn},
+	"ipqos":                     {"none", warn},
+	"knownhostscommand":         {"none", refuse},
+	"localforward":              {"", refuseIfMeant},
+	"permitlocalcommand":        {"no", warn},
+	"pkcs11provider":            {"none", refuse},
+	"proxyusefdpass":            {"no", refuse},
+	"refuseconnection":          {"no", refuse},
+	"rekeylimit":                {"default", warn},
+	"remotecommand":             {"none", refuse},
+	"remoteforward":             {"", refuse},
+	"securitykeyprovider":       {"internal", refuse},
+	"sessiontype":               {"default", refuse},
+	"stdinnull":                 {"no", warn},
+	"tunnel":                    {"no", refuse},
+	"tunneldevice":              {"any", refuse},
+	"updatehostkeys":            {"no", warn},
+	"usekeychain":               {"no", warn},
+	"verifyhostkeydns":          {"no", refuse},
+	"versionaddendum":           {"none", warn},
+	"visualhostkey":             {"no", warn},
+}
+
+// review names the options in force that we cannot honour.
+func (s *settings) review() (warnings []string, err error) {
+	for _, d := range s.inOrder {
+		if slices.Contains(honoured, d.key) || slices.Contains(idle, d.key) {
+			continue
+		}
+		lack, known := lacking[d.key]
+		switch word := strings.ToLower(d.words[0]); {
+		case !known && Match(s.list("ignoreunknown"), d.key):
+		case !known:
+			hint := "correct it, or list it in IgnoreUnknown"
+			if near := spell.Nearest(d.key, honoured); near != "" {
+				hint = fmt.Sprintf("did you mean %s?", near)
+			}
+			return nil, diag.WithHint(d.place.Errorf("unknown ssh option %q", d.name), hint)
+		case word == lack.off, word == "false" && lack.off == "no":
+		case strings.HasSuffix(d.key, "forward") && s.flag("clearallforwardings", false):
+		case lack.gravity == refuse, lack.gravity == refuseIfMeant && d.origin == commandLine:
+			return nil, diag.WithHint(
+				d.place.Errorf("ssh option %s is not supported, and bears on security or routing", d.name),
+				"turn it off for this host, or name another configuration with -F in ansible_ssh_common_args")
+		case d.origin != systemFile: // a distribution's defaults would warn on every run
+			warnings = append(warnings, d.place.Errorf("ssh option %s is not supported, and has no effect", d.name).Error())
+		}
+	}
+	return warnings, nil
+}

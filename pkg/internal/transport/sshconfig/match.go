@@ -1,0 +1,137 @@
+package sshconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// collect takes in the command line, then the parts of the files that apply.
+func (s *settings) collect(ctx context.Context, options []directive, files [][]directive) error {
+	for i := range options {
+		s.add(&options[i])
+	}
+	if err := s.applyAll(ctx, files); err != nil || !s.wantsFinalPass {
+		return err
+	}
+	s.finalName = s.hostName()
+	return s.applyAll(ctx, files)
+}
+
+func (s *settings) applyAll(ctx context.Context, files [][]directive) error {
+	for _, file := range files {
+		if err := s.apply(ctx, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *settings) apply(ctx context.Context, file []directive) (err error) {
+	name := s.alias
+	if s.finalName != "" {
+		name = s.finalName
+	}
+	active := true
+	for i := 0; i < len(file) && err == nil; i++ {
+		switch d := &file[i]; {
+		case d.key == "host":
+			active = Match(d.words, name)
+		case d.key == "match":
+			active, err = s.matches(ctx, d)
+		case !active:
+		case d.key == "include":
+			err = s.applyAll(ctx, d.included)
+		default:
+			s.add(d)
+		}
+	}
+	return err
+}
+
+// matches reports whether every criterion of a Match line holds.
+func (s *settings) matches(ctx context.Context, d *directive) (bool, error) {
+	result := true
+	for words := d.words; len(words) > 0; words = words[1:] {
+		criterion, argument, joined := strings.Cut(words[0], "=")
+		criterion, negated := strings.CutPrefix(strings.ToLower(criterion), "!")
+		if !joined && !slices.Contains([]string{"all", "canonical", "final"}, criterion) {
+			if words = words[1:]; len(words) == 0 {
+				return false, d.errorf("%q has no value", criterion)
+			}
+			argument = words[0]
+		}
+		if criterion == "exec" && !result {
+			continue
+		}
+		holds, err := s.holds(ctx, criterion, argument)
+		if err != nil {
+			return false, d.errorf("%w", err)
+		}
+		result = result && holds != negated
+	}
+	return result, nil
+}
+
+func (s *settings) holds(ctx context.Context, criterion, argument string) (bool, error) {
+	patterns := strings.Split(argument, ",")
+	switch criterion {
+	case "all":
+		return true, nil
+	case "canonical", "final":
+		s.wantsFinalPass = s.wantsFinalPass || criterion == "final"
+		return s.finalName != "", nil
+	case "host":
+		return Match(strings.Split(strings.ToLower(argument), ","), s.hostName()), nil
+	case "originalhost":
+		return Match(strings.Split(strings.ToLower(argument), ","), strings.ToLower(s.alias)), nil
+	case "user":
+		return Match(patterns, s.user()), nil
+	case "localuser":
+		return Match(patterns, s.local.User), nil
+	case "tagged":
+		return Match(patterns, s.word("tag", "")), nil
+	case "sessiontype":
+		return Match(patterns, "exec"), nil
+	case "localnetwork":
+		return onNetwork(patterns)
+	case "exec":
+		return s.succeeds(ctx, argument)
+	}
+	return false, fmt.Errorf("the criterion %q is not supported", criterion)
+}
+
+func (s *settings) succeeds(ctx context.Context, command string) (bool, error) {
+	line, err := s.shellLine(command)
+	if err != nil {
+		return false, err
+	}
+	err = s.local.Command(ctx, line).Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func onNetwork(networks []string) (bool, error) {
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return false, err
+	}
+	for _, text := range networks {
+		_, network, err := net.ParseCIDR(text)
+		if err != nil {
+			return false, err
+		}
+		for _, address := range addresses {
+			if own, ok := address.(*net.IPNet); ok && network.Contains(own.IP) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}

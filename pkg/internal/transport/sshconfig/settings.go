@@ -1,0 +1,185 @@
+package sshconfig
+
+import (
+	"cmp"
+	"crypto/sha1" //nolint:gosec // ssh defines the %C token by it; it guards nothing
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// settings gathers the options that apply to one host. Its getters keep the first bad value in err.
+type settings struct {
+	local   *Local
+	alias   string
+	byKey   map[string][]*directive
+	inOrder []*directive // the first of each key
+
+	wantsFinalPass bool
+	finalName      string // set during the final pass
+	err            error
+}
+
+func newSettings(local *Local, alias string) *settings {
+	return &settings{local: local, alias: alias, byKey: map[string][]*directive{}}
+}
+
+func (s *settings) add(d *directive) {
+	if isProxy := d.key == "proxyjump" || d.key == "proxycommand"; isProxy && cmp.Or(s.first("proxyjump"), s.first("proxycommand")) != nil {
+		return // the two compete for one place
+	}
+	if s.first(d.key) == nil {
+		s.inOrder = append(s.inOrder, d)
+	}
+	s.byKey[d.key] = append(s.byKey[d.key], d)
+}
+
+func (s *settings) fail(d *directive, format string, args ...any) {
+	if s.err == nil {
+		s.err = d.errorf(format, args...)
+	}
+}
+
+func (s *settings) first(key string) *directive {
+	if all := s.byKey[key]; len(all) > 0 {
+		return all[0]
+	}
+	return nil
+}
+
+func (s *settings) word(key, fallback string) string {
+	d := s.first(key)
+	if d == nil {
+		return fallback
+	}
+	if len(d.words) > 1 {
+		s.fail(d, "it takes one value")
+	}
+	return d.words[0]
+}
+
+// list returns a value that is separated by commas, in lower case.
+func (s *settings) list(key string) []string {
+	if s.first(key) == nil {
+		return nil
+	}
+	return strings.Split(strings.ToLower(s.word(key, "")), ",")
+}
+
+// choice returns one of the allowed words; the first is the default.
+func (s *settings) choice(key string, allowed ...string) string {
+	word := strings.ToLower(s.word(key, allowed[0]))
+	word = cmp.Or(map[string]string{"true": "yes", "false": "no", "off": "no"}[word], word)
+	if !slices.Contains(allowed, word) {
+		s.fail(s.first(key), "%q is not one of %s", word, strings.Join(allowed, ", "))
+	}
+	return word
+}
+
+func (s *settings) flag(key string, fallback bool) bool {
+	if s.first(key) == nil {
+		return fallback
+	}
+	return s.choice(key, "yes", "no") == "yes"
+}
+
+func (s *settings) number(key string, fallback, least, most int) int {
+	word := s.word(key, strconv.Itoa(fallback))
+	n, err := strconv.Atoi(word)
+	if err != nil || n < least || n > most {
+		s.fail(s.first(key), "%q is not a number from %d to %d", word, least, most)
+	}
+	return n
+}
+
+// duration reads a time such as 90, 1m30 or 2h.
+func (s *settings) duration(key string, fallback time.Duration) time.Duration {
+	word := strings.ToLower(s.word(key, ""))
+	if word == "" || word == "none" {
+		return fallback
+	}
+	if unicode.IsDigit(rune(word[len(word)-1])) {
+		word += "s"
+	}
+	length, err := time.ParseDuration(word)
+	if err != nil || length < 0 {
+		s.fail(s.first(key), "it is not a time in seconds, minutes or hours")
+	}
+	return length
+}
+
+func (s *settings) hostName() string {
+	if s.finalName != "" {
+		return s.finalName
+	}
+	name := s.alias
+	if d := s.first("hostname"); d != nil {
+		var err error
+		if name, err = s.local.expand(s.word("hostname", ""), tokens{'h': s.alias}, false); err != nil {
+			s.fail(d, "%w", err)
+		}
+	}
+	if strings.Contains(name, "%") {
+		return name // the zone of an IPv6 address keeps its case
+	}
+	return strings.ToLower(name)
+}
+
+func (s *settings) user() string { return s.word("user", s.local.User) }
+func (s *settings) port() int    { return s.number("port", 22, 1, 65535) }
+
+func (s *settings) tokens() tokens {
+	t := s.local.tokens()
+	t['h'], t['n'], t['p'], t['r'] = s.hostName(), s.alias, strconv.Itoa(s.port()), s.user()
+	t['k'], t['j'] = s.word("hostkeyalias", s.alias), s.word("proxyjump", "")
+	t['C'] = fmt.Sprintf("%x", sha1.Sum([]byte(t['l']+t['h']+t['p']+t['r']+t['j']))) //nolint:gosec // as above
+	return t
+}
+
+// shellLine fills in the tokens of a command. Names come from inventories, which may be
+// generated, so one that a shell would act on is refused.
+func (s *settings) shellLine(command string) (string, error) {
+	known := s.tokens()
+	for _, token := range []byte("hnrk") {
+		text := known[token]
+		risky := strings.HasPrefix(text, "-") || strings.ContainsFunc(text, func(c rune) bool {
+			return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("._-:@%+=/", c)
+		})
+		if risky && strings.Contains(command, "%"+string(token)) {
+			return "", fmt.Errorf("%q cannot stand for %%%c in a shell command", text, token)
+		}
+	}
+	return s.local.expand(command, known, false)
+}
+
+// path makes a file name of an option absolute.
+func (s *settings) path(d *directive, name string) string {
+	if strings.ContainsAny(name, "%$") {
+		var err error
+		if name, err = s.local.expand(name, s.tokens(), true); err != nil {
+			s.fail(d, "%w", err)
+		}
+	}
+	return s.local.path(name)
+}
+
+// paths returns the files that the directives name, without repeats.
+func (s *settings) paths(directives ...*directive) []string {
+	var paths []string
+	for _, d := range directives {
+		for _, word := range d.words {
+			if path := s.path(d, word); !strings.EqualFold(word, "none") && !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// pathsOr returns the files of an option that is given once, or the defaults.
+func (s *settings) pathsOr(key string, defaults ...string) []string {
+	return s.paths(cmp.Or(s.first(key), &directive{words: defaults}))
+}
