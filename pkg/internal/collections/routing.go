@@ -37,6 +37,7 @@ type Notice struct {
 type table struct {
 	path   string
 	text   func() ([]byte, error)
+	digest func() string
 	parsed func() (*runtimeFile, error)
 	routes sync.Map // kind and name to Route
 }
@@ -58,7 +59,7 @@ func (in *Installation) Route(collection, kind, name string) (Route, error) {
 	if err != nil || !mentionsKey(text, name) {
 		return Route{}, err
 	}
-	route, err := in.rememberedRoute(fmt.Sprint("route ", cache.Digest(text), " ", key), func() (Route, error) {
+	route, err := in.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
 		return t.route(kind, name)
 	})
 	if err == nil {
@@ -131,6 +132,10 @@ func (in *Installation) table(collection string) *table {
 			return nil, nil
 		}
 		return text, err
+	})
+	t.digest = sync.OnceValue(func() string {
+		text, _ := t.text()
+		return cache.Digest(text)
 	})
 	t.parsed = sync.OnceValues(func() (*runtimeFile, error) {
 		text, err := t.text()

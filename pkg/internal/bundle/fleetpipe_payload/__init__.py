@@ -1,0 +1,1 @@
+"""What fleetpipe adds to a zip of Ansible modules: a launcher, and the host's half of some actions."""

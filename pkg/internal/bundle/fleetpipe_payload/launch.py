@@ -1,0 +1,116 @@
+"""Run a job's module, or the action that stands before it.
+
+The job's plan may hold:
+  modules   the import name of each module in the zip, by its short name
+  settings  values for the module's _ansible_ parameters
+  action    the file in this package whose run(task) takes the place of the only module
+  async     the time limit and folder of a job that outlives its task
+  respawns  true if a module may start another Python, which needs the zip as a file
+"""
+
+import importlib
+import io
+import json
+import runpy
+import sys
+from typing import TYPE_CHECKING, Any, Dict, Optional
+
+Values = Dict[str, Any]
+
+if TYPE_CHECKING:
+    from typing import Protocol
+
+    class Task(Protocol):
+        """What the caller of main provides."""
+
+        job: Values
+        zip_name: str
+
+        def zip_path(self) -> str: ...
+        def tmpdir(self) -> str: ...
+        def file(self, name: str) -> str: ...
+        def send(self, name: str, path: str) -> bool: ...
+
+
+class ActionError(Exception):
+    """Ends an action with a failed result."""
+
+    def __init__(self, message: Optional[str] = None, result: Optional[Values] = None) -> None:
+        super().__init__(message)
+        self.result = dict(result or {}, failed=True)
+        if message is not None:
+            self.result["msg"] = message
+
+
+def main(task: "Task") -> None:
+    """Print the job's result as JSON."""
+    if "async" in task.job["plan"]:
+        from .background import start
+
+        print(json.dumps(start(task, lambda: perform(task))))
+    else:
+        perform(task)
+
+
+def perform(task: "Task") -> None:
+    plan = task.job["plan"]
+    if "action" not in plan:
+        (name,) = plan["modules"]
+        run_module(task, name, task.job["args"])
+        return
+    try:
+        result = importlib.import_module("." + plan["action"], __package__).run(task)
+    except ActionError as error:
+        result = error.result
+    print(json.dumps(result))
+
+
+def run_module(task: "Task", name: str, args: Values) -> None:
+    """Run a module as the main program. It prints its own result and raises SystemExit."""
+    job = task.job
+    module = job["plan"]["modules"][name]
+    settings = {
+        "check_mode": bool(job.get("check")),
+        "diff": bool(job.get("diff")),
+        "no_log": bool(job.get("no_log")),
+        "module_name": name,
+        "remote_tmp": job["remote_tmp"],
+        "keep_remote_files": bool(job.get("keep_remote_files")),
+    }
+    settings.update(job["plan"].get("settings", {}))
+    args = dict(args, **{"_ansible_" + key: value for key, value in settings.items()})
+    params = json.dumps({"ANSIBLE_MODULE_ARGS": args}).encode()
+    library = task.zip_path() if job["plan"].get("respawns") else task.zip_name
+
+    basic: Any = importlib.import_module("ansible.module_utils.basic")
+    if hasattr(basic, "_ANSIBLE_PROFILE"):  # ansible-core 2.19 and later bring their own loader
+        loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
+        loader.run_module(json_params=params, profile="legacy", module_fqn=module, modlib_path=library, extensions={})
+    else:
+        basic._ANSIBLE_ARGS = params
+        runpy.run_module(module, {"_module_fqn": module, "_modlib_path": library}, "__main__", alter_sys=True)
+
+
+def call_module(task: "Task", name: str, args: Values) -> Values:
+    """Run a module in this process and return its result."""
+    stdout, capture = sys.stdout, io.StringIO()
+    sys.stdout = capture
+    try:
+        run_module(task, name, args)
+    except SystemExit:
+        pass
+    finally:
+        sys.stdout = stdout
+    result = find_result(capture.getvalue())
+    if result is None:
+        raise ActionError("module {} printed no result".format(name), {"module_stdout": capture.getvalue()})
+    return result
+
+
+def find_result(output: str) -> Optional[Values]:
+    """Return the JSON object in a module's output, which may have other lines around it."""
+    start = ("\n" + output).find("\n{")
+    try:
+        return dict(json.JSONDecoder().raw_decode(output, start)[0]) if start >= 0 else None
+    except ValueError:
+        return None
