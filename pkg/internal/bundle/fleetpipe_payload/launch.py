@@ -24,11 +24,11 @@ if TYPE_CHECKING:
         """What the caller of main provides."""
 
         job: Values
-        zip_name: str
 
         def zip_path(self) -> str: ...
         def tmpdir(self) -> str: ...
         def file(self, name: str) -> str: ...
+        def data(self, name: str) -> Optional[bytes]: ...
         def send(self, name: str, path: str) -> bool: ...
 
 
@@ -80,7 +80,7 @@ def run_module(task: "Task", name: str, args: Values) -> None:
     settings.update(job["plan"].get("settings", {}))
     args = dict(args, **{"_ansible_" + key: value for key, value in settings.items()})
     params = json.dumps({"ANSIBLE_MODULE_ARGS": args}).encode()
-    library = task.zip_path() if job["plan"].get("respawns") else task.zip_name
+    library = task.zip_path() if job["plan"].get("respawns") else ""
 
     basic: Any = importlib.import_module("ansible.module_utils.basic")
     if hasattr(basic, "_ANSIBLE_PROFILE"):  # ansible-core 2.19 and later bring their own loader
