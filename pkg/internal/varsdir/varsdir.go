@@ -10,18 +10,31 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
 )
 
-// Extensions returns the endings that a file of variables may have, in the order that they are tried.
-func Extensions() []string {
-	return []string{"", ".yml", ".yaml", ".json"}
+// Endings lists what the name of a file of variables may end in, in the order that they are tried.
+type Endings []string
+
+// Extensions returns the usual endings.
+func Extensions() Endings {
+	return Endings{"", ".yml", ".yaml", ".json"}
 }
 
-// Find returns the files that hold the variables of name in dir. Only the first of name,
-// name.yml, name.yaml and name.json that exists counts; if that is a folder, it is walked.
+// Find is [Endings.Find] with the usual endings.
 func Find(dir, name string) ([]string, error) {
-	for _, extension := range Extensions() {
-		path := filepath.Join(dir, name+extension)
+	return Extensions().Find(dir, name)
+}
+
+// Walk is [Endings.Walk] with the usual endings.
+func Walk(folder string) ([]string, error) {
+	return Extensions().Walk(folder)
+}
+
+// Find returns the files that hold the variables of name in dir. Only the first ending with
+// which the name exists counts; if that gives a folder, it is walked.
+func (e Endings) Find(dir, name string) ([]string, error) {
+	for _, ending := range e {
+		path := filepath.Join(dir, name+ending)
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return Walk(path)
+			return e.Walk(path)
 		} else if err == nil {
 			return []string{path}, nil
 		}
@@ -30,8 +43,8 @@ func Find(dir, name string) ([]string, error) {
 }
 
 // Walk returns the files of variables at any depth in a folder, sorted. It passes over hidden
-// files, backups, other extensions, and folders with a dot in their name.
-func Walk(folder string) ([]string, error) {
+// files, backups, other endings, and folders with a dot in their name.
+func (e Endings) Walk(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return nil, textfile.Failed(folder, err)
@@ -45,12 +58,12 @@ func Walk(folder string) ([]string, error) {
 		switch info, err := os.Stat(path); {
 		case err != nil: // a broken link
 		case info.IsDir() && filepath.Ext(name) == "":
-			nested, err := Walk(path)
+			nested, err := e.Walk(path)
 			if err != nil {
 				return nil, err
 			}
 			files = append(files, nested...)
-		case info.Mode().IsRegular() && slices.Contains(Extensions(), filepath.Ext(name)):
+		case info.Mode().IsRegular() && slices.Contains(e, filepath.Ext(name)):
 			files = append(files, path)
 		}
 	}

@@ -1,0 +1,254 @@
+package hostdb
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Settings holds what ansible.cfg can change about an inventory. The zero value is the default.
+type Settings struct {
+	MergeHashes bool
+	// SafeGroupNames passes every group name through SafeName.
+	SafeGroupNames bool
+	// Precedence orders the levels of group variables, lowest first.
+	Precedence []Level
+}
+
+// Builder fills an inventory. It is for one goroutine.
+type Builder struct {
+	inv *Inventory
+}
+
+// NewBuilder returns a builder whose inventory has only the groups all and ungrouped.
+func NewBuilder(settings Settings) Builder {
+	if settings.Precedence == nil {
+		settings.Precedence = defaultPrecedence()
+	}
+	inv := &Inventory{
+		settings:     settings,
+		hostsByName:  map[string]*Host{},
+		groupsByName: map[string]*Group{},
+		depths:       map[*Group]int{},
+		lineages:     map[string]*lineage{},
+		inherited:    map[string]*value.Dict{},
+	}
+	b := Builder{inv}
+	inv.all, inv.ungrouped = b.newGroup(All), b.newGroup(Ungrouped)
+	b.link(inv.all, inv.ungrouped)
+	return b
+}
+
+// SafeName returns a group name that is also a valid variable name.
+func SafeName(name string) string {
+	first := true
+	return strings.Map(func(r rune) rune {
+		if !hostname.IsWordCharacter(r) || first && unicode.IsDigit(r) {
+			r = '_'
+		}
+		first = false
+		return r
+	}, name)
+}
+
+// FindGroup returns a group by name, or nil.
+func (b Builder) FindGroup(name string) *Group {
+	if b.inv.settings.SafeGroupNames {
+		name = SafeName(name)
+	}
+	return b.inv.groupsByName[name]
+}
+
+// Group returns a group by name, and makes it if it is new.
+func (b Builder) Group(name string) (*Group, error) {
+	if group := b.FindGroup(name); group != nil {
+		return group, nil
+	}
+	if name == "" {
+		return nil, errors.New("a group's name is empty")
+	}
+	if b.inv.settings.SafeGroupNames {
+		name = SafeName(name)
+	}
+	return b.newGroup(name), nil
+}
+
+func (b Builder) newGroup(name string) *Group {
+	group := &Group{Name: name, Priority: 1, id: len(b.inv.groups)}
+	b.inv.groups = append(b.inv.groups, group)
+	b.inv.groupsByName[name] = group
+	return group
+}
+
+// Host returns a host by name. If it is new, it is made, with file as its inventory_file.
+func (b Builder) Host(name, file string) (host *Host, isNew bool, err error) {
+	switch host = b.inv.hostsByName[name]; {
+	case host != nil:
+		return host, false, nil
+	case name == "":
+		return nil, false, errors.New("a host's name is empty")
+	case len(b.inv.hosts) == hostname.MaxHosts:
+		return nil, false, fmt.Errorf("the inventory has more than the limit of %d hosts", hostname.MaxHosts)
+	}
+	host = &Host{Name: name, File: file}
+	b.inv.hosts = append(b.inv.hosts, host)
+	b.inv.hostsByName[name] = host
+	if b.inv.localhost == nil && hostname.IsLocal(name) {
+		b.inv.localhost = host
+	}
+	return host, true, nil
+}
+
+// Hosts returns the hosts so far, in the order of their first mention.
+func (b Builder) Hosts() []*Host {
+	return b.inv.hosts
+}
+
+// Join puts a host in a group, and reports whether it was not there before.
+func (b Builder) Join(group *Group, host *Host) bool {
+	if slices.Contains(host.groups, group) {
+		return false
+	}
+	group.Hosts = append(group.Hosts, host)
+	host.groups = append(host.groups, group)
+	return true
+}
+
+// Adopt makes one group the child of another. A cycle is an error that names its groups.
+func (b Builder) Adopt(parent, child *Group) error {
+	if slices.Contains(child.parents, parent) {
+		return nil
+	}
+	if child == b.inv.all {
+		return fmt.Errorf("the groups form a cycle: %s can't be a child of %s, because it holds every group", All, parent)
+	}
+	if path := pathUp(parent, child, map[*Group]bool{}); path != nil {
+		return fmt.Errorf("the groups form a cycle: %s", strings.Join(names(append(path, child)), " > "))
+	}
+	b.link(parent, child)
+	return nil
+}
+
+func (b Builder) link(parent, child *Group) {
+	parent.Children = append(parent.Children, child)
+	child.parents = append(child.parents, parent)
+	if len(b.inv.depths)+len(b.inv.lineages) > 0 {
+		b.inv.depths, b.inv.lineages = map[*Group]int{}, map[string]*lineage{}
+	}
+}
+
+// pathUp returns the groups from ancestor down to group, or nil if it is no ancestor.
+func pathUp(group, ancestor *Group, seen map[*Group]bool) []*Group {
+	if group == ancestor {
+		return []*Group{group}
+	}
+	if seen[group] || len(ancestor.Children) == 0 {
+		return nil
+	}
+	seen[group] = true
+	for _, parent := range group.parents {
+		if path := pathUp(parent, ancestor, seen); path != nil {
+			return append(path, group)
+		}
+	}
+	return nil
+}
+
+// SetHostVars adds a layer on top of what sources have said about a host.
+func (b Builder) SetHostVars(host *Host, layer Layer) {
+	if layer.Vars.Len() > 0 {
+		layer.Owner, layer.OfHost = host.Name, true
+		host.layers = append(host.layers, &layer)
+	}
+}
+
+// SetGroupVars adds a layer on top of what sources have said about a group.
+func (b Builder) SetGroupVars(group *Group, layer Layer) error {
+	if priority, isSet := layer.Vars.Get(PriorityVariable); isSet {
+		var ok bool
+		if group.Priority, ok = wholeNumber(priority); !ok {
+			return layer.Place(PriorityVariable).Errorf("%s must be a whole number", PriorityVariable)
+		}
+		layer.Vars = layer.Vars.Filter(func(name string, _ any) bool { return name != PriorityVariable })
+	}
+	layer.Owner = group.Name
+	if layer.Vars.Len() > 0 {
+		group.layers = append(group.layers, &layer)
+	}
+	clear(b.inv.lineages)
+	return nil
+}
+
+// wholeNumber is Python's int(v).
+func wholeNumber(v any) (int, bool) {
+	switch v := v.(type) {
+	case float64:
+		return int(v), true
+	case bool:
+		if v {
+			return 1, true
+		}
+		return 0, true
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(value.Str(v)))
+	return n, err == nil
+}
+
+// AddFolder adds a folder whose group_vars and host_vars rank above those of the earlier ones.
+func (b Builder) AddFolder(folder *Folder) {
+	if n := len(b.inv.folders); n == 0 || !b.inv.folders[n-1].isSame(folder) {
+		b.inv.folders = append(b.inv.folders, folder)
+	}
+}
+
+// Known returns what the sources so far say about a host, for a source that builds on them:
+// its variables, with the files of the folders so far if asked, and its group_names.
+func (b Builder) Known(host *Host, withFiles bool) (layers []*Layer, groupNames []string, err error) {
+	var folders []*Folder
+	if withFiles {
+		folders = b.inv.folders
+	}
+	groups := withAncestors(host.groups)
+	b.inv.sortByRank(groups)
+	if layers, err = collect(groups, folders); err != nil {
+		return nil, nil, err
+	}
+	own, err := host.ownLayers(folders)
+	return append(layers, own...), groupNamesOf(groups), err
+}
+
+// Finish puts the groups with no parent under all, and the hosts with no group in ungrouped.
+func (b Builder) Finish() *Inventory {
+	b.settle(b.inv.groups, b.inv.hosts)
+	return b.inv
+}
+
+func (b Builder) settle(groups []*Group, hosts []*Host) {
+	inv := b.inv
+	for _, group := range groups {
+		if group != inv.all && len(group.parents) == 0 {
+			b.link(inv.all, group)
+		}
+	}
+	isReal := func(group *Group) bool { return group != inv.all && group != inv.ungrouped }
+	leaving := map[*Host]bool{}
+	for _, host := range hosts {
+		switch i := slices.Index(host.groups, inv.ungrouped); {
+		case i >= 0 && slices.ContainsFunc(slices.Concat(host.groups, inv.ungrouped.parents), isReal):
+			host.groups = slices.Delete(host.groups, i, i+1)
+			leaving[host] = true
+		case !slices.ContainsFunc(host.groups, isReal):
+			b.Join(inv.ungrouped, host)
+		}
+	}
+	if len(leaving) > 0 {
+		inv.ungrouped.Hosts = slices.DeleteFunc(inv.ungrouped.Hosts, func(host *Host) bool { return leaving[host] })
+	}
+	inv.groupsVar = nil
+}

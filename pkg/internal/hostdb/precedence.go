@@ -1,0 +1,268 @@
+package hostdb
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxCachedVars bounds the memory of merged dicts when nearly every host has other groups.
+const maxCachedVars = 500_000
+
+// Level is one step in the precedence of group variables.
+type Level struct {
+	ofAll bool // of the group all, rather than of the others
+	kind  Kind
+}
+
+func defaultPrecedence() []Level {
+	return []Level{
+		{true, InSource}, {false, InSource},
+		{true, InventoryFolder}, {true, PlaybookFolder},
+		{false, InventoryFolder}, {false, PlaybookFolder},
+	}
+}
+
+// ParseLevel reads an item of Ansible's precedence setting.
+func ParseLevel(name string) (Level, error) {
+	kinds := map[string]Kind{"inventory": InSource, "plugins_inventory": InventoryFolder, "plugins_play": PlaybookFolder}
+	owner, place, _ := strings.Cut(name, "_")
+	kind, known := kinds[place]
+	if !known || owner != "all" && owner != "groups" {
+		return Level{}, fmt.Errorf("%q is not a level of precedence", name)
+	}
+	return Level{ofAll: owner == "all", kind: kind}, nil
+}
+
+// lineage is what the hosts that the same groups list have in common.
+type lineage struct {
+	groups []*Group // with their ancestors but without all, lowest rank first
+	names  []string
+
+	layers []*Layer // filled on first need, with key
+	key    string   // the same for lineages whose layers are
+}
+
+func (inv *Inventory) lineageOf(h *Host) *lineage {
+	key := make([]byte, 0, 32)
+	for _, group := range h.groups {
+		key = binary.AppendUvarint(key, uint64(group.id))
+	}
+	found := inv.lineages[string(key)]
+	if found == nil {
+		groups := slices.DeleteFunc(withAncestors(h.groups), func(group *Group) bool { return group == inv.all })
+		inv.sortByRank(groups)
+		found = &lineage{groups: groups, names: groupNamesOf(groups)}
+		inv.lineages[string(key)] = found
+	}
+	return found
+}
+
+func groupNamesOf(groups []*Group) []string {
+	list := slices.DeleteFunc(names(groups), func(name string) bool { return name == All })
+	slices.Sort(list)
+	return list
+}
+
+func (inv *Inventory) sortByRank(groups []*Group) {
+	slices.SortFunc(groups, func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(inv.depth(a), inv.depth(b)), cmp.Compare(a.Priority, b.Priority), strings.Compare(a.Name, b.Name))
+	})
+}
+
+// depth is the length of the longest path down to a group.
+func (inv *Inventory) depth(group *Group) int {
+	depth, known := inv.depths[group]
+	if !known {
+		for _, parent := range group.parents {
+			depth = max(depth, inv.depth(parent)+1)
+		}
+		inv.depths[group] = depth
+	}
+	return depth
+}
+
+// foldersOf leaves out a playbook folder that would only repeat the last inventory folder.
+func (inv *Inventory) foldersOf(kind Kind) []*Folder {
+	switch n := len(inv.folders); {
+	case kind == InventoryFolder:
+		return inv.folders
+	case inv.playbook == nil:
+		return nil
+	case n > 0 && inv.folders[n-1].isSame(inv.playbook) && slices.Equal(inv.settings.Precedence, defaultPrecedence()):
+		return nil
+	}
+	return []*Folder{inv.playbook}
+}
+
+func (inv *Inventory) everyFolder() []*Folder {
+	return slices.Concat(inv.folders, inv.foldersOf(PlaybookFolder))
+}
+
+// inheritance returns the host's lineage with its layers filled.
+func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
+	l := inv.lineageOf(h)
+	if l.layers != nil {
+		return l, nil
+	}
+	layers := []*Layer{}
+	for _, level := range inv.settings.Precedence {
+		groups := l.groups
+		if level.ofAll {
+			groups = []*Group{inv.all}
+		}
+		var err error
+		if level.kind == InSource {
+			layers = appendSourceLayers(layers, groups)
+		} else if layers, err = appendFileLayers(layers, groups, inv.foldersOf(level.kind)); err != nil {
+			return nil, err
+		}
+	}
+	var key []byte
+	for _, layer := range layers {
+		key = binary.AppendUvarint(key, uint64(inv.groupsByName[layer.Owner].id))
+	}
+	l.layers, l.key = layers, string(key)
+	return l, nil
+}
+
+// collect returns the layers of groups alone: first from sources, then from folders.
+func collect(groups []*Group, folders []*Folder) ([]*Layer, error) {
+	return appendFileLayers(appendSourceLayers(nil, groups), groups, folders)
+}
+
+func appendSourceLayers(layers []*Layer, groups []*Group) []*Layer {
+	for _, group := range groups {
+		layers = append(layers, group.layers...)
+	}
+	return layers
+}
+
+func appendFileLayers(layers []*Layer, groups []*Group, folders []*Folder) (_ []*Layer, err error) {
+	for _, folder := range folders {
+		for _, group := range groups {
+			if layers, err = folder.groups.appendLayers(layers, group.Name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return layers, nil
+}
+
+func (h *Host) ownLayers(folders []*Folder) (layers []*Layer, err error) {
+	if h.standIn {
+		return nil, nil
+	}
+	layers = slices.Clip(h.layers)
+	for _, folder := range folders {
+		if layers, err = folder.hosts.appendLayers(layers, h.Name); err != nil {
+			return nil, err
+		}
+	}
+	return layers, nil
+}
+
+func (inv *Inventory) layersOf(h *Host) (inherited *lineage, own []*Layer, err error) {
+	if inherited, err = inv.inheritance(h); err != nil {
+		return nil, nil, err
+	}
+	own, err = h.ownLayers(inv.everyFolder())
+	return inherited, own, err
+}
+
+// Layers returns every layer of a host's variables, lowest first. Files are parsed on first need,
+// so a vault that belongs to other hosts needs no password.
+func (inv *Inventory) Layers(h *Host) ([]*Layer, error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inherited, own, err := inv.layersOf(h)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(inherited.layers, own), nil
+}
+
+// Split returns a host's definitions in two parts, of which own wins. Hosts with the same groups
+// get the same shared dict.
+func (inv *Inventory) Split(h *Host) (shared, own *value.Dict, err error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inherited, layers, err := inv.layersOf(h)
+	if err != nil {
+		return nil, nil, err
+	}
+	if shared = inv.inherited[inherited.key]; shared == nil {
+		shared = Merge(inherited.layers, inv.settings.MergeHashes)
+		if inv.cachedVars += shared.Len(); inv.cachedVars > maxCachedVars {
+			clear(inv.inherited)
+			inv.cachedVars = shared.Len()
+		}
+		inv.inherited[inherited.key] = shared
+	}
+	if len(layers) == 1 {
+		own = layers[0].Vars
+	} else {
+		own = Merge(layers, inv.settings.MergeHashes)
+	}
+	if inv.settings.MergeHashes {
+		own = Combine(shared.Filter(func(name string, _ any) bool { return own.Has(name) }), own, true)
+	}
+	return shared, own, nil
+}
+
+// Vars returns a host's merged definitions, in a dict whose top level is the caller's to change.
+func (inv *Inventory) Vars(h *Host) (*value.Dict, error) {
+	shared, own, err := inv.Split(h)
+	if err != nil {
+		return nil, err
+	}
+	return Combine(shared, own, false), nil
+}
+
+// Secret returns the names of the host's variables whose value came from a vaulted file.
+func (inv *Inventory) Secret(h *Host) ([]string, error) {
+	layers, err := inv.Layers(h)
+	return SecretNames(layers, inv.settings.MergeHashes), err
+}
+
+// SecretNames returns the names whose merged value has any part from a vaulted layer.
+func SecretNames(layers []*Layer, mergeHashes bool) []string {
+	first := slices.IndexFunc(layers, func(layer *Layer) bool { return layer.Vaulted })
+	if first < 0 {
+		return nil
+	}
+	secret := &value.Dict{}
+	for _, layer := range layers[first:] {
+		for name, v := range layer.Vars.All() {
+			if _, isDict := v.(*value.Dict); layer.Vaulted {
+				secret.Set(name, nil)
+			} else if !isDict || !mergeHashes {
+				secret.Delete(name)
+			}
+		}
+	}
+	if secret.Len() == 0 {
+		return nil
+	}
+	return secret.Names()
+}
+
+// GroupVars returns what is said of one group itself, without what it inherits.
+func (inv *Inventory) GroupVars(group *Group) (*value.Dict, error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	layers, err := collect([]*Group{group}, inv.everyFolder())
+	return Merge(layers, inv.settings.MergeHashes), err
+}
+
+// HostVars returns what is said of one host itself, without what it inherits.
+func (inv *Inventory) HostVars(h *Host) (*value.Dict, error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	layers, err := h.ownLayers(inv.everyFolder())
+	return Merge(layers, inv.settings.MergeHashes), err
+}
