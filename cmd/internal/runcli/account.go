@@ -1,0 +1,92 @@
+package runcli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxGlimpse bounds the characters of a result that is shown as JSON without -v.
+const maxGlimpse = 200
+
+// account returns the lines that say what a result holds. In a playbook, where results are many,
+// only failures and the modules that exist to print something have any without -v.
+func (d *textDisplay) account(r *record.Record) []string {
+	module := r.Module[strings.LastIndexByte(r.Module, '.')+1:]
+	isMessage := r.Status != record.Skipped && (module == "debug" || module == "assert")
+	rest := r.Result.Filter(func(name string, _ any) bool {
+		return !slices.Contains([]string{"changed", "failed", "skipped", "unreachable", "exception", "diff",
+			"warnings", "deprecations", "stdout_lines", "stderr_lines", "item", "ansible_loop_var"}, name)
+	})
+	msg := value.Field[string](rest, "msg")
+	switch {
+	case rest.Len() == 0:
+		return nil
+	case isMessage && msg != "" && rest.Len() == 1:
+		return splitText(msg)
+	case isMessage || d.isVerbose:
+		return splitText(asJSON(rest, value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}))
+	case d.hasHeaders && !r.Status.IsFailure():
+		return nil
+	}
+	if told := narrative(r); len(told) > 0 || rest.Has("stdout") {
+		return told
+	}
+	glimpse := []rune(asJSON(rest, value.JSONStyle{}))
+	if len(glimpse) > maxGlimpse && !r.Status.IsFailure() {
+		return []string{string(glimpse[:maxGlimpse]) + "... (-v shows all)"}
+	}
+	return []string{string(glimpse)}
+}
+
+// narrative returns what a result says in words.
+func narrative(r *record.Record) []string {
+	var lines []string
+	for _, name := range []string{"msg", "skip_reason", "stdout", "stderr", "module_stdout", "module_stderr"} {
+		v, _ := r.Result.Get(name)
+		if !value.Truthy(v) {
+			continue
+		}
+		text := value.Str(v)
+		if rc, _ := r.Result.Get("rc"); name == "msg" && value.Truthy(rc) {
+			text += " (rc " + value.Str(rc) + ")"
+		}
+		lines = append(lines, splitText(text)...)
+	}
+	return lines
+}
+
+func notes(result *value.Dict) []string {
+	var lines []string
+	for _, warning := range listed(result, "warnings") {
+		lines = append(lines, "warning: "+value.Str(warning))
+	}
+	for _, deprecation := range listed(result, "deprecations") {
+		details, _ := deprecation.(*value.Dict)
+		lines = append(lines, "deprecated: "+value.Field[string](details, "msg"))
+	}
+	return lines
+}
+
+// listed returns a field that may hold a list or a single thing.
+func listed(result *value.Dict, name string) []any {
+	v, _ := result.Get(name)
+	if items, isList := value.Items(v); isList || v == nil {
+		return items
+	}
+	return []any{v}
+}
+
+func splitText(text string) []string {
+	return strings.Split(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
+}
+
+func asJSON(v any, style value.JSONStyle) string {
+	text, err := style.Append(nil, v)
+	if err != nil {
+		return value.Repr(v)
+	}
+	return string(text)
+}

@@ -1,0 +1,36 @@
+package runcli
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
+)
+
+func (f *Flags) newExecutor(s *cli.Session, prompt func(string, bool) (string, error)) (remote.Executor, error) {
+	options := remote.Options{NoHostCache: !f.HostCache, MaxIdle: f.MaxIdle, Prompt: prompt, Log: s.Log}
+	return remote.NewRunner(options), nil
+}
+
+// layered completes each job from the program's settings.
+type layered struct {
+	remote.Executor
+	flags, defaults record.Access
+	timeout         cli.Duration
+	wantsDiff       *atomic.Bool
+}
+
+func (l *layered) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
+	complete := *job
+	complete.Access = job.Or(l.flags).Or(job.Defaults).Or(l.defaults)
+	complete.Defaults = record.Access{}
+	complete.Timeout = cmp.Or(job.Timeout, time.Duration(l.timeout).Seconds())
+	if job.Diff {
+		l.wantsDiff.Store(true)
+	}
+	return l.Executor.Run(ctx, host, &complete)
+}

@@ -1,0 +1,49 @@
+package runcli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// listenForSignals makes the first SIGINT or SIGTERM drain the run, and the second end its jobs.
+// SIGHUP only ever drains: a terminal that goes away sends several.
+func (r *Run) listenForSignals() {
+	drained := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
+	r.Context, r.Drain, r.drain = ctx, drained, sync.OnceFunc(func() { close(drained) })
+
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	r.stopSignals = func() {
+		signal.Stop(signals)
+		cancel()
+	}
+	go r.heed(signals)
+}
+
+func (r *Run) heed(signals <-chan os.Signal) {
+	for isSecond := false; ; {
+		select {
+		case <-r.Context.Done():
+			return
+		case received := <-signals:
+			r.drain()
+			if received == syscall.SIGHUP {
+				continue
+			}
+			if isSecond {
+				r.stopSignals()
+				r.session.Notice("ending the running jobs")
+				return
+			}
+			isSecond = true
+			r.session.Notice("starting nothing new, and waiting for the running jobs; signal again to end them")
+		}
+	}
+}

@@ -1,0 +1,60 @@
+// Remote-exec runs the jobs that payload-build wrote, and prints each result as it arrives.
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
+)
+
+// defaultMaxIdle is low, since a stream seldom comes back to a host that it has left.
+const defaultMaxIdle = 100
+
+type command struct {
+	runcli.Flags `embed:""`
+
+	KeepGoing bool         `group:"Running" help:"Run a host's later jobs although one has failed."`
+	Serial    remote.Share `group:"Running" placeholder:"N|N%" help:"Finish this many hosts before starting the next ones."`
+	MaxFail   remote.Share `group:"Running" placeholder:"N|N%" help:"Begin no further host once more than N in all, or N% of a batch, have failed."`
+
+	cli.Connection `embed:""`
+	cli.Input      `embed:""`
+	cli.Output     `embed:""`
+	cli.Common     `embed:""`
+}
+
+func main() {
+	os.Exit(cli.Main(cli.Program{
+		Name:    "remote-exec",
+		Summary: "Run job records on their hosts, over SSH or locally, and print the results.",
+		Example: "inv-parse -i localhost, | payload-build -m ping | remote-exec -c local",
+	}, &command{}))
+}
+
+func (c *command) Run(s *cli.Session) error {
+	flags, defaults, err := c.Access(s)
+	if err != nil {
+		return err
+	}
+	c.MaxIdle = cmp.Or(c.MaxIdle, max(defaultMaxIdle, c.Forks))
+	run, err := c.Start(s, flags, defaults)
+	if err != nil {
+		return err
+	}
+	records := func(yield func(*record.Record, error) bool) {
+		for r, err := range s.Records() {
+			if run.Expect(1); !yield(r, err) {
+				return
+			}
+		}
+	}
+	schedule := remote.Schedule{
+		Forks: run.Forks, KeepGoing: c.KeepGoing, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain, Log: s.Log,
+	}
+	err = schedule.Run(run.Context, run.Executor, records, run.Write)
+	return cmp.Or(err, run.Close())
+}

@@ -1,0 +1,191 @@
+"""The agent's loop: take jobs from the controller, fork, and pass on what the forks say."""
+
+import gc
+import os
+import select
+import sys
+
+from .bytecode import Bytecode
+from .child import Child
+from .library import Bundle, Library
+from .wire import BUNDLE, BUSY, CHUNK_SIZE, COMPILED, DIGEST_SIZE, END, EXIT, IMPORTED, JOB, KILL, SOURCE, STALE, TMPDIR
+from .wire import Inbox, frame, write_all
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from typing import Dict, List
+else:
+    import _signal as signal
+
+# Standard modules that, when imported, read nothing that a task could change, and start nothing.
+INERT_MODULES = """argparse ast base64 binascii calendar configparser contextlib copy csv datetime decimal difflib
+email email.message email.parser email.utils filecmp fnmatch glob gzip hashlib importlib.util inspect ipaddress
+pathlib pickle pkgutil platform queue runpy selectors shlex shutil socket stat string struct subprocess tarfile
+tempfile textwrap threading traceback typing urllib.parse zipfile""".split()
+
+# A pipe holds no more than this, so whatever follows was written after the task's end.
+MAX_PIPE_CHUNKS = 17
+
+
+def surroundings() -> "List[object]":
+    """Describe what a new interpreter might find different: Python, its packages, and a new login's state."""
+    paths = [sys.executable, *sys.path, getattr(sys.modules.get("site"), "USER_SITE", None), "/etc/environment"]
+    if os.geteuid() != 0:
+        paths.append("/etc/group")
+    marks: "List[object]" = []
+    for path in paths:
+        try:
+            status = os.stat(path or "")
+            marks.append((status.st_ino, status.st_mtime_ns))
+        except OSError:
+            marks.append(None)
+    return marks
+
+
+class Server:
+    def __init__(self, inbox: Inbox, outlet: int, bytecode: Bytecode) -> None:
+        self._inbox = inbox
+        self._outlet = outlet
+        self._outbox = bytearray()
+        self._connected = True
+        self._library = Library(bytecode)
+        self._bundles: "Dict[bytes, Bundle]" = {}
+        self._children: "Dict[int, Child]" = {}
+        self._surroundings: "List[object]" = []
+        self._wakeup, alarm = os.pipe()
+        self._descriptors = [inbox.fd, outlet, self._wakeup, alarm]
+        if bytecode.pack is not None:
+            self._descriptors.append(bytecode.pack)
+        os.set_blocking(alarm, False)
+        signal.set_wakeup_fd(alarm)
+        for number in signal.SIGCHLD, signal.SIGHUP:
+            signal.signal(number, lambda *_: None)
+        sys.meta_path.insert(0, self._library)
+
+    def serve(self) -> None:
+        """Work until the controller is gone and the last task has ended."""
+        self._obey()
+        while self._connected or self._children:
+            owners = {fd: child for child in self._children.values() for fd in child.watched}
+            watched = [*owners, self._wakeup, self._inbox.fd] if self._connected else [*owners, self._wakeup]
+            ready = select.select(watched, [], [])[0]
+            for fd in ready:
+                if fd in owners and not self._read_child(owners[fd], fd):
+                    owners[fd].watched.remove(fd)
+            if self._wakeup in ready:
+                os.read(self._wakeup, CHUNK_SIZE)
+                self._reap()
+            if self._inbox.fd in ready:
+                if self._inbox.fill():
+                    self._obey()
+                else:
+                    self._disconnect()
+
+    def _disconnect(self) -> None:
+        self._connected = False
+        for child in self._children.values():
+            child.tell(END, b"the controller is gone")
+
+    def _obey(self) -> None:
+        for kind, number, body in iter(self._inbox.take, None):
+            child = self._children.get(number)
+            if kind == SOURCE:
+                self._library.deflated[body[:DIGEST_SIZE]] = body[DIGEST_SIZE:]
+            elif kind == BUNDLE:
+                self._add_bundle(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
+            elif kind == JOB:
+                self._start(number, self._bundles[body[:DIGEST_SIZE]], body[DIGEST_SIZE:])
+            elif child and kind == KILL:
+                child.kill()
+            elif child:
+                child.tell(kind, body)
+
+    def _add_bundle(self, digest: bytes, manifest: bytes) -> None:
+        preload, *entries = manifest.decode().split("\0")
+        files = {entry[2 * DIGEST_SIZE :]: bytes.fromhex(entry[: 2 * DIGEST_SIZE]) for entry in entries}
+        self._bundles[digest] = Bundle(files, preload.split())
+        self._library.prepare(self._bundles[digest])
+
+    def _start(self, number: int, bundle: Bundle, request: bytes) -> None:
+        now = surroundings()
+        if self._surroundings and now != self._surroundings:
+            self._send(STALE, number, flush=True)
+            return
+        self._surroundings = now
+        __import__("json")  # every task reads its request with it
+        self._library.prepare(bundle)
+        self._library.bytecode.save()
+        sys.stdout.flush()  # or each fork would repeat what an import printed
+        if hasattr(gc, "freeze"):
+            gc.freeze()
+        foreign = self._descriptors + [fd for child in self._children.values() for fd in child.descriptors()]
+        try:
+            self._children[number] = Child(number, request, bundle, self._library, foreign)
+        except OSError as error:
+            self._send(BUSY, number, str(error).encode(), flush=True)
+
+    def _read_child(self, child: Child, fd: int) -> bool:
+        """Handle what a child wrote to one of its pipes, and report whether there was anything."""
+        if fd in child.outputs:
+            data = os.read(fd, CHUNK_SIZE)
+            if data:
+                self._send(child.outputs[fd], child.number, data)
+            return bool(data)
+        is_open = child.inbox.fill()
+        for kind, _, body in iter(child.inbox.take, None):
+            if kind == COMPILED:
+                self._library.bytecode.add(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
+            elif kind == IMPORTED:
+                child.bundle.imported.update(set(body.decode().split()).intersection(INERT_MODULES))
+            elif kind == TMPDIR:
+                child.tmpdir = os.fsdecode(body)
+            else:
+                self._send(kind, child.number, body, flush=True)
+        return is_open
+
+    def _reap(self) -> None:
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            if pid == 0:
+                return
+            for child in list(self._children.values()):
+                if child.pid == pid:
+                    self._finish(child, os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+
+    def _finish(self, child: Child, status: int) -> None:
+        """Report a task's end without waiting for its pipes to close, since a daemon may hold them."""
+        for fd in list(child.watched):
+            try:
+                if not all(self._read_child(child, fd) for _ in range(MAX_PIPE_CHUNKS)):
+                    child.watched.remove(fd)
+            except BlockingIOError:
+                continue
+        del self._children[child.number]
+        child.clean_up()
+        self._library.bytecode.save()
+        self._send(EXIT, child.number, bytes([status]), flush=True)
+
+    def _send(self, kind: int, number: int, body: bytes = b"", flush: bool = False) -> None:
+        self._outbox += frame(kind, number, body)
+        if flush or len(self._outbox) >= CHUNK_SIZE:
+            try:
+                write_all(self._outlet, bytes(self._outbox))
+            except OSError:  # the controller is gone, as the inbox will say
+                pass
+            self._outbox.clear()
+
+
+def main(host_cache: bool) -> None:
+    gc.disable()  # the agent makes no cycles, and collecting would only slow its imports
+    received = sys.stdin.buffer.read1(1 << 20)  # type: ignore[union-attr]
+    inlet, outlet = os.dup(0), os.dup(1)
+    null = os.open(os.devnull, os.O_RDWR)
+    for fd in 0, 1, 2:
+        os.dup2(null, fd)
+    os.close(null)
+    Server(Inbox(inlet, received), outlet, Bytecode(host_cache)).serve()
+    os._exit(0)

@@ -1,0 +1,190 @@
+"""What a payload's entry point is given, and the life of the fork that calls it."""
+
+import _io
+import atexit
+import gc
+import os
+import sys
+import time
+
+from .library import ROOT, Library
+from .wire import CHUNK_SIZE, COMPILED, DATA, END, IMPORTED, OFFER, TMPDIR, WANT, Inbox, frame, write_all
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict, Iterator, Optional, Tuple
+
+SPARE_BYTES = 1 << 16
+
+
+class Task:
+    """One job, as seen from the fork that runs it."""
+
+    def __init__(self, request: bytes, library: Library, inbox: Inbox, outlet: int) -> None:
+        import json
+
+        text, _, blobs = request.partition(b"\n")
+        self.request: "Dict[str, Any]" = json.loads(text.decode())
+        self.job: "Dict[str, Any]" = self.request["job"]
+        self._blobs = blobs
+        self._library = library
+        self._inbox = inbox
+        self._outlet = outlet
+        self._tmpdir = ""
+
+    def tell(self, kind: int, body: bytes = b"") -> None:
+        write_all(self._outlet, frame(kind, 0, body))
+
+    def _hear(self) -> "Tuple[int, bytes]":
+        """Return the controller's next message. An END with a text is an error."""
+        while True:
+            taken = self._inbox.take()
+            if taken:
+                kind, _, body = taken
+                if kind == END and body:
+                    raise OSError(body.decode())
+                return kind, body
+            if not self._inbox.fill():
+                raise OSError("the controller is gone")
+
+    def tmpdir(self) -> str:
+        """Return a private folder with room for the job's files. The agent removes it."""
+        if not self._tmpdir:
+            self._tmpdir = self._make_tmpdir()
+            if not self.job["keep_remote_files"]:
+                self.tell(TMPDIR, os.fsencode(self._tmpdir))
+        return self._tmpdir
+
+    def _make_tmpdir(self) -> str:
+        need = SPARE_BYTES + max([size for _, size in self.request["files"].values()], default=0)
+        configured = os.path.expanduser(os.path.expandvars(self.job["remote_tmp"]))
+        refusals = []
+        for base in configured, os.environ.get("TMPDIR") or "/tmp", "/var/tmp", "/dev/shm":
+            path = os.path.abspath(os.path.join(base, "fleetpipe-" + os.urandom(8).hex()))
+            umask = os.umask(0o077)
+            try:
+                os.makedirs(base, exist_ok=True)
+                room = os.statvfs(base)
+                if room.f_blocks and room.f_bavail * room.f_frsize < need:
+                    raise OSError("not enough space in " + base)
+                os.mkdir(path)
+                return path
+            except OSError as error:
+                refusals.append(str(error))
+            finally:
+                os.umask(umask)
+        raise OSError("cannot make a temporary folder; set remote_tmp: " + "; ".join(refusals))
+
+    def zip_path(self) -> str:
+        """Return the path of a real zip of the payload."""
+        import zipfile
+
+        path = self.tmpdir() + "/.payload.zip"
+        if not os.path.exists(path):
+            with zipfile.ZipFile(path, "w") as archive:
+                for name in self._library.files:
+                    archive.writestr(zipfile.ZipInfo(name), self._library.get_data(ROOT + name))
+        return path
+
+    def data(self, name: str) -> "Optional[bytes]":
+        """Return the content of one of the job's files, if it is small enough to have come along."""
+        offset, size = self.request["files"][name]
+        return None if offset is None else self._blobs[offset : offset + size]
+
+    def file(self, name: str) -> str:
+        """Return the path of one of the job's files, which is there whole or not at all."""
+        data = self.data(name)
+        path = os.path.join(self.tmpdir(), name)
+        if not os.path.exists(path):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "wb") as file:
+                chunks = self._fetch(name) if data is None else iter([data])
+                try:
+                    file.writelines(chunks)
+                    file.flush()
+                except OSError:
+                    os.unlink(path)
+                    for _ in chunks:  # the agent waits until they are taken
+                        pass
+                    raise
+        return path
+
+    def _fetch(self, name: str) -> "Iterator[bytes]":
+        self.tell(WANT, name.encode("utf-8", "surrogateescape"))
+        kind, body = self._hear()
+        while kind == DATA:
+            yield body
+            kind, body = self._hear()
+
+    def send(self, name: str, path: str) -> bool:
+        """Stream a file to one of the job's downloads, and report whether that changed."""
+        with open(path, "rb") as file:
+            self.tell(OFFER, name.encode("utf-8", "surrogateescape"))
+            for chunk in iter(lambda: file.read(CHUNK_SIZE), b""):
+                self.tell(DATA, chunk)
+        self.tell(END)
+        return self._hear()[1] == b"changed"
+
+
+def enter_environment(request: "Dict[str, Any]") -> None:
+    """Give the fork the job's surroundings, and forget what the agent read from its own."""
+    if request["dir"]:
+        os.chdir(request["dir"])
+        os.environ["PWD"] = request["dir"]
+    os.environ.update(request["environment"])
+    time.tzset()
+    if "tempfile" in sys.modules:
+        vars(sys.modules["tempfile"])["tempdir"] = None
+    if "random" in sys.modules and not hasattr(os, "register_at_fork"):
+        sys.modules["random"].seed()
+    atexit._clear()
+
+
+def call_entry(task: Task) -> int:
+    """Run the payload, and return the exit status that a Python of its own would have."""
+    try:
+        enter_environment(task.request)
+        __import__(task.request["entry"])
+        sys.modules[task.request["entry"]].main(task)
+    except SystemExit as leaving:
+        if isinstance(leaving.code, int) or leaving.code is None:
+            return (leaving.code or 0) & 0xFF
+        print(leaving.code, file=sys.stderr)
+        return 1
+    except BaseException:
+        import traceback
+
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+def wind_down() -> None:
+    """Do the parts of Python's own shutdown that a module can rely on; the rest is slow."""
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    # The agent's objects are frozen, so these are only the task's own.
+    streams = [thing for thing in gc.get_objects() if issubclass(type(thing), _io._IOBase)]
+    for stream in [*streams, sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__]:
+        try:
+            stream.flush()
+        except Exception:  # closed already, as a rule
+            continue
+
+
+def run_task(request: bytes, library: Library, inbox: Inbox, outlet: int) -> int:
+    """Run a job in this fork, then pass on what later forks need not work out again."""
+    pid, inherited = os.getpid(), len(sys.modules)
+    task = Task(request, library, inbox, outlet)
+    gc.enable()
+    status = call_entry(task)
+    wind_down()
+    if os.getpid() == pid:  # and not a fork that the module made
+        try:
+            for digest in library.bytecode.fresh:
+                task.tell(COMPILED, digest + (library.bytecode.get(digest) or b""))
+            task.tell(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
+        except OSError:  # the module closed descriptors that were not its own
+            pass
+    return status

@@ -1,0 +1,66 @@
+package jobfile
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Download replaces a file with what is written to it, whole or not at all.
+type Download struct {
+	path    string
+	partial *os.File
+	digest  hash.Hash
+}
+
+// NewDownload starts a download. The caller must Commit or Discard it.
+func NewDownload(path string) (*Download, error) {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, err
+	}
+	mode := os.FileMode(0o666)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	partial, err := os.OpenFile(filepath.Join(folder, ".fleetpipe-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return nil, err
+	}
+	return &Download{path, partial, sha256.New()}, nil
+}
+
+func (d *Download) Write(data []byte) (int, error) {
+	d.digest.Write(data)
+	return d.partial.Write(data)
+}
+
+// Commit puts the file in place, unless the same content is there, and reports whether it did.
+func (d *Download) Commit() (changed bool, err error) {
+	defer d.Discard()
+	if err := d.partial.Close(); err != nil || d.isInPlace() {
+		return false, err
+	}
+	return true, os.Rename(d.partial.Name(), d.path)
+}
+
+func (d *Download) isInPlace() bool {
+	old, err := os.Open(d.path)
+	if err != nil {
+		return false
+	}
+	defer old.Close()
+	digest := sha256.New()
+	_, err = io.Copy(digest, old)
+	return err == nil && bytes.Equal(digest.Sum(nil), d.digest.Sum(nil))
+}
+
+// Discard drops what was written.
+func (d *Download) Discard() {
+	_ = d.partial.Close()
+	_ = os.Remove(d.partial.Name())
+}

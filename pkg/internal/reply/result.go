@@ -1,0 +1,165 @@
+package reply
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// NoTraceback is what Ansible registers as "exception" for every failure, unless told to keep tracebacks.
+const NoTraceback = "(traceback unavailable)"
+
+// OfCommand returns the result of a command whose status and output are its answer.
+func OfCommand(out Output) *value.Dict {
+	stdout, stderr := string(out.Stdout), string(out.Stderr)
+	result := value.DictOf("rc", out.Status, "stdout", stdout, "stdout_lines", splitLines(stdout),
+		"stderr", stderr, "stderr_lines", splitLines(stderr), "changed", true, "failed", out.Status != 0)
+	if out.Status != 0 {
+		result.Set("msg", "non-zero return code")
+		result.Set("exception", NoTraceback)
+	}
+	return result
+}
+
+// OfModule returns the result that a module printed, completed as Ansible's controller would.
+func OfModule(out Output) *value.Dict {
+	result, junk, err := findJSON(string(out.Stdout))
+	if err != nil {
+		return value.DictOf("failed", true, "msg", "Module result deserialization failed: "+err.Error(),
+			"module_stdout", string(out.Stdout), "module_stderr", string(out.Stderr), "rc", out.Status,
+			"changed", false, "exception", NoTraceback)
+	}
+	notes := takeNotes(result)
+	if junk != "" {
+		notes.warn("Module invocation had junk after the JSON data: " + junk)
+	}
+	removeReserved(result, notes)
+	addLines(result, "stdout")
+	addLines(result, "stderr")
+	addFlags(result, notes.cause)
+	notes.addTo(result)
+	return result
+}
+
+// findJSON reads from the first line that starts with a brace to the last that ends with one.
+// The errors are worded as playbooks expect to find them.
+//
+//nolint:staticcheck // hence their capitals
+func findJSON(text string) (result *value.Dict, junk string, err error) {
+	start, end, at := -1, -1, 0
+	for line := range strings.Lines(text) {
+		trimmed := strings.TrimSpace(line)
+		if start < 0 && strings.HasPrefix(trimmed, "{") {
+			start = at
+		}
+		at += len(line)
+		if start >= 0 && strings.HasSuffix(trimmed, "}") {
+			end = at
+		}
+	}
+	if start < 0 {
+		return nil, "", errors.New("No start of json char found")
+	}
+	if end < 0 {
+		return nil, "", errors.New("No end of json char found")
+	}
+	parsed, err := value.ParseJSON(strings.TrimSpace(text[start:end]))
+	result, _ = parsed.(*value.Dict)
+	return result, strings.TrimSpace(text[end:]), err
+}
+
+// removeReserved drops what would let a host steer the controller.
+func removeReserved(result *value.Dict, notes *notes) {
+	result.Delete("invocation")
+	result.Delete("_ansible_suppress_tmpdir_delete")
+	for _, name := range result.Names() {
+		if strings.HasPrefix(name, "_ansible_") || name == "add_host" || name == "add_group" {
+			notes.warn("ignored the reserved key " + name + " in the module's result")
+		}
+	}
+	result.Delete("add_host")
+	result.Delete("add_group")
+	if facts := value.Field[*value.Dict](result, "ansible_facts"); facts != nil {
+		result.Set("ansible_facts", facts.Filter(func(name string, _ any) bool {
+			return !record.IsAccessVariable(name)
+		}))
+	}
+	removeInternalKeys(result)
+}
+
+func removeInternalKeys(v any) {
+	switch v := v.(type) {
+	case *value.List:
+		for _, item := range v.Items {
+			removeInternalKeys(item)
+		}
+	case *value.Dict:
+		internal := false
+		for name, item := range v.All() {
+			internal = internal || strings.HasPrefix(name, "_ansible_")
+			removeInternalKeys(item)
+		}
+		if internal {
+			*v = *v.Filter(func(name string, _ any) bool { return !strings.HasPrefix(name, "_ansible_") })
+		}
+	}
+}
+
+func addLines(result *value.Dict, name string) {
+	v, present := result.Get(name)
+	text, isText := v.(string)
+	if present && !result.Has(name+"_lines") && (isText || !value.Truthy(v)) {
+		result.Set(name+"_lines", splitLines(text))
+	}
+}
+
+// splitLines is Python's str.splitlines.
+func splitLines(text string) *value.List {
+	lines := value.NewList()
+	for text != "" {
+		end := strings.IndexFunc(text, isLineBreak)
+		if end < 0 {
+			lines.Items = append(lines.Items, text)
+			break
+		}
+		lines.Items = append(lines.Items, text[:end])
+		_, width := utf8.DecodeRuneInString(text[end:])
+		if strings.HasPrefix(text[end:], "\r\n") {
+			width = 2
+		}
+		text = text[end+width:]
+	}
+	return lines
+}
+
+func isLineBreak(r rune) bool {
+	return '\n' <= r && r <= '\r' || 0x1c <= r && r <= 0x1e || r == 0x85 || r == 0x2028 || r == 0x2029
+}
+
+// addFlags settles failed and changed, and gives every failure a message.
+func addFlags(result *value.Dict, cause string) {
+	culprit := "Module"
+	failed, stated := result.Get("failed")
+	if !stated {
+		rc, present := result.Get("rc")
+		failed = present && !slices.ContainsFunc([]any{0, "0"}, func(zero any) bool { return value.Equal(rc, zero) })
+		result.Set("failed", failed)
+		culprit = "Action"
+	}
+	if !result.Has("changed") {
+		result.Set("changed", false)
+	}
+	if !value.Truthy(failed) {
+		return
+	}
+	result.Set("failed", true)
+	result.Set("exception", NoTraceback)
+	if !result.Has("msg") {
+		result.Set("msg", "Task failed: "+culprit+" failed: "+cmp.Or(cause, "Unknown error."))
+	}
+}

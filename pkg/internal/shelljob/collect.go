@@ -1,0 +1,112 @@
+package shelljob
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
+)
+
+const (
+	killInterval = 200 * time.Millisecond
+	// Output can trail the exit status, but a daemon that inherited it never closes it. So after
+	// the exit, reading ends at a silence, or when it has gone on for too long.
+	trailingSilence = time.Second
+	maxTrailing     = 10 * time.Second
+)
+
+// collector gathers the two streams of a process.
+type collector struct {
+	abort context.CancelCauseFunc
+	heard chan struct{}
+
+	mu     sync.Mutex
+	output reply.Output
+	err    error
+}
+
+// collect waits for a process and returns its output. If ctx ends first or the output is too much,
+// it calls kill, whose channel is closed when there is no more need.
+func collect(ctx context.Context, process *transport.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	c := &collector{abort: abort, heard: make(chan struct{}, 1)}
+	closed := make(chan struct{}, 2)
+	go c.read(process.Stdout, &c.output.Stdout, closed)
+	go c.read(process.Stderr, &c.output.Stderr, closed)
+
+	var status int
+	exited := make(chan error, 1)
+	go func() {
+		var err error
+		status, err = process.Wait()
+		exited <- err
+	}()
+	select {
+	case err := <-exited:
+		if err != nil {
+			return reply.Output{}, err
+		}
+	case <-ctx.Done():
+		return reply.Output{}, end(context.Cause(ctx), kill, exited)
+	}
+	c.awaitRest(closed)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status}, c.err
+}
+
+func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) error {
+	ended := make(chan struct{})
+	defer close(ended)
+	go kill(ended)
+	select {
+	case err := <-exited:
+		if err == nil {
+			return cause
+		}
+	case <-time.After(reply.KillGrace):
+	}
+	return fmt.Errorf("%w; the host has not confirmed its end", cause)
+}
+
+func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{}) {
+	buffer := make([]byte, 8<<10)
+	for {
+		n, readErr := stream.Read(buffer)
+		c.mu.Lock()
+		if c.err == nil {
+			if c.err = c.output.Append(into, buffer[:n]); c.err != nil {
+				c.abort(c.err)
+			}
+		}
+		c.mu.Unlock()
+		if readErr != nil {
+			closed <- struct{}{}
+			return
+		}
+		select {
+		case c.heard <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (c *collector) awaitRest(closed <-chan struct{}) {
+	limit := time.After(maxTrailing)
+	for open := 2; open > 0; {
+		select {
+		case <-closed:
+			open--
+		case <-c.heard:
+		case <-time.After(trailingSilence):
+			return
+		case <-limit:
+			return
+		}
+	}
+}

@@ -1,0 +1,44 @@
+// Package shquote writes words that sh, csh and fish all read alike, since any of them may be a login shell.
+package shquote
+
+import "strings"
+
+// Quote returns text as one word. Only csh cannot take a newline in it.
+func Quote(text string) string {
+	if text != "" && !strings.ContainsFunc(text, needsQuotes) {
+		return text
+	}
+	// Between single quotes csh still expands "!", and fish still reads backslashes.
+	var word strings.Builder
+	for {
+		i := strings.IndexAny(text, `'\!`)
+		if i < 0 {
+			return word.String() + "'" + text + "'"
+		}
+		if i > 0 {
+			word.WriteString("'" + text[:i] + "'")
+		}
+		word.WriteString(`\` + text[i:i+1])
+		if text = text[i+1:]; text == "" {
+			return word.String()
+		}
+	}
+}
+
+func needsQuotes(r rune) bool {
+	return !isLetter(r) && !isDigit(r) && !strings.ContainsRune("-./", r)
+}
+
+// Script returns a line by which any login shell hands over to sh, running script.
+func Script(script string) string {
+	return "exec /bin/sh -c " + Quote(script)
+}
+
+// IsName reports whether sh accepts name for a variable.
+func IsName(name string) bool {
+	return name != "" && !isDigit(rune(name[0])) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !isLetter(r) && !isDigit(r) })
+}
+
+func isLetter(r rune) bool { return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+func isDigit(r rune) bool  { return '0' <= r && r <= '9' }

@@ -1,0 +1,142 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/shelljob"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// Together these stay under the ten sessions that OpenSSH allows a connection by default.
+const (
+	maxIdleAgents = 4
+	maxShellJobs  = 4
+)
+
+// startLimit bounds a login's start-up files, become, and Python's start.
+const startLimit = time.Minute
+
+var errSlowStart = errors.New("no answer for a minute")
+
+// connection is a link, and the interpreters that run behind it.
+type connection struct {
+	become.Gateway
+	made      time.Time
+	agents    shelf[agentKey, *agent.Agent]
+	shellJobs chan struct{} // a semaphore; nil if there is no limit
+	bareJobs  atomic.Int64  // running, and not being ended
+}
+
+type agentKey struct {
+	launch  agent.Launch
+	runtime string
+	become  bool
+	as      record.Become // without Enabled, which is a pointer
+}
+
+func newConnection(host string, link transport.Link, isLocal bool) *connection {
+	c := &connection{made: time.Now()}
+	c.Host, c.Link = host, link
+	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
+	if !isLocal {
+		c.shellJobs = make(chan struct{}, maxShellJobs)
+	}
+	return c
+}
+
+func (c *connection) close() {
+	c.agents.retireAll(func(agentKey) bool { return true })
+	_ = c.Link.Close() // its jobs have all been answered
+}
+
+// notStarted marks an error from before the host had the job, which may therefore be sent again.
+type notStarted struct{ error }
+
+func (e notStarted) Unwrap() error { return e.error }
+
+func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, error) {
+	job := w.job
+	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, become: become.IsEnabled(job.Become)}
+	if key.become {
+		key.as = job.Become
+		key.as.Enabled = nil
+	}
+	lent, err := c.agents.borrow(ctx, key, func() (*agent.Agent, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, startLimit, errSlowStart)
+		defer cancel()
+		process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: job.Become, Ledger: w.ledger})
+		if err != nil {
+			return nil, err
+		}
+		return agent.Start(ctx, process, w.launch, w.bundle)
+	})
+	if err != nil {
+		return reply.Output{}, notStarted{err}
+	}
+	defer c.agents.giveBack(lent)
+	ctx, cancel := withDeadline(ctx, job)
+	defer cancel()
+	out, err := lent.thing.Run(ctx, w.request)
+	if errors.Is(err, agent.ErrSpent) {
+		c.agents.retire(lent)
+	}
+	return out, err
+}
+
+func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error) {
+	if c.shellJobs != nil {
+		select {
+		case c.shellJobs <- struct{}{}:
+			defer func() { <-c.shellJobs }()
+		case <-ctx.Done():
+			return reply.Output{}, notStarted{context.Cause(ctx)}
+		}
+	}
+	if w.script == nil {
+		return c.runBare(ctx, w.job)
+	}
+	starting, started := context.WithTimeoutCause(ctx, startLimit, errSlowStart)
+	defer started()
+	process, err := c.Start(starting, become.Request{Script: w.script.Reader(), Dir: w.job.Dir, As: w.job.Become, Ledger: w.ledger})
+	if err != nil {
+		return reply.Output{}, notStarted{err}
+	}
+	ctx, cancel := withDeadline(ctx, w.job)
+	defer cancel()
+	return w.script.Run(ctx, process)
+}
+
+func (c *connection) runBare(ctx context.Context, job *record.Job) (reply.Output, error) {
+	c.bareJobs.Add(1)
+	leave := sync.OnceFunc(func() { c.bareJobs.Add(-1) })
+	defer leave()
+	return shelljob.RunBare(ctx, c.Link, job, func() {
+		if leave(); c.bareJobs.Load() == 0 && !transport.IsLocal(job.Connection) {
+			shelljob.KillBare(c.Link)
+		}
+	})
+}
+
+// timedOut is the error of a job that ran past its timeout, in seconds.
+type timedOut float64
+
+func (t timedOut) Error() string {
+	return fmt.Sprintf("Task failed: Timed out after %v second(s).", float64(t))
+}
+
+func withDeadline(ctx context.Context, job *record.Job) (context.Context, context.CancelFunc) {
+	const longest = 100 * 365 * 24 * time.Hour
+	if job.Timeout <= 0 || job.Timeout > longest.Seconds() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, time.Duration(job.Timeout*float64(time.Second)), timedOut(job.Timeout))
+}

@@ -1,0 +1,152 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// dispatcher gives each host's records their turn. One goroutine drives it; jobs run in others.
+type dispatcher struct {
+	Schedule
+	executor Executor
+	emit     func(*record.Record) error
+	endings  chan ending
+
+	lanes   map[string]*lane // of the hosts that have records in hand
+	waiting []*lane          // for a free fork
+	running int
+	backlog int
+
+	failed    map[string]bool
+	maxFailed int
+	emitErr   error
+	lastCall  <-chan time.Time // see next
+}
+
+// lane is one host's queue.
+type lane struct {
+	host     string
+	records  []*record.Record
+	hasBegun bool
+}
+
+// ending says that a lane's job is over and its result is out.
+type ending struct {
+	lane    *lane
+	status  record.Status
+	emitErr error
+}
+
+func newDispatcher(s Schedule, executor Executor, emit func(*record.Record) error) *dispatcher {
+	return &dispatcher{
+		Schedule: s, executor: executor, emit: emit, endings: make(chan ending),
+		lanes: map[string]*lane{}, failed: map[string]bool{}, maxFailed: math.MaxInt,
+	}
+}
+
+// beginBatch sets the number of failures to bear. Once that has been passed, it stays passed.
+func (d *dispatcher) beginBatch(size int) {
+	if !d.MaxFail.isGiven || len(d.failed) > d.maxFailed {
+		return
+	}
+	d.maxFailed = d.MaxFail.of(size)
+	if d.MaxFail.isPercent {
+		d.maxFailed += len(d.failed)
+	}
+}
+
+func (d *dispatcher) add(ctx context.Context, r *record.Record) {
+	l := d.lanes[r.Host]
+	if l == nil {
+		l = &lane{host: r.Host}
+		d.lanes[r.Host] = l
+		d.waiting = append(d.waiting, l)
+	}
+	l.records = append(l.records, r)
+	d.backlog++
+	d.fill(ctx)
+}
+
+func (d *dispatcher) fill(ctx context.Context) {
+	for len(d.waiting) > 0 && d.running < max(d.Forks, 1) {
+		l := d.waiting[0]
+		d.waiting = d.waiting[1:]
+		d.advance(ctx, l)
+	}
+}
+
+// advance starts a lane's next job, after answering the records ahead of it that need no host.
+func (d *dispatcher) advance(ctx context.Context, l *lane) {
+	for len(l.records) > 0 {
+		r := l.records[0]
+		l.records[0], l.records = nil, l.records[1:]
+		d.backlog--
+		if r.Job != nil && !r.Status.IsFailure() {
+			reason := d.objection(ctx, l)
+			if reason == "" {
+				d.start(ctx, l, r)
+				return
+			}
+			r = r.Finish(notRun(reason))
+		} else if r.Status.IsFailure() {
+			d.failed[l.host] = true
+		}
+		d.emitErr = cmp.Or(d.emitErr, d.emit(r))
+	}
+	delete(d.lanes, l.host)
+}
+
+// objection says why a lane's next job must not run, if so.
+func (d *dispatcher) objection(ctx context.Context, l *lane) string {
+	switch {
+	case d.isInterrupted(ctx):
+		return interrupted
+	case d.failed[l.host] && !d.KeepGoing:
+		return "an earlier job failed on this host"
+	case len(d.failed) > d.maxFailed && !l.hasBegun:
+		limit, _ := d.MaxFail.MarshalText()
+		return fmt.Sprintf("more hosts failed than --max-fail %s allows", limit)
+	}
+	return ""
+}
+
+func (d *dispatcher) isInterrupted(ctx context.Context) bool {
+	select {
+	case <-d.Drain:
+		return true
+	default:
+		return ctx.Err() != nil || d.emitErr != nil
+	}
+}
+
+// start runs a job. Its fork stays taken until the result is out, so a slow reader slows the run.
+func (d *dispatcher) start(ctx context.Context, l *lane, r *record.Record) {
+	d.running++
+	l.hasBegun = true
+	go func() {
+		outcome := d.executor.Run(ctx, r.Host, r.Job)
+		d.endings <- ending{l, outcome.Status, d.emit(r.Finish(outcome))}
+	}()
+}
+
+// end lets the lane keep its fork, and so its warm connection, while it has records.
+func (d *dispatcher) end(ctx context.Context, e ending) {
+	d.running--
+	if e.status.IsFailure() {
+		d.failed[e.lane.host] = true
+	}
+	d.emitErr = cmp.Or(d.emitErr, e.emitErr)
+	d.advance(ctx, e.lane)
+	d.fill(ctx)
+}
+
+func (d *dispatcher) wait(ctx context.Context) {
+	for d.running > 0 {
+		d.end(ctx, <-d.endings)
+	}
+}

@@ -1,0 +1,74 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const interrupted = "the run was interrupted"
+
+// outcomeOf words what came of a job.
+func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
+	var period timedOut
+	hasStarted := !errors.As(err, &notStarted{})
+	switch {
+	case err == nil && job.Shell != nil && !job.Shell.JSON:
+		return record.OutcomeOf(reply.OfCommand(out))
+	case err == nil:
+		return record.OutcomeOf(reply.OfModule(out))
+	case errors.As(err, &period):
+		return timeoutOutcome(float64(period), err)
+	case errors.Is(err, context.Canceled) && !hasStarted:
+		return notRun(interrupted)
+	case errors.Is(err, context.Canceled):
+		return unknown(record.Failure, interrupted+", and the job was told to end")
+	case isShortage(err) || errors.Is(err, errors.ErrUnsupported):
+		return record.Failure(describe(err))
+	case errors.As(err, &linkFailure{}) && hasStarted:
+		return unknown(record.NoContact, err.Error())
+	case errors.As(err, &linkFailure{}):
+		return record.NoContact("the job was not started: " + describe(err))
+	case errors.As(err, &dialFailure{}):
+		return record.NoContact(describe(err))
+	case errors.Is(err, agent.ErrDied):
+		return unknown(record.Failure, err.Error())
+	}
+	return record.Failure(describe(err))
+}
+
+func describe(err error) string {
+	if hint := diag.Hint(err); hint != "" {
+		return err.Error() + "; hint: " + hint
+	}
+	return err.Error()
+}
+
+func notRun(reason string) record.Outcome {
+	outcome := record.Failure("not run: " + reason)
+	outcome.Result.Set("not_run", true)
+	return outcome
+}
+
+func unknown(kind func(string) record.Outcome, cause string) record.Outcome {
+	outcome := kind(cause + "; the outcome is unknown: the job may have run, in whole or in part")
+	outcome.Result.Set("outcome_unknown", true)
+	return outcome
+}
+
+func timeoutOutcome(seconds float64, err error) record.Outcome {
+	var period any = seconds
+	if seconds == math.Trunc(seconds) {
+		period = int(seconds)
+	}
+	outcome := record.Failure(err.Error())
+	outcome.Result.Set("timedout", value.DictOf("period", period))
+	outcome.Result.Set("exception", reply.NoTraceback)
+	return outcome
+}

@@ -1,0 +1,175 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"syscall"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+const (
+	// maxRestarts bounds how often a job that did not start gets a new connection or interpreter.
+	maxRestarts = 3
+	// maxShortages bounds the waits for descriptors or processes while no other job could free any.
+	maxShortages = 40
+	shortageWait = 50 * time.Millisecond
+)
+
+// Runner is the Executor that talks to hosts itself.
+type Runner struct {
+	dialer    *transport.Dialer
+	cache     *cache.Cache
+	log       *slog.Logger
+	pool      *Pool
+	ownsPool  bool
+	hostCache bool
+	ledger    become.Ledger
+}
+
+// NewRunner returns a Runner. It connects to a host at the host's first job.
+func NewRunner(options Options) *Runner {
+	r := &Runner{
+		dialer:    transport.NewDialer(transport.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log}),
+		cache:     cache.Open(options.CacheDir),
+		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		pool:      options.Pool,
+		hostCache: !options.NoHostCache,
+	}
+	if r.pool == nil {
+		r.pool, r.ownsPool = NewPool(PoolOptions{MaxIdle: options.MaxIdle}), true
+	}
+	return r
+}
+
+// Run implements Executor.
+func (r *Runner) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
+	began := time.Now()
+	job = completed(host, *job)
+	out, err := r.persist(ctx, job)
+	outcome := outcomeOf(job, out, err)
+	outcome.Duration = time.Since(began)
+	return outcome
+}
+
+// Reset implements Executor.
+func (r *Runner) Reset(host string) {
+	r.pool.reset(host)
+}
+
+// Close implements Executor. A Pool that was passed in keeps its SSH connections.
+func (r *Runner) Close() error {
+	r.pool.reset("")
+	if r.ownsPool {
+		return errors.Join(r.pool.Close(), r.dialer.Close())
+	}
+	return r.dialer.Close()
+}
+
+// persist tries a job until it has been started, or can't be.
+func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, error) {
+	restarts, shortages := 0, 0
+	for {
+		if ctx.Err() != nil {
+			return reply.Output{}, notStarted{context.Cause(ctx)}
+		}
+		out, err := r.attempt(ctx, job)
+		switch {
+		case isShortage(err) && shortages < maxShortages:
+			if !r.makeRoom(ctx) {
+				shortages++
+			}
+		case needsRestart(err) && restarts < maxRestarts:
+			restarts++
+		default:
+			return out, err
+		}
+		r.log.Debug(job.Delegate + ": the job has not started, trying again: " + err.Error())
+	}
+}
+
+func isShortage(err error) bool {
+	return errors.Is(err, transport.ErrExhausted) || errors.Is(err, agent.ErrBusy) ||
+		errors.As(err, &notStarted{}) && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
+}
+
+func needsRestart(err error) bool {
+	return errors.Is(err, agent.ErrSpent) || errors.As(err, &notStarted{}) && errors.As(err, &linkFailure{})
+}
+
+// makeRoom closes an idle connection, or else waits a little. It reports whether there is cause for hope.
+func (r *Runner) makeRoom(ctx context.Context) bool {
+	if r.pool.connections.shed() {
+		return true
+	}
+	hope := r.pool.running.Load() > 0
+	select {
+	case <-time.After(shortageWait + rand.N(shortageWait)):
+	case <-ctx.Done():
+	}
+	return hope || r.pool.running.Load() > 0
+}
+
+// dialFailure marks an error from connecting or logging in.
+type dialFailure struct{ error }
+
+func (e dialFailure) Unwrap() error { return e.error }
+
+// linkFailure marks an error that came of a connection's death.
+type linkFailure struct{ error }
+
+func (e linkFailure) Unwrap() error { return e.error }
+
+func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output, err error) {
+	w, err := r.prepare(ctx, job)
+	if err != nil {
+		return out, notStarted{err}
+	}
+	lent, err := r.connect(ctx, job)
+	if err != nil {
+		return out, notStarted{dialFailure{err}}
+	}
+	defer r.pool.connections.giveBack(lent)
+	r.pool.running.Add(1)
+	defer r.pool.running.Add(-1)
+	if job.Shell != nil {
+		out, err = lent.thing.runShell(ctx, w)
+	} else {
+		out, err = lent.thing.runPayload(ctx, w)
+	}
+	if errors.Is(err, transport.ErrLost) || errors.As(err, &notStarted{}) && lent.thing.Link.Err() != nil {
+		r.pool.connections.retire(lent)
+		err = linkFailure{err}
+	}
+	return out, err
+}
+
+func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connectionKey, *connection], error) {
+	identity, err := r.dialer.Identity(ctx, job.Connection)
+	if err != nil {
+		return nil, err
+	}
+	key, isLocal := connectionKey{job.Delegate, identity}, transport.IsLocal(job.Connection)
+	if isLocal {
+		key.host = ""
+	}
+	return r.pool.connections.borrow(ctx, key, func() (*connection, error) {
+		r.pool.running.Add(1)
+		defer r.pool.running.Add(-1)
+		link, err := r.dialer.Dial(ctx, job.Connection)
+		if err != nil {
+			return nil, err
+		}
+		r.log.Info(job.Delegate + ": connected")
+		return newConnection(key.host, link, isLocal), nil
+	})
+}

@@ -1,0 +1,111 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/shelljob"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// work is a job with all done that can be done before connecting, so that a bad one costs no login.
+type work struct {
+	job    *record.Job
+	ledger *become.Ledger
+
+	// For a payload:
+	launch  agent.Launch
+	bundle  *agent.Bundle
+	request *agent.Request
+	// For a shell job, unless it is a bare command:
+	script *shelljob.Script
+}
+
+// completed returns a copy of the job with the defaults filled in.
+func completed(host string, job record.Job) *record.Job {
+	job.Delegate = cmp.Or(job.Delegate, host)
+	job.Connection.Host = cmp.Or(job.Connection.Host, job.Delegate)
+	job.Connection.RemoteTmp = cmp.Or(job.Connection.RemoteTmp, "~/.ansible/tmp")
+	if !transport.IsLocal(job.Connection) {
+		job.Dir = ""
+	}
+	return &job
+}
+
+func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err error) {
+	if err := check(job); err != nil {
+		return nil, err
+	}
+	w = &work{job: job, ledger: &r.ledger}
+	if job.Shell != nil {
+		if !shelljob.IsBare(job) {
+			w.script, err = shelljob.NewScript(job)
+		}
+		return w, err
+	}
+	if w.bundle, err = r.bundle(ctx, job.Payload); err != nil {
+		return nil, err
+	}
+	w.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache)
+	w.request, err = agent.NewRequest(job, w.bundle)
+	return w, err
+}
+
+func check(job *record.Job) error {
+	switch {
+	case (job.Payload == nil) == (job.Shell == nil):
+		return errors.New(`a job needs either "payload" or "shell"`)
+	case job.Shell != nil && len(job.Downloads) > 0:
+		return errors.New("a shell job cannot have downloads")
+	case job.Shell != nil && strings.TrimSpace(job.Shell.Command) == "":
+		return errors.New("the job's command is empty")
+	case job.Shell != nil && strings.Contains(job.Shell.Command, "\x00"):
+		return errors.New("the job's command holds a NUL byte")
+	}
+	for _, file := range job.Files {
+		if err := jobfile.Check(file); err != nil {
+			return err
+		}
+	}
+	return become.Check(job.Become)
+}
+
+func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bundle, error) {
+	key := bundleKey{payload.Digest, strings.Join(payload.Preload, " ")}
+	lent, err := r.pool.bundles.borrow(ctx, key, func() (*agent.Bundle, error) {
+		archive, err := r.archive(payload)
+		if err != nil {
+			return nil, err
+		}
+		return agent.NewBundle(archive, payload.Preload)
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer r.pool.bundles.giveBack(lent)
+	return lent.thing, nil
+}
+
+func (r *Runner) archive(payload *record.Payload) ([]byte, error) {
+	if payload.Data != nil {
+		if cache.Digest(payload.Data) != payload.Digest {
+			return nil, errors.New("the job's payload does not match its digest")
+		}
+		return payload.Data, nil
+	}
+	archive, err := r.cache.Get(payload.Digest)
+	if errors.Is(err, cache.ErrMissing) {
+		err = diag.WithHint(fmt.Errorf("the job's payload %.12s is not in this machine's cache", payload.Digest),
+			"run payload-build again; with --inline, a job carries its payload")
+	}
+	return archive, err
+}
