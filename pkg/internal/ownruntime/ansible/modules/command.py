@@ -60,7 +60,8 @@ def main() -> None:
     params = module.params
     line = params["_raw_params"] or params["cmd"] or ""
     command = params["argv"] or (line if params["_uses_shell"] else shlex.split(line))
-    result = dict(changed=False, stdout="", stderr="", rc=0, cmd=command, start=None, end=None, delta=None, msg="")
+    result: Dict[str, Any] = dict.fromkeys(["start", "end", "delta"])
+    result.update(changed=False, stdout="", stderr="", rc=0, cmd=command, msg="")
     try:
         os.chdir(params["chdir"] or ".")
     except OSError:
