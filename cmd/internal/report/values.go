@@ -1,11 +1,9 @@
 package report
 
 import (
-	"errors"
 	"maps"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/flosch/pongo2/v6"
 
@@ -104,28 +102,4 @@ func sortedKeys(v *pongo2.Value) *pongo2.Value {
 		return pongo2.AsValue(slices.Sorted(maps.Keys(fields)))
 	}
 	return v
-}
-
-func registerFilters() error {
-	return errors.Join(
-		// pongo2 notices `safe` only as the outermost filter of {{ }}, where show now stands.
-		pongo2.ReplaceFilter("safe", func(in, _ *pongo2.Value) (*pongo2.Value, *pongo2.Error) {
-			return pongo2.AsSafeValue(show(in).String()), nil
-		}),
-		pongo2.ReplaceFilter("join", joinFilter),
-		pongo2.RegisterFilter("json", func(in, indent *pongo2.Value) (*pongo2.Value, *pongo2.Error) {
-			return pongo2.AsValue(asJSON(in.Interface(), strings.Repeat(" ", min(max(indent.Integer(), 0), 8)))), nil
-		}),
-	)
-}
-
-func joinFilter(in, separator *pongo2.Value) (*pongo2.Value, *pongo2.Error) {
-	if in = sortedKeys(in); !in.CanSlice() {
-		return in, nil
-	}
-	parts := make([]string, in.Len())
-	for i := range parts {
-		parts[i] = show(in.Index(i)).String()
-	}
-	return pongo2.AsValue(strings.Join(parts, separator.String())), nil
 }
