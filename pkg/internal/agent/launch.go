@@ -37,6 +37,12 @@ const bootstrap = `import os,sys;sys.path[:]=filter(None,sys.path);` +
 	`os.write(1,("fleetpipe-"+"agent %%d.%%d\n"%%sys.version_info[:2]).encode());` +
 	`exec(sys.stdin.buffer.read(%d),{"__name__":"fleetpipe_agent"})`
 
+// discovery tries Ansible's candidates in its order, and then the system Python of RHEL 8. It passes
+// over one that can't be run, such as pyenv's stand-in for a version that is not selected.
+const discovery = `for p in python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3 ` +
+	`/usr/libexec/platform-python; do command -v ${p} >/dev/null || continue; ${p}%s; s=$?; ` +
+	`[ ${s} = 126 ] || [ ${s} = 127 ] || exit ${s}; done; exit 127`
+
 // Launch says which interpreter to start. Jobs with equal launches can share one.
 type Launch struct {
 	python    string
@@ -77,13 +83,11 @@ func (l Launch) Script() string {
 	for name := range strings.FieldsSeq(l.variables) {
 		fmt.Fprintf(&script, "IFS= read -r %s; export %[1]s; ", name)
 	}
-	python := l.python
-	if python == "" {
-		candidates := "python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3 " +
-			"/usr/libexec/platform-python"
-		python = "\"`command -v " + strings.ReplaceAll(candidates, " ", " || command -v ") + " || echo python3`\""
+	arguments := " -c " + shquote.Quote(fmt.Sprintf(bootstrap, len(l.program())))
+	if l.python != "" {
+		return script.String() + "exec " + l.python + arguments
 	}
-	return script.String() + "exec " + python + " -c " + shquote.Quote(fmt.Sprintf(bootstrap, len(l.program())))
+	return script.String() + fmt.Sprintf(discovery, arguments)
 }
 
 func (l Launch) program() string {

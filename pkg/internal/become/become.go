@@ -29,7 +29,7 @@ type Gateway struct {
 
 // Request is a script to start, and whom to run it as.
 type Request struct {
-	// Script is one line for sh. It holds no "$", which a login shell would expand under "sudo -i".
+	// Script is one line for sh. It writes ${name} for $name, which "sudo -i" would let a login shell expand.
 	Script string
 	Dir    string
 	As     record.Become
