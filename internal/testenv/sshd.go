@@ -114,7 +114,7 @@ func (s *Server) Start(config ...string) *Server {
 		s.Write("sshd_config", strings.Join(slices.Concat(config, []string{
 			"ListenAddress " + s.Addr, "HostKey " + s.Path("host_ed25519"), "PidFile " + s.Path("sshd.pid"),
 			"AuthorizedKeysFile " + s.Path("authorized_keys"), "AllowUsers " + s.User, "PermitRootLogin yes",
-			"SetEnv HOME=" + s.Dir, "PermitUserRC no", "StrictModes no", "UsePAM no", "MaxStartups 1000",
+			"SetEnv HOME=" + s.Dir, "PermitUserRC no", "StrictModes no", "UsePAM no",
 			"PasswordAuthentication no", "KbdInteractiveAuthentication no", "LogLevel VERBOSE", "",
 		}), "\n"))
 		if s.launch() {

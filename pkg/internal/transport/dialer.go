@@ -3,16 +3,12 @@ package transport
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -40,13 +36,14 @@ type Prompt func(question string, secret bool) (string, error)
 
 // Dialer makes links for one run. It is safe for concurrent use.
 type Dialer struct {
-	options Options
-	// setup is put off since it reads files, which may fail for want of descriptors.
-	setup memo[struct{}, *caller]
+	options  Options
+	local    *sshconfig.Local
+	resolver *sshconfig.Resolver
 
 	hosts      memo[sshconfig.Request, *sshconfig.Host]
+	identities memo[identityKey, string]
 	knownHosts memo[string, *knownhosts.File]
-	revoked    memo[string, revocations]
+	revoked    memo[fileVersion, revocations]
 	answers    memo[string, string] // by question
 	keys       keyStore
 	passwords  passwordGuard
@@ -57,13 +54,7 @@ type Dialer struct {
 	warned   sync.Map
 }
 
-// caller is the local user, with their ssh configuration.
-type caller struct {
-	*sshconfig.Local
-	*sshconfig.Resolver
-}
-
-// NewDialer returns a dialer. It reads nothing until it is used.
+// NewDialer returns a dialer. It reads no configuration until it is used.
 func NewDialer(options Options) *Dialer {
 	if options.Env == nil {
 		options.Env = os.Environ()
@@ -72,7 +63,14 @@ func NewDialer(options Options) *Dialer {
 		options.Dir, _ = os.Getwd() // if that fails, paths stay relative, which means the same
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	return &Dialer{options: options}
+	local := &sshconfig.Local{Env: options.Env, Dir: options.Dir, SystemDir: cmp.Or(options.SystemDir, "/etc/ssh")}
+	account, err := user.Current()
+	if err != nil { // not in /etc/passwd, as with LDAP
+		account = &user.User{Username: cmp.Or(local.Getenv("USER"), local.Getenv("LOGNAME"))}
+	}
+	local.User, local.Home = account.Username, cmp.Or(local.Getenv("HOME"), account.HomeDir, "/")
+	local.Hostname, _ = os.Hostname() // only the %l token would miss it
+	return &Dialer{options: options, local: local, resolver: sshconfig.NewResolver(local)}
 }
 
 // Close lets go of agents and jump hosts. Links live on until they are closed themselves.
@@ -107,42 +105,6 @@ func (d *Dialer) Dial(ctx context.Context, c record.Connection) (Link, error) {
 	return link, nil
 }
 
-// Identity returns a digest of all that decides who logs in where, and under which host-key
-// policy. A link may serve in place of a new one with the same identity, even from another Dialer.
-func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, error) {
-	if IsLocal(c) {
-		return digest("local", d.options.Dir, slices.Sorted(slices.Values(d.options.Env)))
-	}
-	host, err := d.resolve(ctx, c)
-	if err != nil {
-		return "", classify(err)
-	}
-	parts := []any{host, c.Password, c.PrivateKey, c.Passphrase}
-	for hop := host; hop != nil; hop = hop.Jump {
-		for _, path := range slices.Concat(hop.Login.IdentityFiles, hop.Login.CertificateFiles) {
-			parts = append(parts, version(path), version(path+certificateSuffix))
-		}
-	}
-	return digest(parts...)
-}
-
-// version changes when a file does. Unlike reading, it needs no descriptor.
-func version(path string) string {
-	info, err := os.Stat(path)
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.ModTime().UnixNano(), info.Size())
-}
-
-func digest(parts ...any) (string, error) {
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode(parts); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
-}
-
 type unsupportedType string
 
 func (t unsupportedType) Error() string {
@@ -161,32 +123,13 @@ func (d *Dialer) resolve(ctx context.Context, c record.Connection) (*sshconfig.H
 		NoHostKeyCheck: c.HostKeyChecking != nil && !*c.HostKeyChecking,
 	}
 	return d.hosts.get(request, func() (*sshconfig.Host, error) {
-		caller, err := d.caller()
-		if err != nil {
-			return nil, err
-		}
-		host, err := caller.Resolve(ctx, request)
+		host, err := d.resolver.Resolve(ctx, request)
 		for hop := host; hop != nil; hop = hop.Jump {
 			for _, warning := range hop.Warnings {
 				d.warn(warning)
 			}
 		}
 		return host, cmp.Or(ctx.Err(), err)
-	})
-}
-
-func (d *Dialer) caller() (*caller, error) {
-	return d.setup.get(struct{}{}, func() (*caller, error) {
-		local := &sshconfig.Local{Env: d.options.Env, Dir: d.options.Dir, SystemDir: cmp.Or(d.options.SystemDir, "/etc/ssh")}
-		account, err := user.LookupId(strconv.Itoa(os.Getuid()))
-		if isExhaustion(err) {
-			return nil, err
-		} else if err != nil { // not in /etc/passwd, as with LDAP
-			account = &user.User{Username: cmp.Or(local.Getenv("USER"), local.Getenv("LOGNAME"))}
-		}
-		local.User, local.Home = account.Username, cmp.Or(local.Getenv("HOME"), account.HomeDir, "/")
-		local.Hostname, _ = os.Hostname() // only the %l token would miss it
-		return &caller{local, sshconfig.NewResolver(local)}, nil
 	})
 }
 

@@ -38,8 +38,8 @@ func newVerifier(a *attempt) (*verifier, error) {
 		v.name, v.principal = trust.Alias, trust.Alias
 	}
 	for _, path := range slices.Concat(trust.UserFiles, trust.GlobalFiles) {
-		file, err := a.dialer.knownHosts.get(path, func() (*knownhosts.File, error) { return knownhosts.Read(path) })
-		if err != nil {
+		file, _ := a.dialer.knownHosts.get(path, func() (*knownhosts.File, error) { return knownhosts.New(path), nil })
+		if err := file.Refresh(); err != nil {
 			return nil, err
 		}
 		v.files = append(v.files, file)
@@ -156,7 +156,7 @@ func (v *verifier) checkFit(key ssh.PublicKey, entries []knownhosts.Entry) error
 		return fmt.Errorf("host key verification failed: %s is revoked in %s", describe(key), entry.Place)
 	}
 	for _, path := range v.host.Trust.RevokedFiles {
-		revoked, err := v.dialer.revoked.get(path, func() (revocations, error) { return readRevocations(path) })
+		revoked, err := v.dialer.revoked.get(versionOf(path), func() (revocations, error) { return readRevocations(path) })
 		if err != nil {
 			return fmt.Errorf("ssh option RevokedHostKeys: %w", err)
 		}

@@ -21,8 +21,9 @@ const (
 
 // keyStore reads each key, certificate and agent once.
 type keyStore struct {
-	private  memo[string, *privateKey]
-	public   memo[string, ssh.PublicKey]
+	private  memo[fileVersion, *privateKey]
+	inlined  memo[string, *privateKey]
+	public   memo[fileVersion, ssh.PublicKey]
 	unlocked memo[unlocking, ssh.Signer]
 	agents   memo[string, []ssh.Signer]
 
@@ -60,7 +61,7 @@ func parsePrivateKey(name string, pem []byte) *privateKey {
 
 // file reads an IdentityFile, which may also be just the public half of a key that an agent holds.
 func (s *keyStore) file(path string) (*privateKey, error) {
-	return s.private.get(path, func() (*privateKey, error) {
+	return s.private.get(versionOf(path), func() (*privateKey, error) {
 		pem, err := os.ReadFile(path)
 		if isExhaustion(err) {
 			return nil, err
@@ -83,13 +84,13 @@ func (s *keyStore) file(path string) (*privateKey, error) {
 }
 
 func (s *keyStore) inline(pem string) (*privateKey, error) {
-	return s.private.get(pem, func() (*privateKey, error) {
+	return s.inlined.get(pem, func() (*privateKey, error) {
 		return parsePrivateKey("ansible_private_key", []byte(pem)), nil
 	})
 }
 
 func (s *keyStore) publicFile(path string) (ssh.PublicKey, error) {
-	return s.public.get(path, func() (ssh.PublicKey, error) {
+	return s.public.get(versionOf(path), func() (ssh.PublicKey, error) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err

@@ -122,7 +122,7 @@ func (l *login) answer(ctx context.Context, instruction, question string, secret
 	case secret && hasPassword && !l.passwordSent && (wantsPassword || !l.canAsk()):
 		return l.releasePassword(ctx)
 	}
-	text := printable(strings.TrimLeft(instruction+" "+question, " "))
+	text := strings.TrimLeft(printable(instruction+" "+question), " ")
 	answer, err := l.ask(fmt.Sprintf("(%s@%s) %s", l.host.Login.User, l.host.HostName, text), secret)
 	if err != nil {
 		return "", fmt.Errorf("the server asked %q: %w", question, err)

@@ -4,7 +4,19 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
+
+// fileVersion is the key for what was parsed from a file, which a play may write and then connect with.
+type fileVersion struct {
+	path  string
+	stamp cache.Stamp
+}
+
+func versionOf(path string) fileVersion {
+	return fileVersion{path, cache.StampOf(path)}
+}
 
 // memo computes the value for each key once. The zero memo is ready, and safe for concurrent use.
 type memo[K comparable, V any] struct {

@@ -53,17 +53,13 @@ type proxyCommand struct {
 const proxyGrace = time.Second
 
 func (a *attempt) openProxyCommand(ctx context.Context) (net.Conn, error) {
-	caller, err := a.dialer.caller()
-	if err != nil {
-		return nil, err
-	}
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p := &proxyCommand{Conn: ours, cmd: caller.Command(running, "exec "+a.host.ProxyCommand), stop: stop, exited: make(chan struct{})}
+	p := &proxyCommand{Conn: ours, cmd: a.dialer.local.Command(running, "exec "+a.host.ProxyCommand), stop: stop, exited: make(chan struct{})}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs, theirs, &p.stderr
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
 	p.cmd.WaitDelay = proxyGrace

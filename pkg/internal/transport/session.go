@@ -43,16 +43,11 @@ func (l *sshLink) openSession(ctx context.Context) (channel, error) {
 	if err := cmp.Or(context.Cause(ctx), l.Err()); err != nil {
 		return channel{}, err
 	}
-	if spare := l.spare.Swap(nil); spare != nil {
-		if session, err := spare.wait(ctx); err == nil && isOpen(session) {
-			return session, nil
-		}
-	}
-	session, err := l.openChannel(ctx, "session", nil)
+	session, err := l.takeSession(ctx)
 	// A server with a low MaxSessions counts a closed session until it has tidied up.
 	for pause := time.Millisecond; isRefusal(err) && pause < time.Second; pause *= 4 {
 		time.Sleep(pause)
-		session, err = l.openChannel(ctx, "session", nil)
+		session, err = l.takeSession(ctx)
 	}
 	switch {
 	case isRefusal(err):
@@ -61,6 +56,15 @@ func (l *sshLink) openSession(ctx context.Context) (channel, error) {
 		return channel{}, fmt.Errorf("the connection broke before the command was sent: %w", l.cause())
 	}
 	return session, err
+}
+
+func (l *sshLink) takeSession(ctx context.Context) (channel, error) {
+	if spare := l.spare.Swap(nil); spare != nil {
+		if session, err := spare.wait(ctx); err == nil && isOpen(session) {
+			return session, nil
+		}
+	}
+	return l.openChannel(ctx, "session", nil)
 }
 
 func isRefusal(err error) bool {

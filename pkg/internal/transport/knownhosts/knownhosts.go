@@ -22,6 +22,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
 )
 
@@ -55,6 +56,7 @@ type File struct {
 	path string
 
 	mu     sync.RWMutex
+	stamp  cache.Stamp
 	lines  int
 	byName map[string][]*line
 	others []*line // those with wildcards or hashes, which every look-up must try
@@ -68,17 +70,28 @@ func Name(host string, port int) string {
 	return "[" + host + "]:" + strconv.Itoa(port)
 }
 
-// Read parses a file. One that is missing or closed to us is empty.
-func Read(path string) (*File, error) {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
-		return nil, err
+// New returns a file that is empty until Refresh.
+func New(path string) *File {
+	return &File{path: path, byName: map[string][]*line{}}
+}
+
+// Refresh parses the file if it has changed. One that is missing or closed to us is empty.
+func (f *File) Refresh() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	current := cache.StampOf(f.path)
+	if current == f.stamp {
+		return nil
 	}
-	f := &File{path: path, byName: map[string][]*line{}}
+	data, err := os.ReadFile(f.path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
+		return err
+	}
+	f.stamp, f.lines, f.byName, f.others = current, 0, map[string][]*line{}, nil
 	for text := range strings.Lines(string(data)) {
 		f.index(text)
 	}
-	return f, nil
+	return nil
 }
 
 func (f *File) index(text string) {
@@ -157,6 +170,9 @@ func (f *File) Add(name string, key ssh.PublicKey, hashed bool) error {
 	err := appendLine(f.path, text)
 	if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) { // those are worth another try
 		f.index(text)
+	}
+	if current := cache.StampOf(f.path); current.Size == f.stamp.Size+int64(len(text)) {
+		f.stamp = current // nobody else wrote, so there is nothing new to parse
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
 
 const maxIncludeDepth = 16
@@ -64,8 +65,48 @@ func parseDirective(line string) (directive, error) {
 	return d, nil
 }
 
+// reader reads the files of one configuration.
+type reader struct {
+	local  *Local
+	files  [][]directive
+	stamps map[string]cache.Stamp // of all that was looked at
+}
+
+// read takes the value of -F, or "" for the user's and the system's files.
+func (r *reader) read(named string) error {
+	if strings.EqualFold(named, "none") {
+		return nil
+	}
+	if named != "" {
+		r.watch(r.local.path(named))
+		file, err := r.readFile(r.local.path(named), userFile, 0)
+		r.files = [][]directive{file}
+		return err
+	}
+	own, err := r.readTrusted(r.local.path("~/.ssh/config"), userFile, 0)
+	if err != nil {
+		return err
+	}
+	system, err := r.readTrusted(filepath.Join(r.local.SystemDir, "ssh_config"), systemFile, 0)
+	r.files = [][]directive{own, system}
+	return err
+}
+
+func (r *reader) watch(path string) {
+	r.stamps[path] = cache.StampOf(path)
+}
+
+func (r *reader) isCurrent() bool {
+	for path, stamp := range r.stamps {
+		if cache.StampOf(path) != stamp {
+			return false
+		}
+	}
+	return true
+}
+
 // readFile parses a file and all that it includes.
-func (r *Resolver) readFile(path string, from origin, depth int) ([]directive, error) {
+func (r *reader) readFile(path string, from origin, depth int) ([]directive, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -90,7 +131,7 @@ func (r *Resolver) readFile(path string, from origin, depth int) ([]directive, e
 	return directives, nil
 }
 
-func (r *Resolver) include(d *directive, depth int) error {
+func (r *reader) include(d *directive, depth int) error {
 	if depth > maxIncludeDepth {
 		return d.errorf("files include each other more than %d deep", maxIncludeDepth)
 	}
@@ -103,7 +144,9 @@ func (r *Resolver) include(d *directive, depth int) error {
 		if err != nil {
 			return d.errorf("%w", err)
 		}
-		paths, err := glob(r.local.pathFrom(base, pattern))
+		pattern = r.local.pathFrom(base, pattern)
+		r.watch(filepath.Dir(pattern))
+		paths, err := glob(pattern)
 		if err != nil {
 			return d.errorf("%w", err)
 		}
@@ -132,7 +175,8 @@ func glob(pattern string) ([]string, error) {
 
 // readTrusted reads a file that nobody named on the command line. It may be missing, but since
 // it can run commands, it may not be open to everyone.
-func (r *Resolver) readTrusted(path string, from origin, depth int) ([]directive, error) {
+func (r *reader) readTrusted(path string, from origin, depth int) ([]directive, error) {
+	r.watch(path)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) ||
 		err == nil && !info.Mode().IsRegular() {

@@ -8,10 +8,11 @@ package sshconfig
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
 
 // Request is a destination with its command line. The fields rank in the order in which Ansible
@@ -32,17 +33,17 @@ type Request struct {
 	file, jumps string
 }
 
-// Resolver reads each file once. It is safe for concurrent use.
+// Resolver reads each file once, and again when it changes. It is safe for concurrent use.
 type Resolver struct {
 	local *Local
 
-	mu    sync.Mutex
-	files map[string][][]directive // by the value of -F
+	mu     sync.Mutex
+	loaded map[string]*reader // by the value of -F
 }
 
 // NewResolver returns a resolver for one user.
 func NewResolver(local *Local) *Resolver {
-	return &Resolver{local: local, files: map[string][][]directive{}}
+	return &Resolver{local: local, loaded: map[string]*reader{}}
 }
 
 const maxJumps = 16
@@ -72,7 +73,7 @@ func (r *Resolver) resolve(ctx context.Context, request Request, depth int) (*Ho
 	if err != nil {
 		return nil, err
 	}
-	if d := s.first("proxyjump"); d != nil && !strings.EqualFold(d.words[0], "none") {
+	if d := s.jump(); d != nil {
 		hop, err := s.lastHop(d)
 		if err != nil {
 			return nil, err
@@ -115,30 +116,15 @@ func (q Request) arguments() (*arguments, string, error) {
 func (r *Resolver) load(named string) ([][]directive, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if files, ok := r.files[named]; ok {
-		return files, nil
+	if done := r.loaded[named]; done != nil && done.isCurrent() {
+		return done.files, nil
 	}
-	files, err := r.read(named)
-	if err == nil {
-		r.files[named] = files
-	}
-	return files, err
-}
-
-func (r *Resolver) read(named string) ([][]directive, error) {
-	if strings.EqualFold(named, "none") {
-		return nil, nil
-	}
-	if named != "" {
-		file, err := r.readFile(r.local.path(named), userFile, 0)
-		return [][]directive{file}, err
-	}
-	own, err := r.readTrusted(r.local.path("~/.ssh/config"), userFile, 0)
-	if err != nil {
+	fresh := &reader{local: r.local, stamps: map[string]cache.Stamp{}}
+	if err := fresh.read(named); err != nil {
 		return nil, err
 	}
-	system, err := r.readTrusted(filepath.Join(r.local.SystemDir, "ssh_config"), systemFile, 0)
-	return [][]directive{own, system}, err
+	r.loaded[named] = fresh
+	return fresh.files, nil
 }
 
 // lastHop returns the request for the last host of a ProxyJump list: [ssh://][user@]host[:port].

@@ -28,8 +28,8 @@ func newSettings(local *Local, alias string) *settings {
 }
 
 func (s *settings) add(d *directive) {
-	if isProxy := d.key == "proxyjump" || d.key == "proxycommand"; isProxy && cmp.Or(s.first("proxyjump"), s.first("proxycommand")) != nil {
-		return // the two compete for one place
+	if d.key == "proxyjump" && s.first("proxycommand") != nil || d.key == "proxycommand" && s.jump() != nil {
+		return // the first of the two wins
 	}
 	if s.first(d.key) == nil {
 		s.inOrder = append(s.inOrder, d)
@@ -46,6 +46,14 @@ func (s *settings) fail(d *directive, format string, args ...any) {
 func (s *settings) first(key string) *directive {
 	if all := s.byKey[key]; len(all) > 0 {
 		return all[0]
+	}
+	return nil
+}
+
+// jump returns the ProxyJump that is in force, or nil.
+func (s *settings) jump() *directive {
+	if d := s.first("proxyjump"); d != nil && !strings.EqualFold(d.words[0], "none") {
+		return d
 	}
 	return nil
 }
