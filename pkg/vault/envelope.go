@@ -86,12 +86,17 @@ func (e *envelope) open(password []byte) ([]byte, error) {
 
 // Encrypt seals plain text as ansible-vault does: in format 1.2 with a label, and 1.1 without.
 func Encrypt(plain, password []byte, label string) ([]byte, error) {
-	if strings.ContainsAny(label, ";\r\n") {
-		return nil, errors.New("a vault label can't hold a semicolon or a line break")
-	}
 	salt := make([]byte, keySize)
 	if _, err := rand.Read(salt); err != nil {
 		return nil, err
+	}
+	return EncryptWithSalt(plain, password, salt, label)
+}
+
+// EncryptWithSalt is Encrypt with a result that repeats. Use a salt for one plain text only.
+func EncryptWithSalt(plain, password, salt []byte, label string) ([]byte, error) {
+	if strings.ContainsAny(label, ";\r\n") {
+		return nil, errors.New("a vault label can't hold a semicolon or a line break")
 	}
 	stream, macKey, err := deriveKeys(password, salt)
 	if err != nil {

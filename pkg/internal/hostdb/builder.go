@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -19,6 +20,9 @@ type Settings struct {
 	SafeGroupNames bool
 	// Precedence orders the levels of group variables, lowest first.
 	Precedence []Level
+	// NoFolders turns group_vars and host_vars off, and Endings says which files in them count.
+	NoFolders bool
+	Endings   varsdir.Endings
 }
 
 // Builder fills an inventory. It is for one goroutine.
@@ -30,6 +34,9 @@ type Builder struct {
 func NewBuilder(settings Settings) Builder {
 	if settings.Precedence == nil {
 		settings.Precedence = defaultPrecedence()
+	}
+	if settings.Endings == nil {
+		settings.Endings = varsdir.Extensions()
 	}
 	inv := &Inventory{
 		settings:     settings,
@@ -200,17 +207,10 @@ func wholeNumber(v any) (int, bool) {
 	return n, err == nil
 }
 
-// AddFolder adds a folder whose group_vars and host_vars rank above those of the earlier ones.
-func (b Builder) AddFolder(folder *Folder) {
-	if n := len(b.inv.folders); n == 0 || !b.inv.folders[n-1].isSame(folder) {
-		b.inv.folders = append(b.inv.folders, folder)
-	}
-}
-
 // Known returns what the sources so far say about a host, for a source that builds on them:
 // its variables, with the files of the folders so far if asked, and its group_names.
 func (b Builder) Known(host *Host, withFiles bool) (layers []*Layer, groupNames []string, err error) {
-	var folders []*Folder
+	var folders []*folder
 	if withFiles {
 		folders = b.inv.folders
 	}

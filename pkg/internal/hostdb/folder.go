@@ -17,24 +17,19 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 )
 
-// Folder is a folder that may hold group_vars and host_vars. Each file is read at most once.
-type Folder struct {
+// folder is a folder that may hold group_vars and host_vars. Each file is read at most once.
+type folder struct {
 	info          fs.FileInfo
-	groups, hosts *varsFolder
-}
-
-// FolderOptions says how to read a Folder.
-type FolderOptions struct {
-	Kind    Kind
-	Endings varsdir.Endings
-	YAML    yaml11.Options
+	groups, hosts varsFolder
 }
 
 // varsFolder is one group_vars or host_vars.
 type varsFolder struct {
-	FolderOptions
 	path    string
+	kind    Kind
 	ofHosts bool
+	endings varsdir.Endings
+	yaml    yaml11.Options
 	present map[string]bool // its entries, which saves four failed look-ups for each host
 	files   map[string][]*varsFile
 }
@@ -45,24 +40,52 @@ type varsFile struct {
 	layer func() (*Layer, error)
 }
 
-// OpenFolder lists the group_vars and host_vars in dir, either of which may be missing.
-func OpenFolder(dir string, o FolderOptions) (*Folder, error) {
+// AddFolder adds the group_vars and host_vars in dir, above those of the earlier folders.
+func (b Builder) AddFolder(dir string, o yaml11.Options) error {
+	added, err := b.inv.openFolder(dir, InventoryFolder, o)
+	if n := len(b.inv.folders); added != nil && (n == 0 || !b.inv.folders[n-1].isSame(added)) {
+		b.inv.folders = append(b.inv.folders, added)
+	}
+	return err
+}
+
+// SetPlaybookDir names the playbook's folder, whose group_vars and host_vars then count.
+func (inv *Inventory) SetPlaybookDir(dir string, o yaml11.Options) error {
+	opened, err := inv.openFolder(dir, PlaybookFolder, o)
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if opened != nil && (inv.playbook == nil || !inv.playbook.isSame(opened)) {
+		inv.playbook = opened
+		clear(inv.lineages)
+		clear(inv.inherited)
+	}
+	return err
+}
+
+// openFolder returns nil if the settings turn files of variables off.
+func (inv *Inventory) openFolder(dir string, kind Kind, o yaml11.Options) (*folder, error) {
+	if inv.settings.NoFolders {
+		return nil, nil
+	}
 	info, err := os.Stat(dir)
 	if err != nil {
 		return nil, textfile.Failed(dir, err)
 	}
-	folder := &Folder{
+	opened := &folder{
 		info:   info,
-		groups: &varsFolder{FolderOptions: o, path: filepath.Join(dir, "group_vars")},
-		hosts:  &varsFolder{FolderOptions: o, path: filepath.Join(dir, "host_vars"), ofHosts: true},
+		groups: varsFolder{path: filepath.Join(dir, "group_vars"), kind: kind, endings: inv.settings.Endings, yaml: o},
+		hosts:  varsFolder{path: filepath.Join(dir, "host_vars"), kind: kind, endings: inv.settings.Endings, yaml: o, ofHosts: true},
 	}
-	if err := folder.groups.list(); err != nil {
+	if err := errors.Join(opened.groups.list(), opened.hosts.list()); err != nil {
 		return nil, err
 	}
-	return folder, folder.hosts.list()
+	if plugins, _ := filepath.Glob(filepath.Join(dir, "vars_plugins", "*.py")); plugins != nil {
+		opened.groups.warn(plugins[0] + ": vars plugins are not run, so any variables that this one gives are missing")
+	}
+	return opened, nil
 }
 
-func (f *Folder) isSame(other *Folder) bool {
+func (f *folder) isSame(other *folder) bool {
 	return os.SameFile(f.info, other.info)
 }
 
@@ -81,8 +104,8 @@ func (f *varsFolder) list() error {
 }
 
 func (f *varsFolder) warn(message string) {
-	if f.YAML.Log != nil {
-		f.YAML.Log.Warn(message)
+	if f.yaml.Log != nil {
+		f.yaml.Log.Warn(message)
 	}
 }
 
@@ -91,10 +114,10 @@ func (f *varsFolder) filesOf(owner string) ([]*varsFile, error) {
 		return files, nil
 	}
 	isNested := strings.Contains(owner, "/") && filepath.IsLocal(owner)
-	if !isNested && !slices.ContainsFunc(f.Endings, func(ending string) bool { return f.present[owner+ending] }) {
+	if !isNested && !slices.ContainsFunc(f.endings, func(ending string) bool { return f.present[owner+ending] }) {
 		return nil, nil
 	}
-	paths, err := f.Endings.Find(f.path, owner)
+	paths, err := f.endings.Find(f.path, owner)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +134,7 @@ func (f *varsFolder) parse(file *varsFile, owner string) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := yaml11.Decode(raw, file.path, f.YAML)
+	document, err := yaml11.Decode(raw, file.path, f.yaml)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +143,7 @@ func (f *varsFolder) parse(file *varsFile, owner string) (*Layer, error) {
 		return nil, err
 	}
 	layer := &Layer{
-		Owner: owner, OfHost: f.ofHosts, Kind: f.Kind, File: file.path, Vars: vars, Vaulted: document.Vaulted,
+		Owner: owner, OfHost: f.ofHosts, Kind: f.kind, File: file.path, Vars: vars, Vaulted: document.Vaulted,
 		LineOf: func(name string) int { return document.KeyLine(vars, name) },
 	}
 	if vars.Has(PriorityVariable) && !f.ofHosts {
@@ -150,15 +173,6 @@ func (f *varsFolder) writeFiles(w io.Writer, owners []string) {
 			fmt.Fprintf(w, "%t %q %d\n%s", f.ofHosts, strings.TrimPrefix(file.path, f.path), len(raw), raw)
 		}
 	}
-}
-
-// SetPlaybookFolder replaces the playbook's folder. Nil stands for none.
-func (inv *Inventory) SetPlaybookFolder(folder *Folder) {
-	inv.mu.Lock()
-	defer inv.mu.Unlock()
-	inv.playbook = folder
-	clear(inv.lineages)
-	clear(inv.inherited)
 }
 
 // Fingerprint writes, for a digest, every file of variables that applies to a group or a host.

@@ -74,8 +74,8 @@ type Inventory struct {
 	all          *Group
 	ungrouped    *Group
 	localhost    *Host // the first host with a local name, listed or implicit
-	folders      []*Folder
-	playbook     *Folder
+	folders      []*folder
+	playbook     *folder
 
 	// What follows is derived, and is dropped when its inputs change.
 	depths     map[*Group]int

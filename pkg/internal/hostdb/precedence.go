@@ -87,7 +87,7 @@ func (inv *Inventory) depth(group *Group) int {
 }
 
 // foldersOf leaves out a playbook folder that would only repeat the last inventory folder.
-func (inv *Inventory) foldersOf(kind Kind) []*Folder {
+func (inv *Inventory) foldersOf(kind Kind) []*folder {
 	switch n := len(inv.folders); {
 	case kind == InventoryFolder:
 		return inv.folders
@@ -96,10 +96,10 @@ func (inv *Inventory) foldersOf(kind Kind) []*Folder {
 	case n > 0 && inv.folders[n-1].isSame(inv.playbook) && slices.Equal(inv.settings.Precedence, defaultPrecedence()):
 		return nil
 	}
-	return []*Folder{inv.playbook}
+	return []*folder{inv.playbook}
 }
 
-func (inv *Inventory) everyFolder() []*Folder {
+func (inv *Inventory) everyFolder() []*folder {
 	return slices.Concat(inv.folders, inv.foldersOf(PlaybookFolder))
 }
 
@@ -131,7 +131,7 @@ func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
 }
 
 // collect returns the layers of groups alone: first from sources, then from folders.
-func collect(groups []*Group, folders []*Folder) ([]*Layer, error) {
+func collect(groups []*Group, folders []*folder) ([]*Layer, error) {
 	return appendFileLayers(appendSourceLayers(nil, groups), groups, folders)
 }
 
@@ -142,7 +142,7 @@ func appendSourceLayers(layers []*Layer, groups []*Group) []*Layer {
 	return layers
 }
 
-func appendFileLayers(layers []*Layer, groups []*Group, folders []*Folder) (_ []*Layer, err error) {
+func appendFileLayers(layers []*Layer, groups []*Group, folders []*folder) (_ []*Layer, err error) {
 	for _, folder := range folders {
 		for _, group := range groups {
 			if layers, err = folder.groups.appendLayers(layers, group.Name); err != nil {
@@ -153,7 +153,7 @@ func appendFileLayers(layers []*Layer, groups []*Group, folders []*Folder) (_ []
 	return layers, nil
 }
 
-func (h *Host) ownLayers(folders []*Folder) (layers []*Layer, err error) {
+func (h *Host) ownLayers(folders []*folder) (layers []*Layer, err error) {
 	if h.standIn {
 		return nil, nil
 	}
