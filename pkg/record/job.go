@@ -53,6 +53,8 @@ type Shell struct {
 	Command string `json:"command"`
 	// JSON says that the command prints a module's result. Otherwise its status and output are the result.
 	JSON bool `json:"json,omitempty"`
+	// Answers holds ready results: if the last line that the command prints is a key, its value is the result.
+	Answers map[string]*value.Dict `json:"answers,omitempty"`
 }
 
 // File is something that a job may need on the host: Data if there is no Path.
