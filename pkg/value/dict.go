@@ -142,6 +142,16 @@ func (d *Dict) At(i int) (key, v any) {
 	return d.entries[i].key(), d.entries[i].value
 }
 
+// ValueAt returns the value at a position.
+func (d *Dict) ValueAt(i int) any {
+	return d.entries[i].value
+}
+
+// SetAt replaces the value at a position.
+func (d *Dict) SetAt(i int, v any) {
+	d.entries[i].value = v
+}
+
 // All iterates in order. A key that is not text appears as the name that JSON would give it.
 func (d *Dict) All() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {

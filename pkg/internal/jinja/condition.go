@@ -1,0 +1,78 @@
+package jinja
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Condition evaluates one item of when, until or the like. It must give a boolean.
+// A string is an expression that the user wrote; so is a *value.Template unless it is all {{ }}.
+func (v *Vars) Condition(definition any) (bool, error) {
+	var place diag.Place
+	if template, ok := definition.(*value.Template); ok {
+		place = diag.Place{File: template.File, Line: template.Line}
+	}
+	result, err := v.finish(func() (any, error) { return v.condition(definition, place) })
+	if err != nil {
+		return false, err
+	}
+	holds, ok := result.Value.(bool)
+	if !ok {
+		err := fmt.Errorf("a condition must give true or false, but this one gives %s", value.TypeName(result.Value))
+		return false, diag.WithHint(place.Wrap(err), "add a test or a filter, such as `is truthy`, `| bool` or `| length > 0`")
+	}
+	return holds, nil
+}
+
+func (v *Vars) condition(definition any, place diag.Place) (any, error) {
+	switch definition.(type) {
+	case value.Unsafe:
+		return nil, errors.New("a condition cannot be !unsafe text")
+	case nil:
+		definition = ""
+	case string, *value.Template:
+	default:
+		return v.bindAnonymous(definition), nil
+	}
+	source := strings.TrimFunc(value.Str(definition), IsSpace)
+	if source == "" {
+		return nil, place.Errorf("a condition cannot be empty")
+	}
+	if !isAllTemplate(source) {
+		return v.evaluate(source, inCondition, place)
+	}
+	result, err := v.session.Resolve(v.bindAnonymous(&value.Template{Source: source, File: place.File, Line: place.Line}))
+	text, isText := result.(string)
+	if !isText {
+		return result, err
+	}
+	if !v.wroteItself(text, source) {
+		err := place.Errorf("the condition's template gives text, which is data and is not evaluated")
+		return nil, diag.WithHint(err, "write the condition without {{ }}")
+	}
+	return v.evaluate(text, inCondition, place)
+}
+
+func isAllTemplate(source string) bool {
+	return strings.HasPrefix(source, headerMark) ||
+		(strings.HasPrefix(source, "{{") || strings.HasPrefix(source, "{%") || strings.HasPrefix(source, "{#")) &&
+			(strings.HasSuffix(source, "}}") || strings.HasSuffix(source, "%}") || strings.HasSuffix(source, "#}"))
+}
+
+// wroteItself reports whether the user wrote text, as it stands, in the template that gave it or in
+// a variable. Only such text may be evaluated: what a host reported never is.
+func (v *Vars) wroteItself(text, source string) bool {
+	if strings.Contains(source, "'"+text+"'") || strings.Contains(source, `"`+text+`"`) {
+		return true
+	}
+	for _, e := range v.entries {
+		if e.found && !e.Data && value.AnyLeaf(e.Value, func(leaf any) bool { return leaf == text }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,86 @@
+// Package jinja evaluates Jinja 3.1 the way ansible-core 2.20 sets it up.
+//
+// An Engine compiles each template once and is shared by all goroutines. A Session does the work
+// of one goroutine. It binds a Scope, which holds one host's definitions, into Vars, which renders
+// each leaf of a definition when it is first touched and keeps the result.
+//
+// Inside a template a value is one of package value's, or an *Undefined, Omit, a Range, a
+// TimeDelta, a *Vars (a lazy mapping such as hostvars), or something to call. Containers are always
+// package value's, but their elements may be deferred: see Session.Resolve and Session.Force.
+//
+// Filters, tests and lookups live in other packages and arrive as a Library of Functions.
+package jinja
+
+import (
+	"log/slog"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Options configure an Engine.
+type Options struct {
+	Library Library
+	Decrypt func(value.Sealed) (string, error)
+	Log     *slog.Logger
+	// Reuse shares a costly result between scopes in which the definitions that it read are equal.
+	Reuse bool
+}
+
+// Engine holds what all hosts share. It is safe for concurrent use.
+type Engine struct {
+	options Options
+	globals map[string]any
+	methods methodTables
+
+	variables sync.Map // source text to *program, for the common case
+	others    sync.Map // programKey to *program
+	warned    sync.Map
+}
+
+// NewEngine returns an engine that has compiled nothing yet.
+func NewEngine(options Options) *Engine {
+	return &Engine{options: options, globals: newGlobals(), methods: newMethodTables()}
+}
+
+// dialect is the kind of place that a source comes from.
+type dialect uint8
+
+const (
+	inVariable   dialect = iota // backslashes are literal in strings inside {{ }}
+	inFile                      // backslashes are escapes
+	inInclude                   // as inFile, with no #jinja2: header
+	inExpression                // no delimiters; backslashes are literal
+	inCondition                 // no delimiters; backslashes are escapes; strings may hold templates
+)
+
+type programKey struct {
+	source  string
+	dialect dialect
+	syntax  Syntax
+}
+
+func (e *Engine) compileVariable(source string) *program {
+	known, ok := e.variables.Load(source)
+	if !ok {
+		known, _ = e.variables.LoadOrStore(source, parse(&e.options.Library, programKey{source, inVariable, DefaultSyntax()}))
+	}
+	compiled, _ := known.(*program)
+	return compiled
+}
+
+func (e *Engine) compile(key programKey) *program {
+	known, ok := e.others.Load(key)
+	if !ok {
+		known, _ = e.others.LoadOrStore(key, parse(&e.options.Library, key))
+	}
+	compiled, _ := known.(*program)
+	return compiled
+}
+
+// warn logs each distinct message once, however many hosts give rise to it.
+func (e *Engine) warn(message string) {
+	if _, repeated := e.warned.LoadOrStore(message, true); !repeated && e.options.Log != nil {
+		e.options.Log.Warn(message)
+	}
+}

@@ -1,0 +1,94 @@
+package jinja
+
+// The limits that make a runaway template fail alone and quickly. docs/limits.md states them.
+const (
+	MaxText    = 64 << 20  // bytes in one text
+	MaxItems   = 2_000_000 // elements in one list
+	MaxIntBits = 1 << 16   // bits in one integer
+
+	maxSteps           = 20_000_000 // for one variable, with all that it draws on
+	maxDepth           = 10_000     // variables, macros and includes inside each other
+	maxNesting         = 500        // of the syntax in one template, and of containers in one value
+	maxKeyDepth        = 8          // of tuples in one dict key
+	maxIntDigits       = 4300       // in a literal, as in Python
+	bytesPerStep       = 32
+	comparisonsPerStep = 8
+	fileDepth          = 50 // what a template file counts for against maxDepth
+)
+
+// CheckText refuses a text of more than MaxText bytes.
+func CheckText(bytes int) error {
+	if bytes > MaxText || bytes < 0 {
+		return errorf(KindLimit, "text would pass the limit of %d MiB", MaxText>>20)
+	}
+	return nil
+}
+
+// CheckItems refuses a list of more than MaxItems elements.
+func CheckItems(n int) error {
+	if n > MaxItems || n < 0 {
+		return errorf(KindLimit, "list would pass the limit of %d items", MaxItems)
+	}
+	return nil
+}
+
+func checkIntBits(bits int) error {
+	if bits > MaxIntBits {
+		return errorf(KindLimit, "integer would pass the limit of %d bits", MaxIntBits)
+	}
+	return nil
+}
+
+func checkNesting(depth int) error {
+	if depth > maxNesting {
+		return errorf(KindRecursion, "value contains itself, or is nested more than %d deep", maxNesting)
+	}
+	return nil
+}
+
+// Spend charges work against the step limit.
+func (s *Session) Spend(steps int) error {
+	s.steps += steps
+	if s.steps > maxSteps {
+		return errTooManySteps()
+	}
+	return nil
+}
+
+func errTooManySteps() error {
+	return errorf(KindLimit, "template passed the limit of %d steps", maxSteps)
+}
+
+func (s *Session) spendText(bytes int) error {
+	if err := CheckText(bytes); err != nil {
+		return err
+	}
+	return s.Spend(bytes / bytesPerStep)
+}
+
+func (s *Session) spendItems(n int) error {
+	if err := CheckItems(n); err != nil {
+		return err
+	}
+	return s.Spend(n)
+}
+
+// descend guards the Go stack. The caller defers ascend with the same weight, whatever the result.
+func (s *Session) descend(weight int) error {
+	s.depth += weight
+	if s.depth > maxDepth {
+		return &kindError{KindRecursion, errTooDeep}
+	}
+	return s.Spend(weight)
+}
+
+func (s *Session) ascend(weight int) { s.depth -= weight }
+
+// product multiplies two sizes, and gives a size past every limit where that would overflow.
+func product(a, b int) int {
+	const huge = 1 << 30
+	if a != 0 && b > huge/a {
+		return huge
+	}
+	return a * b
+}

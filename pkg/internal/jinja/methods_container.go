@@ -1,0 +1,299 @@
+package jinja
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// lazyMethod is a method of a container, with the number of its parameters that must be given.
+func lazyMethod[T any](method func(*Call, T) (any, error), required int, params ...string) *Function {
+	return &Function{Params: params, Required: required, Mode: Lazy, Run: on(method)}
+}
+
+func sequenceMethods() methods {
+	return methods{
+		"index": lazyMethod(sequenceIndex, 1, "value", "start", "stop"),
+		"count": lazyMethod(sequenceCount, 1, "value"),
+	}
+}
+
+func listMethods() methods {
+	table := methods{
+		"append": lazyMethod(func(c *Call, list *value.List) (any, error) {
+			list.Items = append(list.Items, c.Arg(0, nil))
+			return nil, CheckItems(len(list.Items))
+		}, 1, "object"),
+		"extend": lazyMethod(listExtend, 1, "iterable"),
+		"insert": lazyMethod(listInsert, 2, "index", "object"),
+		"remove": lazyMethod(listRemove, 1, "value"),
+		"pop":    lazyMethod(listPop, 0, "index"),
+		"sort":   lazyMethod(listSort, 0, "key", "reverse"),
+		"clear": lazyMethod(func(_ *Call, list *value.List) (any, error) {
+			list.Items = nil
+			return nil, nil
+		}, 0),
+		"reverse": lazyMethod(func(c *Call, list *value.List) (any, error) {
+			slices.Reverse(c.detach(list))
+			return nil, nil
+		}, 0),
+		"copy": lazyMethod(func(c *Call, list *value.List) (any, error) {
+			return value.NewList(slices.Clone(list.Items)...), c.Spend(len(list.Items))
+		}, 0),
+	}
+	maps.Copy(table, sequenceMethods())
+	return table
+}
+
+// detach gives a list elements of its own to rearrange: a filter may have made it on another's.
+func (s *Session) detach(list *value.List) []any {
+	s.steps += len(list.Items) / comparisonsPerStep
+	list.Items = slices.Clone(list.Items)
+	return list.Items
+}
+
+func sequenceIndex(c *Call, sequence any) (any, error) {
+	items, err := c.Elements(sequence)
+	if err != nil {
+		return nil, err
+	}
+	span, err := slicePositions(len(items), c.Arg(1, nil), c.Arg(2, nil), nil)
+	if err != nil {
+		return nil, err
+	}
+	i, err := c.position(items[span.Start:max(span.Start, span.Stop)], c.Arg(0, nil))
+	if i < 0 && err == nil {
+		err = errNotInList
+	}
+	return span.Start + i, err
+}
+
+var errNotInList = errors.New("the value is not in the list")
+
+func sequenceCount(c *Call, sequence any) (any, error) {
+	items, err := c.Items(sequence)
+	count := 0
+	for i := 0; i < len(items) && err == nil; i++ {
+		var equal bool
+		if equal, err = c.Equal(items[i], c.Arg(0, nil)); equal {
+			count++
+		}
+	}
+	return count, err
+}
+
+func listExtend(c *Call, list *value.List) (any, error) {
+	more, err := c.Elements(c.Arg(0, nil))
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckItems(len(list.Items) + len(more)); err != nil {
+		return nil, err
+	}
+	list.Items = append(list.Items, more...)
+	return nil, c.Spend(len(more))
+}
+
+func listInsert(c *Call, list *value.List) (any, error) {
+	i, err := c.Int(0, 0)
+	if err != nil {
+		return nil, err
+	}
+	if i < 0 {
+		i += len(list.Items)
+	}
+	list.Items = slices.Insert(c.detach(list), min(max(i, 0), len(list.Items)), c.Arg(1, nil))
+	return nil, nil
+}
+
+func listRemove(c *Call, list *value.List) (any, error) {
+	i, err := c.position(list.Items, c.Arg(0, nil))
+	if err != nil {
+		return nil, err
+	}
+	if i < 0 {
+		return nil, errNotInList
+	}
+	list.Items = slices.Delete(c.detach(list), i, i+1)
+	return nil, nil
+}
+
+func listPop(c *Call, list *value.List) (any, error) {
+	i, err := c.Int(0, -1)
+	if err != nil {
+		return nil, err
+	}
+	if i < 0 {
+		i += len(list.Items)
+	}
+	if i < 0 || i >= len(list.Items) {
+		return nil, errors.New("the list is empty, or has no such position")
+	}
+	popped := list.Items[i]
+	list.Items = slices.Delete(c.detach(list), i, i+1)
+	return c.Resolve(popped)
+}
+
+func listSort(c *Call, list *value.List) (any, error) {
+	items, err := c.Items(list)
+	if err != nil {
+		return nil, err
+	}
+	pairs := make([][2]any, len(items))
+	for i, item := range items {
+		key := item
+		if keyOf := c.Arg(0, nil); keyOf != nil {
+			if key, err = c.call(keyOf, arguments{values: []any{item}}); err != nil {
+				return nil, err
+			}
+		}
+		if key, err = c.Force(key); err != nil {
+			return nil, err
+		}
+		pairs[i] = [2]any{key, item}
+	}
+	slices.SortStableFunc(pairs, func(a, b [2]any) int {
+		if c.Bool(1, false) {
+			a, b = b, a
+		}
+		order, failure := Compare(a[0], b[0])
+		if err == nil {
+			err = failure
+		}
+		return order
+	})
+	list.Items = make([]any, len(pairs))
+	for i, pair := range pairs {
+		list.Items[i] = pair[1]
+	}
+	return nil, err
+}
+
+func mappingMethods() methods {
+	return methods{
+		"get": lazyMethod(mappingGet, 1, "key", "default"),
+		"keys": lazyMethod(func(c *Call, mapping any) (any, error) {
+			keys, err := c.Elements(mapping)
+			return value.NewList(keys...), err
+		}, 0),
+		"values": mappingView(func(_, v any) any { return v }),
+		"items":  mappingView(func(key, v any) any { return value.Tuple{key, v} }),
+		"copy": lazyMethod(func(c *Call, mapping any) (any, error) {
+			dict, err := asDict(mapping)
+			c.steps += dict.Len()
+			return dict.Clone(), err
+		}, 0),
+	}
+}
+
+func asDict(mapping any) (*value.Dict, error) {
+	if vars, ok := mapping.(*Vars); ok {
+		return vars.asDict()
+	}
+	dict, _ := mapping.(*value.Dict)
+	return dict, nil
+}
+
+func mappingView(element func(key, v any) any) *Function {
+	return lazyMethod(func(c *Call, mapping any) (any, error) {
+		dict, err := asDict(mapping)
+		if err != nil {
+			return nil, err
+		}
+		items, err := c.generate(dict.Len(), func(i int) any { return element(dict.At(i)) })
+		return value.NewList(items...), err
+	}, 0)
+}
+
+func mappingGet(c *Call, mapping any) (any, error) {
+	key, err := c.dictKey(c.Arg(0, nil))
+	if err != nil {
+		return nil, err
+	}
+	if name, ok := key.(string); ok {
+		if found, ok, err := c.namedItem(mapping, name); ok {
+			return found, err
+		}
+	} else if dict, ok := mapping.(*value.Dict); ok {
+		if found, ok := dict.Lookup(key); ok {
+			return c.Resolve(found)
+		}
+	}
+	return c.Arg(1, nil), nil
+}
+
+func dictMethods() methods {
+	table := methods{
+		"update": {Rest: true, Keywords: true, Mode: Lazy, Run: on(func(c *Call, dict *value.Dict) (any, error) {
+			more, err := dictOfArguments(c)
+			dict.Update(more)
+			return nil, err
+		})},
+		"pop":        lazyMethod(dictPop, 1, "key", "default"),
+		"popitem":    lazyMethod(dictPopItem, 0),
+		"setdefault": lazyMethod(dictSetDefault, 1, "key", "default"),
+		"fromkeys":   lazyMethod(dictFromKeys, 1, "iterable", "value"),
+		"clear": lazyMethod(func(_ *Call, dict *value.Dict) (any, error) {
+			*dict = value.Dict{}
+			return nil, nil
+		}, 0),
+	}
+	maps.Copy(table, mappingMethods())
+	return table
+}
+
+func dictPop(c *Call, dict *value.Dict) (any, error) {
+	key, err := c.dictKey(c.Arg(0, nil))
+	if err != nil {
+		return nil, err
+	}
+	found, ok := dict.Lookup(key)
+	if !ok && !c.Has(1) {
+		return nil, fmt.Errorf("the dict has no key %q", value.Str(key))
+	}
+	if !ok {
+		return c.Arg(1, nil), nil
+	}
+	dict.Remove(key)
+	c.steps += dict.Len()
+	return c.Resolve(found)
+}
+
+func dictPopItem(_ *Call, dict *value.Dict) (any, error) {
+	if dict.Len() == 0 {
+		return nil, errors.New("the dict is empty")
+	}
+	key, v := dict.At(dict.Len() - 1)
+	dict.Remove(key)
+	return value.Tuple{key, v}, nil
+}
+
+func dictSetDefault(c *Call, dict *value.Dict) (any, error) {
+	key, err := c.dictKey(c.Arg(0, nil))
+	if err != nil {
+		return nil, err
+	}
+	if found, ok := dict.Lookup(key); ok {
+		return c.Resolve(found)
+	}
+	dict.Store(key, c.Arg(1, nil))
+	return c.Arg(1, nil), nil
+}
+
+func dictFromKeys(c *Call, _ any) (any, error) {
+	keys, err := c.Items(c.Arg(0, nil))
+	if err != nil {
+		return nil, err
+	}
+	dict := value.NewDict(len(keys))
+	for _, key := range keys {
+		if key, err = c.dictKey(key); err != nil {
+			return nil, err
+		}
+		dict.Store(key, c.Arg(1, nil))
+	}
+	return dict, nil
+}

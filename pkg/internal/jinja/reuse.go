@@ -1,0 +1,143 @@
+package jinja
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const (
+	// A result is worth sharing if it took this many steps, and more for each variable to compare.
+	worthSharing  = 24
+	stepsPerRead  = 3
+	sharedKept    = 8  // results for each template
+	sharingTrials = 64 // offers without a taker, after which a template is left alone
+)
+
+// sharedResults are a template's recent results, each good for any scope that has the same
+// definitions for all that it read.
+type sharedResults struct {
+	recent atomic.Pointer[[]*sharedResult]
+	unused atomic.Int32
+}
+
+type sharedResult struct {
+	reads  []sharedRead
+	value  any
+	secret bool
+}
+
+type sharedRead struct {
+	Variable
+	name  string
+	found bool
+}
+
+// find returns a result that is good for a template of owner's.
+func (r *sharedResults) find(owner *entry) (any, bool) {
+	recent := r.recent.Load()
+	if recent == nil {
+		return nil, false
+	}
+	vars := owner.vars
+	for _, result := range *recent {
+		if slices.ContainsFunc(result.reads, vars.differsFrom) {
+			continue
+		}
+		for i := range result.reads {
+			owner.noteRead(vars.entry(result.reads[i].name))
+		}
+		if result.secret {
+			vars.session.MarkSecret()
+		}
+		if r.unused.Load() != 0 {
+			r.unused.Store(0)
+		}
+		// What uses this result is as well worth sharing as the result was.
+		vars.session.steps += worthSharing + stepsPerRead*len(result.reads)
+		return result.value, true
+	}
+	return nil, false
+}
+
+// offer keeps a result that a template of owner's has just given, if it is safe and worthwhile.
+func (r *sharedResults) offer(owner *entry, result any, steps int) {
+	s := owner.vars.session
+	if steps < worthSharing || s.trace&^touchedSecret != 0 || r.unused.Load() > sharingTrials {
+		return
+	}
+	if r.unused.Add(1) > sharingTrials {
+		r.recent.Store(nil)
+		return
+	}
+	reads := owner.allReads()
+	if steps < worthSharing+stepsPerRead*len(reads) {
+		return
+	}
+	plain, err := s.force(result, forSharing)
+	if err != nil {
+		return
+	}
+	recent := []*sharedResult{{reads, plain, s.trace&touchedSecret != 0}}
+	if older := r.recent.Load(); older != nil {
+		recent = append(recent, (*older)[:min(len(*older), sharedKept-1)]...)
+	}
+	r.recent.Store(&recent)
+}
+
+// allReads returns every variable that e's templates have drawn on, directly or not.
+func (e *entry) allReads() []sharedRead {
+	var reads []sharedRead
+	seen := map[*entry]bool{}
+	for queue := slices.Clone(e.reads); len(queue) > 0; queue = queue[1:] {
+		if next := queue[0]; !seen[next] {
+			seen[next] = true
+			reads = append(reads, sharedRead{next.Variable, next.name, next.found})
+			queue = append(queue, next.reads...)
+		}
+	}
+	return reads
+}
+
+func (v *Vars) differsFrom(read sharedRead) bool {
+	e := v.entry(read.name)
+	return e.found != read.found || e.Secret != read.Secret || !sameDefinition(e.Value, read.Value)
+}
+
+// sameDefinition is stricter than equality: types and the order of keys count.
+func sameDefinition(a, b any) bool {
+	switch a := a.(type) {
+	case *value.Template:
+		b, ok := b.(*value.Template)
+		return ok && a.Source == b.Source
+	case float64:
+		b, ok := b.(float64)
+		return ok && math.Float64bits(a) == math.Float64bits(b)
+	case *value.List:
+		b, ok := b.(*value.List)
+		return ok && (a == b || slices.EqualFunc(a.Items, b.Items, sameDefinition))
+	case value.Tuple:
+		b, ok := b.(value.Tuple)
+		return ok && slices.EqualFunc(a, b, sameDefinition)
+	case *value.Dict:
+		b, ok := b.(*value.Dict)
+		return ok && (a == b || sameEntries(a, b))
+	}
+	return a == b
+}
+
+func sameEntries(a, b *value.Dict) bool {
+	if a.Len() != b.Len() {
+		return false
+	}
+	for i := range a.Len() {
+		keyA, valueA := a.At(i)
+		keyB, valueB := b.At(i)
+		if !sameDefinition(keyA, keyB) || !sameDefinition(valueA, valueB) {
+			return false
+		}
+	}
+	return true
+}

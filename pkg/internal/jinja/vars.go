@@ -1,0 +1,240 @@
+package jinja
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Vars is a Scope bound to a Session. It keeps every leaf that it has rendered.
+// As a value in a template it is a mapping.
+type Vars struct {
+	session *Session
+	scope   Scope
+	entries map[string]*entry
+}
+
+// Result is a finished value: plain data without omit, tuples or anything deferred.
+type Result struct {
+	Value    any
+	Omitted  bool // the whole value was omit
+	Secret   bool // it drew on a vault; also set beside an error
+	Volatile bool // it drew on chance, the time or the outside world
+}
+
+// entry is a variable that has been looked up.
+type entry struct {
+	Variable
+	name  string
+	found bool
+	vars  *Vars
+	bound any // the definition, with thunks for leaves
+
+	reads      []*entry // what its templates have read so far
+	lastReader *entry
+}
+
+// Bind returns the variables of a scope, with nothing rendered yet.
+func (s *Session) Bind(scope Scope) *Vars {
+	return &Vars{session: s, scope: scope, entries: map[string]*entry{}}
+}
+
+// Get renders a variable.
+func (v *Vars) Get(name string) (Result, error) {
+	return v.finish(func() (any, error) {
+		found, ok, err := v.Lookup(name)
+		if !ok {
+			return nil, &Undefined{subject: name}
+		}
+		return found, err
+	})
+}
+
+// Render renders a definition that is not a variable, such as a task's arguments.
+func (v *Vars) Render(definition any) (Result, error) {
+	return v.finish(func() (any, error) { return v.bindAnonymous(definition), nil })
+}
+
+// Eval evaluates an expression that has no delimiters around it.
+func (v *Vars) Eval(expression string, at diag.Place) (Result, error) {
+	return v.finish(func() (any, error) { return v.evaluate(expression, inExpression, at) })
+}
+
+func (v *Vars) evaluate(expression string, dialect dialect, at diag.Place) (any, error) {
+	compiled := v.session.engine.compile(programKey{expression, dialect, DefaultSyntax()})
+	return v.session.render(&rendering{vars: v, program: compiled, place: at})
+}
+
+// Reads returns the variables that the templates of a rendered variable read themselves.
+func (v *Vars) Reads(name string) []string {
+	var names []string
+	if e := v.entries[name]; e != nil {
+		for _, read := range e.reads {
+			if _, global := v.session.engine.globals[read.name]; read.found || !global {
+				names = append(names, read.name)
+			}
+		}
+	}
+	return names
+}
+
+// finish runs one request from outside. A lookup may make one in the middle of another.
+func (v *Vars) finish(compute func() (any, error)) (Result, error) {
+	s := v.session
+	if s.task == nil {
+		s.steps, s.trace = 0, 0
+	}
+	computed, err := compute()
+	if err == nil {
+		computed, err = s.force(computed, forResult)
+	}
+	result := Result{Secret: s.trace&touchedSecret != 0, Volatile: s.trace&touchedVolatile != 0}
+	if err != nil {
+		return result, err
+	}
+	if result.Omitted = computed == Omit; !result.Omitted {
+		result.Value = computed
+	}
+	return result, nil
+}
+
+// Lookup returns a variable as a Lazy function would get it: resolved at its top level only.
+func (v *Vars) Lookup(name string) (found any, ok bool, err error) {
+	e := v.read(name)
+	if !e.found {
+		return nil, false, nil
+	}
+	found, err = v.session.Resolve(e.bound)
+	return v.session.private(found), true, err
+}
+
+// Names returns the names of all variables.
+func (v *Vars) Names() ([]string, error) {
+	if task := v.session.task; task != nil && task.vars == v {
+		v.session.trace |= touchedScope
+	}
+	names := v.scope.Names()
+	if fallible, ok := v.scope.(interface{ Err() error }); ok && fallible.Err() != nil {
+		return nil, fallible.Err()
+	}
+	return names, v.session.Spend(len(names))
+}
+
+// With returns these variables under some others, with nothing rendered yet.
+func (v *Vars) With(definitions *value.Dict) *Vars {
+	v.session.trace |= touchedScope
+	return v.session.Bind(Overlay(definitions, v.scope))
+}
+
+// read looks a variable up on behalf of the template being rendered.
+func (v *Vars) read(name string) *entry {
+	e := v.entry(name)
+	if e.Secret {
+		v.session.MarkSecret()
+	}
+	if task := v.session.task; task != nil && task.vars == v && task.owner != nil {
+		task.owner.noteRead(e)
+	}
+	return e
+}
+
+func (e *entry) noteRead(read *entry) {
+	if read.lastReader == e {
+		return
+	}
+	if read.lastReader == nil || !slices.Contains(e.reads, read) {
+		if e.reads == nil {
+			e.reads = make([]*entry, 0, 4)
+		}
+		e.reads = append(e.reads, read)
+	}
+	read.lastReader = e
+}
+
+func (v *Vars) entry(name string) *entry {
+	if e, ok := v.entries[name]; ok {
+		return e
+	}
+	e := &entry{name: name, vars: v}
+	e.Variable, e.found = v.scope.Lookup(name)
+	switch scope, nested := e.Value.(Scope); {
+	case nested:
+		e.bound = v.nestedVars(scope)
+	case e.Data:
+		e.bound = e.Value
+	default:
+		e.bound, _ = e.bind(e.Value)
+	}
+	v.entries[name] = e
+	return e
+}
+
+func (v *Vars) nestedVars(scope Scope) *Vars {
+	if scope == v.scope {
+		return v
+	}
+	s := v.session
+	nested, ok := s.nested[scope]
+	if !ok {
+		if s.nested == nil {
+			s.nested = map[Scope]*Vars{}
+		}
+		nested = s.Bind(scope)
+		s.nested[scope] = nested
+	}
+	return nested
+}
+
+func (v *Vars) bindAnonymous(definition any) any {
+	if v.session.task != nil {
+		v.session.trace |= touchedScope
+	}
+	bound, _ := (&entry{vars: v}).bind(definition)
+	return bound
+}
+
+// bind puts a thunk in place of each leaf that needs rendering, and shares all the rest.
+func (e *entry) bind(definition any) (bound any, changed bool) {
+	switch leaf := definition.(type) {
+	case *value.Template, value.Sealed:
+		return &thunk{owner: e, leaf: definition}, true
+	case value.Unsafe:
+		return string(leaf), true
+	case *value.List, value.Tuple, *value.Dict:
+		bound, changed, _ = mapElements(definition, func(element any) (any, bool, error) {
+			bound, changed := e.bind(element)
+			return bound, changed, nil
+		})
+		return bound, changed
+	}
+	return definition, false
+}
+
+// asDict returns the variables as a dict of deferred values.
+func (v *Vars) asDict() (*value.Dict, error) {
+	names, err := v.Names()
+	dict := value.NewDict(len(names))
+	for _, name := range names {
+		dict.Set(name, &member{v, name})
+	}
+	return dict, err
+}
+
+// member is a deferred element: a variable that has not been looked up.
+type member struct {
+	vars *Vars
+	name string
+}
+
+// TypeName implements value.Object, with the names that Ansible's type_debug gives.
+func (v *Vars) TypeName() string {
+	if _, isHost := v.scope.Lookup("inventory_hostname"); isHost {
+		return "HostVarsVars"
+	}
+	return "HostVars"
+}
+
+// Repr implements value.Object.
+func (v *Vars) Repr() string { return fmt.Sprintf("<%s>", v.TypeName()) }
