@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/user"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -64,7 +65,7 @@ func NewDialer(options Options) *Dialer {
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	local := &sshconfig.Local{Env: options.Env, Dir: options.Dir, SystemDir: cmp.Or(options.SystemDir, "/etc/ssh")}
-	account, err := user.Current()
+	account, err := user.LookupId(strconv.Itoa(os.Getuid()))
 	if err != nil { // not in /etc/passwd, as with LDAP
 		account = &user.User{Username: cmp.Or(local.Getenv("USER"), local.Getenv("LOGNAME"))}
 	}

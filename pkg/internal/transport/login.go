@@ -116,18 +116,22 @@ func (l *login) typed(ctx context.Context, method string) ssh.AuthMethod {
 func (l *login) answer(ctx context.Context, instruction, question string, secret bool) (string, error) {
 	lower := strings.ToLower(question)
 	wantsPassword := strings.Contains(lower, "password") && !strings.Contains(lower, "one-time")
-	switch hasPassword := l.password != "" || l.interactive; {
+	mayBePassword := secret && !l.passwordSent && (l.password != "" || l.interactive)
+	switch {
 	case secret && wantsPassword && l.passwordSent:
 		return "", fmt.Errorf("after the password the server asked %q", question)
-	case secret && hasPassword && !l.passwordSent && (wantsPassword || !l.canAsk()):
+	case mayBePassword && wantsPassword:
 		return l.releasePassword(ctx)
 	}
 	text := strings.TrimLeft(printable(instruction+" "+question), " ")
 	answer, err := l.ask(fmt.Sprintf("(%s@%s) %s", l.host.Login.User, l.host.HostName, text), secret)
-	if err != nil {
-		return "", fmt.Errorf("the server asked %q: %w", question, err)
+	switch {
+	case err == nil:
+		return answer, nil
+	case mayBePassword: // perhaps asked for in another language
+		return l.releasePassword(ctx)
 	}
-	return answer, nil
+	return "", fmt.Errorf("the server asked %q: %w", question, err)
 }
 
 // releasePassword returns the password if the guard lets this host have it.

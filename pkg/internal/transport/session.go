@@ -36,6 +36,7 @@ func (l *sshLink) Start(ctx context.Context, command Command) (*Process, error) 
 		s.release()
 		return nil, err
 	}
+	l.wire.inSession.Store(true)
 	return &Process{Stdin: sessionInput{channel}, Stdout: channel, Stderr: channel.Stderr(), control: s}, nil
 }
 

@@ -14,14 +14,15 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
 )
 
-const keepAliveRequest = "keepalive@openssh.com"
-
 // wire is the stream under a connection. It notes signs of life, and saves the system call per
 // byte that reading the server's greeting would take.
 type wire struct {
 	net.Conn
 	buffered *bufio.Reader
 	heard    atomic.Bool
+	// inSession is set by the first command. Until then OpenSSH leaves Nagle's algorithm on,
+	// and so holds back each small packet until we have acknowledged the one before.
+	inSession atomic.Bool
 }
 
 func newWire(conn net.Conn) *wire {
@@ -32,6 +33,9 @@ func newWire(conn net.Conn) *wire {
 func (w *wire) Read(p []byte) (int, error) {
 	n, err := w.buffered.Read(p)
 	w.heard.Store(true)
+	if !w.inSession.Load() && w.buffered.Buffered() == 0 {
+		acknowledgeNow(w.Conn)
+	}
 	return n, err
 }
 
@@ -48,7 +52,7 @@ type sshLink struct {
 }
 
 func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request, patience sshconfig.Patience) {
-	go l.acknowledge(requests)
+	go ssh.DiscardRequests(requests)
 	go func() {
 		for request := range channels {
 			go l.forwardAgent(request)
@@ -61,19 +65,6 @@ func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Req
 	}()
 	if patience.AliveInterval > 0 {
 		go l.keepAlive(patience.AliveInterval, max(patience.AliveCount, 1))
-	}
-}
-
-// acknowledge declines the server's requests, and sends something even for one that wants no
-// answer. OpenSSH announces its keys right after login, and until TCP has acknowledged those it
-// holds back all else (Nagle's algorithm). Left to itself, TCP would take 40 ms to do so.
-func (l *sshLink) acknowledge(requests <-chan *ssh.Request) {
-	for request := range requests {
-		if request.WantReply {
-			_ = request.Reply(false, nil)
-		} else if request.Type == "hostkeys-00@openssh.com" {
-			_, _, _ = l.client.SendRequest(keepAliveRequest, false, nil)
-		}
 	}
 }
 
@@ -100,7 +91,7 @@ func (l *sshLink) keepAlive(interval time.Duration, limit int) {
 		if l.wire.heard.Swap(false) {
 			silent = 0
 		} else if silent++; silent == 1 { // TCP repeats the probe for us
-			go l.client.SendRequest(keepAliveRequest, true, nil) //nolint:errcheck // any bytes are an answer
+			go l.client.SendRequest("keepalive@openssh.com", true, nil) //nolint:errcheck // any bytes are an answer
 		}
 	}
 	l.fail(fmt.Errorf("the host did not answer keepalives for %v", time.Duration(limit)*interval))

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package transport
+
+import "net"
+
+// acknowledgeNow does nothing, since only Linux lets a program hurry an acknowledgement.
+func acknowledgeNow(net.Conn) {}
