@@ -2,12 +2,12 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -56,14 +56,10 @@ func Decode(raw []byte) ([]byte, error) {
 	return text, err
 }
 
-// Check refuses text that is not UTF-8 or holds a NUL, naming the first such line.
-// The text starts at the given place.
-func Check(text []byte, start diag.Place) error {
-	for line := range bytes.Lines(text) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return diag.WithHint(start.Errorf("this line is not UTF-8 text"), "save the file as UTF-8")
-		}
-		start.Line++
+// Check refuses text, found at a place, that is not UTF-8 or holds a NUL.
+func Check(text string, place diag.Place) error {
+	if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
+		return diag.WithHint(place.Errorf("this line is not UTF-8 text"), "save the file as UTF-8")
 	}
 	return nil
 }

@@ -1,0 +1,193 @@
+package hostload
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/gob"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+// The keys of a record's source field that belong to the inventory.
+const (
+	KeyInventory   = "inventory"
+	KeyPlaybookDir = "playbook_dir"
+	KeyConfig      = "config"
+	KeyLimit       = "limit"
+	KeyGroup       = "group"
+
+	keyRosters  = "rosters"
+	keySaltDir  = "salt_dir"
+	keyEnv      = "env"
+	keySnapshot = "snapshot"
+	keyDigest   = "digest"
+)
+
+const (
+	snapshotLife = 24 * time.Hour
+	digestBytes  = 12
+	// A host list longer than longList goes in the snapshot, because source is on every line.
+	longList       = 200
+	longListPrefix = "hosts:"
+)
+
+var errChanged = diag.WithHint(errors.New("the inventory has changed since these records were made"), "run inv-parse again")
+
+// snapshot holds what must not be read or run twice: streams, and the answers of scripts.
+type snapshot map[string][]byte
+
+func (l *loader) keepHostList(list string) string {
+	if len(list) <= longList {
+		return list
+	}
+	key := fmt.Sprint(longListPrefix, len(l.snapshot))
+	l.snapshot[key] = []byte(list)
+	return key
+}
+
+func (l *loader) recipe(sources []string) *value.Dict {
+	recipe := value.DictOf(KeyInventory, value.ListOf(sources))
+	if l.SaltDir != "" {
+		recipe.Set(keySaltDir, absolute(l.SaltDir))
+	}
+	if len(l.Rosters) > 0 {
+		recipe.Set(keyRosters, value.MapLeaves(value.ListOf(l.Rosters), func(path any) any { return absolute(value.Str(path)) }))
+	}
+	if file := l.Config.File(); file != "" {
+		recipe.Set(KeyConfig, file)
+	}
+	env := &value.Dict{}
+	for _, setting := range allSettings {
+		if text, origin, _ := l.Config.Lookup(setting); origin.Env != "" {
+			env.Set(origin.Env, text)
+		}
+	}
+	if env.Len() > 0 {
+		recipe.Set(keyEnv, env)
+	}
+	if len(l.snapshot) > 0 {
+		recipe.Set(keySnapshot, true)
+	}
+	return recipe
+}
+
+func (l *Loaded) usePlaybookDir(dir string, o yaml11.Options) error {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("the playbook folder %s does not exist", dir)
+	}
+	l.recipe.Set(KeyPlaybookDir, absolute(dir))
+	return l.SetPlaybookDir(dir, o)
+}
+
+func (l *Loaded) digest() string {
+	digest := sha256.New()
+	digest.Write(l.contents)
+	l.Fingerprint(digest)
+	return hex.EncodeToString(digest.Sum(nil)[:digestBytes])
+}
+
+// Source returns a new source field for the inventory as it was loaded, and saves its snapshot.
+// A cache that can't be written is only a warning, since most pipelines never load again.
+func (l *Loaded) Source() (*value.Dict, error) {
+	source, digest := l.recipe.Clone(), l.digest()
+	source.Set(keyDigest, digest)
+	if len(l.snapshot) == 0 {
+		return source, nil
+	}
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(l.snapshot); err != nil {
+		return nil, err
+	}
+	if err := cache.Open("").PutNamed(snapshotName(digest), encoded.Bytes(), snapshotLife); err != nil {
+		l.log.Warn(fmt.Sprintf("later stages can't use groups or hostvars, because the inventory's snapshot was not saved: %v", err))
+	}
+	return source, nil
+}
+
+func snapshotName(digest string) string {
+	return "inventory " + digest
+}
+
+// Describes reports whether a record's source field names an inventory.
+func Describes(source *value.Dict) bool {
+	return source.Has(KeyInventory)
+}
+
+// Again holds what a later stage brings to Reload.
+type Again struct {
+	Keys *vault.Keyring
+	Log  *slog.Logger
+	// PlaybookDir, if set, takes the place of the source's once the digest has been checked.
+	PlaybookDir string
+}
+
+// Reload loads the inventory of a source field, and fails if it is not what it was. It runs no
+// script, and does not repeat the first stage's warnings.
+func Reload(source *value.Dict, again Again) (*Loaded, error) {
+	loaded, err := replay(source, again.Keys)
+	if err != nil {
+		return nil, fmt.Errorf("loading the inventory again: %w", err)
+	}
+	if loaded.digest() != value.Field[string](source, keyDigest) {
+		return nil, errChanged
+	}
+	loaded.recipe = source.Clone()
+	if again.Log != nil {
+		loaded.log = again.Log
+	}
+	if again.PlaybookDir != "" {
+		if err := loaded.usePlaybookDir(again.PlaybookDir, yaml11.Options{Keys: again.Keys, Log: again.Log}); err != nil {
+			return nil, err
+		}
+	}
+	return loaded, nil
+}
+
+func replay(source *value.Dict, keys *vault.Keyring) (*Loaded, error) {
+	text := func(key string) string { return value.Field[string](source, key) }
+	list := func(key string) []string {
+		items, _ := source.Get(key)
+		names, _ := nameList(items) // a damaged list shows as a changed digest
+		return names
+	}
+	env := value.Field[*value.Dict](source, keyEnv)
+	config, err := ansiblecfg.Load(ansiblecfg.Options{
+		Path: text(KeyConfig), NoFile: text(KeyConfig) == "",
+		LookupEnv: func(name string) (string, bool) { return value.Field[string](env, name), env.Has(name) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	earlier := snapshot{}
+	if source.Has(keySnapshot) {
+		if earlier, err = readSnapshot(text(keyDigest)); err != nil {
+			return nil, err
+		}
+	}
+	return load(Options{
+		Sources: list(KeyInventory), Rosters: list(keyRosters), SaltDir: text(keySaltDir),
+		PlaybookDir: text(KeyPlaybookDir), Config: config, Keys: keys,
+	}, earlier)
+}
+
+func readSnapshot(digest string) (saved snapshot, err error) {
+	encoded, err := cache.Open("").GetNamed(snapshotName(digest))
+	if errors.Is(err, cache.ErrMissing) {
+		return nil, diag.WithHint(errors.New("the snapshot of its script or standard input has expired, or is in another user's cache"), "run inv-parse again")
+	}
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&saved)
+	}
+	return saved, err
+}

@@ -1,0 +1,97 @@
+package hostload
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func (l *loader) readTOML(in *input) error {
+	var decoded map[string]any
+	metadata, err := toml.Decode(string(in.text), &decoded)
+	if failure, ok := errors.AsType[toml.ParseError](err); ok {
+		// The library quotes what it found, which may be a password with no quotes around it.
+		cause, _, _ := strings.Cut(failure.Message, ` but found "`)
+		return in.at(failure.Position.Line).Errorf("invalid TOML: %s", cause)
+	}
+	if err != nil {
+		return in.at(0).Wrap(err)
+	}
+	if len(decoded) == 0 {
+		return in.at(0).Errorf("the file holds no TOML tables")
+	}
+	converter := tomlConverter{file: in.name, order: map[string]int{}}
+	for _, key := range metadata.Keys() {
+		path := ""
+		for _, part := range key {
+			if path += "\x00" + part; converter.order[path] == 0 {
+				converter.order[path] = len(converter.order) + 1
+			}
+		}
+	}
+	top := converter.table(decoded, "")
+	if plugin, _ := top.Get("plugin"); value.Truthy(plugin) {
+		return in.at(0).Errorf("a plugin's file must be YAML")
+	}
+	return l.readTree(in, top, tomlTree)
+}
+
+// tomlConverter turns decoded TOML into values, with keys in the order that they were written.
+type tomlConverter struct {
+	file  string
+	order map[string]int // of each key's path
+}
+
+func (c tomlConverter) table(table map[string]any, path string) *value.Dict {
+	path += "\x00"
+	dict := value.NewDict(len(table))
+	for _, key := range slices.SortedFunc(maps.Keys(table), func(a, b string) int {
+		return cmp.Or(c.order[path+a]-c.order[path+b], strings.Compare(a, b))
+	}) {
+		dict.Set(key, c.value(table[key], path+key))
+	}
+	return dict
+}
+
+func (c tomlConverter) value(v any, path string) any {
+	switch v := v.(type) {
+	case map[string]any:
+		return c.table(v, path)
+	case []map[string]any:
+		return c.value(value.ListOf(v).Items, path)
+	case []any:
+		for i, item := range v {
+			v[i] = c.value(item, path)
+		}
+		return value.NewList(v...)
+	case string:
+		return value.Trusted(v, c.file, 0)
+	case int64:
+		return int(v)
+	case time.Time:
+		return tomlTime(v)
+	}
+	return v
+}
+
+// tomlTime relies on the names that the library gives to the zones of local dates and times.
+func tomlTime(t time.Time) any {
+	naive := value.DateTime{Time: time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), time.UTC)}
+	switch t.Location().String() {
+	case "date-local":
+		return value.Date{Time: naive.Time}
+	case "datetime-local":
+		return naive
+	case "time-local":
+		_, clock, _ := strings.Cut(naive.ISO(), "T")
+		return clock
+	}
+	return value.DateTime{Time: t, Zoned: true}
+}

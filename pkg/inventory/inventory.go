@@ -1,0 +1,159 @@
+// Package inventory reads Ansible inventories, with their group_vars and host_vars, and gives
+// them as host records or in the forms of ansible-inventory.
+//
+// A method that writes does so only after every file that it needs has parsed.
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+const defaultSource = "/etc/ansible/hosts"
+
+// Options says what to load.
+type Options struct {
+	// Sources are files, folders, scripts, lists with commas, or "-" for Stdin. With no source of
+	// any kind, the setting inventory applies, and then /etc/ansible/hosts.
+	Sources []string
+	// Rosters are salt-ssh rosters, and SaltDir is the config folder of a Salt master.
+	Rosters []string
+	SaltDir string
+	// PlaybookDir is a folder whose group_vars and host_vars count too. The default is the
+	// setting playbook_dir, and then the working folder.
+	PlaybookDir string
+	// Limit is a host pattern. Nil selects every host, and "" none.
+	Limit *string
+	// Export leaves variables on their groups in every form but records.
+	// The working folder then has no part.
+	Export bool
+	// ScriptTimeout bounds each run of an inventory script. Zero means two minutes.
+	ScriptTimeout time.Duration
+
+	Config *ansiblecfg.Config
+	Keys   *vault.Keyring
+	Stdin  io.Reader // os.Stdin if nil
+	Log    *slog.Logger
+}
+
+// Inventory is a loaded inventory.
+type Inventory struct {
+	db      *hostload.Loaded
+	options Options
+}
+
+// Load reads every source, and fails if any does not parse.
+func Load(o Options) (*Inventory, error) {
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	if len(o.Sources)+len(o.Rosters)+len(o.SaltDir) == 0 {
+		var err error
+		if o.Sources, err = defaultSources(o); err != nil {
+			return nil, err
+		}
+	}
+	o.PlaybookDir = cmp.Or(o.PlaybookDir, o.Config.Path(ansiblecfg.Defaults("playbook_dir", "ANSIBLE_PLAYBOOK_DIR", "")))
+	if o.PlaybookDir == "" && !o.Export {
+		o.PlaybookDir = "."
+	}
+	db, err := hostload.Load(hostload.Options{
+		Sources: o.Sources, Rosters: o.Rosters, SaltDir: o.SaltDir, PlaybookDir: o.PlaybookDir, ScriptTimeout: o.ScriptTimeout,
+		Config: o.Config, Keys: o.Keys, Stdin: cmp.Or[io.Reader](o.Stdin, os.Stdin), Log: o.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Inventory{db, o}, nil
+}
+
+func defaultSources(o Options) ([]string, error) {
+	if configured := o.Config.Paths(ansiblecfg.Defaults("inventory", "ANSIBLE_INVENTORY", ""), ","); configured != nil {
+		return configured, nil
+	}
+	if _, err := os.Stat(defaultSource); err == nil {
+		return []string{defaultSource}, nil
+	}
+	if o.Limit != nil && hostname.IsLocal(*o.Limit) {
+		return nil, nil
+	}
+	return nil, diag.WithHint(errors.New("no inventory was given, and there is no "+defaultSource),
+		"name one with -i, or set inventory in ansible.cfg; --limit localhost needs none")
+}
+
+// selected returns the hosts within the limit, in the order that it names them.
+func (inv *Inventory) selected() ([]*hostdb.Host, error) {
+	limit := inv.options.Limit
+	if limit == nil {
+		return inv.db.Hosts(), nil
+	}
+	hosts, unknown, err := inv.db.Limit(*limit)
+	if err != nil {
+		return nil, err
+	}
+	if len(hosts) == 0 {
+		return nil, inv.suggest(fmt.Errorf("no host matches the limit %.200q", *limit), unknown)
+	}
+	policy := inv.options.Config.String(ansiblecfg.Setting{Env: []string{"ANSIBLE_HOST_PATTERN_MISMATCH"}, INI: []string{"inventory.host_pattern_mismatch"}})
+	for _, name := range unknown {
+		mismatch := fmt.Errorf("no host or group matches %q in the limit", name)
+		if policy == "error" {
+			return nil, inv.suggest(mismatch, unknown)
+		}
+		if policy != "ignore" {
+			inv.options.Log.Warn(mismatch.Error())
+		}
+	}
+	return hosts, nil
+}
+
+func (inv *Inventory) suggest(err error, unknown []string) error {
+	if len(unknown) == 0 {
+		return err
+	}
+	return diag.WithHint(err, spell.Suggest(unknown[0], inv.db.Names()))
+}
+
+// parseFilesOf makes sure that asking for these hosts' variables can't fail later.
+func (inv *Inventory) parseFilesOf(hosts []*hostdb.Host) error {
+	for _, host := range hosts {
+		var err error
+		if inv.options.Export {
+			_, err = inv.db.HostVars(host)
+		} else {
+			_, err = inv.db.Layers(host)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isMagic reports whether Ansible gives a variable its own value, whatever an inventory says.
+func isMagic(name string) bool {
+	_, found := slices.BinarySearch(magicNames, name)
+	return found
+}
+
+// magicNames is sorted.
+var magicNames = []string{
+	"ansible_collection_name", "ansible_config_file", "ansible_dependent_role_names", "ansible_diff_mode", "ansible_facts",
+	"ansible_forks", "ansible_inventory_sources", "ansible_limit", "ansible_play_batch", "ansible_play_hosts",
+	"ansible_play_hosts_all", "ansible_play_role_names", "ansible_playbook_python", "ansible_role_name", "ansible_role_names",
+	"ansible_run_tags", "ansible_skip_tags", "ansible_verbosity", "ansible_version", "group_names", "groups", "hostvars",
+	"inventory_dir", "inventory_file", "inventory_hostname", "inventory_hostname_short", "play_hosts", "playbook_dir",
+	"role_name", "role_names", "role_path", "role_uuid",
+}

@@ -1,0 +1,182 @@
+package inventory
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const bufferSize = 64 << 10
+
+// Records returns a record for each host within the limit.
+func (inv *Inventory) Records() (iter.Seq[*record.Record], error) {
+	hosts, source, err := inv.prepareRecords()
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(*record.Record) bool) {
+		for _, host := range hosts {
+			r, _ := inv.record(host, source) // its files have parsed
+			if !yield(r) {
+				return
+			}
+		}
+	}, nil
+}
+
+// GroupRecord returns one record with what any member of a group would inherit.
+// Its host is the group's name.
+func (inv *Inventory) GroupRecord(name string) (*record.Record, error) {
+	member, err := inv.db.Member(name)
+	if err != nil {
+		return nil, err
+	}
+	source, err := inv.db.Source()
+	if err != nil {
+		return nil, err
+	}
+	source.Set(hostload.KeyGroup, name)
+	return inv.record(member, source)
+}
+
+func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, source *value.Dict, err error) {
+	if inv.options.Export {
+		return nil, nil, errors.New("records can't leave variables on their groups")
+	}
+	if hosts, err = inv.selected(); err != nil {
+		return nil, nil, err
+	}
+	if len(hosts) == 0 {
+		inv.options.Log.Warn("the inventory has no hosts")
+	}
+	if err := inv.parseFilesOf(hosts); err != nil {
+		return nil, nil, err
+	}
+	if source, err = inv.db.Source(); err == nil && inv.options.Limit != nil {
+		source.Set(hostload.KeyLimit, withAbsoluteFiles(*inv.options.Limit))
+	}
+	return hosts, source, err
+}
+
+// withAbsoluteFiles lets a stage in another folder find the @files of a limit.
+func withAbsoluteFiles(limit string) string {
+	terms := strings.Split(limit, ",")
+	for i, term := range terms {
+		if path, isFile := strings.CutPrefix(term, "@"); isFile {
+			if whole, err := filepath.Abs(path); err == nil {
+				terms[i] = "@" + whole
+			}
+		}
+	}
+	return strings.Join(terms, ",")
+}
+
+func (inv *Inventory) record(host *hostdb.Host, source *value.Dict) (*record.Record, error) {
+	vars, err := inv.db.Vars(host)
+	if err != nil {
+		return nil, err
+	}
+	r := &record.Record{Host: host.Name, Groups: slices.Clone(inv.db.GroupNames(host)), Vars: value.NewDict(vars.Len()), Source: source}
+	for name, definition := range vars.All() {
+		if record.IsPlain(definition) {
+			definition = unmarked(definition)
+		}
+		if !isMagic(name) {
+			r.Define(name, definition)
+		}
+	}
+	r.Secret, err = inv.db.Secret(host)
+	return r, err
+}
+
+// WriteRecords writes the JSON Lines of Records, several times faster than encoding each would.
+func (inv *Inventory) WriteRecords(w io.Writer) error {
+	hosts, source, err := inv.prepareRecords()
+	if err != nil {
+		return err
+	}
+	encoder := recordEncoder{db: inv.db, vars: objectWriter{encode: finishedMember}, templates: objectWriter{encode: templateMember}}
+	if encoder.source, err = value.AppendJSON([]byte(`,"source":`), source); err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(w, bufferSize)
+	var line []byte
+	for _, host := range hosts {
+		if line, err = encoder.append(line[:0], host); err != nil {
+			return err
+		}
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+type recordEncoder struct {
+	db              *hostload.Loaded
+	vars, templates objectWriter
+	source          []byte
+}
+
+func (e *recordEncoder) append(dst []byte, host *hostdb.Host) ([]byte, error) {
+	shared, own, err := e.db.Split(host)
+	if err != nil {
+		return nil, err
+	}
+	dst = appendText(append(dst, `{"host":`...), host.Name)
+	dst = appendNames(append(dst, `,"groups":`...), e.db.GroupNames(host))
+	if dst, _, err = e.vars.append(append(dst, `,"vars":{`...), "", shared, own); err != nil {
+		return nil, err
+	}
+	dst, hasTemplates, err := e.templates.append(append(dst, '}'), `,"templates":{`, shared, own)
+	if err != nil {
+		return nil, err
+	}
+	if hasTemplates {
+		dst = append(dst, '}')
+	}
+	secret, err := e.db.Secret(host)
+	if secret != nil {
+		dst = appendNames(append(dst, `,"secret":`...), secret)
+	}
+	return append(append(dst, e.source...), "}\n"...), err
+}
+
+func appendNames(dst []byte, names []string) []byte {
+	dst = append(dst, '[')
+	for i, name := range names {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendText(dst, name)
+	}
+	return append(dst, ']')
+}
+
+// finishedMember and templateMember file a definition as [record.Record.Define] does.
+func finishedMember(name string, definition any) ([]byte, error) {
+	if value.NeedsRendering(definition) {
+		return nil, nil
+	}
+	return compactMember(name, definition)
+}
+
+func templateMember(name string, definition any) ([]byte, error) {
+	if record.IsPlain(definition) {
+		return nil, nil
+	}
+	return compactMember(name, record.Tag(definition))
+}
+
+func compactMember(name string, v any) ([]byte, error) {
+	return value.AppendJSON(append(appendText(make([]byte, 0, 48), name), ':'), v)
+}
