@@ -1,5 +1,5 @@
-// Package pymath gives logarithms and powers that are correctly rounded, as those of Python's C library
-// all but always are. Go's own can be off in the last digit, which a template would print.
+// Package pymath reads numbers as Python does, and gives logarithms and powers that are correctly rounded,
+// as those of its C library all but always are. Go's own can be off in the last digit, which would show.
 package pymath
 
 import (

@@ -1,0 +1,78 @@
+package pymath
+
+import (
+	"errors"
+	"math/big"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxDigits is Python's own limit on an integer read from text.
+const maxDigits = 4300
+
+// numeral returns text trimmed, in lower case, and with the digits of other scripts as ASCII.
+func numeral(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r <= unicode.MaxASCII || !unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		zero := r
+		for unicode.IsDigit(zero - 1) {
+			zero--
+		}
+		return '0' + (r-zero)%10
+	}, strings.TrimFunc(text, unicode.IsSpace))
+}
+
+// withoutUnderscores reports false unless each underscore stands between two of the digits.
+func withoutUnderscores(text, digits string) (string, bool) {
+	isDigit := func(i int) bool { return i >= 0 && i < len(text) && strings.IndexByte(digits, text[i]) >= 0 }
+	for i := range len(text) {
+		if text[i] == '_' && (!isDigit(i-1) || !isDigit(i+1)) {
+			return "", false
+		}
+	}
+	return strings.ReplaceAll(text, "_", ""), true
+}
+
+// ParseInt is Python's int(text, base).
+func ParseInt(text string, base int) (any, bool) {
+	if base == 10 {
+		if n, err := strconv.Atoi(text); err == nil {
+			return n, true
+		}
+	}
+	sign, digits := "", numeral(text)
+	if strings.HasPrefix(digits, "-") || strings.HasPrefix(digits, "+") {
+		sign, digits = digits[:1], digits[1:]
+	}
+	named := map[string]int{"0b": 2, "0o": 8, "0x": 16}[digits[:min(2, len(digits))]]
+	switch {
+	case named != 0 && (base == 0 || base == named):
+		base, digits = named, strings.TrimPrefix(digits[2:], "_")
+	case base == 0 && (!strings.HasPrefix(digits, "0") || strings.Trim(digits, "0_") == ""):
+		base = 10
+	}
+	digits, ok := withoutUnderscores(digits, "0123456789abcdefghijklmnopqrstuvwxyz")
+	if !ok || base < 2 || base > 36 || len(digits) > maxDigits || strings.ContainsAny(digits, "+-") {
+		return nil, false
+	}
+	n, ok := new(big.Int).SetString(sign+digits, base)
+	if !ok {
+		return nil, false
+	}
+	return value.Int(n), true
+}
+
+// ParseFloat is Python's float(text).
+func ParseFloat(text string) (float64, bool) {
+	text, ok := withoutUnderscores(numeral(text), "0123456789")
+	if text == "+nan" || text == "-nan" {
+		text = "nan"
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	return f, ok && !strings.Contains(text, "x") && (err == nil || errors.Is(err, strconv.ErrRange))
+}
