@@ -83,6 +83,9 @@ func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, err
 		return reply.Output{}, notStarted{err}
 	}
 	defer c.agents.giveBack(lent)
+	if err := w.stillWanted(); err != nil {
+		return reply.Output{}, err
+	}
 	ctx, cancel := withDeadline(ctx, job)
 	defer cancel()
 	out, err := lent.thing.Run(ctx, w.request)
@@ -100,6 +103,9 @@ func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error
 		case <-ctx.Done():
 			return reply.Output{}, notStarted{context.Cause(ctx)}
 		}
+	}
+	if err := w.stillWanted(); err != nil {
+		return reply.Output{}, err
 	}
 	if w.script == nil {
 		return c.runBare(ctx, w.job)

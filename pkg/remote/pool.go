@@ -53,6 +53,11 @@ func (p *Pool) Len() int {
 	return p.connections.len()
 }
 
+// Prune closes the idle connections that are dead or too old.
+func (p *Pool) Prune() {
+	p.connections.prune()
+}
+
 // Close closes every connection, each as soon as it has no job.
 func (p *Pool) Close() error {
 	p.connections.retireAll(func(connectionKey) bool { return true })

@@ -38,6 +38,8 @@ type Options struct {
 	// Prompt asks the user for a passphrase or the like. If it is nil, what needs one fails.
 	Prompt func(question string, secret bool) (string, error) `json:"-"`
 	Log    *slog.Logger                                       `json:"-"`
+	// Abandon, once closed, keeps jobs that have not reached their hosts from starting. Running ones finish.
+	Abandon <-chan struct{} `json:"-"`
 	// Pool outlives the Runner, and may serve others too. If it is nil, the Runner has its own.
 	Pool *Pool `json:"-"`
 }

@@ -34,6 +34,7 @@ type Runner struct {
 	ownsPool  bool
 	hostCache bool
 	ledger    become.Ledger
+	abandon   <-chan struct{}
 }
 
 // NewRunner returns a Runner. It connects to a host at the host's first job.
@@ -44,6 +45,7 @@ func NewRunner(options Options) *Runner {
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		pool:      options.Pool,
 		hostCache: !options.NoHostCache,
+		abandon:   options.Abandon,
 	}
 	if r.pool == nil {
 		r.pool, r.ownsPool = NewPool(PoolOptions{MaxIdle: options.MaxIdle}), true

@@ -112,6 +112,17 @@ func (s *shelf[K, V]) retireAll(match func(K) bool) {
 	}
 }
 
+// prune closes the idle items that are no longer fit.
+func (s *shelf[K, V]) prune() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, it := range s.items {
+		if it.borrowers == 0 && !s.isFit(it.thing) {
+			s.remove(it)
+		}
+	}
+}
+
 // shed closes an idle item, and reports whether there was one.
 func (s *shelf[K, V]) shed() bool {
 	s.mu.Lock()

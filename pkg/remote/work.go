@@ -19,8 +19,9 @@ import (
 
 // work is a job with all done that can be done before connecting, so that a bad one costs no login.
 type work struct {
-	job    *record.Job
-	ledger *become.Ledger
+	job     *record.Job
+	ledger  *become.Ledger
+	abandon <-chan struct{}
 
 	// For a payload:
 	launch  agent.Launch
@@ -28,6 +29,16 @@ type work struct {
 	request *agent.Request
 	// For a shell job, unless it is a bare command:
 	script *shelljob.Script
+}
+
+// stillWanted is the last check before the host gets the job.
+func (w *work) stillWanted() error {
+	select {
+	case <-w.abandon:
+		return notStarted{context.Canceled}
+	default:
+		return nil
+	}
 }
 
 // completed returns a copy of the job with the defaults filled in.
@@ -45,7 +56,7 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err err
 	if err := check(job); err != nil {
 		return nil, err
 	}
-	w = &work{job: job, ledger: &r.ledger}
+	w = &work{job: job, ledger: &r.ledger, abandon: r.abandon}
 	if job.Shell != nil {
 		if !shelljob.IsBare(job) {
 			w.script, err = shelljob.NewScript(job)

@@ -53,6 +53,11 @@ func Open(dir string) *Cache {
 	return c
 }
 
+// Dir returns the cache's folder.
+func (c *Cache) Dir() string {
+	return c.dir
+}
+
 // Digest returns the SHA-256 of data, in hex.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
