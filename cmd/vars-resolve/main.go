@@ -1,0 +1,118 @@
+// Command vars-resolve gives every host's final variables, as a task in Ansible would see them.
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/vars"
+)
+
+type command struct {
+	Files []string `arg:"" optional:"" name:"file" sep:"none" help:"Files of variables to merge and resolve, later ones winning. With these, stdin is not read."`
+
+	Role        []string `group:"Variables" sep:"none" placeholder:"NAME" help:"Add the defaults and vars of a role and its dependencies, by name or folder. Repeatable."`
+	VarsFile    []string `group:"Variables" sep:"none" placeholder:"FILE" help:"Add a file, as a play's vars_files would. Repeatable."`
+	Playbook    string   `group:"Variables" placeholder:"FILE" help:"Add the vars, vars_files and roles of the first play that selects each host."`
+	PlaybookDir string   `group:"Variables" placeholder:"DIR" help:"Folder that supplies group_vars, host_vars and roles. Default: the playbook's, else the records'."`
+	Facts       string   `group:"Variables" placeholder:"DIR" help:"Read facts from a jsonfile fact cache, or from what 'ansible -m setup --tree' wrote."`
+
+	Var        []string `group:"Resolving" sep:"none" action:"" xor:"task" placeholder:"NAME" help:"Resolve and print only this variable; exit 2 if it fails. Repeatable."`
+	Explain    string   `group:"Resolving" action:"" xor:"task" placeholder:"NAME" help:"Show each place that defines a variable, which one won, and what it draws on."`
+	Render     string   `group:"Resolving" action:"" xor:"task" placeholder:"FILE" help:"Print a Jinja template as the template module would write it."`
+	Strict     bool     `group:"Resolving" help:"Exit 2 if any variable is unresolved."`
+	RunLookups bool     `group:"Resolving" help:"Let every variable run pipe, lines, url and password lookups, not only those that --var names."`
+
+	Format         string `group:"Printing" name:"output" enum:"json,env,yaml" default:"json" placeholder:"json|env|yaml" help:"Print JSON, shell assignments or YAML."`
+	Prefix         string `group:"Printing" placeholder:"TEXT" help:"Put this before each name of --output env."`
+	Split          string `group:"Printing" action:"" placeholder:"DIR" help:"Write one private file per host into a folder."`
+	Redact         bool   `group:"Printing" help:"Mask every variable that came from a vault."`
+	Stringify      bool   `group:"Printing" help:"Print each number or boolean that a template gave as Python's text."`
+	KeepUnresolved bool   `group:"Printing" help:"Print the template text of a variable that can't resolve."`
+
+	cli.ExtraVars `embed:""`
+	cli.Vault     `embed:""`
+	cli.Input     `embed:""`
+	cli.Output    `embed:""`
+	cli.Common    `embed:""`
+}
+
+func main() {
+	os.Exit(cli.Main(cli.Program{
+		Name:    "vars-resolve",
+		Summary: "Give every host's final variables, as a task in Ansible would see them.",
+		Example: "inv-parse -i hosts | vars-resolve --role app --var db_url --jq .vars.db_url -r",
+	}, &command{}))
+}
+
+func (c *command) Run(s *cli.Session) error {
+	if err := c.refuseConflicts(s); err != nil {
+		return err
+	}
+	stream, err := c.open(s)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.Explain != "":
+		return c.explain(s, stream)
+	case c.Render != "":
+		return c.render(s, stream)
+	case c.printsText() || len(c.Files) > 0:
+		return c.printValues(s, stream)
+	}
+	return c.printRecords(s, stream)
+}
+
+// printsText reports whether the output is something that --jq and --template cannot take.
+func (c *command) printsText() bool {
+	return c.Format != "json" || c.Split != "" || c.Render != ""
+}
+
+func (c *command) refuseConflicts(s *cli.Session) error {
+	for _, rule := range []struct {
+		broken  bool
+		message string
+	}{
+		{c.printsText() && s.Filtered(), "--jq and --template take JSON, so they can't be used with --output env or yaml, --split or --render"},
+		{c.Explain != "" && c.printsText(), "--explain can't be used with --output env or yaml, or --split"},
+		{c.Render != "" && c.Format != "json", "--render can't be used with --output"},
+		{len(c.Files) > 0 && (c.Split != "" || c.Facts != ""), "--split and --facts need host records, not FILE arguments"},
+		{c.Prefix != "" && c.Format != "env", "--prefix is for --output env"},
+		{!isShellName(c.Prefix + "x"), "--prefix may hold only letters, digits and _, and can't start with a digit"},
+	} {
+		if rule.broken {
+			return diag.WithHint(errors.New(rule.message), "see vars-resolve --help")
+		}
+	}
+	return nil
+}
+
+func (c *command) open(s *cli.Session) (*vars.Stream, error) {
+	keys, err := c.Keyring(s)
+	if err != nil {
+		return nil, err
+	}
+	options := vars.Options{
+		Config: s.Ansible, Vault: keys, Log: s.Log,
+		ExtraVars: c.ExtraVars.ExtraVars, Roles: c.Role, VarsFiles: c.VarsFile,
+		Playbook: c.Playbook, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts,
+		HoldEffects: !c.RunLookups && c.Var == nil && c.Render == "",
+		Explain:     c.Explain != "",
+	}
+	if len(c.Files) > 0 {
+		return vars.OpenFiles(c.Files, options)
+	}
+	return vars.Open(s.Records(), options)
+}
+
+func (c *command) listing() vars.Listing {
+	return vars.Listing{Names: c.Var, Stringify: c.Stringify, KeepUnresolved: c.KeepUnresolved, Redact: c.Redact}
+}
+
+// demands reports whether an unresolved variable is a failure.
+func (c *command) demands() bool {
+	return c.Strict || c.Var != nil
+}

@@ -1,0 +1,187 @@
+package project
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/varsdir"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxRoles bounds the tree of one role's dependencies, which shared ones can blow up.
+const maxRoles = 10_000
+
+// Search says where a role's name is looked up.
+type Search struct {
+	Dir         string // the playbook's folder
+	Collections []string
+	Parent      *Role        // the role that names it, whose neighbours count too
+	Scope       *scope.Scope // renders names; may be nil
+}
+
+// Role finds and reads a role, and those that it depends on.
+func (l *Loader) Role(ref *RoleRef, from Search) (*Role, error) {
+	return l.role(ref, from, nil, new(int))
+}
+
+func (l *Loader) role(ref *RoleRef, from Search, chain []*Role, count *int) (*Role, error) {
+	name, err := renderName(ref.Name, from.Scope, ref.Place)
+	if err != nil {
+		return nil, err
+	}
+	role, err := l.locate(name, from)
+	if err != nil {
+		return nil, ref.Place.Wrap(err)
+	}
+	role.Ref = ref
+	if err := refuseCycle(chain, role); err != nil {
+		return nil, err
+	}
+	if *count++; *count > maxRoles {
+		return nil, ref.Place.Errorf("the role %s has more than %d direct and indirect dependencies", chain[0].Name, maxRoles)
+	}
+	if role.defaults, err = l.layers(role, "defaults", ref.DefaultsFrom); err != nil {
+		return nil, err
+	}
+	if role.vars, err = l.layers(role, "vars", ref.VarsFrom); err != nil {
+		return nil, err
+	}
+	refs, err := l.readMeta(role)
+	if err != nil {
+		return nil, err
+	}
+	from.Parent, from.Collections = role, role.Collections
+	for _, ref := range refs {
+		dependency, err := l.role(ref, from, append(slices.Clip(chain), role), count)
+		if err != nil {
+			return nil, err
+		}
+		role.Dependencies = append(role.Dependencies, dependency)
+	}
+	return role, nil
+}
+
+func refuseCycle(chain []*Role, role *Role) error {
+	first := slices.IndexFunc(chain, func(r *Role) bool { return r.Path == role.Path })
+	if first < 0 {
+		return nil
+	}
+	var names []string
+	for _, r := range chain[first:] {
+		names = append(names, r.Name)
+	}
+	return role.Ref.Place.Errorf("roles depend on each other: %s -> %s", strings.Join(names, " -> "), role.Name)
+}
+
+func (l *Loader) locate(name string, from Search) (*Role, error) {
+	qualified := []string{name}
+	if strings.Count(name, ".") < 2 {
+		for _, collection := range from.Collections {
+			qualified = append(qualified, collection+"."+name)
+		}
+	}
+	for _, candidate := range qualified {
+		if path, collection := l.inCollection(candidate, "roles", from.Dir); isFolder(path) {
+			return &Role{Name: strings.TrimPrefix(candidate, collection+"."), Path: path, Collection: collection}, nil
+		}
+	}
+	folders := l.roleFolders(from)
+	for _, folder := range folders {
+		path := filepath.Join(folder, name)
+		if filepath.IsAbs(name) {
+			path = filepath.Clean(name)
+		}
+		if isFolder(path) {
+			return &Role{Name: name, Path: path}, nil
+		}
+	}
+	if path, err := filepath.Abs(scope.ExpandHome(name)); err == nil && isFolder(path) {
+		return &Role{Name: filepath.Base(path), Path: path}, nil
+	}
+	return nil, missingRole(name, folders)
+}
+
+func (l *Loader) roleFolders(from Search) []string {
+	home := l.config.Path(ansiblecfg.Defaults("home", "ANSIBLE_HOME", "~/.ansible"))
+	setting := ansiblecfg.Defaults("roles_path", "ANSIBLE_ROLES_PATH", home+"/roles:/usr/share/ansible/roles:/etc/ansible/roles")
+	folders := append([]string{filepath.Join(from.Dir, "roles")}, l.config.Paths(setting, ":")...)
+	if from.Parent != nil {
+		folders = append(folders, filepath.Dir(from.Parent.Path))
+	}
+	return append(folders, from.Dir)
+}
+
+func missingRole(name string, folders []string) error {
+	var known []string
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder) // most do not exist
+		for _, entry := range entries {
+			if isFolder(filepath.Join(folder, entry.Name())) {
+				known = append(known, entry.Name())
+			}
+		}
+	}
+	err := fmt.Errorf("no role named %s in %s", name, strings.Join(distinct(folders), ", "))
+	return diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its folder to roles_path"))
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// layers reads a role's defaults or vars: one file, or a folder of them.
+func (l *Loader) layers(role *Role, folder, name string) ([]*scope.Layer, error) {
+	path, err := role.find(folder, name, true)
+	if path == "" {
+		return nil, err
+	}
+	paths := []string{path}
+	if isFolder(path) {
+		if paths, err = varsdir.Walk(path); err != nil {
+			return nil, err
+		}
+	}
+	layers := make([]*scope.Layer, len(paths))
+	for i, path := range paths {
+		if layers[i], err = l.files.Vars(path); err != nil {
+			return nil, err
+		}
+	}
+	return layers, nil
+}
+
+// readMeta fills in what meta/main.yml says, and returns the role's dependencies.
+func (l *Loader) readMeta(role *Role) ([]*RoleRef, error) {
+	if role.Collection != "" {
+		role.Collections = []string{role.Collection}
+	}
+	path, err := role.File("meta", "")
+	if path == "" {
+		return nil, err
+	}
+	document, err := l.files.Document(path)
+	if err != nil {
+		return nil, err
+	}
+	meta, isDict := document.Value.(*value.Dict)
+	if !isDict && value.Truthy(document.Value) {
+		return nil, diag.Place{File: path}.Errorf("a role's meta file must be a mapping, not %s", describe(document.Value))
+	}
+	e := entry{document, meta, diag.Place{File: path}}
+	duplicates, _ := meta.Get("allow_duplicates")
+	role.Meta, role.AllowDuplicates = meta, scope.IsYes(duplicates)
+	role.Collections = append(role.Collections, e.names("collections")...)
+	if dependencies, _ := meta.Get("dependencies"); !value.Truthy(dependencies) {
+		return nil, nil
+	}
+	return roleRefs(e, "dependencies")
+}

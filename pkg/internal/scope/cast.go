@@ -1,0 +1,284 @@
+package scope
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// cast is the part of a [World] that only a running playbook uses: the hosts that it may run on.
+type cast struct {
+	records []*record.Record
+	members map[string]*member
+	// changing orders the changes to the inventory. It is taken before World.mu.
+	changing  sync.Mutex
+	additions []addition
+}
+
+// member is a host of the input, or one that the playbook added. A change makes a new one.
+type member struct {
+	*host
+	// moved says that its groups or folders have changed, so its record is out of date. Its
+	// variables are now the inventory's, and over those whatever was edited in the record.
+	moved bool
+	edits *Layer
+	added bool // it was not in the input
+}
+
+// Cast makes records, which have all been met, the hosts that plays may run on.
+func (w *World) Cast(records []*record.Record) error {
+	members := make(map[string]*member, len(records))
+	for _, r := range records {
+		if members[r.Host] != nil {
+			return diag.WithHint(fmt.Errorf("%s: the input has two records of this host", r.Host),
+				"give all sources to one inv-parse, with several -i")
+		}
+		members[r.Host] = &member{host: w.hostOf(r), moved: !hostload.Describes(w.Source) && hasVarsFolders(w.PlaybookDir)}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.records, w.members = records, members
+	return nil
+}
+
+// Hosts returns the records of the input.
+func (w *World) Hosts() []*record.Record {
+	return w.records
+}
+
+// Scope returns a host's variables for a task. With no host it gives what a play knows by itself.
+func (w *World) Scope(name string, t *Task) (*Scope, error) {
+	if name == "" {
+		return w.newScope(&host{world: w}, t)
+	}
+	if t != nil && t.Dir != "" && t.Dir != w.currentDir() {
+		if err := w.enter(t.Dir); err != nil {
+			return nil, err
+		}
+	}
+	h, err := w.host(name)
+	if err != nil {
+		return nil, err
+	}
+	return w.newScope(h, t)
+}
+
+// Match returns the hosts that a play's pattern selects among the input, the added hosts and
+// the implicit localhost.
+func (w *World) Match(pattern string) ([]string, error) {
+	inventory, err := w.inventory()
+	if err != nil {
+		return nil, err
+	}
+	hosts, unknown, err := inventory.Match(pattern)
+	for _, name := range unknown {
+		w.files.Warn(fmt.Sprintf("no host or group matches %q", name))
+	}
+	admits, limitErr := w.limit(inventory)
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return namesOf(slices.DeleteFunc(slices.Clone(hosts), func(h *hostdb.Host) bool {
+		if member := w.members[h.Name]; member != nil {
+			return member.added && !admits(h.Name)
+		}
+		return !h.Implicit || !admits(h.Name)
+	})), errors.Join(err, limitErr)
+}
+
+// learn changes what is known of a host. Scopes that exist keep what they had.
+func (w *World) learn(host string, change func(l *learnt)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	known := w.learnt[host]
+	change(&known)
+	w.learnt[host], w.hostvars = known, nil
+}
+
+// SetFacts adds the ansible_facts of a module's result to a host's.
+func (w *World) SetFacts(host string, reported *value.Dict) {
+	w.learn(host, func(l *learnt) {
+		var earlier *value.Dict
+		if l.facts != nil {
+			earlier = l.facts.reported
+		}
+		l.facts = newFacts(w.files.Combine(earlier, reported))
+	})
+}
+
+// ClearFacts forgets a host's facts.
+func (w *World) ClearFacts(host string) {
+	w.learn(host, func(l *learnt) { l.facts = nil })
+}
+
+// HasFacts reports whether a host's facts have been gathered.
+func (w *World) HasFacts(name string) bool {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.learnt[name].hasGathered()
+}
+
+// Register stores the finished values of set_fact or register.
+func (w *World) Register(host string, values *value.Dict, secret bool) {
+	w.learn(host, func(l *learnt) {
+		// A result replaces the last of its name whole, even where hashes merge.
+		l.registered = l.registered.updated(&Layer{Vars: values, Secret: secret, data: true}, false)
+	})
+}
+
+// IncludeVars adds the definitions of an include_vars task.
+func (w *World) IncludeVars(host string, layer *Layer) {
+	w.learn(host, func(l *learnt) { l.included = l.included.updated(layer, w.files.mergesHashes) })
+}
+
+// addition is an add_host or group_by, which outlasts a refresh of the inventory.
+type addition func(*hostdb.Inventory) (changed bool, err error)
+
+// AddHost does the work of add_host.
+func (w *World) AddHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
+	bare, _, _ := hostname.Split(name)
+	return w.add(bare, vars, func(inventory *hostdb.Inventory) (bool, error) { return inventory.AddHost(name, groups, vars) })
+}
+
+// GroupBy does the work of group_by.
+func (w *World) GroupBy(host, group string, parents []string) (changed bool, err error) {
+	return w.add(host, nil, func(inventory *hostdb.Inventory) (bool, error) { return inventory.GroupBy(host, group, parents) })
+}
+
+func (w *World) add(name string, vars *value.Dict, apply addition) (changed bool, err error) {
+	err = w.change([]string{name}, func(inventory *hostdb.Inventory) error {
+		before := inventory.Host(name)
+		if changed, err = apply(inventory); err != nil {
+			return err
+		}
+		w.additions = append(w.additions, apply)
+		if after := inventory.Host(name); after != nil && !after.Implicit && (before == nil || before.Implicit) {
+			w.welcome(after)
+		}
+		w.forgetEdits(name, vars)
+		return nil
+	})
+	return changed, err
+}
+
+// Refresh reads the inventory's sources again.
+func (w *World) Refresh() error {
+	if !hostload.Describes(w.Source) {
+		return nil
+	}
+	return w.change(w.memberNames(), func(old *hostdb.Inventory) error {
+		fresh, err := hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: w.currentDir()})
+		if err != nil {
+			return err
+		}
+		for _, apply := range w.additions {
+			_, _ = apply(fresh.Inventory) // a host that group_by put somewhere may be gone
+		}
+		w.welcome(slices.DeleteFunc(slices.Clone(fresh.Hosts()), func(h *hostdb.Host) bool { return old.Host(h.Name) != nil })...)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.refreshed = fresh.Inventory
+		return nil
+	})
+}
+
+// enter lets another playbook folder supply group_vars and host_vars, for an imported play.
+func (w *World) enter(dir string) error {
+	var affected []string
+	if w.DiffersIn(dir) {
+		affected = w.memberNames()
+	}
+	return w.change(affected, func(inventory *hostdb.Inventory) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.dir = dir
+		return inventory.SetPlaybookDir(dir, w.files.yamlOptions())
+	})
+}
+
+// DiffersIn reports whether hosts may have other variables with dir as the playbook's folder.
+func (w *World) DiffersIn(dir string) bool {
+	current := w.currentDir()
+	return !sameFolder(dir, current) && (hasVarsFolders(dir) || hasVarsFolders(current))
+}
+
+func hasVarsFolders(dir string) bool {
+	return slices.ContainsFunc([]string{"group_vars", "host_vars"}, func(folder string) bool {
+		_, err := os.Stat(filepath.Join(dir, folder))
+		return err == nil
+	})
+}
+
+// change alters the inventory in a way that may give the affected hosts other variables.
+func (w *World) change(affected []string, alter func(*hostdb.Inventory) error) error {
+	inventory, err := w.inventory()
+	if err != nil {
+		return err
+	}
+	w.changing.Lock()
+	defer w.changing.Unlock()
+	for _, name := range affected {
+		if err := w.move(inventory, name); err != nil {
+			return err
+		}
+	}
+	err = alter(inventory)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hostvars = nil
+	w.matches.Clear()
+	return err
+}
+
+// move makes a member follow the inventory from now on.
+func (w *World) move(inventory *hostdb.Inventory, name string) error {
+	old := w.members[name] // only change writes the map
+	if old == nil || old.moved {
+		return nil
+	}
+	edits, _, err := old.editsSince(inventory)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.members[name] = &member{host: old.host, moved: true, edits: edits}
+	return nil
+}
+
+func (w *World) welcome(hosts ...*hostdb.Host) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, h := range hosts {
+		w.members[h.Name] = &member{host: &host{world: w, name: h.Name}, moved: true, added: true}
+	}
+}
+
+// forgetEdits lets the variables that add_host gives a host replace those edited in its record.
+func (w *World) forgetEdits(name string, vars *value.Dict) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if old := w.members[name]; old != nil && old.edits != nil {
+		kept := old.edits.Vars.Filter(func(name string, _ any) bool { return !vars.Has(name) })
+		w.members[name] = &member{host: old.host, moved: true, edits: &Layer{Vars: kept, secrets: old.edits.secrets}}
+	}
+}
+
+func (w *World) memberNames() []string {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	names := make([]string, 0, len(w.members))
+	for name := range w.members {
+		names = append(names, name)
+	}
+	return names
+}

@@ -1,0 +1,71 @@
+package scope
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const localFacts = "ansible_local"
+
+// facts is what a host reported. None of it is trusted.
+type facts struct {
+	reported *value.Dict
+	// namespaced is the ansible_facts variable, whose keys lack the ansible_ prefix.
+	namespaced func() *value.Dict
+}
+
+func newFacts(reported *value.Dict) *facts {
+	return &facts{reported, sync.OnceValue(func() *value.Dict {
+		namespaced := value.NewDict(reported.Len())
+		for name, v := range reported.All() {
+			if name != localFacts {
+				name = strings.TrimPrefix(name, "ansible_")
+			}
+			namespaced.Set(name, v)
+		}
+		return namespaced
+	})}
+}
+
+// factVariables shows facts, which may be nil, as variables.
+type factVariables struct {
+	*facts
+	injected bool // each fact is a variable of its own, too
+}
+
+// Lookup implements [jinja.Scope].
+func (f factVariables) Lookup(name string) (jinja.Variable, bool) {
+	if f.facts == nil {
+		if name == "ansible_facts" {
+			return data(&value.Dict{})
+		}
+		return jinja.Variable{}, false
+	}
+	v, reported := f.reported.Get(name)
+	switch {
+	case name == "ansible_facts":
+		return data(f.namespaced())
+	case reported && (name == localFacts || f.injected && mayBeVariable(name)):
+		return data(v)
+	}
+	return jinja.Variable{}, false
+}
+
+// Names implements [jinja.Scope].
+func (f factVariables) Names() []string {
+	if f.facts == nil {
+		return []string{"ansible_facts"}
+	}
+	return definedAmong(f, append([]string{"ansible_facts"}, f.reported.Names()...)...)
+}
+
+// mayBeVariable keeps a host from steering how it, or any other, is reached. The interpreter
+// that was discovered may be read, because [Scope.Setting] never looks at facts.
+func mayBeVariable(name string) bool {
+	return strings.HasPrefix(name, "discovered_interpreter_") ||
+		!record.IsAccessVariable(name) && name != "vars" && name != "omit" && name != "hostvars"
+}

@@ -1,0 +1,91 @@
+package scope
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+// Files reads a project's YAML files, opening vaults and parsing each text once.
+// It is safe for concurrent use.
+type Files struct {
+	config       *ansiblecfg.Config
+	keys         *vault.Keyring
+	log          *slog.Logger
+	mergesHashes bool
+	badSetting   error // reported by NewWorld
+
+	documents sync.Map // by path
+	layers    sync.Map // by path
+	warned    sync.Map // by message
+}
+
+// NewFiles returns a reader with the given settings and vault passwords. Any of them may be nil.
+func NewFiles(config *ansiblecfg.Config, keys *vault.Keyring, log *slog.Logger) *Files {
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	f := &Files{config: config, keys: keys, log: log}
+	f.mergesHashes, f.badSetting = config.MergesHashes()
+	return f
+}
+
+// Document reads any YAML or JSON file.
+func (f *Files) Document(path string) (*yaml11.Document, error) {
+	return remember(&f.documents, path, func() (*yaml11.Document, error) {
+		return yaml11.Load(path, f.yamlOptions())
+	})
+}
+
+// Vars reads a file of variables.
+func (f *Files) Vars(path string) (*Layer, error) {
+	document, err := f.Document(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, diag.Place{File: path}.Wrap(fs.ErrNotExist)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return remember(&f.layers, path, func() (*Layer, error) {
+		vars, err := document.Vars()
+		return &Layer{Vars: vars, File: document.File, Secret: document.Vaulted, document: document}, err
+	})
+}
+
+// Combine returns low updated by high, as the hash_behaviour setting says.
+func (f *Files) Combine(low, high *value.Dict) *value.Dict {
+	return hostdb.Combine(low, high, f.mergesHashes)
+}
+
+// Warn logs a message unless it has been logged before, since most would repeat for every host.
+func (f *Files) Warn(message string, attributes ...any) {
+	if _, repeated := f.warned.LoadOrStore(message, true); !repeated {
+		f.log.Warn(message, attributes...)
+	}
+}
+
+func (f *Files) yamlOptions() yaml11.Options {
+	return yaml11.Options{Keys: f.keys, Log: f.log}
+}
+
+// remember returns what compute first gave for key. A failure is not kept: a file may appear later.
+func remember[T any](cache *sync.Map, key any, compute func() (T, error)) (T, error) {
+	known, found := cache.Load(key)
+	if !found {
+		computed, err := compute()
+		if err != nil {
+			return computed, err
+		}
+		known, _ = cache.LoadOrStore(key, computed)
+	}
+	typed, _ := known.(T)
+	return typed, nil
+}

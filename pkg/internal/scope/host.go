@@ -1,0 +1,96 @@
+package scope
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// host is what belongs to one host whatever the task. A change makes a new one.
+type host struct {
+	world  *World
+	name   string
+	groups []string
+	// defined holds the host's own definitions: the inventory's, and those that a record brought.
+	defined [rankExtra + 1][]*Layer
+	learnt
+	expectsFacts bool // its record has been through a task, so others in the input may have facts
+}
+
+// learnt is what a run has found out about a host.
+type learnt struct {
+	facts      *facts
+	included   *Layer
+	registered *Layer
+}
+
+func learntFrom(r *record.Record, secrets map[string]bool) learnt {
+	var l learnt
+	if r.Facts.Len() > 0 {
+		l.facts = newFacts(r.Facts.Clone())
+	}
+	if r.Registered.Len() > 0 {
+		l.registered = &Layer{Vars: r.Registered.Clone(), data: true, secrets: secrets}
+	}
+	return l
+}
+
+func (l learnt) hasGathered() bool {
+	return l.facts != nil && (l.facts.reported.Has("module_setup") || l.facts.reported.Has("_ansible_facts_gathered"))
+}
+
+// Lookup gives the magic variables that say who the host is.
+func (h *host) Lookup(name string) (jinja.Variable, bool) {
+	switch name {
+	case "group_names":
+		return data(value.ListOf(h.groups))
+	case "inventory_hostname", "inventory_hostname_short":
+		if h.world.anyMember {
+			return jinja.Variable{Value: jinja.Undefinedf("%q differs between the members of a group", name)}, true
+		}
+		if name == "inventory_hostname" {
+			return data(h.name)
+		}
+		return data(hostname.Short(h.name))
+	case "inventory_file", "inventory_dir":
+		return h.origin(name == "inventory_dir")
+	}
+	return jinja.Variable{}, false
+}
+
+// Names implements [jinja.Scope].
+func (h *host) Names() []string {
+	names := definedAmong(h, "inventory_file", "inventory_dir")
+	return append(names, "inventory_hostname", "inventory_hostname_short", "group_names")
+}
+
+func (h *host) origin(folder bool) (jinja.Variable, bool) {
+	inventory, err := h.world.inventory()
+	if err != nil {
+		return failure(err)
+	}
+	switch known := inventory.Host(h.name); {
+	case known == nil || known.Implicit:
+		return jinja.Variable{}, false
+	case known.File == "":
+		return data(nil)
+	case folder:
+		return data(known.Dir())
+	default:
+		return data(known.File)
+	}
+}
+
+// pushOwn adds the rungs from the inventory up to the host's identity.
+func (h *host) pushOwn(s *stack) {
+	s.pushLayers(rankInventory, h.defined[rankInventory]...)
+	s.push(rankFacts, factVariables{h.facts, h.world.injectsFacts})
+	s.push(rankIdentity, h)
+}
+
+// pushLearnt adds the rungs of include_vars, set_fact and register.
+func (h *host) pushLearnt(s *stack) {
+	s.pushLayers(rankIncluded, h.included)
+	s.pushLayers(rankRegistered, h.registered)
+}

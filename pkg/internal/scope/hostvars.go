@@ -1,0 +1,77 @@
+package scope
+
+import (
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+)
+
+// hostvars is the variable of that name: each host's variables outside any play.
+// Results are reused for as long as it is the same object, so every change to the world ends it.
+type hostvars struct {
+	world     *World
+	inventory *hostdb.Inventory
+	stacks    sync.Map // by host name
+}
+
+// hostvarsFor returns hostvars, once the hosts of the input have brought what they have learnt.
+func (w *World) hostvarsFor(asking *host) (jinja.Variable, bool) {
+	w.mu.RLock()
+	anyLearnt := len(w.learnt) > 0
+	w.mu.RUnlock()
+	if anyLearnt || asking.expectsFacts {
+		if err := w.ReadAll(); err != nil {
+			return failure(err)
+		}
+	}
+	inventory, err := w.inventory()
+	if err != nil {
+		return failure(err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hostvars == nil {
+		w.hostvars = &hostvars{world: w, inventory: inventory}
+	}
+	return jinja.Variable{Value: w.hostvars}, true
+}
+
+// Lookup implements [jinja.Scope].
+func (v *hostvars) Lookup(name string) (jinja.Variable, bool) {
+	if v.inventory.Host(name) == nil {
+		return jinja.Variable{}, false
+	}
+	variables, err := remember(&v.stacks, name, func() (*stack, error) { return v.stackOf(name) })
+	if err != nil {
+		return failure(err)
+	}
+	return jinja.Variable{Value: variables}, true
+}
+
+func (v *hostvars) stackOf(name string) (*stack, error) {
+	h, err := v.world.host(name)
+	if err != nil {
+		return nil, err
+	}
+	s := &stack{files: v.world.files}
+	h.pushOwn(s)
+	h.pushLearnt(s)
+	s.pushLayers(rankExtra, v.world.earlierExtra...)
+	s.pushLayers(rankExtra, v.world.Extra...)
+	s.push(rankMagic, runMagic{v.world, v.world.currentDir()})
+	return s, nil
+}
+
+// Names implements [jinja.Scope].
+func (v *hostvars) Names() []string {
+	return namesOf(v.inventory.Hosts())
+}
+
+func namesOf(hosts []*hostdb.Host) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = h.Name
+	}
+	return names
+}

@@ -1,0 +1,120 @@
+package scope
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Rebase gives a settled record the variables that its host has under the world's playbook folder,
+// if that is not the one that it was made with.
+func (w *World) Rebase(r *record.Record) error {
+	if !hostload.Describes(w.Source) || sameFolder(w.sourceDir(), w.PlaybookDir) {
+		return nil
+	}
+	h := w.hostOf(r)
+	if err := w.refuseEdits(h); err != nil {
+		return err
+	}
+	if err := h.takeFromInventory(); err != nil {
+		return err
+	}
+	s := &Scope{world: w, host: h, stack: &stack{files: w.files}}
+	for at, layers := range h.defined {
+		s.stack.pushLayers(rank(at), layers...)
+	}
+	source, err := w.rebasedSource()
+	if err != nil {
+		return err
+	}
+	r.Source = hostdb.Combine(r.Source, source, false)
+	s.Fold(r)
+	return nil
+}
+
+// describeRebased returns the keys of the source that the new folder changes.
+func (w *World) describeRebased() (*value.Dict, error) {
+	loaded, err := w.rebased()
+	if err != nil {
+		return nil, err
+	}
+	source, err := loaded.Source()
+	return source.Filter(func(key string, v any) bool {
+		old, _ := w.Source.Get(key)
+		return !value.Equal(old, v)
+	}), err
+}
+
+func (w *World) refuseEdits(h *host) error {
+	original, err := w.original()
+	if err != nil {
+		return err
+	}
+	edits, deleted, err := h.editsSince(original.Inventory)
+	if err != nil {
+		return err
+	}
+	if names := append(edits.Names(), deleted...); len(names) > 0 {
+		err := fmt.Errorf("%s: %s was edited in the record, and would be lost by loading the inventory again for the playbook's folder", h.name, names[0])
+		return diag.WithHint(err, "run inv-parse with --playbook-dir "+w.PlaybookDir)
+	}
+	return nil
+}
+
+// editsSince compares the inventory's variables in a host's record with the inventory itself.
+func (h *host) editsSince(inventory *hostdb.Inventory) (edits *Layer, deleted []string, err error) {
+	original := &value.Dict{}
+	if known := h.world.find(inventory, h.name); known != nil {
+		if original, err = inventory.Vars(known); err != nil {
+			return nil, nil, err
+		}
+	}
+	edits = &Layer{Vars: &value.Dict{}}
+	for _, layer := range h.defined[rankInventory] {
+		edits.secrets = layer.secrets
+		for name, definition := range layer.Vars.All() {
+			was, found := original.Get(name)
+			if !h.hides(name) && (!found || !sameDefinition(was, definition)) {
+				edits.Vars.Set(name, definition)
+			}
+		}
+	}
+	return edits, slices.DeleteFunc(original.Names(), func(name string) bool {
+		return h.hides(name) || slices.ContainsFunc(slices.Concat(h.defined[rankInventory:]...), func(l *Layer) bool { return l.Vars.Has(name) })
+	}), nil
+}
+
+// hides reports whether an earlier vars-resolve may have put something else in a variable's place.
+func (h *host) hides(name string) bool {
+	return h.facts != nil && h.facts.reported.Has(name) ||
+		h.registered != nil && h.registered.Vars.Has(name) ||
+		slices.Contains(h.world.reserved, name)
+}
+
+func sameDefinition(a, b any) bool {
+	return sameJSON(value.MapLeaves(a, asText), value.MapLeaves(b, asText))
+}
+
+func sameFolder(a, b string) bool {
+	if a == b {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// find returns a record's host in the inventory, or nil.
+func (w *World) find(inventory *hostdb.Inventory, name string) *hostdb.Host {
+	if group := value.Field[string](w.Source, hostload.KeyGroup); group == name {
+		member, _ := inventory.Member(group) // inv-parse found it in the same inventory
+		return member
+	}
+	return inventory.Host(name)
+}

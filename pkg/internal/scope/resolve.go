@@ -1,0 +1,232 @@
+package scope
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Mask stands in for a secret.
+const Mask = "********"
+
+// Listing says which variables to resolve into a record, and how to show them.
+type Listing struct {
+	Names          []string // only these, if there are any
+	Stringify      bool     // a template's number or boolean becomes text
+	KeepUnresolved bool     // a variable that fails shows its definition
+	Redact         bool
+}
+
+// Unresolved is a variable that gave no value.
+type Unresolved struct {
+	Name string
+	Err  error
+}
+
+// Use makes s render in a session that has already served other hosts. It must not be in use.
+func (s *Scope) Use(session *jinja.Session) {
+	s.trace.session = session
+}
+
+// defined lists the variables that files and flags define, as opposed to facts and magic ones.
+func (s *Scope) defined() []string {
+	return s.stack.names(isStored)
+}
+
+// Resolve renders the variables of s into the record that it was made from.
+func (s *Scope) Resolve(r *record.Record, l Listing) []Unresolved {
+	names := l.Names
+	switch {
+	case names == nil && s.world.Standalone:
+		names = s.defined()
+	case names == nil:
+		s.dropReserved(r)
+		names = s.unfinished(r)
+	default:
+		r.Secret, r.Vars, r.Templates, r.Facts, r.Registered = nil, nil, nil, nil, nil
+	}
+	out := resolution{Scope: s, Listing: l, values: value.NewDict(len(names)), secrets: setOf(r.Secret)}
+	for _, name := range names {
+		out.add(r, name)
+	}
+	// Only now, because the record's dicts are layers of s.
+	if r.Vars == nil {
+		r.Vars = out.values
+	} else {
+		r.Vars.Update(out.values)
+	}
+	r.Errors = out.errors
+	r.Partial = l.Names != nil || l.Redact || l.Stringify || l.KeepUnresolved
+	if l.Redact {
+		redact(r)
+	}
+	out.describe(r)
+	return out.unresolved
+}
+
+// dropReserved takes out the definitions that no task could ever see.
+func (s *Scope) dropReserved(r *record.Record) {
+	for _, name := range s.world.reserved {
+		if r.Vars.Has(name) || r.Templates.Has(name) {
+			s.world.files.Warn(fmt.Sprintf("%s is a magic variable, so tasks never see your definition of it", name), "hint", "give it another name")
+			r.Vars.Delete(name)
+			r.Templates.Delete(name)
+		}
+	}
+}
+
+// unfinished lists the record's variables whose final value is not in vars yet.
+func (s *Scope) unfinished(r *record.Record) []string {
+	var names []string
+	for name := range r.Templates.All() {
+		if !r.Vars.Has(name) {
+			names = append(names, name)
+		}
+	}
+	for _, higher := range []*value.Dict{r.Facts, r.Registered} {
+		for name := range higher.All() {
+			if r.Vars.Has(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// resolution collects what a listing's variables give.
+type resolution struct {
+	*Scope
+	Listing
+	values, errors, typed *value.Dict
+	secrets               map[string]bool
+	unresolved            []Unresolved
+}
+
+func (out *resolution) add(r *record.Record, name string) {
+	v, secret, err := out.value(name)
+	if secret && !out.secrets[name] {
+		r.Secret = append(r.Secret, name)
+	}
+	if err != nil {
+		out.fail(name, err)
+		return
+	}
+	if out.Stringify {
+		variable, _ := out.stack.Lookup(name)
+		v = out.stringified(variable.Value, v)
+	}
+	if !record.IsPlain(v) {
+		put(&out.typed, name, digest(v))
+	}
+	out.values.Set(name, v)
+}
+
+// value returns a variable's finished value, which JSON can show.
+func (s *Scope) value(name string) (v any, secret bool, err error) {
+	if !s.Has(name) {
+		return nil, false, diag.WithHint(fmt.Errorf("%q is not defined", name), spell.Suggest(name, s.defined()))
+	}
+	result, err := s.vars().Get(name)
+	if v, err = s.finish(result, err); err == nil && value.AnyLeaf(v, mayNotBeJSON) {
+		_, err = value.AppendJSON(nil, v)
+	}
+	return v, result.Secret, err
+}
+
+func mayNotBeJSON(leaf any) bool {
+	switch leaf.(type) {
+	case nil, string, int, bool:
+		return false
+	}
+	return true
+}
+
+func (out *resolution) fail(name string, err error) {
+	put(&out.errors, name, err.Error())
+	// Coming to omit is a way of being unset on purpose, unless the value was demanded.
+	if !errors.Is(err, ErrOmitted) || out.Listing.Names != nil {
+		out.unresolved = append(out.unresolved, Unresolved{name, err})
+	}
+	if variable, found := out.stack.Lookup(name); found && out.KeepUnresolved && value.NeedsRendering(variable.Value) {
+		out.values.Set(name, value.MapLeaves(variable.Value, asText))
+	}
+}
+
+// stringified returns v with each number or boolean that a template of its definition gave as text.
+func (s *Scope) stringified(definition, v any) any {
+	switch definition := definition.(type) {
+	case *value.Template:
+		switch v.(type) {
+		case bool, int, *big.Int, float64:
+			return value.Str(v)
+		}
+	case *value.Dict:
+		dict, _ := v.(*value.Dict)
+		shown := value.NewDict(dict.Len())
+		for key, item := range dict.Pairs() {
+			part, _ := definition.Lookup(key)
+			shown.Store(key, s.stringified(part, item))
+		}
+		return shown
+	case *value.List:
+		items, _ := value.Items(v)
+		return s.stringifiedItems(definition.Items, items)
+	}
+	return v
+}
+
+func (s *Scope) stringifiedItems(definitions, items []any) *value.List {
+	if len(definitions) != len(items) {
+		definitions = slices.DeleteFunc(slices.Clone(definitions), func(part any) bool {
+			_, err := s.Render(part)
+			return errors.Is(err, ErrOmitted)
+		})
+	}
+	shown := slices.Clone(items)
+	for i := range min(len(items), len(definitions)) {
+		shown[i] = s.stringified(definitions[i], items[i])
+	}
+	return value.NewList(shown...)
+}
+
+// describe notes in the source what a later stage must know about the rendered values.
+func (out *resolution) describe(r *record.Record) {
+	if r.Partial || r.Templates.Len() == 0 {
+		if r.Source.Has(keyRendered) {
+			SetSource(r, keyRendered, nil)
+		}
+		return
+	}
+	rendered := value.Field[*value.Dict](r.Source, keyRendered).Clone()
+	if out.trace.readFlags {
+		rendered.Set(keyReadFlags, true)
+	}
+	if out.typed != nil {
+		rendered.Set(keyTyped, out.typed)
+	}
+	SetSource(r, keyRendered, rendered)
+}
+
+func redact(r *record.Record) {
+	for _, dict := range []*value.Dict{r.Vars, r.Templates, r.Registered} {
+		for _, name := range r.Secret {
+			if dict.Has(name) {
+				dict.Set(name, Mask)
+			}
+		}
+	}
+}
+
+func put(dict **value.Dict, name string, v any) {
+	if *dict == nil {
+		*dict = &value.Dict{}
+	}
+	(*dict).Set(name, v)
+}

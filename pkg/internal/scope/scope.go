@@ -1,0 +1,244 @@
+// Package scope gives a host's variables as a task sees them, in Ansible's order of precedence.
+//
+// A [World] knows the hosts and what a run has learnt about them. A [Task] lists what a play adds.
+// The two make a [Scope], which is a stack of shared layers: making one copies no variables, and
+// nothing is rendered or loaded until it is asked for.
+package scope
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// ErrOmitted says that a whole definition came to `omit`.
+var ErrOmitted = errors.New("the value is omit")
+
+// IsUndefined reports whether an error's cause is a variable or attribute that is not defined.
+func IsUndefined(err error) bool {
+	return err != nil && jinja.KindOf(err) == jinja.KindUndefined
+}
+
+// Scope is one host's variables for one task, with the host's facts as they were when it was made.
+// It and its children are for one goroutine at a time.
+type Scope struct {
+	world *World
+	host  *host
+	task  Task
+	stack *stack
+	trace *trace
+	bound *jinja.Vars
+}
+
+// trace is what a scope and its children share.
+type trace struct {
+	session    *jinja.Session
+	usedSecret bool
+	readFlags  bool // something read a variable that another stage's flags could change
+}
+
+func (w *World) newScope(h *host, t *Task) (*Scope, error) {
+	s := &Scope{world: w, host: h, stack: &stack{make([]rung, 0, 12), w.files}, trace: &trace{}}
+	if t != nil {
+		s.task = *t
+	}
+	if w.Standalone {
+		s.stack.push(rankFallback, taskMagic{runMagic{w, s.dir()}, s})
+	}
+	if h.name != "" {
+		s.stack.push(rankFallback, fallbacks{s, &w.Access})
+	}
+	s.pushRank(rankDefaults, s.task.Defaults)
+	if h.name != "" {
+		h.pushOwn(s.stack)
+	}
+	s.pushRank(rankPlay, s.task.Play)
+	s.pushRank(rankVarsFiles, nil)
+	for _, entry := range s.task.VarsFiles {
+		layer, err := s.loadVarsFile(entry)
+		if err != nil {
+			return nil, err
+		}
+		s.stack.pushLayers(rankVarsFiles, layer)
+	}
+	s.pushRank(rankRoleVars, s.task.Vars)
+	h.pushLearnt(s.stack)
+	s.stack.pushLayers(rankParams, s.task.Params...)
+	s.pushTop()
+	return s, nil
+}
+
+// pushRank adds what an earlier stage defined at a rank, and then this stage's layers.
+func (s *Scope) pushRank(r rank, layers []*Layer) {
+	s.stack.pushLayers(r, s.host.defined[r]...)
+	s.stack.pushLayers(r, layers...)
+}
+
+func (s *Scope) pushTop() {
+	s.pushRank(rankExtra, s.world.Extra)
+	if !s.world.Standalone {
+		s.stack.push(rankMagic, taskMagic{runMagic{s.world, s.dir()}, s})
+	}
+	for _, magic := range s.task.Magic {
+		s.stack.pushLayers(rankMagic, dataLayer(magic))
+	}
+}
+
+func (s *Scope) child() *Scope {
+	return &Scope{world: s.world, host: s.host, task: s.task, stack: s.stack.clone(), trace: s.trace}
+}
+
+// With returns a child in which finished values, such as a loop's item, beat all else.
+// If s has drawn on a secret, they are taken to be secret too.
+func (s *Scope) With(values *value.Dict) *Scope {
+	child := s.child()
+	child.stack.pushLayers(rankLoop, &Layer{Vars: values, data: true, Secret: s.trace.usedSecret})
+	return child
+}
+
+// WithDefaults returns a child that also has the given layers, beneath all that s defines.
+func (s *Scope) WithDefaults(layers []*Layer) *Scope {
+	child := s.child()
+	lower := &stack{files: s.stack.files}
+	lower.pushLayers(rankDefaults, layers...)
+	child.stack.rungs = append(lower.rungs, child.stack.rungs...)
+	return child
+}
+
+// WithAccess returns a child in which ansible_user and its kin default to what access says.
+func (s *Scope) WithAccess(access record.Access) *Scope {
+	child := s.child()
+	access = access.Or(s.world.Access)
+	for i, r := range child.stack.rungs {
+		if _, isFallbacks := r.Scope.(fallbacks); isFallbacks {
+			child.stack.rungs[i].Scope = fallbacks{child, &access}
+		}
+	}
+	return child
+}
+
+func (s *Scope) vars() *jinja.Vars {
+	if s.bound == nil {
+		if s.trace.session == nil {
+			s.trace.session = s.world.NewSession()
+		}
+		s.bound = s.trace.session.Bind(s.stack)
+	}
+	return s.bound
+}
+
+// Host returns the host's inventory name, or "" in a scope that has no host.
+func (s *Scope) Host() string {
+	return s.host.name
+}
+
+func (s *Scope) dir() string {
+	return cmp.Or(s.task.Dir, s.world.PlaybookDir)
+}
+
+// SearchPath returns the folders in which the task's files are looked for.
+func (s *Scope) SearchPath() []string {
+	if slices.Contains(s.task.SearchPath, s.dir()) {
+		return s.task.SearchPath
+	}
+	return append(slices.Clip(s.task.SearchPath), s.dir())
+}
+
+// Names lists every variable, magic ones included.
+func (s *Scope) Names() []string {
+	return s.stack.Names()
+}
+
+// Has reports whether a variable has a definition, without rendering it.
+func (s *Scope) Has(name string) bool {
+	_, found := s.stack.Lookup(name)
+	return found
+}
+
+// Get returns a variable's finished value. One that comes to omit counts as not defined.
+func (s *Scope) Get(name string) (v any, defined bool, err error) {
+	if !s.Has(name) {
+		return nil, false, nil
+	}
+	return definedness(s.finish(s.vars().Get(name)))
+}
+
+// Setting returns the value of the last of names that is defined. It is for the variables that
+// say how a host is reached, so neither facts nor the connection's own defaults count.
+func (s *Scope) Setting(names ...string) (v any, defined bool, err error) {
+	for _, name := range slices.Backward(names) {
+		variable, at := s.stack.find(name, setsAccess)
+		if at < 0 {
+			continue
+		}
+		s.trace.usedSecret = s.trace.usedSecret || variable.Secret
+		if record.IsPlain(variable.Value) && variable.Data {
+			return variable.Value, true, nil
+		}
+		if v, defined, err = definedness(s.Render(variable.Value)); defined {
+			return v, true, err
+		}
+	}
+	return nil, false, nil
+}
+
+func definedness(v any, err error) (any, bool, error) {
+	if errors.Is(err, ErrOmitted) {
+		return nil, false, nil
+	}
+	return v, true, err
+}
+
+// Fact returns ansible_facts[name].
+func (s *Scope) Fact(name string) (any, bool) {
+	if s.host.facts == nil {
+		return nil, false
+	}
+	return s.host.facts.namespaced().Get(name)
+}
+
+// Render returns a definition's finished value, or [ErrOmitted].
+func (s *Scope) Render(definition any) (any, error) {
+	return s.finish(s.vars().Render(definition))
+}
+
+// Expression evaluates Jinja that has no braces around it.
+func (s *Scope) Expression(text string) (any, error) {
+	return s.finish(s.vars().Eval(text, diag.Place{}))
+}
+
+// Condition evaluates one item of when, until, that and the like.
+func (s *Scope) Condition(definition any) (bool, error) {
+	return s.vars().Condition(definition)
+}
+
+// Lookup returns the items of the loop with_NAME. The terms are not yet rendered.
+func (s *Scope) Lookup(name string, terms any) ([]any, error) {
+	list, err := s.finish(s.vars().Loop(name, terms))
+	items, _ := value.Items(list)
+	return items, err
+}
+
+func (s *Scope) finish(result jinja.Result, err error) (any, error) {
+	s.trace.usedSecret = s.trace.usedSecret || result.Secret
+	if err == nil && result.Omitted {
+		err = ErrOmitted
+	}
+	return result.Value, err
+}
+
+// UsedSecret reports whether anything that s or a child of it has rendered drew on a secret.
+func (s *Scope) UsedSecret() bool {
+	return s.trace.usedSecret
+}
+
+// Secret reports whether a definition draws on a secret.
+func (s *Scope) Secret(definition any) bool {
+	result, _ := s.vars().Render(definition) // a failure still tells
+	return result.Secret
+}

@@ -1,0 +1,147 @@
+package scope
+
+import (
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// rank is a level of Ansible's precedence, lowest first.
+type rank int
+
+const (
+	rankFallback rank = iota // what a task knows of its connection when no variable says
+	rankDefaults
+	rankInventory
+	rankFacts
+	rankIdentity // inventory_hostname and its kin, which no host may report
+	rankPlay
+	rankVarsFiles
+	rankRoleVars
+	rankIncluded
+	rankRegistered
+	rankParams
+	rankExtra
+	rankMagic
+	rankLoop
+)
+
+func (r rank) String() string {
+	return [...]string{
+		"connection default", "role defaults", "inventory", "facts", "magic variable", "play vars", "vars_files",
+		"role vars", "include_vars", "registered", "role parameters", "extra vars", "magic variable", "loop",
+	}[r]
+}
+
+// rung is one source of variables at its rank.
+type rung struct {
+	jinja.Scope
+	rank rank
+}
+
+// stack is every variable that one host sees at one moment: the [jinja.Scope] of a task.
+type stack struct {
+	rungs []rung // lowest first
+	files *Files
+}
+
+func (s *stack) push(r rank, source jinja.Scope) {
+	s.rungs = append(s.rungs, rung{source, r})
+}
+
+func (s *stack) pushLayers(r rank, layers ...*Layer) {
+	for _, layer := range layers {
+		if layer != nil && layer.Vars.Len() > 0 {
+			s.push(r, layer)
+		}
+	}
+}
+
+func (s *stack) clone() *stack {
+	return &stack{rungs: append(make([]rung, 0, len(s.rungs)+2), s.rungs...), files: s.files}
+}
+
+// Lookup implements [jinja.Scope].
+func (s *stack) Lookup(name string) (jinja.Variable, bool) {
+	variable, at := s.find(name, anyRank)
+	if at < 0 && name == "vars" {
+		return jinja.Variable{Value: s}, true
+	}
+	return variable, at >= 0
+}
+
+func anyRank(rank) bool { return true }
+
+// find returns a name's winning definition among the admitted ranks, and its rung's index or -1.
+func (s *stack) find(name string, admit func(rank) bool) (jinja.Variable, int) {
+	for i, r := range slices.Backward(s.rungs) {
+		if !admit(r.rank) {
+			continue
+		}
+		variable, found := r.Lookup(name)
+		if !found {
+			continue
+		}
+		if _, isDict := variable.Value.(*value.Dict); isDict && s.files.mergesHashes && r.rank < rankMagic {
+			lower, _ := (&stack{s.rungs[:i], s.files}).find(name, admit)
+			variable = s.merge(lower, variable)
+		}
+		return variable, i
+	}
+	return jinja.Variable{}, -1
+}
+
+func (s *stack) merge(low, high jinja.Variable) jinja.Variable {
+	lowDict, isDict := low.Value.(*value.Dict)
+	if !isDict {
+		return high
+	}
+	highDict, _ := high.Value.(*value.Dict)
+	return jinja.Variable{
+		Value:  s.files.Combine(lowDict, highDict),
+		Data:   low.Data && high.Data,
+		Secret: low.Secret || high.Secret,
+	}
+}
+
+// Names implements [jinja.Scope].
+func (s *stack) Names() []string {
+	return s.names(anyRank)
+}
+
+// names lists each name of the admitted ranks where it is first defined.
+func (s *stack) names(admit func(rank) bool) []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, r := range s.rungs {
+		if !admit(r.rank) {
+			continue
+		}
+		for _, name := range r.Names() {
+			if !seen[name] {
+				seen[name] = true
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// data wraps a finished value.
+func data(v any) (jinja.Variable, bool) {
+	return jinja.Variable{Value: v, Data: true}, true
+}
+
+// failure is a variable that exists but cannot be computed.
+func failure(err error) (jinja.Variable, bool) {
+	return jinja.Variable{Value: jinja.Failed(err)}, true
+}
+
+// definedAmong returns those of the candidates that source defines.
+func definedAmong(source jinja.Scope, candidates ...string) []string {
+	return slices.DeleteFunc(candidates, func(name string) bool {
+		_, found := source.Lookup(name)
+		return !found
+	})
+}

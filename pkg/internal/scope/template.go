@@ -1,0 +1,52 @@
+package scope
+
+import (
+	"errors"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// FileOptions are the parts of a template task that bear on the text.
+type FileOptions struct {
+	Name   string      // src as it was written, if that differs from the path
+	Dest   string      // for template_destpath
+	Syntax *value.Dict // the module's arguments: trim_blocks, variable_start_string and so on
+}
+
+// FindFile looks for name along the search path, first inside each place's folder of that kind.
+func (s *Scope) FindFile(folder, name string) (string, error) {
+	return "", errors.ErrUnsupported
+}
+
+// RenderFile returns the text that the template module would write.
+func (s *Scope) RenderFile(path string, o FileOptions) (string, error) {
+	return "", errors.ErrUnsupported
+}
+
+func syntaxOf(args *value.Dict) jinja.Syntax {
+	syntax := jinja.DefaultSyntax()
+	for name, field := range map[string]*string{
+		"block_start_string":    &syntax.BlockStart,
+		"block_end_string":      &syntax.BlockEnd,
+		"variable_start_string": &syntax.VariableStart,
+		"variable_end_string":   &syntax.VariableEnd,
+		"comment_start_string":  &syntax.CommentStart,
+		"comment_end_string":    &syntax.CommentEnd,
+		"newline_sequence":      &syntax.NewlineSequence,
+	} {
+		if text := value.Field[string](args, name); text != "" {
+			*field = text
+		}
+	}
+	// YAML's plain and single-quoted scalars leave the backslashes in.
+	if real, found := map[string]string{`\n`: "\n", `\r`: "\r", `\r\n`: "\r\n"}[syntax.NewlineSequence]; found {
+		syntax.NewlineSequence = real
+	}
+	for name, field := range map[string]*bool{"trim_blocks": &syntax.TrimBlocks, "lstrip_blocks": &syntax.LstripBlocks} {
+		if v, _ := args.Get(name); v != nil {
+			*field = IsYes(v)
+		}
+	}
+	return syntax
+}

@@ -1,0 +1,50 @@
+package scope
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// IsYes reports whether an option's value is one of Ansible's spellings of true.
+func IsYes(v any) bool {
+	return slices.Contains([]string{"true", "t", "yes", "y", "on", "1", "1.0"}, strings.ToLower(value.Str(v)))
+}
+
+// IsVariableName reports whether a template could refer to a variable of this name.
+func IsVariableName(name string) bool {
+	for i, c := range name {
+		if c != '_' && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9' || i == 0) {
+			return false
+		}
+	}
+	return !slices.Contains([]string{"", "true", "false", "none", "not", "True", "False", "None"}, name)
+}
+
+// ExpandHome replaces a leading ~/ with the user's home folder.
+func ExpandHome(path string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
+
+// FirstFile returns the path of name in the first of the folders that has such a file, or "".
+func FirstFile(name string, folders ...string) string {
+	name = ExpandHome(name)
+	if filepath.IsAbs(name) {
+		folders = []string{""}
+	}
+	for _, folder := range folders {
+		path := filepath.Join(folder, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			return path
+		}
+	}
+	return ""
+}

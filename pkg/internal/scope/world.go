@@ -1,0 +1,291 @@
+package scope
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Options describe a world.
+type Options struct {
+	Files *Files
+	// First is the first record of the input, or nil. Its source says how to load the inventory
+	// again; without one, the records of the input are the inventory.
+	First *record.Record
+	// ReadAll passes the rest of the input to [World.Meet]. It is nil if there is no input.
+	ReadAll func() error
+	// PlaybookDir is absolute. If it is not the source's, hosts get their variables anew.
+	PlaybookDir string
+	FactsDir    string
+	Extra       []*Layer
+	Access      record.Access
+	Check, Diff bool
+	Magic       *value.Dict
+	// Standalone is for files that are resolved with no inventory, and may define any name.
+	Standalone bool
+	// HoldEffects leaves variables unresolved that would run a command or write a file.
+	HoldEffects bool
+	// Explaining makes every host render for itself, so that what it read is known.
+	Explaining bool
+}
+
+// World is every host, and what a run has learnt about each. It is safe for concurrent use.
+type World struct {
+	Options
+	files         *Files
+	Source        *value.Dict
+	anyMember     bool // the record stands for a group
+	injectsFacts  bool
+	earlierExtra  []*Layer
+	constants     *Layer
+	reserved      []string // magic variables, which hide any definition
+	python        func() string
+	engine        func() *jinja.Engine
+	loaded        func() (*hostdb.Inventory, error)
+	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
+	original      func() (*hostload.Loaded, error) // with the folder of the source
+	rebasedSource func() (*value.Dict, error)
+	matches       sync.Map // the hosts of a play that is not running, by pattern
+
+	mu        sync.RWMutex
+	dir       string            // whose group_vars count now
+	refreshed *hostdb.Inventory // replaces the loaded one
+	met       []*record.Record  // the inventory, if there is no source
+	learnt    map[string]learnt
+	hostvars  *hostvars
+	cast
+}
+
+// NewWorld returns a world that has loaded nothing yet.
+func NewWorld(o Options) (*World, error) {
+	w := &World{Options: o, files: o.Files, learnt: map[string]learnt{}}
+	if o.Files.badSetting != nil {
+		return nil, o.Files.badSetting
+	}
+	if o.First != nil {
+		w.Source = o.First.Source
+		w.earlierExtra = earlierExtraVars(o.First)
+	}
+	if w.ReadAll == nil {
+		w.ReadAll = func() error { return nil }
+	}
+	var err error
+	if w.PlaybookDir = cmp.Or(o.PlaybookDir, w.sourceDir()); w.PlaybookDir == "" {
+		if w.PlaybookDir, err = os.Getwd(); err != nil {
+			return nil, err
+		}
+	}
+	w.injectsFacts, err = o.Files.config.Bool(ansiblecfg.Defaults("inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", "true"))
+	w.dir = w.PlaybookDir
+	w.anyMember = w.Source.Has(hostload.KeyGroup)
+	w.Access = o.Access.Or(configuredAccess(o.Files.config))
+	w.constants = dataLayer(w.runConstants())
+	w.reserved = taskMagic{runMagic: runMagic{world: w}}.Names()
+	w.python = sync.OnceValue(w.controllerPython)
+	w.engine = sync.OnceValue(w.newEngine)
+	w.loaded = sync.OnceValues(func() (*hostdb.Inventory, error) { return w.load(o.PlaybookDir != "") })
+	w.rebased = sync.OnceValues(func() (*hostload.Loaded, error) { return w.reload(w.PlaybookDir) })
+	w.original = sync.OnceValues(func() (*hostload.Loaded, error) { return w.reload("") })
+	w.rebasedSource = sync.OnceValues(w.describeRebased)
+	return w, err
+}
+
+func (w *World) newEngine() *jinja.Engine {
+	library := jinja.Library{}
+	return jinja.NewEngine(jinja.Options{
+		Library: library,
+		Log:     w.files.log,
+		Reuse:   !w.Explaining,
+		Decrypt: func(sealed value.Sealed) (string, error) {
+			plain, err := w.files.keys.Decrypt([]byte(sealed))
+			return string(plain), err
+		},
+	})
+}
+
+// HasLookup reports whether with_NAME names a lookup.
+func (w *World) HasLookup(name string) bool {
+	_, known := jinja.Library{}.Lookups[strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")]
+	return known
+}
+
+// NewSession returns a session that one goroutine can carry from host to host.
+func (w *World) NewSession() *jinja.Session {
+	return w.engine().NewSession(jinja.SessionOptions{Effects: !w.HoldEffects})
+}
+
+// Files returns the reader of the world's files.
+func (w *World) Files() *Files {
+	return w.files
+}
+
+func (w *World) sourceDir() string {
+	return value.Field[string](w.Source, hostload.KeyPlaybookDir)
+}
+
+func (w *World) currentDir() string {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.dir
+}
+
+// inventory returns the whole inventory, which is loaded at first use.
+func (w *World) inventory() (*hostdb.Inventory, error) {
+	w.mu.RLock()
+	refreshed := w.refreshed
+	w.mu.RUnlock()
+	if refreshed != nil {
+		return refreshed, nil
+	}
+	return w.loaded()
+}
+
+func (w *World) load(hasPlaybook bool) (*hostdb.Inventory, error) {
+	if hostload.Describes(w.Source) {
+		loaded, err := w.rebased()
+		if err != nil {
+			return nil, err
+		}
+		return loaded.Inventory, nil
+	}
+	if err := w.ReadAll(); err != nil {
+		return nil, err
+	}
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	inventory := hostdb.FromRecords(w.met)
+	if hasPlaybook {
+		return inventory, inventory.SetPlaybookDir(w.PlaybookDir, w.files.yamlOptions())
+	}
+	return inventory, nil
+}
+
+func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
+	return hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: playbookDir})
+}
+
+// Meet notes what hostvars must know of a record, whose stale values are gone already.
+func (w *World) Meet(r *record.Record) {
+	hasSource := hostload.Describes(w.Source)
+	if hasSource && r.Facts.Len() == 0 && r.Registered.Len() == 0 {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !hasSource {
+		w.met = append(w.met, inventoryPart(r))
+	}
+	if known := learntFrom(r, setOf(r.Secret)); known != (learnt{}) {
+		w.learnt[r.Host] = known
+		w.hostvars = nil
+	}
+}
+
+// host returns any host as it is now. One that is not in the inventory belongs to `all` alone.
+func (w *World) host(name string) (*host, error) {
+	w.mu.RLock()
+	member, known := w.members[name], w.learnt[name]
+	w.mu.RUnlock()
+	h := host{world: w, name: name}
+	if member != nil {
+		h = *member.host
+	}
+	if member == nil || member.moved {
+		if err := h.takeFromInventory(); err != nil {
+			return nil, err
+		}
+	}
+	if member != nil && member.edits != nil {
+		h.defined[rankInventory] = append(h.defined[rankInventory], member.edits)
+	}
+	h.learnt = known
+	return &h, h.addSavedFacts()
+}
+
+func (h *host) takeFromInventory() error {
+	inventory, err := h.world.inventory()
+	if err != nil {
+		return err
+	}
+	known := h.world.find(inventory, h.name)
+	if known == nil {
+		if known, err = inventory.Member("all"); err != nil {
+			return err
+		}
+	}
+	h.groups = inventory.GroupNames(known)
+	h.defined[rankInventory], err = inventoryLayers(inventory, known)
+	return err
+}
+
+func inventoryLayers(inventory *hostdb.Inventory, h *hostdb.Host) ([]*Layer, error) {
+	shared, own, err := inventory.Split(h)
+	if err != nil {
+		return nil, err
+	}
+	names, err := inventory.Secret(h)
+	secrets := setOf(names)
+	return []*Layer{{Vars: shared, secrets: secrets}, {Vars: own, secrets: secrets}}, err
+}
+
+// addSavedFacts puts the facts of --facts beneath those that the host has reported since.
+func (h *host) addSavedFacts() error {
+	saved, err := h.world.savedFacts(h.name)
+	if saved == nil {
+		return err
+	}
+	if h.facts != nil {
+		saved.Update(h.facts.reported)
+	}
+	h.facts = newFacts(saved)
+	return nil
+}
+
+// playHosts returns the hosts that a pattern and the source's limit select.
+func (w *World) playHosts(pattern string) (*value.List, error) {
+	return remember(&w.matches, pattern, func() (*value.List, error) {
+		inventory, err := w.inventory()
+		if err != nil {
+			return nil, err
+		}
+		hosts, _, err := inventory.Match(pattern)
+		admits, limitErr := w.limit(inventory)
+		names := slices.DeleteFunc(namesOf(hosts), func(name string) bool { return !admits(name) })
+		return value.ListOf(names), errors.Join(err, limitErr)
+	})
+}
+
+// Selects returns a test for whether a play's pattern selects a host.
+func (w *World) Selects(pattern string) (func(host string) bool, error) {
+	if pattern == "all" || pattern == "*" || w.anyMember {
+		return func(string) bool { return true }, nil
+	}
+	inventory, err := w.inventory()
+	if err != nil {
+		return nil, err
+	}
+	hosts, _, err := inventory.Match(pattern)
+	selected := setOf(namesOf(hosts))
+	return func(host string) bool { return selected[host] }, err
+}
+
+// limit returns a test for whether the source's --limit admits a host.
+func (w *World) limit(inventory *hostdb.Inventory) (func(host string) bool, error) {
+	limit, limited := w.Source.Get(hostload.KeyLimit)
+	if !limited {
+		return func(string) bool { return true }, nil
+	}
+	hosts, _, err := inventory.Limit(value.Str(limit))
+	admitted := setOf(namesOf(hosts))
+	return func(host string) bool { return admitted[host] }, err
+}

@@ -1,0 +1,108 @@
+package vars
+
+import (
+	"cmp"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// origin is what the records of one run of inv-parse share. A stream may join several.
+type origin struct {
+	options *Options
+	world   *scope.World
+	loader  *project.Loader
+	plays   func() ([]*play, error)
+	// sessions are idle. Passing them from host to host keeps what they rendered through hostvars.
+	sessions chan *jinja.Session
+}
+
+type originKey [4]string
+
+func keyOf(r *record.Record) (key originKey) {
+	for i, name := range []string{"digest", hostload.KeyPlaybookDir, hostload.KeyLimit, hostload.KeyGroup} {
+		key[i] = value.Field[string](r.Source, name)
+	}
+	return key
+}
+
+func (s *Stream) originOf(r *record.Record) (*origin, error) {
+	key := keyOf(r)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.origins[key]; known != nil {
+		return known, nil
+	}
+	from, err := s.newOrigin(r)
+	if err == nil {
+		s.origins[key] = from
+	}
+	return from, err
+}
+
+func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
+	o := &s.options
+	config, files := projectConfig(o.Config, first.Source), s.files
+	if config != o.Config {
+		files = scope.NewFiles(config, o.Vault, o.Log)
+	}
+	world, err := scope.NewWorld(scope.Options{
+		Files: files, First: first, ReadAll: s.readAll,
+		PlaybookDir: o.PlaybookDir, FactsDir: o.FactsDir, Extra: s.extra,
+		Access: o.Access, Check: o.Check || first.Check, Diff: o.Diff, Magic: o.Magic,
+		Standalone: s.standalone, HoldEffects: o.HoldEffects, Explaining: o.Explain,
+	})
+	if err != nil {
+		return nil, err
+	}
+	from := &origin{
+		options: o, world: world, loader: project.NewLoader(config, files),
+		sessions: make(chan *jinja.Session, runtime.GOMAXPROCS(0)),
+	}
+	from.plays = sync.OnceValues(from.loadPlays)
+	return from, nil
+}
+
+// projectConfig falls back on the settings that inv-parse had, for a stage that runs in another
+// folder or without its environment.
+func projectConfig(own *ansiblecfg.Config, source *value.Dict) *ansiblecfg.Config {
+	path, env := cmp.Or(own.File(), value.Field[string](source, hostload.KeyConfig)), value.Field[*value.Dict](source, "env")
+	if path == own.File() && env == nil {
+		return own
+	}
+	config, err := ansiblecfg.Load(ansiblecfg.Options{Path: path, NoFile: path == "", LookupEnv: func(name string) (string, bool) {
+		if text, set := os.LookupEnv(name); set {
+			return text, true
+		}
+		return value.Field[string](env, name), env.Has(name)
+	}})
+	if err != nil {
+		return own // the records have left the machine that has the project
+	}
+	return config
+}
+
+// lend gives variables a session until the returned function is called.
+func (o *origin) lend(variables *Scope) (done func()) {
+	var session *jinja.Session
+	select {
+	case session = <-o.sessions:
+	default:
+		session = o.world.NewSession()
+	}
+	variables.Use(session)
+	return func() {
+		select {
+		case o.sessions <- session:
+		default:
+		}
+	}
+}

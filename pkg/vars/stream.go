@@ -1,0 +1,273 @@
+// Package vars gives each host's variables as a task in Ansible would see them.
+//
+// A [Stream] reads host records and adds roles, vars files, a playbook, facts and extra vars in
+// Ansible's order of precedence. [Stream.Resolve] renders a record's templates into it, and
+// [Stream.Scope] renders anything else on demand. The inventory is loaded again only when a
+// template first uses groups or hostvars.
+package vars
+
+import (
+	"fmt"
+	"iter"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+// Options say what a stage adds to the records' variables. The zero value adds nothing.
+type Options struct {
+	Config *ansiblecfg.Config
+	Vault  *vault.Keyring
+	Log    *slog.Logger
+
+	ExtraVars []string // the arguments of -e
+	Roles     []string // names or folders
+	VarsFiles []string
+	Playbook  string // each host gets the variables of the first play that selects it
+	FactsDir  string // a jsonfile fact cache, or what `ansible -m setup --tree` wrote
+	// PlaybookDir supplies group_vars and host_vars. It defaults to Playbook's, else the records'.
+	PlaybookDir string
+
+	// Fresh drops the values that an earlier stage rendered. Adding any variables implies it.
+	Fresh bool
+	// HoldEffects fails each variable whose lookups would run a command, fetch or write.
+	HoldEffects bool
+	// Explain must be set for [Stream.Explain].
+	Explain bool
+
+	Access      record.Access // what ansible_user and its kin are when no variable says
+	Check, Diff bool
+	Magic       *value.Dict // further magic variables of the run, such as ansible_run_tags
+}
+
+func (o *Options) addsPlay() bool {
+	return o.Playbook != "" || len(o.Roles) > 0 || len(o.VarsFiles) > 0
+}
+
+func (o *Options) addsDefinitions() bool {
+	return o.addsPlay() || len(o.ExtraVars) > 0
+}
+
+// Scope is one host's variables. It renders templates, expressions, conditions and files.
+type Scope = scope.Scope
+
+// Stream is a stage's input, with all that is needed to give its hosts' variables.
+// It is safe for concurrent use.
+type Stream struct {
+	options    Options
+	files      *scope.Files
+	extra      []*scope.Layer
+	standalone bool
+
+	reading sync.Mutex
+	next    func() (*record.Record, error, bool)
+	ahead   []*record.Record // read for hostvars, and not yet handed out
+	failure error
+
+	mu      sync.Mutex
+	origins map[originKey]*origin
+}
+
+// Open takes over the input, because hostvars may have to read it to its end. It reads none yet.
+func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
+	s := &Stream{files: scope.NewFiles(o.Config, o.Vault, o.Log), origins: map[originKey]*origin{}}
+	var err error
+	if s.extra, err = s.files.ExtraVars(o.ExtraVars); err != nil {
+		return nil, err
+	}
+	if o.PlaybookDir == "" && o.Playbook != "" {
+		o.PlaybookDir = filepath.Dir(o.Playbook)
+	}
+	for _, folder := range []*string{&o.PlaybookDir, &o.FactsDir} {
+		if *folder, err = existingFolder(*folder); err != nil {
+			return nil, err
+		}
+	}
+	o.Fresh = o.Fresh || o.addsDefinitions() || o.FactsDir != "" || o.PlaybookDir != "" || o.Explain
+	s.options = o
+	s.next, _ = iter.Pull2(input) // the input is read to its end, or else the program ends
+	return s, nil
+}
+
+// OpenFiles returns a stream of one record, which has no host and the variables of the files.
+// Later files win.
+func OpenFiles(paths []string, o Options) (*Stream, error) {
+	o.VarsFiles = append(paths[:len(paths):len(paths)], o.VarsFiles...)
+	s, err := Open(func(yield func(*record.Record, error) bool) { yield(&record.Record{}, nil) }, o)
+	if err == nil {
+		s.standalone = true
+	}
+	return s, err
+}
+
+func existingFolder(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s: there is no such folder", path)
+	}
+	return filepath.Abs(path)
+}
+
+// All returns the input in order, failed records included. An error ends it.
+func (s *Stream) All() iter.Seq2[*record.Record, error] {
+	return func(yield func(*record.Record, error) bool) {
+		for {
+			r, err := s.take()
+			if r == nil && err == nil || !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (s *Stream) take() (*record.Record, error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if len(s.ahead) == 0 && !s.readAhead() {
+		return nil, s.failure
+	}
+	r := s.ahead[0]
+	s.ahead[0], s.ahead = nil, s.ahead[1:]
+	return r, nil
+}
+
+func (s *Stream) readAll() error {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	for more := true; more; {
+		more = s.readAhead()
+	}
+	return s.failure
+}
+
+// readAhead reports whether there was another record.
+func (s *Stream) readAhead() bool {
+	if s.failure != nil {
+		return false
+	}
+	r, err, more := s.next()
+	if more && err == nil {
+		err = s.meet(r)
+	}
+	if s.failure = err; err != nil || !more {
+		return false
+	}
+	s.ahead = append(s.ahead, r)
+	return true
+}
+
+func (s *Stream) meet(r *record.Record) error {
+	if !hasEnded(r) {
+		o := &s.options
+		scope.Settle(r, o.Fresh, o.Check || o.Diff || r.Check || o.Access != record.Access{})
+	}
+	from, err := s.originOf(r)
+	if err == nil {
+		from.world.Meet(r)
+	}
+	return err
+}
+
+func hasEnded(r *record.Record) bool {
+	return r.Status == record.Failed || r.Status == record.Unreachable
+}
+
+// Scope returns the variables of a record from [Stream.All]. What the options define is written
+// into the record, so that it reaches later stages.
+func (s *Stream) Scope(r *record.Record) (*Scope, error) {
+	variables, _, err := s.scope(r, true)
+	return variables, err
+}
+
+func (s *Stream) scope(r *record.Record, fold bool) (*Scope, *origin, error) {
+	if r.Partial {
+		return nil, nil, partialError(r)
+	}
+	from, err := s.originOf(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := from.world.Rebase(r); err != nil {
+		return nil, nil, err
+	}
+	task, err := from.taskOf(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	variables, err := from.world.ScopeOf(r, task)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w%s", err, forHost(r))
+	}
+	if fold && s.options.addsDefinitions() {
+		variables.Fold(r)
+		from.describe(r, task)
+	}
+	return variables, from, nil
+}
+
+func forHost(r *record.Record) string {
+	if r.Host == "" {
+		return ""
+	}
+	return " (host " + r.Host + ")"
+}
+
+func partialError(r *record.Record) error {
+	return diag.WithHint(fmt.Errorf("%s: the record is partial, so later stages cannot use it", r.Host),
+		"--var, --redact, --stringify and --keep-unresolved belong on the last stage")
+}
+
+// World reads the whole input, and returns its hosts for a playbook to run on.
+// Records that have failed are part of it, for hostvars.
+func (s *Stream) World() (*scope.World, error) {
+	if err := s.readAll(); err != nil {
+		return nil, err
+	}
+	records, from, err := s.soleOrigin()
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range records {
+		if r.Partial {
+			return nil, partialError(r)
+		}
+		if !hasEnded(r) {
+			if err := from.world.Rebase(r); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return from.world, from.world.Cast(records)
+}
+
+// soleOrigin returns the records that are left, which must all come from one inventory.
+// A record with no source that has failed is the result of some earlier task, and tells nothing.
+func (s *Stream) soleOrigin() ([]*record.Record, *origin, error) {
+	var records []*record.Record
+	first := &record.Record{}
+	for r, err := range s.All() {
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case hasEnded(r) && r.Source == nil:
+		case first.Host == "":
+			first = r
+		case keyOf(r) != keyOf(first):
+			return nil, nil, diag.WithHint(fmt.Errorf("%s and %s come from different inventories", first.Host, r.Host),
+				"give all sources to one inv-parse, with several -i")
+		}
+		records = append(records, r)
+	}
+	from, err := s.originOf(first)
+	return records, from, err
+}
