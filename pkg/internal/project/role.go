@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -42,9 +41,9 @@ func (r *Role) File(folder, name string) (string, error) {
 }
 
 func (r *Role) find(folder, name string, mayBeFolder bool) (string, error) {
-	stem, endings := name, slices.Concat([]string{""}, varsdir.Extensions())
+	stem, endings := name, []string{"", ".yml", ".yaml", ".json"}
 	if name == "" {
-		stem, endings = "main", append(varsdir.Extensions(), "")
+		stem, endings = "main", append(endings[1:], "")
 	}
 	if !filepath.IsLocal(filepath.Join(folder, stem)) || filepath.IsAbs(stem) {
 		return "", r.Ref.Place.Errorf("%s is outside the role %s", name, r.Name)
