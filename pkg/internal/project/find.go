@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -103,7 +104,7 @@ func (l *Loader) locate(name string, from Search) (*Role, error) {
 			return &Role{Name: name, Path: path}, nil
 		}
 	}
-	if path, err := filepath.Abs(scope.ExpandHome(name)); err == nil && isFolder(path) {
+	if path, err := filepath.Abs(pypath.ExpandUser(name)); err == nil && isFolder(path) {
 		return &Role{Name: filepath.Base(path), Path: path}, nil
 	}
 	return nil, missingRole(name, folders)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -38,7 +39,7 @@ func (f *Files) extraLayer(argument, label string) (*Layer, error) {
 	at := diag.Place{File: label}
 	switch argument[0] {
 	case '@':
-		return f.Vars(ExpandHome(argument[1:]))
+		return f.Vars(pypath.ExpandUser(argument[1:]))
 	case '/', '.':
 		return nil, diag.WithHint(at.Wrap(errors.New("a file name needs an @ before it")), extraVarsHint)
 	case '{', '[':

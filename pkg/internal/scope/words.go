@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -24,19 +25,9 @@ func IsVariableName(name string) bool {
 	return !slices.Contains([]string{"", "true", "false", "none", "not", "True", "False", "None"}, name)
 }
 
-// ExpandHome replaces a leading ~/ with the user's home folder.
-func ExpandHome(path string) string {
-	if rest, found := strings.CutPrefix(path, "~/"); found {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	return path
-}
-
 // FirstFile returns the path of name in the first of the folders that has such a file, or "".
 func FirstFile(name string, folders ...string) string {
-	name = ExpandHome(name)
+	name = pypath.ExpandUser(name)
 	if filepath.IsAbs(name) {
 		folders = []string{""}
 	}

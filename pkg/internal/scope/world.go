@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/filters"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
@@ -101,7 +102,7 @@ func NewWorld(o Options) (*World, error) {
 }
 
 func (w *World) newEngine() *jinja.Engine {
-	library := jinja.Library{}
+	library := filters.Library()
 	return jinja.NewEngine(jinja.Options{
 		Library: library,
 		Log:     w.files.log,
