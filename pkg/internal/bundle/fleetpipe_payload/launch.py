@@ -47,7 +47,7 @@ def main(task: "Task") -> None:
     if "async" in task.job["plan"]:
         from .background import start
 
-        print(json.dumps(start(task, lambda: perform(task))))
+        print(json.dumps(start(task, perform)))
     else:
         perform(task)
 
