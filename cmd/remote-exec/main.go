@@ -21,6 +21,8 @@ type command struct {
 	Serial    remote.Share `group:"Running" placeholder:"N|N%" help:"Finish this many hosts before starting the next ones."`
 	MaxFail   remote.Share `group:"Running" placeholder:"N|N%" help:"Begin no further host once more than N in all, or N% of a batch, have failed."`
 
+	Daemon runcli.Daemon `embed:""`
+
 	cli.Connection `embed:""`
 	cli.Input      `embed:""`
 	cli.Output     `embed:""`
@@ -32,10 +34,13 @@ func main() {
 		Name:    "remote-exec",
 		Summary: "Run job records on their hosts, over SSH or locally, and print the results.",
 		Example: "inv-parse -i localhost, | payload-build -m ping | remote-exec -c local",
-	}, &command{}))
+	}, &command{Daemon: runcli.NewDaemon()}))
 }
 
 func (c *command) Run(s *cli.Session) error {
+	if c.Daemon.IsWanted() {
+		return c.Daemon.Act(s, &c.Flags)
+	}
 	flags, defaults, err := c.Access(s)
 	if err != nil {
 		return err

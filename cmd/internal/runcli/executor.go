@@ -11,11 +11,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
 
-func (f *Flags) newExecutor(s *cli.Session, prompt func(string, bool) (string, error)) (remote.Executor, error) {
-	options := remote.Options{NoHostCache: !f.HostCache, MaxIdle: f.MaxIdle, Prompt: prompt, Log: s.Log}
-	return remote.NewRunner(options), nil
-}
-
 // layered completes each job from the program's settings.
 type layered struct {
 	remote.Executor

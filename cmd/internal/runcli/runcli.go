@@ -28,6 +28,8 @@ type Flags struct {
 	Format  string   `name:"output" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
 	Only    []string `group:"Output" placeholder:"STATUS,..." help:"Print only these: ok, changed, skipped, failed, unreachable."`
 	Collate bool     `group:"Output" help:"Print identical results once, with the hosts that gave them."`
+
+	DaemonUse `embed:""`
 }
 
 // Run is one program's use of the hosts. Its methods are safe for concurrent use.
@@ -65,10 +67,7 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 			r.bar.out = s.Stderr
 		}
 	}
-	executor, err := f.newExecutor(s, r.prompt)
-	if err != nil {
-		return nil, err
-	}
+	executor := f.executor(s, remote.Options{NoHostCache: !f.HostCache, MaxIdle: f.MaxIdle, Prompt: r.prompt, Log: s.Log})
 	r.Executor = &layered{Executor: executor, flags: flags, defaults: defaults, timeout: f.TaskTimeout, wantsDiff: &r.wantsDiff}
 	r.listenForSignals()
 	return r, nil

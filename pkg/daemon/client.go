@@ -1,0 +1,199 @@
+package daemon
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// cancelLimit is how long the daemon has to answer for a job that was cancelled.
+const cancelLimit = 30 * time.Second
+
+// client is an Executor that prefers the daemon to its own Runner.
+type client struct {
+	*peer
+	own *remote.Runner
+	log *slog.Logger
+
+	prompt    func(question string, secret bool) (string, error)
+	terminal  sync.Mutex
+	sameUmask bool
+	saidBye   atomic.Bool
+	closing   atomic.Bool
+}
+
+// Dial returns an Executor that runs jobs through the daemon at a socket, or ErrNotRunning.
+//
+// It runs local jobs itself, and all jobs once the daemon stops or dies. A job that the daemon
+// had when it died is not run again: its result says that the outcome is unknown.
+func Dial(socket string, options remote.Options) (remote.Executor, error) {
+	c := &client{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), prompt: options.Prompt}
+	hello, err := c.introduce(options)
+	if err != nil {
+		return nil, err
+	}
+	var answer *message
+	if c.peer, answer, err = greet(socket, hello); err != nil {
+		return nil, err
+	}
+	if err := mismatch(hello.Options, answer.Status); err != nil {
+		return nil, errors.Join(fmt.Errorf("the daemon at %s %w", socket, err), c.conn.Close())
+	}
+	options.Prompt = c.askUser
+	c.own, c.sameUmask = remote.NewRunner(options), answer.Umask == umask()
+	go c.listen()
+	return c, nil
+}
+
+// introduce spells out the options that would otherwise default to the daemon's own.
+func (c *client) introduce(options remote.Options) (hello *message, err error) {
+	if options.Env == nil {
+		options.Env = os.Environ()
+	}
+	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
+		return nil, err
+	}
+	if options.CacheDir, err = filepath.Abs(cache.Open(options.CacheDir).Dir()); err != nil {
+		return nil, err
+	}
+	hello = &message{Kind: kindHello, Options: &options, Level: slog.LevelDebug}
+	for hello.Level < slog.LevelError && !c.log.Enabled(context.Background(), hello.Level) {
+		hello.Level++
+	}
+	return hello, nil
+}
+
+func mismatch(options *remote.Options, daemon *Status) error {
+	if daemon.Version != version() {
+		return fmt.Errorf("is version %s, not %s", daemon.Version, version())
+	}
+	if !utf8.ValidString(strings.Join(options.Env, " ") + options.Dir + options.CacheDir) {
+		return errors.New("cannot be given a folder or an environment that is not UTF-8")
+	}
+	return nil
+}
+
+func (c *client) listen() {
+	defer close(c.gone)
+	for m, err := c.receive(); err == nil; m, err = c.receive() {
+		switch m.Kind {
+		case kindBye:
+			c.saidBye.Store(true)
+		case kindPrompt:
+			go c.relayPrompt(m)
+		case kindLog:
+			c.relayLog(m)
+		default:
+			c.deliver(m)
+		}
+	}
+	_ = c.conn.Close()
+	if !c.saidBye.Load() && !c.closing.Load() {
+		c.log.Warn("lost the daemon; going on without it")
+	}
+}
+
+func (c *client) askUser(question string, secret bool) (string, error) {
+	if c.prompt == nil {
+		return "", errors.New("there is no terminal to ask on")
+	}
+	c.terminal.Lock()
+	defer c.terminal.Unlock()
+	return c.prompt(question, secret)
+}
+
+func (c *client) relayPrompt(m *message) {
+	text, err := c.askUser(m.Text, m.Secret)
+	answer := &message{Kind: kindDone, ID: m.ID, Data: []byte(text)}
+	if err != nil {
+		answer.Text = err.Error()
+	}
+	_ = c.send(answer) // listen notices if the daemon has gone
+}
+
+func (c *client) relayLog(m *message) {
+	attrs := make([]slog.Attr, len(m.Attrs))
+	for i, pair := range m.Attrs {
+		attrs[i] = slog.String(pair[0], pair[1])
+	}
+	c.log.LogAttrs(context.Background(), m.Level, m.Text, attrs...)
+}
+
+func (c *client) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
+	// A local job belongs in the caller's process tree, and a download under the caller's umask.
+	if ctx.Err() == nil && !transport.IsLocal(job.Connection) && (len(job.Downloads) == 0 || c.sameUmask) {
+		if outcome, taken := c.hand(ctx, host, job); taken {
+			return outcome
+		}
+	}
+	return c.own.Run(ctx, host, job)
+}
+
+// hand offers a job to the daemon. Unless it was taken, it surely has not started.
+func (c *client) hand(ctx context.Context, host string, job *record.Job) (outcome record.Outcome, taken bool) {
+	began, request := time.Now(), &message{Kind: kindRun, Host: host, Job: job}
+	call := c.open(request)
+	defer call.close()
+	// The encoder writes this escape only in place of bytes that are not UTF-8.
+	line, err := json.Marshal(request)
+	if err != nil || bytes.Contains(line, []byte(`\ufffd`)) {
+		return outcome, false
+	}
+	sent, answered := make(chan struct{}), make(chan struct{})
+	defer close(answered)
+	defer context.AfterFunc(ctx, func() { c.cancel(call.id, sent, answered) })()
+	err = c.write(line)
+	close(sent)
+	if err != nil {
+		return outcome, false
+	}
+	answer := call.wait()
+	if answer == nil && c.saidBye.Load() || answer != nil && answer.Kind == kindDeclined {
+		return outcome, false
+	}
+	result := &value.Dict{}
+	if answer == nil || result.UnmarshalJSON(answer.Data) != nil {
+		outcome = record.Failure("the daemon was lost; the outcome is unknown: the job may have run, in whole or in part")
+		outcome.Result.Set("outcome_unknown", true)
+		outcome.Duration = time.Since(began)
+		return outcome, true
+	}
+	return record.Outcome{Status: answer.Ending, Result: result, Duration: answer.Duration}, true
+}
+
+// cancel ends a job, and hangs up on a daemon that then stays silent.
+func (c *client) cancel(id uint64, sent, answered <-chan struct{}) {
+	defer time.AfterFunc(cancelLimit, func() { _ = c.conn.Close() }).Stop()
+	<-sent
+	_ = c.send(&message{Kind: kindCancel, ID: id})
+	<-answered
+}
+
+func (c *client) Reset(host string) {
+	c.own.Reset(host)
+	c.ask(&message{Kind: kindReset, Host: host})
+}
+
+func (c *client) Close() error {
+	c.closing.Store(true)
+	_ = c.conn.Close() // listen may have been first
+	<-c.gone
+	return c.own.Close()
+}
