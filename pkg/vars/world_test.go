@@ -112,7 +112,7 @@ func TestChangesToTheInventory(t *testing.T) {
 	world := worldOf(dir, vars.Options{}, func(r *record.Record) { r.Define("edited", "yes") })
 	must(world.GroupBy("a", "new", nil))
 	must(world.AddHost("c:2222", []string{"new"}, value.DictOf("own", 1)))
-	const seen = "[g, edited, group_names, groups.new, hostvars.c.own, hostvars.c.ansible_port, hostvars.b.edited]"
+	const seen = "[g, edited, group_names, groups.new, hostvars.c.own, hostvars.c.ansible_ssh_port, hostvars.b.edited]"
 	expect(t, must(world.Scope("a", nil)), seen, "['new', 'yes', ['new'], ['a', 'c'], 1, 2222, 'yes']")
 	expect(t, must(world.Scope("stranger", nil)), "[inventory_hostname, g]", "['stranger', 'all']")
 
