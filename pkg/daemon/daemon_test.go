@@ -263,8 +263,6 @@ func TestALostClientsWaitingJobsAreDropped(t *testing.T) {
 	r.await("the daemon has both jobs", func() bool { return r.status().Jobs == 2 })
 	_ = client.Close()
 	<-held
-	r.dial(r.options()).Reset("none") // a round trip, by which time the daemon has seen the other client go
-	time.Sleep(100 * time.Millisecond)
 	r.Write("go", "")
 	r.await("both have ended", func() bool { return r.status().Jobs == 0 })
 	r.wantLogins(3, "the held job, the gate and the waiting job")
