@@ -220,7 +220,7 @@ func (s *Session) Contains(container, item any) (bool, error) {
 		return found, nil
 	case *Vars:
 		name, ok := item.(string)
-		return ok && container.read(name).found, nil
+		return ok && container.Has(name), nil
 	case Range:
 		if n, ok := AsInt(item); ok {
 			return container.contains(n), nil

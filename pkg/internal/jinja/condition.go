@@ -33,7 +33,7 @@ func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 	case value.Unsafe:
 		return nil, errors.New("a condition cannot be !unsafe text")
 	case nil:
-		definition = ""
+		return true, nil
 	case string, *value.Template:
 	default:
 		return v.bindAnonymous(definition), nil
@@ -50,7 +50,7 @@ func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 	if !isText {
 		return result, err
 	}
-	if !v.wroteItself(text, source) {
+	if !v.userWrote(text) {
 		err := place.Errorf("the condition's template gives text, which is data and is not evaluated")
 		return nil, diag.WithHint(err, "write the condition without {{ }}")
 	}
@@ -63,12 +63,9 @@ func isAllTemplate(source string) bool {
 			(strings.HasSuffix(source, "}}") || strings.HasSuffix(source, "%}") || strings.HasSuffix(source, "#}"))
 }
 
-// wroteItself reports whether the user wrote text, as it stands, in the template that gave it or in
-// a variable. Only such text may be evaluated: what a host reported never is.
-func (v *Vars) wroteItself(text, source string) bool {
-	if strings.Contains(source, "'"+text+"'") || strings.Contains(source, `"`+text+`"`) {
-		return true
-	}
+// userWrote reports whether text stands, as it is, in a definition that has been read. Only such
+// text may be evaluated: what a host reported never is.
+func (v *Vars) userWrote(text string) bool {
 	for _, e := range v.entries {
 		if e.found && !e.Data && value.AnyLeaf(e.Value, func(leaf any) bool { return leaf == text }) {
 			return true

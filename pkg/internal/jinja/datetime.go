@@ -29,9 +29,9 @@ func inLocation(t time.Time, location *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), location)
 }
 
-// naive returns what the clock shows at t, without its zone.
-func naive(t time.Time) value.DateTime {
-	return value.DateTime{Time: inLocation(t, time.UTC)}
+// Naive returns what the clock shows at t, without its zone.
+func Naive(t time.Time) value.DateTime {
+	return value.DateTime{Time: inLocation(t.Truncate(time.Microsecond), time.UTC)}
 }
 
 // instant returns the moment that t means: a naive one is in local time.
@@ -80,7 +80,7 @@ func calendarMethods() methods {
 		"isoweekday": of(func(t time.Time) any { return weekday(t) + 1 }),
 		"ctime":      of(func(t time.Time) any { return t.Format(time.ANSIC) }),
 		"toordinal": of(func(t time.Time) any {
-			return int((naive(t).UnixMicro()-time.Time{}.UnixMicro())/microsPerDay) + 1
+			return int((Naive(t).UnixMicro()-time.Time{}.UnixMicro())/microsPerDay) + 1
 		}),
 		"isocalendar": of(func(t time.Time) any {
 			year, week := t.ISOWeek()
@@ -111,7 +111,7 @@ func dateTimeMethods() methods {
 		"date": simple(func(t value.DateTime) value.Date {
 			return value.Date{Time: time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC)}
 		}),
-		"time": simple(func(t value.DateTime) clockTime { return clockTime(naive(t.Time).ISO()[len("2006-01-02T"):]) }),
+		"time": simple(func(t value.DateTime) clockTime { return clockTime(Naive(t.Time).ISO()[len("2006-01-02T"):]) }),
 		"astimezone": simple(func(t value.DateTime) value.DateTime {
 			local := instant(t).Local()
 			return value.DateTime{Time: local.In(time.FixedZone(local.Zone())), Zoned: true}
@@ -153,7 +153,7 @@ func fromTimestamp(location *time.Location) *Function {
 			return nil, c.wrongType(0, "a number")
 		}
 		t := time.UnixMicro(int64(math.RoundToEven(seconds * microsPerSecond))).In(location)
-		return naive(t), checkYear(t)
+		return Naive(t), checkYear(t)
 	}}
 }
 
@@ -178,7 +178,7 @@ func replaceInDateTime(c *Call, t value.DateTime) (any, error) {
 		return nil, c.wrongType(zone, "None")
 	}
 	if c.Has(zone) {
-		t = naive(t.Time)
+		t = Naive(t.Time)
 	}
 	replaced, err := replaceFields(c, t.Time)
 	return value.DateTime{Time: replaced, Zoned: t.Zoned}, err

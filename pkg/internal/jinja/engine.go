@@ -50,8 +50,8 @@ const (
 	inVariable   dialect = iota // backslashes are literal in strings inside {{ }}
 	inFile                      // backslashes are escapes
 	inInclude                   // as inFile, with no #jinja2: header
-	inExpression                // no delimiters; backslashes are literal
-	inCondition                 // no delimiters; backslashes are escapes; strings may hold templates
+	inExpression                // no delimiters
+	inCondition                 // no delimiters; strings may hold templates
 )
 
 type programKey struct {

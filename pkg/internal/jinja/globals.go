@@ -92,15 +92,15 @@ func (s *Session) storePairs(dict *value.Dict, source any) error {
 
 func now(c *Call, _ any) (any, error) {
 	c.MarkVolatile()
-	moment := time.Now().Truncate(time.Microsecond)
+	moment := time.Now()
 	if c.Bool(0, false) {
 		moment = moment.UTC()
 	}
 	if !c.Bool(1, false) {
-		return naive(moment), nil
+		return Naive(moment), nil
 	}
 	format, err := c.Text(1, "")
-	return strftime(naive(moment), format), err
+	return strftime(Naive(moment), format), err
 }
 
 func undef(c *Call, _ any) (any, error) {

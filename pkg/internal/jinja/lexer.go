@@ -69,7 +69,7 @@ func newLexer(source string, syntax Syntax, dialect dialect, line int) *lexer {
 // run splits the source into tokens. After an error, line is where it is.
 func (l *lexer) run() (err error) {
 	if l.dialect == inExpression || l.dialect == inCondition {
-		err = l.lexCode(func() bool { return l.rest() == "" }, l.dialect == inExpression)
+		err = l.lexCode(func() bool { return l.rest() == "" }, false)
 	}
 	for err == nil && l.rest() != "" {
 		err = l.lexTextAndTag()

@@ -19,10 +19,10 @@ func (l *lookupFunction) TypeName() string { return "function" }
 func (l *lookupFunction) Repr() string     { return "<function " + l.name + ">" }
 
 func (l *lookupFunction) call(s *Session, args arguments) (any, error) {
-	if i := slices.IndexFunc(args.values, func(v any) bool { return defined(v) != nil }); i >= 0 {
-		return args.values[i], nil
-	}
 	positional := args.positional()
+	if i := slices.IndexFunc(positional, func(v any) bool { return defined(v) != nil }); i >= 0 {
+		return positional[i], nil
+	}
 	if len(positional) == 0 {
 		return nil, TypeErrorf("%s needs the name of a lookup", l.name)
 	}
@@ -150,8 +150,9 @@ func (s *Session) renderLiteral(source string) (any, error) {
 	}))
 }
 
-// Loop returns the items of a task's with_NAME loop, given the definition under that keyword.
-func (v *Vars) Loop(lookup string, terms any) (Result, error) {
+// Loop returns the items of a task's with_NAME loop, given the definition under that keyword
+// and the name of the task's module.
+func (v *Vars) Loop(lookup string, terms any, module string) (Result, error) {
 	s := v.session
 	return v.finish(func() (any, error) {
 		function, err := s.engine.options.Library.lookup(lookup)
@@ -159,7 +160,7 @@ func (v *Vars) Loop(lookup string, terms any) (Result, error) {
 			return nil, err
 		}
 		defer func(outer *rendering) { s.task = outer }(s.task)
-		s.task = &rendering{vars: v, program: &program{}, loop: true}
+		s.task = &rendering{vars: v, program: &program{}, loopModule: &module}
 		items, err := s.runLoop(function, v.bindAnonymous(terms))
 		if err != nil {
 			return nil, s.locate(blame(err, "lookup", lookup), s.task.place)
@@ -168,8 +169,13 @@ func (v *Vars) Loop(lookup string, terms any) (Result, error) {
 	})
 }
 
-// InLoop reports whether the running lookup serves a with_NAME keyword, and not a template.
-func (s *Session) InLoop() bool { return s.task.loop }
+// InLoop returns the task's module, if the running lookup serves a with_NAME keyword.
+func (s *Session) InLoop() (module string, ok bool) {
+	if s.task.loopModule == nil {
+		return "", false
+	}
+	return *s.task.loopModule, true
+}
 
 func (s *Session) runLoop(function *Function, definition any) (any, error) {
 	resolved, err := s.Resolve(definition)

@@ -203,9 +203,27 @@ func mappingView(element func(key, v any) any) *Function {
 		if err != nil {
 			return nil, err
 		}
+		if _, lazy := mapping.(*Vars); !lazy {
+			if err := c.checkLeaves(dict); err != nil {
+				return nil, err
+			}
+		}
 		items, err := c.generate(dict.Len(), func(i int) any { return element(dict.At(i)) })
 		return value.NewList(items...), err
 	}, 0)
+}
+
+// checkLeaves returns the first of a dict's own templates that gives no value, as Ansible does when
+// it lists a dict's items.
+func (s *Session) checkLeaves(dict *value.Dict) error {
+	for i := range dict.Len() {
+		if element := dict.ValueAt(i); isDeferred(element) {
+			if _, err := s.prepare(Lazy, element); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func mappingGet(c *Call, mapping any) (any, error) {

@@ -39,7 +39,7 @@ type overlay struct {
 
 func (o *overlay) Lookup(name string) (Variable, bool) {
 	if definition, ok := o.top.Get(name); ok || o.under == nil {
-		return Variable{Value: definition}, ok
+		return Variable{Value: definition, Data: !value.AnyLeaf(definition, isDefinitionLeaf)}, ok
 	}
 	return o.under.Lookup(name)
 }
@@ -58,4 +58,12 @@ func (o *overlay) Names() []string {
 		names = append(names, name)
 	}
 	return names
+}
+
+func isDefinitionLeaf(leaf any) bool {
+	switch leaf.(type) {
+	case *value.Template, value.Sealed, value.Unsafe:
+		return true
+	}
+	return false
 }

@@ -110,6 +110,11 @@ func (v *Vars) Lookup(name string) (found any, ok bool, err error) {
 	return v.session.private(found), true, err
 }
 
+// Has reports whether a variable is defined, and renders nothing.
+func (v *Vars) Has(name string) bool {
+	return v.read(name).found
+}
+
 // Names returns the names of all variables.
 func (v *Vars) Names() ([]string, error) {
 	if task := v.session.task; task != nil && task.vars == v {
