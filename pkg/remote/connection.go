@@ -22,6 +22,8 @@ const (
 	maxShellJobs  = 4
 )
 
+const maxSessionWaits = 20
+
 // startLimit bounds a login's start-up files, become, and Python's start.
 const startLimit = time.Minute
 
@@ -45,7 +47,7 @@ type agentKey struct {
 
 func newConnection(host string, link transport.Link, isLocal bool) *connection {
 	c := &connection{made: time.Now()}
-	c.Host, c.Link = host, link
+	c.Host, c.Link = host, thriftyLink{link, c.agents.shed}
 	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
 	if !isLocal {
 		c.shellJobs = make(chan struct{}, maxShellJobs)
@@ -62,6 +64,25 @@ func (c *connection) close() {
 type notStarted struct{ error }
 
 func (e notStarted) Unwrap() error { return e.error }
+
+// thriftyLink gives up idle interpreters when a command can't start, as a server may allow few sessions.
+type thriftyLink struct {
+	transport.Link
+	shed func() bool
+}
+
+func (l thriftyLink) Start(ctx context.Context, command transport.Command) (*transport.Process, error) {
+	for waits := 0; ; waits++ {
+		process, err := l.Link.Start(ctx, command)
+		switch {
+		case err == nil || errors.Is(err, transport.ErrLost):
+			return process, err
+		case l.Err() != nil || ctx.Err() != nil || isShortage(err) || !l.shed() && waits >= maxSessionWaits:
+			return nil, notStarted{err}
+		}
+		time.Sleep(shortageWait) // the server frees a session only when its process has ended
+	}
+}
 
 func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, error) {
 	job := w.job

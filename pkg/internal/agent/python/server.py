@@ -43,6 +43,15 @@ def surroundings() -> "List[object]":
     return marks
 
 
+def warm_type_checks() -> None:
+    """Fill the caches behind isinstance(x, Mapping) and the like, which cost each fork dozens of copied pages."""
+    from collections import abc
+
+    for base in abc.Mapping, abc.MutableMapping, abc.Sequence, abc.MutableSequence, abc.Set, abc.MutableSet:
+        for kind in str, bytes, int, float, bool, type(None), list, tuple, dict, set:
+            issubclass(kind, base)
+
+
 class Server:
     def __init__(self, inbox: Inbox, outlet: int, bytecode: Bytecode) -> None:
         self._inbox = inbox
@@ -112,8 +121,10 @@ class Server:
         if self._surroundings and now != self._surroundings:
             self._send(STALE, number, flush=True)
             return
+        if not self._surroundings:
+            __import__("json")  # every task reads its request with it
+            warm_type_checks()
         self._surroundings = now
-        __import__("json")  # every task reads its request with it
         self._library.prepare(bundle)
         self._library.bytecode.save()
         sys.stdout.flush()  # or each fork would repeat what an import printed
