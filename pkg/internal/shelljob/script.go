@@ -27,10 +27,11 @@ const (
 //
 // It is one compound command, so none of it runs unless all of it arrived. A watcher ends the
 // process group when a line follows on stdin; it needs no process id, and runs as the right user.
-// At the end of stdin the watcher just leaves, so a job outlives its controller.
+// At the end of stdin the watcher just leaves, and with the traps a job outlives its controller and
+// still cleans up.
 func script(job *record.Job, inLoginShell bool) ([]byte, error) {
 	var s bytes.Buffer
-	s.WriteString("{\nif [ -t 0 ]; then trap '' HUP; fi\nexec 3<&0 </dev/null\n")
+	s.WriteString("{\ntrap : PIPE\nif [ -t 0 ]; then trap '' HUP; fi\nexec 3<&0 </dev/null\n")
 	cleanUp := ":"
 	if len(job.Files) > 0 {
 		if err := writeFiles(&s, job); err != nil {
