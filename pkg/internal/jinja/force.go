@@ -56,6 +56,9 @@ func (s *Session) force(v any, purpose purpose) (any, error) {
 func (s *Session) forceAt(v any, purpose purpose, depth int) (plain any, changed bool, err error) {
 	switch typed := v.(type) {
 	case string:
+		if purpose == forSharing && (s.WasSealed(v) || s.IsEscaped(v)) {
+			return nil, false, errNotShareable
+		}
 		return v, false, s.Spend(len(typed) / bytesPerStep)
 	case nil, bool, int, float64, value.Date, value.DateTime, omitType:
 		return v, false, nil

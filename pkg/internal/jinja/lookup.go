@@ -150,9 +150,8 @@ func (s *Session) renderLiteral(source string) (any, error) {
 	}))
 }
 
-// Loop returns the items of a task's with_NAME loop, given the definition under that keyword
-// and the name of the task's module.
-func (v *Vars) Loop(lookup string, terms any, module string) (Result, error) {
+// Loop returns the items of a task's with_NAME loop, given the definition under that keyword.
+func (v *Vars) Loop(lookup string, terms any) (Result, error) {
 	s := v.session
 	return v.finish(func() (any, error) {
 		function, err := s.engine.options.Library.lookup(lookup)
@@ -160,7 +159,7 @@ func (v *Vars) Loop(lookup string, terms any, module string) (Result, error) {
 			return nil, err
 		}
 		defer func(outer *rendering) { s.task = outer }(s.task)
-		s.task = &rendering{vars: v, program: &program{}, loopModule: &module}
+		s.task = &rendering{vars: v, program: &program{}, loop: true}
 		items, err := s.runLoop(function, v.bindAnonymous(terms))
 		if err != nil {
 			return nil, s.locate(blame(err, "lookup", lookup), s.task.place)
@@ -169,13 +168,8 @@ func (v *Vars) Loop(lookup string, terms any, module string) (Result, error) {
 	})
 }
 
-// InLoop returns the task's module, if the running lookup serves a with_NAME keyword.
-func (s *Session) InLoop() (module string, ok bool) {
-	if s.task.loopModule == nil {
-		return "", false
-	}
-	return *s.task.loopModule, true
-}
+// InLoop reports whether the running lookup serves a with_NAME keyword, and not a template.
+func (s *Session) InLoop() bool { return s.task.loop }
 
 func (s *Session) runLoop(function *Function, definition any) (any, error) {
 	resolved, err := s.Resolve(definition)

@@ -15,7 +15,7 @@ type rendering struct {
 	program    *program
 	place      diag.Place
 	secret     bool           // the source itself is secret
-	loopModule *string        // set for a with_NAME keyword, which has no source
+	loop       bool           // it is a with_NAME keyword, and has no source
 	searchPath []string       // for includes; nil outside template files
 	copies     map[string]any // its own copies of variables, if it changes containers in place
 

@@ -10,10 +10,10 @@ type SessionOptions struct {
 
 // Session is the state of evaluation in one goroutine.
 type Session struct {
-	engine   *Engine
-	options  SessionOptions
-	nested   map[Scope]*Vars
-	unsealed map[*byte]int
+	engine  *Engine
+	options SessionOptions
+	nested  map[Scope]*Vars
+	tags    map[tag]bool
 
 	steps int
 	depth int

@@ -19,8 +19,7 @@ type wishList struct {
 }
 
 func firstFound(c *jinja.Call) ([]any, error) {
-	module, inLoop := c.InLoop()
-	arguments, err := settle(c, value.Tuple{value.Tuple(c.Rest), c.Keywords.Clone()}, inLoop)
+	arguments, err := settle(c, value.Tuple{value.Tuple(c.Rest), c.Keywords.Clone()}, c.InLoop())
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +38,7 @@ func firstFound(c *jinja.Call) ([]any, error) {
 		return nil, err
 	}
 	for _, name := range wishes.names {
-		if path, ok := p.find(subfolderFor(module), name); ok {
+		if path, ok := p.find(subfolder(c), name); ok {
 			return []any{path}, nil
 		}
 	}
@@ -87,12 +86,11 @@ func settle(c *jinja.Call, v any, dropMissing bool) (any, error) {
 	return value.NewList(slices.DeleteFunc(elements, jinja.IsMissing)...), nil
 }
 
-func subfolderFor(module string) string {
-	switch {
-	case strings.Contains(module, "template"):
-		return "templates"
-	case strings.Contains(module, "var"):
-		return "vars"
+// subfolder is "files", unless the task of a with_first_found loop names the one for its module.
+func subfolder(c *jinja.Call) string {
+	chosen, _, _ := c.Vars().Lookup("_first_found_folder")
+	if folder, ok := chosen.(string); ok && c.InLoop() {
+		return folder
 	}
 	return "files"
 }
