@@ -96,7 +96,7 @@ func TestFind(t *testing.T) {
 		"acme.tools.sw":     "did you mean acme.tools.saw?",
 		"notes":             `no module named "notes"`,
 		"../library/ping":   "no module named",
-		"lost":              "which lost stands for; install its collection: ansible-galaxy collection install not.installed",
+		"lost":              "which ansible.builtin.lost stands for; install its collection: ansible-galaxy collection install not.installed",
 		"acme.tools.axe":    "acme.tools.axe has been removed; use saw",
 		"acme.tools.round":  "acme.tools.round -> acme.tools.about -> acme.tools.round",
 		"acme.tools.win":    "acme.tools.win is a PowerShell module",

@@ -1,0 +1,177 @@
+// Payload-build turns one task into a self-contained job for each host record.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vars"
+)
+
+type command struct {
+	Module string   `group:"Task" name:"module-name" aliases:"module" short:"m" default:"command" placeholder:"NAME" ansible:"defaults.module_name" help:"Module to run; command if not given."`
+	Args   string   `group:"Task" short:"a" placeholder:"ARGS" help:"Its arguments: name=value pairs, a command, or a JSON object."`
+	When   []string `group:"Task" sep:"none" placeholder:"EXPR" help:"Skip the hosts for which this Jinja expression is false."`
+	Env    []string `group:"Task" sep:"none" placeholder:"NAME=VALUE" help:"Set an environment variable for the module."`
+	Check  bool     `group:"Task" short:"C" help:"Change nothing; report what would change."`
+	Diff   bool     `group:"Task" short:"D" help:"Report how files change."`
+	NoLog  bool     `group:"Task" ansible:"ANSIBLE_NO_LOG defaults.no_log" help:"Hide the result."`
+
+	ModulePath  []string `group:"Modules" short:"M" sep:":" placeholder:"DIR" help:"Look for modules here first."`
+	PlaybookDir string   `group:"Modules" placeholder:"DIR" help:"Folder with library, collections, files and templates; the records' own if not given."`
+	AnsibleRoot string   `group:"Modules" placeholder:"DIR" help:"Folder of ansible-core; found from ansible on PATH if not given."`
+
+	Keep     bool   `group:"Jobs" xor:"kept" help:"Carry each host record, secrets included, on to a later stage."`
+	Register string `group:"Jobs" xor:"registered" placeholder:"NAME" help:"Store the result in this variable; implies --keep."`
+	Inline   bool   `group:"Jobs" xor:"inline" help:"Put the zip and the files into each job."`
+	Redact   bool   `group:"Jobs" xor:"kept,registered,inline,form" help:"Mask secrets. Such jobs are for reading, and do not run."`
+	Emit     string `group:"Jobs" xor:"kept,registered,form" action:"" placeholder:"DIR" help:"Write a self-contained DIR/HOST.py instead of each job."`
+	List     bool   `group:"Jobs" xor:"form" action:"" name:"list-files" help:"Print what the module's zip holds, and read no input."`
+
+	cli.ExtraVars  `embed:""`
+	cli.Connection `embed:""`
+	cli.Vault      `embed:""`
+	cli.Input      `embed:""`
+	cli.Output     `embed:""`
+	cli.Common     `embed:""`
+}
+
+func main() {
+	os.Exit(cli.Main(cli.Program{
+		Name:    "payload-build",
+		Summary: "Turn one task into a self-contained job for each host record.",
+		Example: "inv-parse -i localhost, | payload-build -a 'echo {{ inventory_hostname }}' | remote-exec -c local",
+	}, &command{}))
+}
+
+func (c *command) Run(s *cli.Session) error {
+	stage := &stage{command: c}
+	options, err := c.options(s, stage)
+	if err != nil {
+		return err
+	}
+	if c.List {
+		return c.listFiles(s, options)
+	}
+	stage.stream, err = vars.Open(s.Records(), vars.Options{
+		Config: s.Ansible, Vault: options.Vault, Log: s.Log, ExtraVars: c.ExtraVars.ExtraVars, PlaybookDir: c.PlaybookDir,
+		Access: stage.run.Access, Check: c.Check, Diff: c.Diff, Magic: value.DictOf("ansible_verbosity", s.Verbosity),
+	})
+	if err != nil {
+		return err
+	}
+	first, records := peek(stage.stream.All())
+	if first != nil {
+		options.PlaybookDir = cmp.Or(c.PlaybookDir, value.Field[string](first.Source, "playbook_dir"))
+	}
+	if stage.task, err = c.prepare(options); err != nil {
+		return err
+	}
+	return s.Map(records, stage.act)
+}
+
+// options checks the flags, and sorts them into those of the builder and those of each host's run.
+func (c *command) options(s *cli.Session, stage *stage) (options payload.Options, err error) {
+	options = payload.Options{
+		AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, PlaybookDir: c.PlaybookDir, Config: s.Ansible,
+		Verbosity: s.Verbosity, Log: s.Log, Inline: c.Inline || c.Emit != "", Readable: c.Emit != "", Redact: c.Redact,
+	}
+	if c.Register != "" && !payload.IsVariableName(c.Register) {
+		return options, fmt.Errorf("--register: %q is not a valid variable name", c.Register)
+	}
+	environment := &value.Dict{}
+	for _, setting := range c.Env {
+		name, text, ok := strings.Cut(setting, "=")
+		if !ok || name == "" {
+			return options, errors.New("--env takes NAME=VALUE")
+		}
+		environment.Set(name, value.Trusted(text, "", 0))
+	}
+	stage.run = payload.Run{Environment: []any{environment}, Check: c.Check, Diff: c.Diff, NoLog: c.NoLog}
+	if stage.run.Access, options.Defaults, err = c.AccessForJobs(s); err != nil {
+		return options, err
+	}
+	options.Vault, err = c.Keyring(s)
+	return options, err
+}
+
+func (c *command) prepare(options payload.Options) (*payload.Task, error) {
+	args, err := c.arguments()
+	if err != nil {
+		return nil, err
+	}
+	builder, err := payload.NewBuilder(options)
+	if err != nil {
+		return nil, err
+	}
+	builder.AddPluginDir(".")
+	task, err := builder.Prepare(payload.Call{Module: c.Module, Args: args})
+	switch {
+	case err != nil:
+		return nil, err
+	case task.NeedsPlay():
+		return nil, diag.WithHint(fmt.Errorf("%s acts on a running play", c.Module), "put it in a playbook, and use play-run")
+	case args == nil && !c.List && slices.Contains([]string{"command", "shell", "raw", "script"}, task.Builtin()):
+		return nil, diag.WithHint(fmt.Errorf("%s has nothing to run", c.Module), "give a command with -a, or another module with -m")
+	}
+	return task, nil
+}
+
+// arguments reads -a as a JSON object if it is one, and otherwise leaves it as text.
+func (c *command) arguments() (any, error) {
+	if c.Args == "" {
+		return nil, nil
+	}
+	trust := func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return value.Trusted(text, "", 0)
+		}
+		return leaf
+	}
+	parsed, err := value.ParseJSON(c.Args)
+	if object, ok := parsed.(*value.Dict); ok && err == nil {
+		return value.MapLeaves(object, trust), nil
+	}
+	if rest, braced := strings.CutPrefix(strings.TrimSpace(c.Args), "{"); braced && strings.HasPrefix(strings.TrimSpace(rest), `"`) {
+		return nil, fmt.Errorf("-a starts like JSON, but is not: %w", err)
+	}
+	return trust(c.Args), nil
+}
+
+func (c *command) listFiles(s *cli.Session, options payload.Options) error {
+	task, err := c.prepare(options)
+	if err != nil {
+		return err
+	}
+	paths, err := task.Files()
+	if err != nil {
+		return err
+	}
+	if s.Filtered() {
+		return s.WriteValue(value.ListOf(paths), value.JSONStyle{})
+	}
+	_, err = fmt.Fprintln(s.Out(), strings.Join(paths, "\n"))
+	return err
+}
+
+// peek returns the first record, or nil, and the whole of a sequence that goes on where it was left.
+func peek(input iter.Seq2[*record.Record, error]) (*record.Record, iter.Seq2[*record.Record, error]) {
+	for first, err := range input {
+		return first, func(yield func(*record.Record, error) bool) {
+			if yield(first, err) && err == nil {
+				input(yield)
+			}
+		}
+	}
+	return nil, input
+}

@@ -1,0 +1,131 @@
+// Package payload turns a task and a host's variables into a job that needs nothing else.
+//
+// [Builder.Prepare] checks a module call once. [Task.Build] then gives, for each host, either a
+// job or, for what needs no host, a finished outcome.
+//
+// Ansible splits some tasks, such as copy, into several modules with the controller deciding in
+// between. Here the controller does its part first, and the deciding travels to the host with the
+// modules, so that every task is one job and one round trip.
+package payload
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/bundle"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/ownruntime"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+// levelNotice is for what a user sees by default, though it is no warning.
+const levelNotice = slog.LevelInfo + 2
+
+// Options hold what is the same for all tasks. The zero value works.
+type Options struct {
+	// AnsibleRoot is the folder of ansible-core. If empty, it is found from the ansible program
+	// on PATH. Without one, a small runtime of our own serves the simplest modules.
+	AnsibleRoot string
+	ModuleDirs  []string // searched for modules first
+	PlaybookDir string   // holds library, module_utils and collections; the working folder if empty
+	CacheDir    string   // the user's cache folder if empty
+	Config      *ansiblecfg.Config
+	Vault       *vault.Keyring // opens vaulted source files
+	Defaults    record.Access  // becomes each job's Defaults
+	Verbosity   int
+	Log         *slog.Logger
+
+	Inline   bool // put zips and files into the jobs
+	Readable bool // keep the comments and documentation of Python sources
+	Redact   bool // mask secrets, which makes jobs that are only good to read
+}
+
+// Builder prepares tasks. It is safe for concurrent use.
+type Builder struct {
+	options  Options
+	finder   *modules.Finder
+	packer   *bundle.Packer
+	settings *value.Dict // Ansible's settings that modules are told of
+	sources  sources
+	defaults sync.Map // a key of module_defaults to the full names that it covers
+	notice   sync.Once
+}
+
+// NewBuilder looks for Ansible. It reads no module yet.
+func NewBuilder(options Options) (*Builder, error) {
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	var err error
+	if options.PlaybookDir, err = filepath.Abs(options.PlaybookDir); err != nil {
+		return nil, err
+	}
+	store := cache.Open(options.CacheDir)
+	installation, err := collections.Find(collections.Options{
+		AnsibleRoot: options.AnsibleRoot, PlaybookDir: options.PlaybookDir, Config: options.Config, Cache: store,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := &Builder{options: options}
+	b.finder = modules.NewFinder(modules.Options{
+		Installation: installation, Fallback: ownruntime.FS(), Libraries: options.ModuleDirs,
+		Actions: slices.AppendSeq(slices.Clone(playActions), maps.Keys(actions())), Config: options.Config, Log: options.Log,
+	})
+	b.finder.AddProject(options.PlaybookDir)
+	b.packer = bundle.NewPacker(b.finder, store)
+	b.sources.keys = options.Vault
+	b.settings, err = moduleSettings(options, installation.Version)
+	return b, err
+}
+
+// AddPluginDir makes the library and module_utils folders of a role or playbook count from now on.
+func (b *Builder) AddPluginDir(dir string) {
+	b.finder.AddProject(dir)
+}
+
+// moduleSettings returns the _ansible_ parameters that differ from a module's own defaults.
+func moduleSettings(options Options, version string) (*value.Dict, error) {
+	config, settings := options.Config, &value.Dict{}
+	if version != "" {
+		settings.Set("version", version)
+	}
+	if options.Verbosity > 0 {
+		settings.Set("verbosity", options.Verbosity)
+	}
+	if facility := config.String(ansiblecfg.Defaults("syslog_facility", "ANSIBLE_SYSLOG_FACILITY", "")); facility != "" {
+		settings.Set("syslog_facility", facility)
+	}
+	special := ansiblecfg.Setting{Env: []string{"ANSIBLE_SELINUX_SPECIAL_FS"}, INI: []string{"selinux.special_context_filesystems"}}
+	if systems := config.List(special); len(systems) > 0 {
+		settings.Set("selinux_special_fs", value.ListOf(systems))
+	}
+	quiet, err := config.Bool(ansiblecfg.Defaults("no_target_syslog", "ANSIBLE_NO_TARGET_SYSLOG", "false"))
+	if quiet {
+		settings.Set("no_log", true)
+	}
+	return settings, err
+}
+
+func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bundle, error) {
+	b.notice.Do(func() {
+		installation := b.finder.Installation
+		if installation.Root != "" {
+			return
+		}
+		cause := "ansible-core is not installed"
+		if installation.Program != "" {
+			cause = "cannot tell which ansible-core " + installation.Program + " runs (name it with --ansible-root)"
+		}
+		b.options.Log.Log(context.Background(), levelNotice, cause+", so the built-in module runtime is in use")
+	})
+	return b.packer.Pack(bundle.Request{Modules: members, Extras: extras, Verbatim: b.options.Readable})
+}

@@ -1,0 +1,207 @@
+package payload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// anyPython stands for the interpreter that Ansible would discover.
+const anyPython = `"$(command -v python3 || command -v python || echo python3)"`
+
+func buildCommand(s *step) error {
+	return s.runHelper("command")
+}
+
+func buildShell(s *step) error {
+	s.args.Set("_uses_shell", true)
+	return s.runHelper("command")
+}
+
+func buildRaw(s *step) error {
+	if s.Check {
+		return s.finish("skipped", true)
+	}
+	command := s.text(kv.RawParams)
+	if command == "" {
+		return errors.New("raw needs a command")
+	}
+	if shell := s.text("executable"); shell != "" {
+		command = shell + " -c " + shquote.Quote(command)
+	}
+	if len(s.job.Environment) > 0 {
+		s.environmentWarning.Do(func() { s.builder.options.Log.Warn("raw runs without the task's environment") })
+		s.job.Environment = nil
+	}
+	s.job.Shell = &record.Shell{Command: command}
+	return nil
+}
+
+func buildScript(s *step) error {
+	if err := s.allowOnly(kv.RawParams, "cmd", "creates", "removes", "chdir", "executable", "decrypt"); err != nil {
+		return err
+	}
+	if (s.text(kv.RawParams) == "") == (s.text("cmd") == "") {
+		return errors.New("script needs a script's name, either as free text or in cmd")
+	}
+	shell := &record.Shell{}
+	s.job.Shell = shell
+	if file := s.text("creates"); file != "" {
+		answerIf(shell, "test -e "+shquote.Quote(file), "skipped", true, "msg", file+" exists, so the script is not run", "changed", false)
+	}
+	if file := s.text("removes"); file != "" {
+		answerIf(shell, "test ! -e "+shquote.Quote(file), "skipped", true, "msg", file+" does not exist, so the script is not run", "changed", false)
+	}
+	command, err := s.scriptCommand()
+	switch {
+	case err != nil:
+		return err
+	case !s.Check:
+		shell.Command += command
+	case len(shell.Answers) == 0:
+		return s.finish("skipped", true, "msg", "a script without creates or removes cannot be checked")
+	default:
+		answerIf(shell, "true", "changed", true, "failed", false)
+	}
+	return nil
+}
+
+// answerIf makes a command end with a ready result if a test holds.
+func answerIf(shell *record.Shell, test string, result ...any) {
+	if shell.Answers == nil {
+		shell.Answers = map[string]*value.Dict{}
+	}
+	line := fmt.Sprint("fleetpipe-answer-", len(shell.Answers))
+	shell.Answers[line] = value.DictOf(result...)
+	shell.Command += fmt.Sprintf("if %s; then echo; echo %s; exit; fi; ", test, line)
+}
+
+func (s *step) scriptCommand() (string, error) {
+	name, arguments := firstWord(strings.TrimSpace(cmp.Or(s.text(kv.RawParams), s.text("cmd"))))
+	file, err := s.attachNamed(name, path.Base(name))
+	if err != nil {
+		return "", err
+	}
+	command := strings.TrimSpace(s.text("executable")+" "+attachedPath(file.Name)) + arguments
+	dir := s.text("chdir")
+	if dir == "" {
+		return command, nil
+	}
+	if !path.IsAbs(dir) {
+		return "", fmt.Errorf("chdir must be an absolute path, not %s", dir)
+	}
+	return "cd " + shquote.Quote(dir) + " && " + command, nil
+}
+
+// firstWord takes one word off a command line, as a shell would.
+func firstWord(line string) (word, rest string) {
+	var text strings.Builder
+	var open byte
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\' && open != '\'' && i+1 < len(line):
+			i++
+			text.WriteByte(line[i])
+		case open == 0 && (c == '"' || c == '\''):
+			open = c
+		case open != 0 && c == open:
+			open = 0
+		case open == 0 && strings.IndexByte(" \t\n", c) >= 0:
+			return text.String(), " " + line[i+1:]
+		default:
+			text.WriteByte(c)
+		}
+	}
+	return text.String(), ""
+}
+
+// runProgram makes the job of a module that is a program of its own, and needs no zip.
+func (s *step) runProgram(module namedModule) error {
+	if s.Async > 0 {
+		return fmt.Errorf("async works only with Python modules, and %s is not one", s.call.Module)
+	}
+	arguments, err := s.programArguments(module)
+	if err != nil {
+		return err
+	}
+	name, source := path.Base(module.File.Path), module.Source
+	words := []string{attachedPath(name)}
+	if module.Style == modules.JSONArgs {
+		s.attachData(name, []byte(strings.ReplaceAll(string(source), modules.JSONArgsMarker, string(arguments))))
+	} else {
+		if _, err := s.attachFile(name, module.File.Path, false); err != nil {
+			return err
+		}
+		s.attachData(name+".args", arguments)
+		words = append(words, attachedPath(name+".args"))
+	}
+	if shebang := module.Shebang(); module.Style != modules.Binary {
+		interpreter, err := s.interpreter(shebang[0])
+		if err != nil {
+			return err
+		}
+		prefix := []string{cmp.Or(interpreter, s.python())}
+		for _, option := range shebang[1:] {
+			prefix = append(prefix, shquote.Quote(option))
+		}
+		words = append(prefix, words...)
+	}
+	s.job.Shell = &record.Shell{Command: strings.Join(words, " "), JSON: true}
+	return nil
+}
+
+func (s *step) programArguments(module namedModule) ([]byte, error) {
+	settings, err := s.moduleSettings()
+	if err != nil {
+		return nil, err
+	}
+	all := value.DictOf("check_mode", s.Check, "no_log", s.NoLog, "debug", false, "diff", s.Diff, "verbosity", 0,
+		"module_name", module.name, "shell_executable", "/bin/sh",
+		"remote_tmp", cmp.Or(s.job.Access.Or(s.job.Defaults).Connection.RemoteTmp, "~/.ansible/tmp"))
+	all.Update(settings)
+	args := s.args.Clone()
+	for name, v := range all.All() {
+		args.Set("_ansible_"+name, v)
+	}
+	if module.Style != modules.KeyValue {
+		return pythonJSON.Append(nil, args)
+	}
+	var pairs []byte
+	for name, v := range args.All() {
+		pairs = fmt.Appendf(pairs, "%s=%s ", shquote.Quote(name), shquote.Quote(value.Str(v)))
+	}
+	return pairs, nil
+}
+
+// pythonJSON is what json.dumps writes by default.
+var pythonJSON = value.JSONStyle{ItemSeparator: ", ", KeySeparator: ": ", ASCII: true}
+
+// interpreter returns what runs a module whose first line names a program.
+// It returns "" for plain python, which means the host's own.
+func (s *step) interpreter(program string) (string, error) {
+	name := path.Base(program)
+	if name == "python" {
+		return "", nil
+	}
+	override, err := s.setting("ansible_" + name + "_interpreter")
+	return cmp.Or(override, shquote.Quote(program)), err
+}
+
+func (s *step) python() string {
+	if python := s.job.Access.Or(s.job.Defaults).Connection.Python; python != "" && !strings.HasPrefix(python, "auto") {
+		return python
+	}
+	return anyPython
+}
+
+func attachedPath(name string) string {
+	return `"$FLEETPIPE_FILES"/` + shquote.Quote(name)
+}

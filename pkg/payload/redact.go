@@ -1,0 +1,72 @@
+package payload
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const mask = "********"
+
+// redactJob masks passwords, and all that drew on a vault or is under no_log.
+func (s *step) redactJob() {
+	job := s.job
+	job.Access, job.Defaults = redactAccess(job.Access), redactAccess(job.Defaults)
+	tainted := s.NoLog || s.usedVault || s.Scope.UsedSecret()
+	written := s.RawArgs()
+	job.Args = job.Args.Clone()
+	for name := range s.args.All() {
+		definition, isWritten := written.Get(name)
+		if s.NoLog || soundsSecret(name) || tainted && (!isWritten || s.Scope.Secret(definition)) {
+			job.Args.Set(name, mask)
+			tainted = true
+		}
+	}
+	secretEnvironment := s.NoLog || slices.ContainsFunc(s.Environment, s.Scope.Secret)
+	for name := range job.Environment {
+		if secretEnvironment || soundsSecret(name) {
+			job.Environment[name] = mask
+		}
+	}
+	if job.Payload != nil {
+		job.Payload.Data = nil
+	}
+	if tainted {
+		redactDerived(job)
+	}
+}
+
+// redactDerived masks what was made from the arguments. Even a digest gives a short secret away.
+func redactDerived(job *record.Job) {
+	for i, file := range job.Files {
+		job.Files[i] = record.File{Name: file.Name, Digest: mask}
+	}
+	for i := range job.Downloads {
+		job.Downloads[i].Path = mask
+	}
+	if job.Payload != nil {
+		job.Payload.Plan = value.DictOf("censored", mask)
+	}
+	if job.Shell != nil {
+		job.Shell = &record.Shell{Command: mask, JSON: job.Shell.JSON}
+	}
+}
+
+func redactAccess(access record.Access) record.Access {
+	c := &access.Connection
+	for _, secret := range []*string{&c.Password, &c.PrivateKey, &c.Passphrase, &access.Become.Password} {
+		if *secret != "" {
+			*secret = mask
+		}
+	}
+	return access
+}
+
+func soundsSecret(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains([]string{"pass", "passwd", "password", "passphrase", "secret", "token"}, word)
+	})
+}

@@ -1,0 +1,136 @@
+package payload
+
+import (
+	"bufio"
+	"crypto/sha1" //nolint:gosec // modules speak of files by their SHA-1
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+// source is content for a host.
+type source struct {
+	record.File
+	checksum string // SHA-1
+	vaulted  bool
+}
+
+func sourceOf(data []byte) source {
+	checksum := sha1.Sum(data) //nolint:gosec // see the import
+	return source{File: record.File{Digest: cache.Digest(data), Size: int64(len(data)), Data: data}, checksum: hex.EncodeToString(checksum[:])}
+}
+
+// sources reads each file of the controller once, however many hosts get it.
+type sources struct {
+	keys  *vault.Keyring
+	known sync.Map
+}
+
+func (c *sources) load(path string, decrypt bool) (source, error) {
+	type key struct {
+		path    string
+		stamp   cache.Stamp
+		decrypt bool
+	}
+	stamp := cache.StampOf(path)
+	if !stamp.Settled() {
+		return c.read(path, decrypt)
+	}
+	return once(&c.known, key{path, stamp, decrypt}, func() (source, error) { return c.read(path, decrypt) })
+}
+
+// read leaves a plain file on the disk, and holds an opened vault in memory.
+func (c *sources) read(path string, decrypt bool) (source, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return source{}, diag.Place{File: path}.Errorf("not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return source{}, textfile.Failed(path, err)
+	}
+	defer file.Close()
+	content := bufio.NewReaderSize(file, 64<<10)
+	if head, _ := content.Peek(64); decrypt && vault.IsEncrypted(head) {
+		data, err := textfile.ReadAll(content)
+		if err == nil {
+			data, err = c.keys.Decrypt(data)
+		}
+		opened := sourceOf(data)
+		opened.vaulted = true
+		return opened, diag.Place{File: path}.Wrap(err)
+	}
+	digest, checksum := sha256.New(), sha1.New() //nolint:gosec // see the import
+	size, err := io.Copy(io.MultiWriter(digest, checksum), content)
+	if err != nil {
+		return source{}, textfile.Failed(path, err)
+	}
+	path, err = filepath.Abs(path)
+	return source{
+		File:     record.File{Digest: hex.EncodeToString(digest.Sum(nil)), Size: size, Path: path},
+		checksum: hex.EncodeToString(checksum.Sum(nil)),
+	}, err
+}
+
+// attach adds content to the job's files.
+func (s *step) attach(name string, content source) source {
+	content.Name = name
+	s.job.Files = append(s.job.Files, content.File)
+	s.usedVault = s.usedVault || content.vaulted
+	return content
+}
+
+func (s *step) attachData(name string, data []byte) source {
+	return s.attach(name, sourceOf(data))
+}
+
+func (s *step) attachFile(name, path string, decrypt bool) (source, error) {
+	content, err := s.builder.sources.load(path, decrypt)
+	if err != nil {
+		return source{}, err
+	}
+	return s.attach(name, content), nil
+}
+
+// attachNamed attaches the file that a task names, looking in the files folders of its role and playbook.
+func (s *step) attachNamed(written, name string) (source, error) {
+	path, _, err := s.locate("files", written)
+	if err != nil {
+		return source{}, err
+	}
+	return s.attachFile(name, path, s.flag("decrypt", true))
+}
+
+func (s *step) locate(folder, written string) (string, fs.FileInfo, error) {
+	path, err := s.Scope.FindFile(folder, written)
+	if err != nil {
+		return "", nil, err
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s is a broken link", path)
+	}
+	return filepath.Clean(path), info, err
+}
+
+// permissions returns a file's mode as a mode argument.
+func permissions(info fs.FileInfo) string {
+	bits := info.Mode().Perm()
+	for flag, bit := range map[fs.FileMode]fs.FileMode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
+		if info.Mode()&flag != 0 {
+			bits |= bit
+		}
+	}
+	return fmt.Sprintf("0%03o", uint32(bits))
+}

@@ -1,0 +1,194 @@
+package payload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/bundle"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vars"
+)
+
+// ErrNoModule is in the error for a name that no module has.
+var ErrNoModule = modules.ErrNotFound
+
+// Call is a module call as it was written.
+type Call struct {
+	Module string
+	// Args is nil, a dict of definitions, or text: name=value pairs, a command, or one
+	// expression that gives a dict. As everywhere, only a [*value.Template] is rendered.
+	Args        any
+	BaseArgs    any      // the args keyword, which Args overrides: a dict, or a template that gives one
+	Collections []string // where to look for a short name first
+	File        string
+	Line        int
+}
+
+// Run is one host's view of a task, or one loop item's.
+type Run struct {
+	Name  string // the task's name; the module's if empty
+	Scope *vars.Scope
+	// Delegate names the host to run on instead, and DelegateScope holds its variables.
+	Delegate      string
+	DelegateScope *vars.Scope
+	Access        record.Access // from keywords and flags; variables beat it
+
+	// Environment and ModuleDefaults hold those keywords' definitions, the outermost first.
+	Environment    []any
+	ModuleDefaults []any
+
+	Check, Diff, NoLog bool
+	Timeout            float64 // seconds
+	// Async, if not zero, is the time limit in seconds of a module that is only started.
+	// The job's result has the ansible_job_id to ask async_status about.
+	Async int
+}
+
+// Task is a call that is known to be sound. It is safe for concurrent use.
+type Task struct {
+	builder *Builder
+	call    Call
+	module  *modules.Module
+	action  action
+	layers  []any // the arguments, lowest first: dicts of definitions, and templates that give dicts
+
+	helpers sync.Map // a module's name to func() (*modules.Module, error)
+	bundles sync.Map // the names of what is packed to func() (*bundle.Bundle, error)
+
+	environmentWarning sync.Once
+}
+
+// Prepare finds a call's module and splits its arguments. It refuses what no host could run.
+func (b *Builder) Prepare(call Call) (*Task, error) {
+	t := &Task{builder: b, call: call}
+	if err := t.prepare(); err != nil {
+		return nil, diag.Place{File: call.File, Line: call.Line}.Wrap(err)
+	}
+	return t, nil
+}
+
+func (t *Task) prepare() (err error) {
+	if t.module, err = t.builder.finder.Find(t.call.Module, t.call.Collections); err != nil {
+		return err
+	}
+	t.action = action{build: buildModule, async: true}
+	if t.module.Action != "" {
+		t.action = actions()[t.module.Action]
+	}
+	for _, name := range t.action.modules {
+		if _, err := t.helper(name); err != nil {
+			return fmt.Errorf("%s cannot run: %w", t.call.Module, err)
+		}
+	}
+	return t.splitArgs()
+}
+
+// helper finds a module that an action runs. As in Ansible, one in a library folder comes first.
+func (t *Task) helper(name string) (*modules.Module, error) {
+	return once(&t.helpers, name, func() (*modules.Module, error) { return t.builder.finder.FindFile(name) })
+}
+
+// once returns what compute gave when it was first called for a key.
+func once[T any](memo *sync.Map, key any, compute func() (T, error)) (T, error) {
+	known, ok := memo.Load(key)
+	if !ok {
+		known, _ = memo.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return known.(func() (T, error))()
+}
+
+// Builtin returns the short name of the module if it is one of ansible-core's, or else "".
+func (t *Task) Builtin() string {
+	if short, ok := strings.CutPrefix(t.module.Name(), collections.Builtin+"."); ok {
+		return short
+	}
+	return ""
+}
+
+// NeedsPlay reports whether the task acts on a running play, as include_tasks, add_host and meta do.
+// Such a task has arguments but no job.
+func (t *Task) NeedsPlay() bool {
+	return slices.Contains(playActions, t.module.Action)
+}
+
+// Build returns a host's job, or no job and the outcome if the task needs no host.
+// An error means that the task could not even start there: most often a template failed.
+func (t *Task) Build(run Run) (*record.Job, record.Outcome, error) {
+	if t.NeedsPlay() {
+		return nil, record.Outcome{}, fmt.Errorf("%s works only in a playbook", t.call.Module)
+	}
+	if run.Async > 0 && !t.action.async {
+		return nil, record.Outcome{}, fmt.Errorf("%s cannot run with async", t.call.Module)
+	}
+	args, err := t.Args(run)
+	if err != nil {
+		return nil, record.Outcome{}, err
+	}
+	s := &step{Task: t, Run: run, args: args}
+	if err := s.build(); err != nil {
+		return nil, record.Outcome{}, err
+	}
+	if s.result != nil {
+		return nil, s.outcome(), nil
+	}
+	s.job.Task = cmp.Or(run.Name, t.call.Module)
+	return s.job, record.Outcome{}, nil
+}
+
+// Files lists the paths in the task's zip, for a host about which nothing is known.
+func (t *Task) Files() ([]string, error) {
+	var members []*modules.Module
+	if t.module.Action == "" {
+		members = append(members, t.module)
+	}
+	for _, name := range slices.Concat(t.action.modules, t.action.backends) {
+		if module, err := t.helper(name); err == nil {
+			members = append(members, module)
+		}
+	}
+	if len(members) == 0 && t.action.host == "" || len(members) > 0 && members[0].Style != modules.Python {
+		return nil, fmt.Errorf("%s has no zip, since it runs no Python module", t.call.Module)
+	}
+	zip, err := t.pack(t.action.host, false, members)
+	if err != nil {
+		return nil, err
+	}
+	return bundle.Files(zip.Data)
+}
+
+// pack zips modules with the host's half of an action, if there is one.
+func (t *Task) pack(host string, async bool, members []*modules.Module) (*bundle.Bundle, error) {
+	var extras []string
+	if host != "" {
+		extras = append(extras, host)
+	}
+	if async {
+		extras = append(extras, "background")
+	}
+	key := strings.Join(extras, " ")
+	for _, module := range members {
+		if module.Style != modules.Python {
+			return nil, fmt.Errorf("%s cannot work through %s, which is not a Python module", t.call.Module, module.File.Path)
+		}
+		key += " " + module.Import
+	}
+	return once(&t.bundles, key, func() (*bundle.Bundle, error) { return t.builder.pack(extras, members) })
+}
+
+// RawArgs returns the arguments that are written out, before any rendering.
+func (t *Task) RawArgs() *value.Dict {
+	args := &value.Dict{}
+	for _, layer := range t.layers {
+		if written, ok := layer.(*value.Dict); ok {
+			args.Update(written)
+		}
+	}
+	return args
+}
