@@ -45,7 +45,7 @@ func (c *command) Run(s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	c.MaxIdle = cmp.Or(c.MaxIdle, max(defaultMaxIdle, c.Forks))
+	c.MaxIdle, c.DrainsLogins = cmp.Or(c.MaxIdle, max(defaultMaxIdle, c.Forks)), true
 	run, err := c.Start(s, flags, defaults)
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ const (
 	maxShellJobs  = 4
 )
 
+// maxSessionWaits bounds the waits for a server to allow another session.
 const maxSessionWaits = 20
 
 // startLimit bounds a login's start-up files, become, and Python's start.

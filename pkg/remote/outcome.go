@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -19,10 +20,8 @@ func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
 	var period timedOut
 	hasStarted := !errors.As(err, &notStarted{})
 	switch {
-	case err == nil && job.Shell != nil && !job.Shell.JSON:
-		return record.OutcomeOf(reply.OfCommand(out))
 	case err == nil:
-		return record.OutcomeOf(reply.OfModule(out))
+		return record.OutcomeOf(resultOf(job.Shell, out))
 	case errors.As(err, &period):
 		return timeoutOutcome(float64(period), err)
 	case errors.Is(err, context.Canceled) && !hasStarted:
@@ -41,6 +40,20 @@ func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
 		return unknown(record.Failure, err.Error())
 	}
 	return record.Failure(describe(err))
+}
+
+func resultOf(shell *record.Shell, out reply.Output) *value.Dict {
+	if shell == nil {
+		return reply.OfModule(out)
+	}
+	stdout := bytes.TrimRight(out.Stdout, "\r\n")
+	if answer, isReady := shell.Answers[string(stdout[bytes.LastIndexByte(stdout, '\n')+1:])]; isReady {
+		return answer.Clone()
+	}
+	if shell.JSON {
+		return reply.OfModule(out)
+	}
+	return reply.OfCommand(out)
 }
 
 func describe(err error) string {

@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// maxRestarts bounds how often a job that did not start gets a new connection or interpreter.
+	// maxRestarts bounds how often a job that did not start gets a new connection.
 	maxRestarts = 3
+	// maxRenewals bounds how often it gets a new interpreter. Each takes one job at least, but many may be waiting.
+	maxRenewals = 200
 	// maxShortages bounds the waits for descriptors or processes while no other job could free any.
 	maxShortages = 40
 	shortageWait = 50 * time.Millisecond
@@ -79,7 +81,7 @@ func (r *Runner) Close() error {
 
 // persist tries a job until it has been started, or can't be.
 func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, error) {
-	restarts, shortages := 0, 0
+	restarts, renewals, shortages := 0, 0, 0
 	for {
 		if ctx.Err() != nil {
 			return reply.Output{}, notStarted{context.Cause(ctx)}
@@ -90,7 +92,9 @@ func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, er
 			if !r.makeRoom(ctx) {
 				shortages++
 			}
-		case needsRestart(err) && restarts < maxRestarts:
+		case errors.Is(err, agent.ErrSpent) && renewals < maxRenewals:
+			renewals++
+		case errors.As(err, &notStarted{}) && errors.As(err, &linkFailure{}) && restarts < maxRestarts:
 			restarts++
 		default:
 			return out, err
@@ -102,10 +106,6 @@ func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, er
 func isShortage(err error) bool {
 	return errors.Is(err, transport.ErrExhausted) || errors.Is(err, agent.ErrBusy) ||
 		errors.As(err, &notStarted{}) && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
-}
-
-func needsRestart(err error) bool {
-	return errors.Is(err, agent.ErrSpent) || errors.As(err, &notStarted{}) && errors.As(err, &linkFailure{})
 }
 
 // makeRoom closes an idle connection, or else waits a little. It reports whether there is cause for hope.

@@ -14,16 +14,18 @@ var statuses = []record.Status{record.OK, record.Changed, record.Skipped, record
 type Tally struct {
 	Host                                                        string
 	OK, Changed, Unreachable, Failed, Skipped, Rescued, Ignored int
-	// NotRun says that the host was left with work to do.
-	NotRun bool
+	// Status, if set, is how the host ended, whatever the counts say.
+	Status record.Status
 }
 
 // status is the worst that happened to the host.
 func (t Tally) status() record.Status {
 	switch {
+	case t.Status != "":
+		return t.Status
 	case t.Unreachable > 0:
 		return record.Unreachable
-	case t.Failed > 0 || t.NotRun:
+	case t.Failed > 0:
 		return record.Failed
 	case t.Changed > 0:
 		return record.Changed

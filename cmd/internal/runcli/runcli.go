@@ -30,6 +30,10 @@ type Flags struct {
 	Collate bool     `group:"Output" help:"Print identical results once, with the hosts that gave them."`
 
 	DaemonUse `embed:""`
+
+	// DrainsLogins makes a drain also stop the jobs that are still connecting. It does not suit a
+	// program that needs further jobs to see a running task through.
+	DrainsLogins bool `kong:"-"`
 }
 
 // Run is one program's use of the hosts. Its methods are safe for concurrent use.
@@ -61,16 +65,25 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 		return nil, err
 	}
 	r := &Run{Forks: f.Forks, flags: f, session: s, display: jsonDisplay{s}}
-	if f.Format == "text" || f.Format == "" && !s.Filtered() && cli.IsTerminal(s.Stdout) {
+	if f.IsText(s) {
 		r.display = newTextDisplay(s, &r.wantsDiff)
 		if cli.IsTerminal(s.Stderr) && os.Getenv("TERM") != "dumb" {
 			r.bar.out = s.Stderr
 		}
 	}
-	executor := f.executor(s, remote.Options{NoHostCache: !f.HostCache, MaxIdle: f.MaxIdle, Prompt: r.prompt, Log: s.Log})
-	r.Executor = &layered{Executor: executor, flags: flags, defaults: defaults, timeout: f.TaskTimeout, wantsDiff: &r.wantsDiff}
 	r.listenForSignals()
+	options := remote.Options{NoHostCache: !f.HostCache, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
+	if f.DrainsLogins {
+		options.Abandon = r.Drain
+	}
+	executor := f.executor(s, options)
+	r.Executor = &layered{Executor: executor, flags: flags, defaults: defaults, timeout: f.TaskTimeout, wantsDiff: &r.wantsDiff}
 	return r, nil
+}
+
+// IsText reports whether the output is for people rather than JSON.
+func (f *Flags) IsText(s *cli.Session) bool {
+	return f.Format == "text" || f.Format == "" && !s.Filtered() && cli.IsTerminal(s.Stdout)
 }
 
 func (f *Flags) check(s *cli.Session) error {
@@ -100,8 +113,8 @@ func (f *Flags) check(s *cli.Session) error {
 	return file.Close()
 }
 
-// prompt keeps results and the progress bar off the terminal while the user answers.
-func (r *Run) prompt(question string, secret bool) (string, error) {
+// Prompt asks on the terminal. It keeps results and the progress bar off the terminal meanwhile.
+func (r *Run) Prompt(question string, secret bool) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.bar.erase()

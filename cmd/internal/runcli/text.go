@@ -99,7 +99,13 @@ func (d *textDisplay) likeness(r *record.Record) string {
 
 // lines puts a short account on the result's own line, and a longer one below it.
 func (d *textDisplay) lines(r *record.Record, hosts string) []line {
+	if d.hasHeaders && isLoopSummary(r) && r.Status != record.Skipped {
+		return sequel(r)
+	}
 	head := line{statusColours[r.Status], fmt.Sprintf("%-11s %s", r.Status, hosts)}
+	if delegate := value.Field[string](r.Extra, "delegate"); delegate != "" {
+		head.text += " -> " + delegate
+	}
 	if !d.hasHeaders && r.Task != "" {
 		head.text += " [" + r.Task + "]"
 	}
@@ -121,10 +127,28 @@ func (d *textDisplay) lines(r *record.Record, hosts string) []line {
 	if r.Status == record.Changed && d.wantsDiff.Load() {
 		lines = append(lines, diffLines(r.Result)...)
 	}
-	if value.Field[bool](r.Extra, "ignored") {
-		lines = append(lines, line{cyan, "    ...ignoring"})
+	return append(lines, sequel(r)...)
+}
+
+// isLoopSummary tells a result that only repeats its items from a module's own "results", such as dnf's.
+func isLoopSummary(r *record.Record) bool {
+	items := listed(r.Result, "results")
+	if len(items) == 0 || r.Extra.Has("item") {
+		return false
 	}
-	return lines
+	first, _ := items[0].(*value.Dict)
+	return first.Has("ansible_loop_var")
+}
+
+// sequel says what a playbook makes of a failure.
+func sequel(r *record.Record) []line {
+	switch {
+	case value.Field[bool](r.Extra, "ignored"):
+		return []line{{cyan, "    ...ignoring"}}
+	case value.Field[bool](r.Extra, "rescued"):
+		return []line{{cyan, "    ...rescuing"}}
+	}
+	return nil
 }
 
 func (d *textDisplay) recap(counts *recap, quiet bool) error {

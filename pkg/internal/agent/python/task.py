@@ -129,8 +129,11 @@ class Task:
 def enter_environment(request: "Dict[str, Any]") -> None:
     """Give the fork the job's surroundings, and forget what the agent read from its own."""
     if request["dir"]:
-        os.chdir(request["dir"])
-        os.environ["PWD"] = request["dir"]
+        try:
+            os.chdir(request["dir"])
+            os.environ["PWD"] = request["dir"]
+        except PermissionError:  # after become, when the folder would be of no use anyway
+            pass
     os.environ.update(request["environment"])
     time.tzset()
     if "tempfile" in sys.modules:
