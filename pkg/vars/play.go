@@ -159,14 +159,25 @@ func (o *origin) loadTask(p *project.Play) (*scope.Task, error) {
 	task := p.Task(roles)
 	task.Hosts, task.Play = pattern, append(slices.Clip(task.Play), promptDefaults(p))
 	task.Magic = append(task.Magic, value.DictOf("ansible_play_name", playName(p, pattern, variables)))
-	for _, path := range o.options.VarsFiles {
-		layer, err := o.world.Files().Vars(path)
-		if err != nil {
-			return nil, err
-		}
+	layers, err := o.world.Files().AllVars(o.options.VarsFiles)
+	if err != nil {
+		return nil, err
+	}
+	for _, layer := range layers {
 		task.VarsFiles = append(slices.Clip(task.VarsFiles), scope.VarsFile{Layer: layer})
 	}
 	return &task, o.refuseOtherFolder(p)
+}
+
+// readRolesEarly parses the roles that were given by folder while the stage before is still
+// starting. A failure comes up again when the role is needed.
+func (s *Stream) readRolesEarly() {
+	loader := project.NewLoader(s.options.Config, s.files)
+	for _, name := range s.options.Roles {
+		if path := roleName(name); filepath.IsAbs(path) {
+			go loader.Role(&project.RoleRef{Name: path}, project.Search{Dir: filepath.Dir(path)}) //nolint:errcheck // see above
+		}
+	}
 }
 
 // roleName lets a path on the command line start at the working folder, as a shell completes it.

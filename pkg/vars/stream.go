@@ -93,6 +93,7 @@ func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
 	}
 	o.Fresh = o.Fresh || o.addsDefinitions() || o.FactsDir != "" || o.PlaybookDir != "" || o.Explain
 	s.options = o
+	s.readRolesEarly()
 	s.next, _ = iter.Pull2(input) // the input is read to its end, or else the program ends
 	return s, nil
 }

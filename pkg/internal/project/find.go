@@ -49,10 +49,7 @@ func (l *Loader) role(ref *RoleRef, from Search, chain []*Role, count *int) (*Ro
 	if *count++; *count > maxRoles {
 		return nil, ref.Place.Errorf("the role %s has more than %d direct and indirect dependencies", chain[0].Name, maxRoles)
 	}
-	if role.defaults, err = l.layers(role, "defaults", ref.DefaultsFrom); err != nil {
-		return nil, err
-	}
-	if role.vars, err = l.layers(role, "vars", ref.VarsFrom); err != nil {
+	if err := l.readVariables(role); err != nil {
 		return nil, err
 	}
 	refs, err := l.readMeta(role)
@@ -139,25 +136,30 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// layers reads a role's defaults or vars: one file, or a folder of them.
-func (l *Loader) layers(role *Role, folder, name string) ([]*scope.Layer, error) {
-	path, err := role.find(folder, name, true)
-	if path == "" {
+func (l *Loader) readVariables(role *Role) error {
+	defaults, err := role.variableFiles("defaults", role.Ref.DefaultsFrom)
+	if err != nil {
+		return err
+	}
+	vars, err := role.variableFiles("vars", role.Ref.VarsFrom)
+	if err != nil {
+		return err
+	}
+	layers, err := l.files.AllVars(slices.Concat(defaults, vars))
+	role.defaults, role.vars = slices.Clip(layers[:len(defaults)]), layers[len(defaults):]
+	return err
+}
+
+// variableFiles finds a role's defaults or vars: one file, or a folder of them.
+func (r *Role) variableFiles(folder, name string) ([]string, error) {
+	path, err := r.find(folder, name, true)
+	switch {
+	case path == "":
 		return nil, err
+	case isFolder(path):
+		return varsdir.Walk(path)
 	}
-	paths := []string{path}
-	if isFolder(path) {
-		if paths, err = varsdir.Walk(path); err != nil {
-			return nil, err
-		}
-	}
-	layers := make([]*scope.Layer, len(paths))
-	for i, path := range paths {
-		if layers[i], err = l.files.Vars(path); err != nil {
-			return nil, err
-		}
-	}
-	return layers, nil
+	return []string{path}, nil
 }
 
 // readMeta fills in what meta/main.yml says, and returns the role's dependencies.

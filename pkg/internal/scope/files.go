@@ -1,9 +1,11 @@
 package scope
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"log/slog"
+	"runtime"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -60,6 +62,22 @@ func (f *Files) Vars(path string) (*Layer, error) {
 	})
 }
 
+// AllVars reads several files of variables at once.
+func (f *Files) AllVars(paths []string) ([]*Layer, error) {
+	layers, failures := make([]*Layer, len(paths)), make([]error, len(paths))
+	var reading sync.WaitGroup
+	places := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for i, path := range paths {
+		places <- struct{}{}
+		reading.Go(func() {
+			layers[i], failures[i] = f.Vars(path)
+			<-places
+		})
+	}
+	reading.Wait()
+	return layers, cmp.Or(failures...)
+}
+
 // Combine returns low updated by high, as the hash_behaviour setting says.
 func (f *Files) Combine(low, high *value.Dict) *value.Dict {
 	return hostdb.Combine(low, high, f.mergesHashes)
@@ -76,16 +94,17 @@ func (f *Files) yamlOptions() yaml11.Options {
 	return yaml11.Options{Keys: f.keys, Log: f.log}
 }
 
-// remember returns what compute first gave for key. A failure is not kept: a file may appear later.
-func remember[T any](cache *sync.Map, key any, compute func() (T, error)) (T, error) {
+// remember calls compute once for each key, however many goroutines ask.
+// A failure is not kept, because a file may appear later.
+func remember[T any](cache *sync.Map, key string, compute func() (T, error)) (T, error) {
 	known, found := cache.Load(key)
 	if !found {
-		computed, err := compute()
-		if err != nil {
-			return computed, err
-		}
-		known, _ = cache.LoadOrStore(key, computed)
+		known, _ = cache.LoadOrStore(key, sync.OnceValues(compute))
 	}
-	typed, _ := known.(T)
-	return typed, nil
+	once, _ := known.(func() (T, error))
+	v, err := once()
+	if err != nil {
+		cache.Delete(key)
+	}
+	return v, err
 }

@@ -52,15 +52,16 @@ func (s *Scope) Resolve(r *record.Record, l Listing) []Unresolved {
 	default:
 		r.Secret, r.Vars, r.Templates, r.Facts, r.Registered = nil, nil, nil, nil, nil
 	}
-	out := resolution{Scope: s, Listing: l, values: value.NewDict(len(names)), secrets: setOf(r.Secret)}
+	out := resolution{Scope: s, Listing: l, values: make([]resolved, 0, len(names)), secrets: setOf(r.Secret)}
 	for _, name := range names {
 		out.add(r, name)
 	}
 	// Only now, because the record's dicts are layers of s.
 	if r.Vars == nil {
-		r.Vars = out.values
-	} else {
-		r.Vars.Update(out.values)
+		r.Vars = value.NewDict(len(out.values))
+	}
+	for _, v := range out.values {
+		r.Vars.Set(v.name, v.value)
 	}
 	r.Errors = out.errors
 	r.Partial = l.Names != nil || l.Redact || l.Stringify || l.KeepUnresolved
@@ -84,7 +85,7 @@ func (s *Scope) dropReserved(r *record.Record) {
 
 // unfinished lists the record's variables whose final value is not in vars yet.
 func (s *Scope) unfinished(r *record.Record) []string {
-	var names []string
+	names := make([]string, 0, r.Templates.Len())
 	for name := range r.Templates.All() {
 		if !r.Vars.Has(name) {
 			names = append(names, name)
@@ -104,9 +105,15 @@ func (s *Scope) unfinished(r *record.Record) []string {
 type resolution struct {
 	*Scope
 	Listing
-	values, errors, typed *value.Dict
-	secrets               map[string]bool
-	unresolved            []Unresolved
+	values        []resolved
+	errors, typed *value.Dict
+	secrets       map[string]bool
+	unresolved    []Unresolved
+}
+
+type resolved struct {
+	name  string
+	value any
 }
 
 func (out *resolution) add(r *record.Record, name string) {
@@ -125,7 +132,7 @@ func (out *resolution) add(r *record.Record, name string) {
 	if !record.IsPlain(v) {
 		put(&out.typed, name, digest(v))
 	}
-	out.values.Set(name, v)
+	out.values = append(out.values, resolved{name, v})
 }
 
 // value returns a variable's finished value, which JSON can show.
@@ -155,7 +162,7 @@ func (out *resolution) fail(name string, err error) {
 		out.unresolved = append(out.unresolved, Unresolved{name, err})
 	}
 	if variable, found := out.stack.Lookup(name); found && out.KeepUnresolved && value.NeedsRendering(variable.Value) {
-		out.values.Set(name, value.MapLeaves(variable.Value, asText))
+		out.values = append(out.values, resolved{name, value.MapLeaves(variable.Value, asText)})
 	}
 }
 
