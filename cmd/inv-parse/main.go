@@ -22,6 +22,10 @@ type command struct {
 	cli.Inventory `embed:""`
 	ScriptTimeout cli.Duration `default:"120" placeholder:"SECONDS" help:"How long an inventory script may run (120)."`
 
+	Roster  []string `group:"Salt" sep:"none" placeholder:"FILE" help:"A salt-ssh roster. Repeatable."`
+	SaltDir string   `group:"Salt" xor:"salt" placeholder:"DIR" help:"A Salt config folder: its roster, defaults and nodegroups."`
+	Salt    bool     `group:"Salt" xor:"salt" help:"The same, from the folder that salt-ssh would use."`
+
 	List   bool   `group:"Instead of host records" action:"" xor:"form" help:"Print groups and variables, as ansible-inventory does."`
 	Host   string `group:"Instead of host records" action:"" xor:"form" placeholder:"NAME" help:"Print one host's variables."`
 	Group  string `group:"Instead of host records" action:"" xor:"form" placeholder:"NAME" help:"Print one record with what a member of the group inherits."`
@@ -96,8 +100,13 @@ func (c *command) load(s *cli.Session) (*inventory.Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
+	sources := c.Sources
+	if !s.Given("inventory") {
+		sources = nil // Ansible's setting applies only if there is no roster either
+	}
 	return inventory.Load(inventory.Options{
-		Sources: c.Sources, PlaybookDir: c.PlaybookDir, Limit: c.Limit,
+		Sources: sources, Rosters: c.Roster, SaltDir: c.SaltDir, FindSalt: c.Salt,
+		PlaybookDir: c.PlaybookDir, Limit: c.Limit,
 		Export: c.Export && c.isReport(), ScriptTimeout: time.Duration(c.ScriptTimeout),
 		Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log,
 	})

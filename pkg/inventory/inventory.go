@@ -20,6 +20,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/salt"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	// Rosters are salt-ssh rosters, and SaltDir is the config folder of a Salt master.
 	Rosters []string
 	SaltDir string
+	// FindSalt takes the config folder and the Saltfile that salt-ssh would, in place of SaltDir.
+	FindSalt bool
 	// PlaybookDir is a folder whose group_vars and host_vars count too. The default is the
 	// setting playbook_dir, and then the working folder.
 	PlaybookDir string
@@ -59,8 +62,14 @@ type Inventory struct {
 // Load reads every source, and fails if any does not parse.
 func Load(o Options) (*Inventory, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	if len(o.Sources)+len(o.Rosters)+len(o.SaltDir) == 0 {
-		var err error
+	saltFiles, err := salt.Location{Dir: o.SaltDir}, error(nil)
+	if o.FindSalt {
+		if saltFiles, err = salt.Find(); err != nil {
+			return nil, err
+		}
+	}
+	saltFiles.Rosters = o.Rosters
+	if len(o.Sources) == 0 && len(o.Rosters) == 0 && saltFiles.Dir == "" {
 		if o.Sources, err = defaultSources(o); err != nil {
 			return nil, err
 		}
@@ -70,7 +79,7 @@ func Load(o Options) (*Inventory, error) {
 		o.PlaybookDir = "."
 	}
 	db, err := hostload.Load(hostload.Options{
-		Sources: o.Sources, Rosters: o.Rosters, SaltDir: o.SaltDir, PlaybookDir: o.PlaybookDir, ScriptTimeout: o.ScriptTimeout,
+		Sources: o.Sources, Salt: saltFiles, PlaybookDir: o.PlaybookDir, ScriptTimeout: o.ScriptTimeout,
 		Config: o.Config, Keys: o.Keys, Stdin: cmp.Or[io.Reader](o.Stdin, os.Stdin), Log: o.Log,
 	})
 	if err != nil {

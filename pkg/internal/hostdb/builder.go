@@ -112,6 +112,11 @@ func (b Builder) Host(name, file string) (host *Host, isNew bool, err error) {
 	return host, true, nil
 }
 
+// MergesHashes reports whether hash_behaviour is merge.
+func (b Builder) MergesHashes() bool {
+	return b.inv.MergesHashes()
+}
+
 // Hosts returns the hosts so far, in the order of their first mention.
 func (b Builder) Hosts() []*Host {
 	return b.inv.hosts

@@ -51,10 +51,10 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 	if extension == ".toml" || isStream && looksLikeTOML(in.text) {
 		return l.ifEnabled("toml", in, l.readTOML)
 	}
-	first := firstContent(in.text)
+	opening := firstContent(in.text)
 	mayBeYAML := slices.Contains(l.settings.Endings, extension) || extension == ".config" && l.settings.enables("constructed")
-	if !mayBeYAML || !couldStartMapping(first) {
-		return l.readOtherThanYAML(in, first)
+	if !mayBeYAML || !couldStartMapping(opening) {
+		return l.readOtherThanYAML(in, opening)
 	}
 	document, err := yaml11.Decode(in.text, in.name, l.yamlOptions())
 	if err == nil {
@@ -63,8 +63,8 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 			return l.readMapping(in, top)
 		}
 	}
-	if !looksLikeYAML(first) {
-		return l.readOtherThanYAML(in, first)
+	if !looksLikeYAML(opening) {
+		return l.readOtherThanYAML(in, opening)
 	}
 	if err == nil && document.Value == nil {
 		return in.at(0).Errorf("the file holds an empty YAML document")
@@ -72,12 +72,12 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 	return cmp.Or(err, diag.WithHint(in.at(0).Errorf("a YAML inventory must be a mapping of group names"), yamlShapeHint))
 }
 
-func (l *loader) readOtherThanYAML(in *input, first string) error {
+func (l *loader) readOtherThanYAML(in *input, opening string) error {
 	err := l.ifEnabled("ini", in, l.readINI)
 	switch {
 	case bytes.HasPrefix(in.text, []byte("#!")):
 		return diag.WithHint(err, "if this is an inventory script, make it executable with chmod +x")
-	case looksLikeYAML(first):
+	case looksLikeYAML(opening):
 		return diag.WithHint(err, "this looks like YAML, which is read only from a file that ends in .yml, .yaml, .json or has no extension")
 	}
 	return err
@@ -110,7 +110,7 @@ func (l *loader) readPlugin(in *input, top *value.Dict, plugin string) error {
 	if !isFoundByAuto && !l.settings.enables("constructed") {
 		return place.Errorf("the name of a plugin's file must end in .yml or .yaml, and enable_plugins must allow the plugin")
 	}
-	return l.readConstructed(in, top)
+	return l.readConstructed(in)
 }
 
 func (l *loader) ifEnabled(plugin string, in *input, read func(*input) error) error {
@@ -143,11 +143,11 @@ func looksLikeYAML(line string) bool {
 	if len(words) == 0 || line[0] == ';' {
 		return false
 	}
-	switch first := words[0]; {
-	case first == "---", first == "-", first == "%YAML", first[0] == '{', first == "[", strings.HasPrefix(first, `["`), strings.HasPrefix(first, "[{"):
+	switch word := words[0]; {
+	case word == "---", word == "-", word == "%YAML", word[0] == '{', word == "[", strings.HasPrefix(word, `["`), strings.HasPrefix(word, "[{"):
 		return true
-	case strings.Contains(line, "=") || first[0] == '[':
-		return strings.HasSuffix(first, ":") && !strings.HasSuffix(first, "::")
+	case strings.Contains(line, "=") || word[0] == '[':
+		return strings.HasSuffix(word, ":") && !strings.HasSuffix(word, "::")
 	}
 	return strings.HasSuffix(line, ":") || strings.Contains(line, ": ") && !strings.Contains(line, "#") || strings.HasSuffix(words[0], ":")
 }

@@ -150,16 +150,16 @@ func (r *iniReader) checkDeclared() error {
 		return nil
 	}
 	name := slices.MinFunc(slices.Collect(maps.Keys(r.pending)), func(a, b string) int { return r.pending[a].line - r.pending[b].line })
-	first := r.pending[name]
-	place, hint := r.in.at(first.line), cmp.Or(spell.Suggest(name, r.declared), fmt.Sprintf("add a section [%s]; it may be empty", name))
-	if first.parents == nil {
+	earliest := r.pending[name]
+	place, hint := r.in.at(earliest.line), cmp.Or(spell.Suggest(name, r.declared), fmt.Sprintf("add a section [%s]; it may be empty", name))
+	if earliest.parents == nil {
 		return diag.WithHint(place.Errorf("[%s:vars] is for a group that no section declares", name), hint)
 	}
 	if _, _, isAddress := hostname.Split(name); isAddress && strings.Contains(name, ".") ||
 		slices.ContainsFunc(r.Hosts(), func(host *hostdb.Host) bool { return host.Name == name }) {
-		hint = fmt.Sprintf("if it is a host, list it under [%s]", first.parents[0])
+		hint = fmt.Sprintf("if it is a host, list it under [%s]", earliest.parents[0])
 	}
-	return diag.WithHint(place.Errorf("[%s:children] names %s, a group that no section declares", first.parents[0], name), hint)
+	return diag.WithHint(place.Errorf("[%s:children] names %s, a group that no section declares", earliest.parents[0], name), hint)
 }
 
 func (r *iniReader) varsLine(line string) error {

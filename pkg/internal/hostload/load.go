@@ -19,6 +19,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/salt"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -30,8 +31,7 @@ const Stdin = "-"
 
 // Options says what to load. Salt comes first, so that an Ansible source can refine it.
 type Options struct {
-	SaltDir string
-	Rosters []string
+	Salt salt.Location
 	// Sources are as -i takes them: files, folders, lists with commas, or Stdin.
 	Sources []string
 	// PlaybookDir is a folder whose group_vars and host_vars count too, or "" for none.
@@ -55,24 +55,33 @@ type Loaded struct {
 	log      *slog.Logger
 }
 
+// stage says how a load relates to earlier ones.
+type stage int
+
+const (
+	first      stage = iota
+	replaying        // streams and scripts answer from the snapshot
+	refreshing       // streams do, and scripts run again
+)
+
 // loader is the state of one load.
 type loader struct {
 	hostdb.Builder
 	Options
 
-	settings  settings
-	snapshot  snapshot
-	replaying bool // the snapshot is from an earlier stage: run and consume nothing
-	contents  hash.Hash
-	warned    map[string]bool
+	settings settings
+	snapshot snapshot
+	stage    stage
+	contents hash.Hash
+	warned   map[string]bool
 }
 
 // Load reads every source. Files of variables are parsed later, when a host needs them.
 func Load(o Options) (*Loaded, error) {
-	return load(o, nil)
+	return load(o, first, snapshot{})
 }
 
-func load(o Options, earlier snapshot) (*Loaded, error) {
+func load(o Options, stage stage, earlier snapshot) (*Loaded, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	settings, err := readSettings(o.Config)
 	if err != nil {
@@ -80,13 +89,11 @@ func load(o Options, earlier snapshot) (*Loaded, error) {
 	}
 	l := &loader{
 		Builder: hostdb.NewBuilder(settings.Settings), Options: o, settings: settings,
-		snapshot: earlier, replaying: earlier != nil, contents: sha256.New(), warned: map[string]bool{},
-	}
-	if !l.replaying {
-		l.snapshot = snapshot{}
+		snapshot: earlier, stage: stage, contents: sha256.New(), warned: map[string]bool{},
 	}
 	fmt.Fprintln(l.contents, settings.Settings)
-	if err := l.readSalt(); err != nil {
+	saltFiles, err := l.readSalt()
+	if err != nil {
 		return nil, err
 	}
 	var sources []string
@@ -97,7 +104,7 @@ func load(o Options, earlier snapshot) (*Loaded, error) {
 		}
 		sources = append(sources, again)
 	}
-	loaded := &Loaded{Inventory: l.Finish(), recipe: l.recipe(sources), contents: l.contents.Sum(nil), snapshot: l.snapshot, log: o.Log}
+	loaded := &Loaded{Inventory: l.Finish(), recipe: l.recipe(sources, saltFiles), contents: l.contents.Sum(nil), snapshot: l.snapshot, log: o.Log}
 	if o.PlaybookDir != "" {
 		if err := loaded.usePlaybookDir(o.PlaybookDir, l.yamlOptions()); err != nil {
 			return nil, err
@@ -121,21 +128,18 @@ func (l *loader) warn(place diag.Place, format string, args ...any) {
 
 // readSource returns the name by which a stage in another folder finds the source again.
 func (l *loader) readSource(source string) (string, error) {
-	if source == Stdin {
-		return source, l.readStream(source, "stdin", func() ([]byte, error) { return textfile.ReadAll(l.Stdin) })
-	}
-	if strings.HasPrefix(source, longListPrefix) && l.replaying {
-		return source, l.readHostList(string(l.snapshot[source]))
+	if list, isKept := l.snapshot[source]; isKept && strings.HasPrefix(source, longListPrefix) {
+		return source, l.readHostList(string(list))
 	}
 	path := source
-	if !strings.Contains(source, ",") && strings.ContainsAny(source, "~$") && !l.replaying {
+	if !strings.Contains(source, ",") && strings.ContainsAny(source, "~$") && l.stage == first {
 		path = l.Config.Path(ansiblecfg.Setting{Default: source})
 	}
 	whole := absolute(path)
 	info, err := os.Stat(path)
-	switch _, wasStream := l.snapshot[whole]; {
-	case wasStream || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0 || whole == "/dev/stdin":
-		return whole, l.readStream(whole, path, func() ([]byte, error) { return textfile.Read(path) })
+	switch {
+	case l.isStream(path):
+		return whole, l.readStream(path)
 	case err != nil && strings.Contains(source, ","):
 		return l.keepHostList(source), l.readHostList(source)
 	case errors.Is(err, fs.ErrNotExist) && !strings.Contains(source, "/"):
@@ -204,23 +208,48 @@ func (l *loader) readFile(path string, info fs.FileInfo) error {
 	return l.readStatic(&input{name: path, path: absolute(path)}, raw)
 }
 
-// readStream reads what can be read only once.
-func (l *loader) readStream(key, name string, read func() ([]byte, error)) error {
-	raw, known := l.snapshot[key]
-	if !known && l.replaying {
-		return errChanged
+// readOnce returns a file's bytes, from the snapshot if it is a stream that was read before.
+func (l *loader) readOnce(path string) (raw []byte, err error) {
+	key := absolute(path)
+	switch raw, known := l.snapshot[key]; {
+	case known:
+		return raw, nil
+	case !l.isStream(path):
+		return textfile.Read(path)
+	case l.stage != first:
+		return nil, errChanged
 	}
-	if !known {
-		var err error
-		if raw, err = read(); err != nil {
-			return err
-		}
-		if len(raw) == 0 && name != os.DevNull {
-			return diag.WithHint(diag.Place{File: name}.Errorf("the input is empty"), "check the command that should have written the inventory")
-		}
-		l.snapshot[key] = raw
+	if path == Stdin {
+		raw, err = textfile.ReadAll(l.Stdin)
+	} else {
+		raw, err = textfile.Read(path)
 	}
-	return l.readStatic(&input{name: name}, raw)
+	l.snapshot[key] = raw
+	return raw, err
+}
+
+// isStream reports whether a path can be read only once, as with -i <(command).
+func (l *loader) isStream(path string) bool {
+	if _, known := l.snapshot[absolute(path)]; known || path == Stdin || path == "/dev/stdin" {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
+}
+
+func (l *loader) readStream(path string) error {
+	raw, err := l.readOnce(path)
+	if err != nil {
+		return err
+	}
+	in := &input{name: path}
+	if path == Stdin {
+		in.name = "stdin"
+	}
+	if len(raw) == 0 && path != os.DevNull {
+		return diag.WithHint(in.at(0).Errorf("the input is empty"), "check the command that should have written the inventory")
+	}
+	return l.readStatic(in, raw)
 }
 
 // note adds something that was read to the digest.
@@ -229,8 +258,11 @@ func (l *loader) note(name string, content []byte) {
 	l.contents.Write(content)
 }
 
-// absolute leaves a path as it is if there is no working folder.
+// absolute leaves Stdin as it is, and any path if there is no working folder.
 func absolute(path string) string {
+	if path == Stdin {
+		return path
+	}
 	whole, _ := filepath.Abs(path)
 	return cmp.Or(whole, path)
 }

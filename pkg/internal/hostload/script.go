@@ -48,10 +48,10 @@ func (l *loader) ask(in *input, args ...string) (any, error) {
 	question := strings.Join(args, " ")
 	key := in.path + "\x00" + question
 	output, known := l.snapshot[key]
-	if !known && l.replaying {
+	if !known && l.stage == replaying {
 		return nil, errNoProgram
 	}
-	if !known {
+	if !known || l.stage == refreshing {
 		var err error
 		if output, err = l.run(in, args); err != nil {
 			return nil, in.at(0).Errorf("the script, run with %s, %w", question, err)

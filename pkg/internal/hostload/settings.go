@@ -111,8 +111,8 @@ func (s *settings) enables(plugin string) bool {
 
 // expandsHostLists reports whether advanced_host_list gets to see a list before host_list does.
 func (s *settings) expandsHostLists() bool {
-	first := slices.IndexFunc(s.plugins, func(plugin string) bool { return strings.HasSuffix(plugin, "host_list") })
-	return first >= 0 && s.plugins[first] == "advanced_host_list"
+	i := slices.IndexFunc(s.plugins, func(plugin string) bool { return strings.HasSuffix(plugin, "host_list") })
+	return i >= 0 && s.plugins[i] == "advanced_host_list"
 }
 
 // ignores reports whether an entry of an inventory folder is no source.

@@ -2,6 +2,7 @@ package hostload
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/gob"
 	"encoding/hex"
@@ -14,6 +15,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -27,8 +29,7 @@ const (
 	KeyLimit       = "limit"
 	KeyGroup       = "group"
 
-	keyRosters  = "rosters"
-	keySaltDir  = "salt_dir"
+	keySalt     = "salt"
 	keyEnv      = "env"
 	keySnapshot = "snapshot"
 	keyDigest   = "digest"
@@ -56,13 +57,10 @@ func (l *loader) keepHostList(list string) string {
 	return key
 }
 
-func (l *loader) recipe(sources []string) *value.Dict {
+func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
 	recipe := value.DictOf(KeyInventory, value.ListOf(sources))
-	if l.SaltDir != "" {
-		recipe.Set(keySaltDir, absolute(l.SaltDir))
-	}
-	if len(l.Rosters) > 0 {
-		recipe.Set(keyRosters, value.MapLeaves(value.ListOf(l.Rosters), func(path any) any { return absolute(value.Str(path)) }))
+	if saltFiles != nil {
+		recipe.Set(keySalt, saltFiles)
 	}
 	if file := l.Config.File(); file != "" {
 		recipe.Set(KeyConfig, file)
@@ -135,17 +133,24 @@ type Again struct {
 // Reload loads the inventory of a source field, and fails if it is not what it was. It runs no
 // script, and does not repeat the first stage's warnings.
 func Reload(source *value.Dict, again Again) (*Loaded, error) {
-	loaded, err := replay(source, again.Keys)
+	return loadAgain(source, replaying, again)
+}
+
+// Refresh loads the inventory of a source field as it is now, and runs its scripts again.
+func Refresh(source *value.Dict, again Again) (*Loaded, error) {
+	return loadAgain(source, refreshing, again)
+}
+
+func loadAgain(source *value.Dict, stage stage, again Again) (*Loaded, error) {
+	loaded, err := loadRecipe(source, stage, again.Keys)
 	if err != nil {
 		return nil, fmt.Errorf("loading the inventory again: %w", err)
 	}
-	if loaded.digest() != value.Field[string](source, keyDigest) {
+	if stage == replaying && loaded.digest() != value.Field[string](source, keyDigest) {
 		return nil, errChanged
 	}
-	loaded.recipe = source.Clone()
-	if again.Log != nil {
-		loaded.log = again.Log
-	}
+	loaded.recipe = hostdb.Combine(source, loaded.recipe, false)
+	loaded.log = cmp.Or(again.Log, loaded.log)
 	if again.PlaybookDir != "" {
 		if err := loaded.usePlaybookDir(again.PlaybookDir, yaml11.Options{Keys: again.Keys, Log: again.Log}); err != nil {
 			return nil, err
@@ -154,13 +159,8 @@ func Reload(source *value.Dict, again Again) (*Loaded, error) {
 	return loaded, nil
 }
 
-func replay(source *value.Dict, keys *vault.Keyring) (*Loaded, error) {
+func loadRecipe(source *value.Dict, stage stage, keys *vault.Keyring) (*Loaded, error) {
 	text := func(key string) string { return value.Field[string](source, key) }
-	list := func(key string) []string {
-		items, _ := source.Get(key)
-		names, _ := nameList(items) // a damaged list shows as a changed digest
-		return names
-	}
 	env := value.Field[*value.Dict](source, keyEnv)
 	config, err := ansiblecfg.Load(ansiblecfg.Options{
 		Path: text(KeyConfig), NoFile: text(KeyConfig) == "",
@@ -176,9 +176,16 @@ func replay(source *value.Dict, keys *vault.Keyring) (*Loaded, error) {
 		}
 	}
 	return load(Options{
-		Sources: list(KeyInventory), Rosters: list(keyRosters), SaltDir: text(keySaltDir),
+		Sources: textsAt(source, KeyInventory), Salt: saltLocation(value.Field[*value.Dict](source, keySalt)),
 		PlaybookDir: text(KeyPlaybookDir), Config: config, Keys: keys,
-	}, earlier)
+	}, stage, earlier)
+}
+
+// textsAt reads a list of a source field. One that is damaged shows as a changed digest.
+func textsAt(dict *value.Dict, key string) []string {
+	items, _ := dict.Get(key)
+	texts, _ := nameList(items)
+	return texts
 }
 
 func readSnapshot(digest string) (saved snapshot, err error) {

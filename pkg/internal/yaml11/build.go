@@ -38,6 +38,9 @@ type anchor struct {
 }
 
 func newBuilder(document *Document, s *stream, o Options) *builder {
+	if o.Scalar == nil {
+		o.Scalar = Scalar
+	}
 	return &builder{document: document, stream: s, options: o}
 }
 
@@ -127,7 +130,7 @@ func (b *builder) scalar(node *yaml.Node, tag string) (any, error) {
 	switch {
 	case err != nil:
 	case node.Style == 0 || tag == unsafeTag:
-		v, err = Scalar(text)
+		v, err = b.options.Scalar(text)
 	case tag != "":
 		v, err = taggedScalar(tag, text)
 	}

@@ -20,6 +20,8 @@ type Options struct {
 	Data bool
 	// NoJSON reads even valid JSON as YAML, where 1e3 is text.
 	NoJSON bool
+	// Scalar, if set, types plain scalars in place of the function of that name.
+	Scalar func(text string) (any, error)
 	// Keys opens a file that is encrypted as a whole.
 	Keys *vault.Keyring
 	// Log gets a warning for each repeated key.

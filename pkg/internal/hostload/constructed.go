@@ -1,0 +1,22 @@
+package hostload
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/constructed"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/filters"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func (l *loader) readConstructed(in *input) error {
+	plugin := constructed.Plugin{Document: in.document, Builder: l.Builder, Session: l.newSession(), Warn: l.warn}
+	return plugin.Apply()
+}
+
+func (l *loader) newSession() *jinja.Session {
+	library := filters.Library()
+	engine := jinja.NewEngine(jinja.Options{Library: library, Log: l.Log, Decrypt: func(sealed value.Sealed) (string, error) {
+		plain, err := l.Keys.Decrypt([]byte(sealed))
+		return string(plain), err
+	}})
+	return engine.NewSession(jinja.SessionOptions{Effects: true})
+}
