@@ -164,6 +164,16 @@ func TestInsideARole(t *testing.T) {
 	expect(t, must(world.Scope("a", &inside)), "ansible_search_path[:2] | map('basename')", "['base', 'app']")
 }
 
+func TestARewrittenFileIsReadAgain(t *testing.T) {
+	dir, files := t.TempDir(), scope.NewFiles(nil, nil, nil)
+	for n := range 3 {
+		write(t, dir, map[string]string{"f.yml": "n: " + strconv.Itoa(n)})
+		if got := value.Field[int](must(files.Vars(filepath.Join(dir, "f.yml"))).Vars, "n"); got != n {
+			t.Errorf("n = %d, want %d", got, n)
+		}
+	}
+}
+
 func TestFlagsRenewWhatAssumedNone(t *testing.T) {
 	dir := write(t, t.TempDir(), map[string]string{"hosts": "a", "group_vars/all": `who: "{{ ansible_user | default('root') }}"`})
 	first := must(vars.Open(recordsIn(dir, nil), vars.Options{}))

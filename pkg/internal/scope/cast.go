@@ -176,7 +176,7 @@ func (w *World) Refresh() error {
 		return nil
 	}
 	return w.change(w.memberNames(), func(old *hostdb.Inventory) error {
-		fresh, err := hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: w.currentDir()})
+		fresh, err := hostload.Refresh(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: w.currentDir()})
 		if err != nil {
 			return err
 		}

@@ -2,14 +2,17 @@ package scope
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"runtime"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -25,8 +28,8 @@ type Files struct {
 	mergesHashes bool
 	badSetting   error // reported by NewWorld
 
-	documents sync.Map // by path
-	layers    sync.Map // by path
+	documents sync.Map // by version
+	layers    sync.Map // by document
 	warned    sync.Map // by message
 }
 
@@ -42,9 +45,28 @@ func NewFiles(config *ansiblecfg.Config, keys *vault.Keyring, log *slog.Logger) 
 
 // Document reads any YAML or JSON file.
 func (f *Files) Document(path string) (*yaml11.Document, error) {
-	return remember(&f.documents, path, func() (*yaml11.Document, error) {
+	return remember(&f.documents, versionOf(path), func() (*yaml11.Document, error) {
 		return yaml11.Load(path, f.yamlOptions())
 	})
+}
+
+// version tells a file from its earlier self, since one task may write what the next includes.
+type version struct {
+	path  string
+	stamp cache.Stamp
+	sum   [sha256.Size]byte // only while the stamp is too new to be sure of
+}
+
+func versionOf(path string) version {
+	v := version{path: path}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return v // a pipe can be read only once
+	}
+	if v.stamp = cache.StampOf(path); !v.stamp.Settled() {
+		text, _ := os.ReadFile(path) // loading it reports any failure
+		v.sum = sha256.Sum256(text)
+	}
+	return v
 }
 
 // Vars reads a file of variables.
@@ -56,7 +78,7 @@ func (f *Files) Vars(path string) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remember(&f.layers, path, func() (*Layer, error) {
+	return remember(&f.layers, document, func() (*Layer, error) {
 		vars, err := document.Vars()
 		return &Layer{Vars: vars, File: document.File, Secret: document.Vaulted, document: document}, err
 	})
@@ -96,15 +118,15 @@ func (f *Files) yamlOptions() yaml11.Options {
 
 // remember calls compute once for each key, however many goroutines ask.
 // A failure is not kept, because a file may appear later.
-func remember[T any](cache *sync.Map, key string, compute func() (T, error)) (T, error) {
-	known, found := cache.Load(key)
+func remember[T any](known *sync.Map, key any, compute func() (T, error)) (T, error) {
+	entry, found := known.Load(key)
 	if !found {
-		known, _ = cache.LoadOrStore(key, sync.OnceValues(compute))
+		entry, _ = known.LoadOrStore(key, sync.OnceValues(compute))
 	}
-	once, _ := known.(func() (T, error))
+	once, _ := entry.(func() (T, error))
 	v, err := once()
 	if err != nil {
-		cache.Delete(key)
+		known.Delete(key)
 	}
 	return v, err
 }

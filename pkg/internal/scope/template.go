@@ -1,9 +1,8 @@
 package scope
 
 import (
-	"errors"
-
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -16,12 +15,21 @@ type FileOptions struct {
 
 // FindFile looks for name along the search path, first inside each place's folder of that kind.
 func (s *Scope) FindFile(folder, name string) (string, error) {
-	return "", errors.ErrUnsupported
+	return lookups.FindFile(s.vars(), folder, name)
 }
 
 // RenderFile returns the text that the template module would write.
 func (s *Scope) RenderFile(path string, o FileOptions) (string, error) {
-	return "", errors.ErrUnsupported
+	if o.Name != "" {
+		path = o.Name // it leads to the same file, and is what template_path shows
+	}
+	rendered, err := lookups.RenderFile(s.vars(), path, lookups.FileOptions{
+		Options: s.world.lookupOptions(),
+		Syntax:  syntaxOf(o.Syntax),
+		Dest:    o.Dest,
+	})
+	s.trace.usedSecret = s.trace.usedSecret || rendered.Secret
+	return rendered.Text, err
 }
 
 func syntaxOf(args *value.Dict) jinja.Syntax {

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -103,6 +104,7 @@ func NewWorld(o Options) (*World, error) {
 
 func (w *World) newEngine() *jinja.Engine {
 	library := filters.Library()
+	library.Lookups = lookups.New(w.lookupOptions())
 	return jinja.NewEngine(jinja.Options{
 		Library: library,
 		Log:     w.files.log,
@@ -114,9 +116,24 @@ func (w *World) newEngine() *jinja.Engine {
 	})
 }
 
+func (w *World) lookupOptions() lookups.Options {
+	return lookups.Options{
+		Decrypt: w.files.keys.Decrypt,
+		Config:  w.files.config,
+		Hosts: func(pattern string) ([]string, error) {
+			inventory, err := w.inventory()
+			if err != nil {
+				return nil, err
+			}
+			hosts, _, err := inventory.Match(pattern)
+			return namesOf(hosts), err
+		},
+	}
+}
+
 // HasLookup reports whether with_NAME names a lookup.
 func (w *World) HasLookup(name string) bool {
-	_, known := jinja.Library{}.Lookups[strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")]
+	_, known := lookups.New(w.lookupOptions())[strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")]
 	return known
 }
 
