@@ -114,7 +114,14 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error
 	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return login.next(ctx, state) }
 	wire := newWire(conn)
 	client, channels, requests, err := ssh.NewClientConn(wire, a.host.Address(), config)
-	login.finish(err == nil)
+	switch {
+	case err == nil:
+		login.finish(accepted)
+	case isHangUp(err) || ctx.Err() != nil:
+		login.finish(unanswered)
+	default:
+		login.finish(refused)
+	}
 	if err != nil {
 		return nil, login.explain(conn, err)
 	}

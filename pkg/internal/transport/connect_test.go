@@ -3,10 +3,12 @@ package transport
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -34,8 +36,13 @@ func TestSilentServer(t *testing.T) {
 	}
 
 	_ = listener.Close()
+	c.options.Log = slog.New(slog.NewTextHandler(c, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	connection.SSHCommonArgs = "-o ConnectionAttempts=2"
 	if err := c.isRefused(connection, "connection refused", address.String()); errors.Is(err, ErrExhausted) {
 		t.Errorf("%v is taken for our own fault", err)
+	}
+	if n := strings.Count(c.log.String(), "connecting again"); n != 1 {
+		t.Errorf("%d further attempts", n)
 	}
 }
 

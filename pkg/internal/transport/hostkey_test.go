@@ -19,7 +19,7 @@ func TestKnownHostsEntries(t *testing.T) {
 	s.Keygen("host_ecdsa", "-t", "ecdsa")
 	s.Keygen("other")
 	s.Start("HostKey "+s.Path("host_rsa"), "HostKey "+s.Path("host_ecdsa"))
-	key, other, print := s.Read("host_ed25519.pub"), s.Read("other.pub"), fingerprint(s, "host_ed25519")
+	key, other, shown := s.Read("host_ed25519.pub"), s.Read("other.pub"), fingerprint(s, "host_ed25519")
 	for _, c := range []struct {
 		name, file, args string
 		refusal          []string
@@ -32,12 +32,12 @@ func TestKnownHostsEntries(t *testing.T) {
 		{name: "beside an old key", file: s.Name() + " " + other + s.Name() + " " + key},
 		{name: "by alias", file: "web " + key, args: "-o HostKeyAlias=web"},
 		{name: "on localhost", args: "-o NoHostAuthenticationForLocalhost=yes"},
-		{name: "unknown", refusal: []string{"is unknown", print, "accept-new"}},
+		{name: "unknown", refusal: []string{"is unknown", shown, "accept-new"}},
 		{name: "negated", file: "*,!*127.0.0.1* " + key, refusal: []string{"is unknown"}},
 		{name: "other key on port 22", file: "127.0.0.1 " + other, refusal: []string{"is unknown"}},
-		{name: "changed", file: "\n" + s.Name() + " " + other, refusal: []string{"has changed", print, "known_hosts:2", "ssh-keygen"}},
+		{name: "changed", file: "\n" + s.Name() + " " + other, refusal: []string{"has changed", shown, "known_hosts:2", "ssh-keygen"}},
 		{name: "changed, accept-new", file: s.Name() + " " + other, args: "-o StrictHostKeyChecking=accept-new", refusal: []string{"has changed"}},
-		{name: "revoked", file: s.Name() + " " + key + "@revoked * " + key, refusal: []string{"revoked", print, "known_hosts:2"}},
+		{name: "revoked", file: s.Name() + " " + key + "@revoked * " + key, refusal: []string{"revoked", shown, "known_hosts:2"}},
 		{name: "revoked, unchecked", file: "@revoked * " + key, args: "-o StrictHostKeyChecking=no", refusal: []string{"revoked"}},
 		{name: "RevokedHostKeys", file: s.Name() + " " + key, args: "-o RevokedHostKeys=host_ed25519.pub", refusal: []string{"revoked"}},
 		{name: "RevokedHostKeys missing", file: s.Name() + " " + key, args: "-o RevokedHostKeys=gone", refusal: []string{"RevokedHostKeys"}},

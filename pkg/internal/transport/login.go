@@ -41,22 +41,32 @@ type login struct {
 	fatal    error
 
 	passwordSent bool
-	settle       func(accepted bool) // tells the guard what came of the password
+	settle       func(verdict) // tells the guard what came of the password
 }
 
 // next is called after each step that did not complete the login. It returns nil to give up.
 func (l *login) next(ctx context.Context, state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	l.wanted = state.AllowedMethods
-	l.finish(len(state.PartialSuccessMethods) > l.partials)
-	l.partials = len(state.PartialSuccessMethods)
+	if len(state.PartialSuccessMethods) > l.partials {
+		l.partials++
+		l.finish(accepted)
+	}
+	method, err := l.pick(ctx)
+	if method != nil {
+		l.finish(refused)
+	}
+	l.fatal = err
+	return method, err
+}
+
+func (l *login) pick(ctx context.Context) (ssh.AuthMethod, error) {
 	for _, name := range l.host.Login.Methods {
 		if !slices.Contains(l.wanted, name) || slices.Contains(l.used, name) {
 			continue
 		}
 		if name == sshconfig.PublicKey {
-			var method ssh.AuthMethod
-			if method, l.fatal = l.nextKey(); method != nil || l.fatal != nil {
-				return method, l.fatal
+			if method, err := l.nextKey(); method != nil || err != nil {
+				return method, err
 			}
 		} else if l.mayType(name) {
 			l.used = append(l.used, name)
@@ -155,14 +165,14 @@ func (l *login) releasePassword(ctx context.Context) (password string, err error
 }
 
 // finish settles the try of a password, if one is open.
-func (l *login) finish(accepted bool) {
+func (l *login) finish(v verdict) {
 	if l.settle == nil {
 		return
 	}
-	if !accepted {
+	if v == refused {
 		l.note(errors.New("the password was refused"))
 	}
-	l.settle(accepted)
+	l.settle(v)
 	l.settle = nil
 }
 
@@ -189,6 +199,8 @@ func (l *login) explain(conn net.Conn, err error) error {
 			return proxy.explainHangUp()
 		}
 		return errDropped
+	case isHangUp(err):
+		return errors.New("the connection closed after the password was sent")
 	case l.fatal != nil:
 		return l.fatal
 	case l.wanted == nil:

@@ -13,6 +13,15 @@ const maxRefusals = 3
 // account is a user with a password that may be wrong.
 type account struct{ user, password string }
 
+// verdict is what a server said to a password.
+type verdict int
+
+const (
+	accepted verdict = iota
+	refused
+	unanswered // the connection broke first
+)
+
 // passwordGuard keeps a wrong password from locking an account that many hosts share.
 type passwordGuard struct {
 	histories memo[account, *passwordHistory]
@@ -29,7 +38,7 @@ type passwordHistory struct {
 }
 
 // admit waits until a server may be sent the password. The caller must call settle with the result.
-func (g *passwordGuard) admit(ctx context.Context, who account, server string) (settle func(accepted bool), err error) {
+func (g *passwordGuard) admit(ctx context.Context, who account, server string) (settle func(verdict), err error) {
 	history, _ := g.histories.get(who, func() (*passwordHistory, error) {
 		return &passwordHistory{refusedBy: map[string]bool{}, trying: map[string]int{}, changed: make(chan struct{})}, nil
 	})
@@ -39,7 +48,7 @@ func (g *passwordGuard) admit(ctx context.Context, who account, server string) (
 			return nil, err
 		}
 		if wait == nil {
-			return func(accepted bool) { history.end(server, accepted) }, nil
+			return func(v verdict) { history.end(server, v) }, nil
 		}
 		select {
 		case <-wait:
@@ -68,14 +77,14 @@ func (h *passwordHistory) begin(server string) (wait <-chan struct{}, err error)
 	return nil, nil
 }
 
-func (h *passwordHistory) end(server string, accepted bool) {
+func (h *passwordHistory) end(server string, v verdict) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.inFlight--
 	h.trying[server]--
-	if accepted {
+	if v == accepted {
 		h.proven = true
-	} else {
+	} else if v == refused || !h.proven { // hanging up is also a way to refuse
 		h.refusedBy[server] = true
 		h.refusals++
 	}

@@ -3,6 +3,7 @@ package transport
 import (
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -151,4 +152,21 @@ func TestOneTimeCodeGoesToTheTerminal(t *testing.T) {
 	if want := "(deploy@127.0.0.1) [2JCode: "; c.questions[0] != want {
 		t.Errorf("asked %q", c.questions)
 	}
+}
+
+func TestACutLinkIsNoVerdictOnAProvenPassword(t *testing.T) {
+	var proxy atomic.Pointer[testenv.Proxy]
+	var tries atomic.Int32
+	host := withPassword(gate(t, ssh.ServerConfig{PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
+		if tries.Add(1) == 2 {
+			proxy.Load().Cut()
+		}
+		return &ssh.Permissions{}, nil
+	}}), "right")
+	proxy.Store(testenv.NewProxy(t, fmt.Sprint("127.0.0.1:", host.Port)))
+	host.Port = proxy.Load().Port
+	c := newClient(t, t.TempDir())
+	c.dial(host)
+	_ = c.isRefused(host, "closed after the password was sent")
+	c.dial(host)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -47,6 +48,7 @@ type proxyCommand struct {
 	stop   context.CancelFunc
 	exited chan struct{}
 	stderr tail
+	hungUp atomic.Bool
 }
 
 // proxyGrace is how long a ProxyCommand has to end, first by itself and then after SIGTERM.
@@ -64,7 +66,8 @@ func (a *attempt) openProxyCommand(ctx context.Context) (net.Conn, error) {
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
 	p.cmd.WaitDelay = proxyGrace
 	if err := p.cmd.Start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start the ProxyCommand: %w", err), p.Close())
+		stop()
+		return nil, errors.Join(fmt.Errorf("cannot start the ProxyCommand: %w", err), ours.Close())
 	}
 	go func() {
 		_ = p.cmd.Wait() // the status is read from ProcessState
@@ -93,7 +96,20 @@ func socketPair() (net.Conn, *os.File, error) {
 	return conn, theirs, nil
 }
 
+func (p *proxyCommand) Read(data []byte) (int, error) {
+	n, err := p.Conn.Read(data)
+	if isHangUp(err) {
+		p.hungUp.Store(true)
+	}
+	return n, err
+}
+
+// Close ends the command at once, since this process may be about to exit. One that hung up
+// first has a moment to say why.
 func (p *proxyCommand) Close() error {
+	if !p.hungUp.Load() {
+		_ = p.cmd.Cancel() // it may have ended already
+	}
 	time.AfterFunc(proxyGrace, p.stop)
 	return p.Conn.Close()
 }

@@ -3,6 +3,7 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,4 +98,14 @@ func TestProxyCommand(t *testing.T) {
 	odd := to(target, `-o "ProxyCommand=sh proxy %h"`)
 	odd.Host = "a;mkdir made"
 	_ = c.isRefused(odd, "cannot stand for %h")
+}
+
+func TestBindAddressAndFamily(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has a second loopback address")
+	}
+	s := testenv.NewServer(t).Start()
+	c := newClient(t, s.Dir)
+	contains(t, run(t, c.dial(to(s, "-4 -b 127.0.0.2")), Command{Line: "echo $SSH_CLIENT"}, "").stdout, "127.0.0.2 ")
+	_ = c.isRefused(to(s, "-6"), "no suitable address")
 }
