@@ -2,6 +2,7 @@ package filters
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
@@ -145,6 +146,16 @@ func keyword(c *jinja.Call, name string, fallback any) any {
 	return fallback
 }
 
+// onlyKeywords refuses any other name, for a function whose parameters cannot be given by position.
+func onlyKeywords(c *jinja.Call, allowed ...string) error {
+	for name := range c.Keywords.All() {
+		if !slices.Contains(allowed, name) {
+			return jinja.TypeErrorf("there is no parameter %s, only %s", name, strings.Join(allowed, " and "))
+		}
+	}
+	return nil
+}
+
 // repeat is Python's text * count, within the limit on text.
 func repeat(text string, count int) (string, error) {
 	count = min(max(count, 0), jinja.MaxText+1)
@@ -156,7 +167,7 @@ func repeat(text string, count int) (string, error) {
 
 // joinText is strings.Join, within the limit on text.
 func joinText(parts []string, separator string) (string, error) {
-	size := len(separator) * (len(parts) - 1)
+	size := len(separator) * max(len(parts)-1, 0)
 	for _, part := range parts {
 		size += len(part)
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/jmespath"
 )
 
 // collection holds what we have of one collection, and the names of what else it has.
@@ -24,7 +23,7 @@ func collections() []collection {
 		},
 		{
 			name:    "community.general",
-			filters: generalFilters(),
+			filters: merged(generalFilters(), listMergeFilters(), durationFilters(), configFilters()),
 			unsupported: "a_module ansible_type fqdn_valid hashids_decode hashids_encode jc json_diff json_patch " +
 				"json_patch_recipe reveal_ansible_type to_prettytable to_toml",
 		},
@@ -46,16 +45,4 @@ func (c collection) addTo(library jinja.Library) {
 	for name := range strings.FieldsSeq(c.unsupported) {
 		library.Elsewhere[name] = c.name
 	}
-}
-
-func generalFilters() table {
-	return table{"json_query": strict("expr", jsonQuery)}
-}
-
-func jsonQuery(c *jinja.Call, in any) (any, error) {
-	query, err := c.Text(0, "")
-	if err != nil {
-		return nil, err
-	}
-	return jmespath.Search(query, in)
 }

@@ -21,10 +21,8 @@ func combinationFilters() table {
 
 // allLists returns the elements of the input and of each argument, for a filter with one keyword.
 func allLists(c *jinja.Call, in any, onlyKeyword string) ([][]any, error) {
-	for name := range c.Keywords.All() {
-		if name != onlyKeyword {
-			return nil, jinja.TypeErrorf("the only parameter with a name is %s, not %s", onlyKeyword, name)
-		}
+	if err := onlyKeywords(c, onlyKeyword); err != nil {
+		return nil, err
 	}
 	return mapEach(append([]any{in}, c.Rest...), func(list any) ([]any, error) { return definedItems(c, list) })
 }

@@ -113,12 +113,8 @@ type merger struct {
 }
 
 func newMerger(c *jinja.Call) (merger, error) {
-	for name := range c.Keywords.All() {
-		if name != "recursive" && name != "list_merge" {
-			return merger{}, fmt.Errorf("the parameters with names are recursive and list_merge, not %s", name)
-		}
-	}
-	return merger{value.Truthy(keyword(c, "recursive", false)), value.Str(keyword(c, "list_merge", "replace"))}, nil
+	err := onlyKeywords(c, "recursive", "list_merge")
+	return merger{value.Truthy(keyword(c, "recursive", false)), value.Str(keyword(c, "list_merge", "replace"))}, err
 }
 
 func combine(c *jinja.Call, in any) (any, error) {

@@ -69,8 +69,8 @@ func blockTest(blocks string) *jinja.Function {
 
 func maskTest(read func(netip.Addr) (int, bool)) *jinja.Function {
 	return addressTest(func(mask netip.Addr) bool {
-		_, ok := read(mask)
-		return ok && mask.Is4() && !mask.IsUnspecified()
+		bits, ok := read(mask)
+		return ok && mask.Is4() && !mask.IsUnspecified() && bits > 0
 	})
 }
 

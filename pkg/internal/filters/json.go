@@ -25,7 +25,8 @@ func jsonFilters() table {
 type jsonWriter struct {
 	value.JSONStyle
 	finiteOnly bool
-	noDates    bool
+	plain      bool // Python's own encoder, not Ansible's: it takes no dates, and sorts keys by value
+	otherKeys  bool // check met a key that is not text
 }
 
 func newJSONWriter(indent any) (w jsonWriter, err error) {
@@ -93,7 +94,7 @@ func toHTMLSafeJSON(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.SortKeys, w.noDates = true, true
+	w.SortKeys, w.plain = true, true
 	text, err := w.write(in)
 	return strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`).Replace(text), err
 }
@@ -102,6 +103,9 @@ func (w *jsonWriter) write(v any) (string, error) {
 	size := 0
 	if err := w.check(v, 0, &size); err != nil {
 		return "", err
+	}
+	if w.otherKeys && !w.plain {
+		v = withTextKeys(v)
 	}
 	text, err := w.Append(make([]byte, 0, size), v)
 	return string(text), err
@@ -126,7 +130,7 @@ func (w *jsonWriter) check(v any, depth int, size *int) (err error) {
 	case *value.Dict:
 		err = w.checkDict(v, depth, size)
 	default:
-		if !isDate(v) || w.noDates {
+		if !isDate(v) || w.plain {
 			err = jinja.TypeErrorf("a value of type %s has no JSON form", value.TypeName(v))
 		}
 	}
@@ -143,12 +147,36 @@ func (w *jsonWriter) checkDict(dict *value.Dict, depth int, size *int) error {
 	if dict.HasOnlyTextKeys() {
 		return nil
 	}
+	w.otherKeys = true
+	firstKey, _ := dict.At(0)
 	for key := range dict.Pairs() {
+		if _, err := jinja.Compare(firstKey, key); err != nil && w.plain && dict.Len() > 1 {
+			return err
+		}
 		if kind := value.TypeName(key); !slices.Contains([]string{"str", "int", "float", "bool", "NoneType"}, kind) {
 			return jinja.TypeErrorf("a key of type %s has no JSON form", kind)
 		}
 	}
 	return nil
+}
+
+func withTextKeys(v any) any {
+	if items, ok := value.Items(v); ok {
+		converted := copyToList(items)
+		for i, item := range items {
+			converted.Items[i] = withTextKeys(item)
+		}
+		return converted
+	}
+	dict, ok := v.(*value.Dict)
+	if !ok {
+		return v
+	}
+	converted := value.NewDict(dict.Len())
+	for name, item := range dict.All() {
+		converted.Set(name, withTextKeys(item))
+	}
+	return converted
 }
 
 func isDate(v any) bool {

@@ -202,7 +202,7 @@ func comment(c *jinja.Call, text string) (string, error) {
 }
 
 func repeatByKeyword(c *jinja.Call, text, name string) (string, error) {
-	count, ok := wholeNumber(keyword(c, name, 1))
+	count, ok := jinja.AsInt(keyword(c, name, 1))
 	if !ok {
 		return "", errors.New(name + " must be a whole number")
 	}

@@ -30,7 +30,7 @@ func Library() jinja.Library {
 		c.addTo(library)
 	}
 	// ansible-core still routes these short names, from the time when it had them.
-	for _, name := range []string{"json_query"} {
+	for _, name := range []string{"json_query", "random_mac"} {
 		library.Filters[name] = library.Filters["community.general."+name]
 	}
 	return library

@@ -138,7 +138,7 @@ func batch(c *jinja.Call, items []any) (any, error) {
 	}
 	if len(row) > 0 && filler != nil {
 		full, err := c.Int(0, 0)
-		if err := firstError(err, jinja.CheckItems(full)); err != nil {
+		if err := firstError(err, jinja.CheckItems(max(full, 0))); err != nil {
 			return nil, err
 		}
 		for len(row) < full {
@@ -153,7 +153,7 @@ func batch(c *jinja.Call, items []any) (any, error) {
 
 func slice(c *jinja.Call, items []any) (any, error) {
 	count, err := c.Int(0, 0)
-	if err := firstError(err, jinja.CheckItems(count)); err != nil {
+	if err := firstError(err, jinja.CheckItems(max(count, 0))); err != nil {
 		return nil, err
 	}
 	if count == 0 {

@@ -74,9 +74,6 @@ func inOrder(items []any, order []int) *value.List {
 }
 
 func sortItems(c *jinja.Call, items []any) (any, error) {
-	if len(items) < 2 {
-		return copyToList(items), nil
-	}
 	attributes := []any{c.Arg(2, nil)}
 	if text, ok := attributes[0].(string); ok {
 		attributes = value.ListOf(strings.Split(text, ",")).Items

@@ -2,10 +2,10 @@ package filters
 
 import (
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -84,19 +84,22 @@ func mapItems(c *jinja.Call, in any) (any, error) {
 	}
 	filter, err := c.Filter(value.Str(c.Rest[0]))
 	if err != nil {
-		return nil, err
+		return nil, foundLate(err)
 	}
 	return listOrError(mapEach(items, func(item any) (any, error) { return c.Apply(filter, item, c.Rest[1:], c.Keywords) }))
+}
+
+// foundLate keeps the words of an error about an unknown name, which here is no fault of syntax.
+func foundLate(err error) error {
+	return diag.WithHint(errors.New(err.Error()), diag.Hint(err))
 }
 
 func mapAttribute(c *jinja.Call, items []any) (any, error) {
 	if !c.Keywords.Has("attribute") {
 		return nil, errors.New("name a filter, or give attribute=")
 	}
-	for name := range c.Keywords.All() {
-		if name != "attribute" && name != "default" {
-			return nil, fmt.Errorf("%s= cannot go with attribute=", name)
-		}
+	if err := onlyKeywords(c, "attribute", "default"); err != nil {
+		return nil, err
 	}
 	path, fallback := parseAttribute(keyword(c, "attribute", nil)), keyword(c, "default", nil)
 	return listOrError(mapEach(items, func(item any) (any, error) { return path.follow(c, item, fallback) }))
@@ -120,7 +123,7 @@ func (s selection) run(c *jinja.Call, in any) (any, error) {
 	var test *jinja.Function
 	if len(args) > 0 {
 		if test, err = c.Test(value.Str(args[0])); err != nil {
-			return nil, err
+			return nil, foundLate(err)
 		}
 	}
 	var kept []any

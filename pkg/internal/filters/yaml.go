@@ -107,7 +107,8 @@ func fromYAML(_ *jinja.Call, in any) (any, error) {
 	if !ok {
 		return in, nil
 	}
-	return yaml11.Parse([]byte(text), "", yaml11.Options{Data: true, NoJSON: true})
+	v, err := yaml11.Parse([]byte(text), "", yaml11.Options{Data: true, NoJSON: true})
+	return withoutAliases(v), err
 }
 
 func fromYAMLAll(_ *jinja.Call, in any) (any, error) {
@@ -115,7 +116,13 @@ func fromYAMLAll(_ *jinja.Call, in any) (any, error) {
 	case nil:
 		return value.NewList(), nil
 	case string:
-		return listOrError(yaml11.ParseAll([]byte(in), "", yaml11.Options{Data: true, NoJSON: true}))
+		documents, err := yaml11.ParseAll([]byte(in), "", yaml11.Options{Data: true, NoJSON: true})
+		return withoutAliases(value.NewList(documents...)), err
 	}
 	return in, nil
+}
+
+// withoutAliases gives each use of an anchor its own copy, as Ansible does, so that to_yaml writes no anchor.
+func withoutAliases(v any) any {
+	return value.MapLeaves(v, func(leaf any) any { return leaf })
 }

@@ -23,7 +23,7 @@ func typeOf(v any) string {
 		return "number"
 	case string:
 		return "string"
-	case *value.List, value.Tuple:
+	case *value.List:
 		return "array"
 	case *value.Dict:
 		return "object"
@@ -90,7 +90,7 @@ func call(name string, arguments []expression) expression {
 }
 
 func hasType(v any, types string) bool {
-	items, isArray := value.Items(v)
+	items, isArray := listItems(v)
 	for wanted := range strings.SplitSeq(types, "|") {
 		isOther := func(item any) bool { return typeOf(item)+"s" != wanted }
 		if wanted == typeOf(v) || wanted == "any" && typeOf(v) != "expression" ||
@@ -102,7 +102,7 @@ func hasType(v any, types string) bool {
 }
 
 func itemsOf(array any) []any {
-	items, _ := value.Items(array)
+	items, _ := listItems(array)
 	return items
 }
 
@@ -235,7 +235,7 @@ func withKeys(s *search, args []any) (pairs []keyed) {
 	if len(args) > 1 {
 		keys = mapped(s, args[0], args[1])
 	}
-	if !hasType(value.Tuple(keys), "numbers|strings") {
+	if !hasType(value.NewList(keys...), "numbers|strings") {
 		s.fail(errors.New("the keys to compare must be all numbers or all strings"))
 		return nil
 	}

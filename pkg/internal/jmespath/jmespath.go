@@ -66,7 +66,7 @@ func pipe(first, second expression) expression {
 
 func index(i int) expression {
 	return func(_ *search, v any) any {
-		items, _ := value.Items(v)
+		items, _ := listItems(v)
 		if i < -len(items) || i >= len(items) {
 			return nil
 		}
@@ -77,7 +77,7 @@ func index(i int) expression {
 // slice takes a start, a stop and a step, each an int or nil.
 func slice(bounds [3]any) expression {
 	return func(s *search, v any) any {
-		items, ok := value.Items(v)
+		items, ok := listItems(v)
 		step, hasStep := bounds[2].(int)
 		switch {
 		case !ok:
@@ -108,6 +108,14 @@ func slice(bounds [3]any) expression {
 	}
 }
 
+// listItems takes no tuple, as in Python.
+func listItems(v any) ([]any, bool) {
+	if list, ok := v.(*value.List); ok {
+		return list.Items, true
+	}
+	return nil, false
+}
+
 func dictValues(v any) (values []any, ok bool) {
 	dict, ok := v.(*value.Dict)
 	for _, item := range dict.Pairs() {
@@ -117,9 +125,9 @@ func dictValues(v any) (values []any, ok bool) {
 }
 
 func flattened(v any) (flat []any, ok bool) {
-	items, ok := value.Items(v)
+	items, ok := listItems(v)
 	for _, item := range items {
-		if nested, ok := value.Items(item); ok && len(flat) <= maxElements {
+		if nested, ok := listItems(item); ok && len(flat) <= maxElements {
 			flat = append(flat, nested...)
 		} else {
 			flat = append(flat, item)

@@ -1,10 +1,6 @@
 package jmespath
 
-import (
-	"fmt"
-
-	"github.com/fleetpipe/fleetpipe/pkg/value"
-)
+import "fmt"
 
 const (
 	maxTokens = 10_000 // which also bounds the nesting
@@ -132,7 +128,7 @@ func (p *parser) infix(t token, left expression) expression {
 	case "[?":
 		condition := p.expression(0)
 		p.expect("]")
-		return pipe(left, project(value.Items, when(condition, p.projected(power))))
+		return pipe(left, project(listItems, when(condition, p.projected(power))))
 	case "[":
 		return pipe(left, p.subscript())
 	}
@@ -143,7 +139,7 @@ func (p *parser) infix(t token, left expression) expression {
 func (p *parser) subscript() expression {
 	if p.accept("*") {
 		p.expect("]")
-		return project(value.Items, p.projected(bindingPower["*"]))
+		return project(listItems, p.projected(bindingPower["*"]))
 	}
 	var bounds [3]any
 	colons := 0
@@ -162,7 +158,7 @@ func (p *parser) subscript() expression {
 	if p.expect("]"); colons == 0 {
 		return index(bounds[0].(int))
 	}
-	return pipe(slice(bounds), project(value.Items, p.projected(bindingPower["*"])))
+	return pipe(slice(bounds), project(listItems, p.projected(bindingPower["*"])))
 }
 
 // projected reads what a projection applies to each element.
