@@ -303,7 +303,5 @@ func (w *World) limit(inventory *hostdb.Inventory) (func(host string) bool, erro
 	if !limited {
 		return func(string) bool { return true }, nil
 	}
-	hosts, _, err := inventory.Limit(value.Str(limit))
-	admitted := setOf(namesOf(hosts))
-	return func(host string) bool { return admitted[host] }, err
+	return limitOf(inventory, value.Str(limit))
 }

@@ -1,0 +1,153 @@
+// Play-run runs playbooks on host records, and prints each result as it arrives.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
+	"github.com/fleetpipe/fleetpipe/pkg/inventory"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/play"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vars"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+type command struct {
+	Playbooks []string `arg:"" optional:"" name:"playbook" placeholder:"FILE" help:"Playbooks to run, in order."`
+
+	cli.Inventory `embed:""`
+	cli.ExtraVars `embed:""`
+
+	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"ANSIBLE_RUN_TAGS tags.run" help:"Run only the tasks with these tags."`
+	SkipTags      []string `placeholder:"TAG,..." ansible:"ANSIBLE_SKIP_TAGS tags.skip" help:"Leave out the tasks with these tags."`
+	StartAtTask   string   `placeholder:"NAME" help:"Skip the tasks before the first of this name."`
+	Check         bool     `short:"C" help:"Change nothing, and report what would change."`
+	Diff          bool     `short:"D" ansible:"ANSIBLE_DIFF_ALWAYS diff.always" help:"Report how files change."`
+	ForceHandlers bool     `help:"Run notified handlers even on a host that has failed."`
+	ModulePath    []string `short:"M" sep:":" placeholder:"DIR" help:"Folder of further modules. Repeatable."`
+	AnsibleRoot   string   `placeholder:"DIR" help:"The installed Ansible whose modules to use. The default is the one on PATH."`
+
+	listing `embed:""`
+
+	runcli.Flags   `embed:""`
+	cli.Connection `embed:""`
+	cli.Vault      `embed:""`
+	cli.Input      `embed:""`
+	cli.Output     `embed:""`
+	cli.Common     `embed:""`
+}
+
+func main() {
+	os.Exit(cli.Main(cli.Program{
+		Name:    "play-run",
+		Summary: "Run Ansible playbooks on the hosts of stdin, or of -i, and print the results.",
+		Example: "inv-parse -i hosts --limit web | play-run site.yml --check --diff",
+	}, &command{}))
+}
+
+func (c *command) Run(s *cli.Session) error {
+	if len(c.Playbooks) == 0 {
+		return errors.New("name a playbook to run")
+	}
+	options, err := c.options(s)
+	if err != nil {
+		return err
+	}
+	hosts, err := c.hosts(s, &options)
+	if err != nil {
+		return err
+	}
+	playbook, err := play.Load(hosts, options)
+	if err != nil {
+		return err
+	}
+	if c.isListing() {
+		return c.list(s, playbook, c.IsText(s))
+	}
+	return c.run(s, playbook, options.Payload.Defaults)
+}
+
+func (c *command) options(s *cli.Session) (play.Options, error) {
+	keys, err := c.Keyring(s)
+	if err != nil {
+		return play.Options{}, err
+	}
+	flags, defaults, err := c.Access(s)
+	return play.Options{
+		Playbooks: c.Playbooks,
+		Vars: vars.Options{
+			Config: s.Ansible, Vault: keys, Log: s.Log, ExtraVars: c.ExtraVars.ExtraVars,
+			PlaybookDir: cmp.Or(c.PlaybookDir, filepath.Dir(c.Playbooks[0])),
+			Access:      flags, Check: c.Check, Diff: c.Diff,
+			Magic: value.DictOf("ansible_forks", c.Forks, "ansible_verbosity", s.Verbosity),
+		},
+		Payload: payload.Options{AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, Defaults: defaults, Verbosity: s.Verbosity},
+		Tags:    trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask, ForceHandlers: c.ForceHandlers,
+	}, err
+}
+
+func trimmed(words []string) []string {
+	for i, word := range words {
+		words[i] = strings.TrimSpace(word)
+	}
+	return words
+}
+
+type records = iter.Seq2[*record.Record, error]
+
+// hosts chooses between stdin and an inventory. The one that Ansible's settings name is used
+// only at a terminal, so that it never stands in for a first stage that has died.
+func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
+	switch {
+	case s.Given("inventory"), len(c.Sources) > 0 && cli.IsTerminal(s.Stdin):
+		return c.inventory(s, o.Vars.PlaybookDir, o.Vars.Vault)
+	case c.isListing() && !c.ListHosts:
+		return optionalInput(s), nil
+	}
+	o.Limit = c.Limit
+	return s.Records(), nil
+}
+
+func (c *command) inventory(s *cli.Session, playbookDir string, keys *vault.Keyring) (records, error) {
+	loaded, err := inventory.Load(inventory.Options{
+		Sources: c.Sources, Limit: c.Limit, PlaybookDir: playbookDir, Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := loaded.Records()
+	return func(yield func(*record.Record, error) bool) {
+		hosts(func(r *record.Record) bool { return yield(r, nil) })
+	}, err
+}
+
+func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.Access) error {
+	run, err := c.Start(s, record.Access{}, defaults) // each job has the flags already, below its keywords
+	if err != nil {
+		return err
+	}
+	runtime := play.Runtime{Executor: run.Executor, Forks: run.Forks, Drain: run.Drain, Header: run.Header, Result: run.Write}
+	if hasTerminal() {
+		runtime.Prompt = run.Prompt
+	}
+	recaps, err := playbook.Run(run.Context, runtime)
+	tallies := make([]runcli.Tally, len(recaps))
+	for i, recap := range recaps {
+		tallies[i] = runcli.Tally(recap)
+	}
+	run.SetRecap(tallies)
+	return cmp.Or(err, run.Close())
+}
+
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	return err == nil && tty.Close() == nil
+}

@@ -1,0 +1,174 @@
+package playbook
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// ErrNotFound marks a file or role that an include names and that is not there.
+// It fails the hosts that asked for it, whereas one that is invalid ends the run.
+var ErrNotFound = errors.New("not found")
+
+type notFound struct{ error }
+
+func (e notFound) Is(target error) bool { return target == ErrNotFound }
+func (e notFound) Unwrap() error        { return e.error }
+
+func isInclude(action string) bool { return action == "include_tasks" || action == "include_role" }
+func isImport(action string) bool  { return action == "import_tasks" || action == "import_role" }
+
+// IsInclude reports whether the task is include_tasks or include_role.
+func (t *Task) IsInclude() bool {
+	return isInclude(t.Action)
+}
+
+// include is what an include or import knows before its arguments are rendered.
+type include struct {
+	role  any // the role's name as written; nil for a file
+	apply entry
+	vars  *value.Dict
+	// below is the context of the tasks that it brings in.
+	below Context
+}
+
+var roleOptions = []string{
+	"allow_duplicates", "defaults_from", "handlers_from", "name", "public", "role", "rolespec_validate", "tasks_from", "vars_from",
+}
+
+// readInclude checks the options, and sets apply aside, since that is rendered task by task.
+func (x *expander) readInclude(t *Task, e entry) (err error) {
+	args := entry{t.prepared.RawArgs().Clone(), e.document, t.Place}
+	t.include = &include{vars: value.Field[*value.Dict](e.Dict, "vars")}
+	options, names := []string{kv.RawParams, "file"}, []string{"file", kv.RawParams}
+	if strings.HasSuffix(t.Action, "_role") {
+		options, names = roleOptions, []string{"name", "role"}
+		t.include.role = firstOf(args.Dict, names...)
+	}
+	if isInclude(t.Action) {
+		options = with(options, "apply")
+	}
+	if err := args.only(t.Action, options); err != nil {
+		return err
+	}
+	if firstOf(args.Dict, names...) == nil {
+		return t.Place.Errorf("%s needs a %s", t.Action, names[0])
+	}
+	if t.include.apply, err = args.child("apply"); err != nil || !args.Has("apply") {
+		return err
+	}
+	args.Delete("apply")
+	t.call.Args, t.call.BaseArgs = args.Dict, nil
+	t.prepared, err = x.Builder.Prepare(t.call)
+	return cmp.Or(err, t.include.apply.check(onBlock, nil))
+}
+
+func firstOf(args *value.Dict, names ...string) any {
+	for _, name := range names {
+		if v, _ := args.Get(name); v != nil {
+			return v
+		}
+	}
+	return nil
+}
+
+// finish works out what the tasks below inherit. An import hands down all its keywords.
+// An include keeps its own to itself, and its variables become parameters.
+func (in *include) finish(t *Task, e entry, outer Context) error {
+	if isInclude(t.Action) {
+		in.below = outer.inside(in.apply)
+		in.below.collections = t.collections
+		in.below.params = with(outer.params, scope.LayerOf(e.document, in.vars))
+		return nil
+	}
+	if t.Loop != nil {
+		err := t.Loop.Terms.Place.Errorf("%s cannot loop", t.Action)
+		return diag.WithHint(err, "use "+strings.Replace(t.Action, "import", "include", 1))
+	}
+	in.below = outer.inside(e)
+	return nil
+}
+
+func (x *expander) expandImport(t *Task) ([]Step, error) {
+	s, err := x.scope(t.Context)
+	if err != nil {
+		return nil, err
+	}
+	args, err := t.prepared.Args(payload.Run{Scope: s})
+	if scope.IsUndefined(err) {
+		err = diag.WithHint(err, "an import is read before the play starts, without any host's variables; an include has them")
+	}
+	if err != nil {
+		return nil, placed(t.Place, err)
+	}
+	return x.expand(t, args, t.include.below, nil)
+}
+
+// Inclusion is one host's wish to run an include, for one item of its loop.
+type Inclusion struct {
+	Args *value.Dict
+	// Loop holds the item and the other variables of the loop.
+	Loop   *value.Dict
+	Secret bool
+	// Key is equal for the inclusions of a task that bring in the same steps.
+	Key string
+}
+
+// Include loads what an include task asks for. Public lists the roles that are public by now.
+func (l *Loader) Include(p *Play, t *Task, in Inclusion, public []*project.Role) ([]Step, Additions, error) {
+	x := &expander{Loader: l, play: p, earlier: public}
+	c := t.include.below
+	if in.Loop.Len() > 0 {
+		c.params = with(c.params, &scope.Layer{Vars: in.Loop, Secret: in.Secret})
+	}
+	steps, err := x.expand(t, in.Args, c, in.Loop)
+	return steps, x.Additions, err
+}
+
+func (x *expander) expand(t *Task, args *value.Dict, c Context, loop *value.Dict) ([]Step, error) {
+	if t.include.role != nil {
+		return x.includeRole(t, args, c, loop)
+	}
+	path, err := x.findTasks(IncludedFile(args), c)
+	if err != nil {
+		return nil, t.Place.Wrap(err)
+	}
+	return x.file(path, c, t.Place)
+}
+
+// IncludedFile returns the name in the rendered arguments of include_tasks or import_tasks.
+func IncludedFile(args *value.Dict) string {
+	return value.Str(firstOf(args, "file", kv.RawParams))
+}
+
+func (x *expander) findTasks(name string, c Context) (string, error) {
+	dirs := slices.Clone(c.dirs)
+	if role := c.Role(); role != nil {
+		own := []string{filepath.Join(role.Path, "tasks"), role.Path}
+		if c.handlers {
+			own = slices.Insert(own, 0, filepath.Join(role.Path, "handlers"))
+		}
+		// The role's own folders come before those of whatever included the role.
+		outside := slices.IndexFunc(dirs, func(dir string) bool { return !strings.HasPrefix(dir+"/", role.Path+"/") })
+		if outside < 0 {
+			outside = len(dirs)
+		}
+		dirs = slices.Insert(dirs, outside, own...)
+	}
+	dirs = append(dirs, x.play.Dir, filepath.Join(x.play.Dir, "tasks"))
+	if path := scope.FirstFile(name, dirs...); path != "" {
+		return path, nil
+	}
+	err := notFound{fmt.Errorf("there is no task file %s", name)}
+	return "", diag.WithHint(err, "a relative name starts at "+dirs[0])
+}

@@ -1,0 +1,273 @@
+package playbook
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// site is a set of the places where a keyword may stand.
+type site uint8
+
+const (
+	onPlay site = 1 << iota
+	onRole
+	onBlock
+	onTask
+	onInclude // include_tasks and include_role
+	onHandler
+
+	belowPlay  = onRole | onBlock | onTask
+	everywhere = onPlay | belowPlay
+)
+
+func (s site) String() string {
+	switch s &^ onHandler {
+	case onPlay:
+		return "a play"
+	case onRole:
+		return "a role or an imported playbook"
+	case onBlock:
+		return "a block"
+	case onInclude:
+		return "an include"
+	}
+	return "a task"
+}
+
+type keyword struct {
+	sites site
+	// kind is the argspec type that a value without templates must have, if any.
+	kind string
+	// inherited says that the tasks inside get it.
+	inherited bool
+}
+
+var keywords = map[string]keyword{
+	"any_errors_fatal":   {everywhere, "bool", true},
+	"become":             {everywhere, "bool", true},
+	"become_exe":         {everywhere, "", true},
+	"become_flags":       {everywhere, "", true},
+	"become_method":      {everywhere, "", true},
+	"become_user":        {everywhere, "", true},
+	"check_mode":         {everywhere, "bool", true},
+	"connection":         {everywhere, "", true},
+	"diff":               {everywhere, "bool", true},
+	"environment":        {everywhere, "", true},
+	"ignore_errors":      {everywhere | onInclude, "bool", true},
+	"ignore_unreachable": {everywhere, "bool", true},
+	"module_defaults":    {everywhere, "", true},
+	"no_log":             {everywhere | onInclude, "bool", true},
+	"port":               {everywhere, "int", true},
+	"remote_user":        {everywhere, "", true},
+	"run_once":           {everywhere | onInclude, "bool", true},
+	"tags":               {everywhere | onInclude, "", true},
+	"throttle":           {everywhere, "int", true},
+	"timeout":            {everywhere | onInclude, "int", true},
+	"delegate_facts":     {belowPlay, "bool", true},
+	"delegate_to":        {belowPlay, "", true},
+	"when":               {belowPlay | onInclude, "", true},
+	"notify":             {onBlock | onTask, "", true},
+
+	"collections": {sites: everywhere | onInclude},
+	"debugger":    {sites: everywhere | onInclude},
+	"name":        {sites: everywhere | onInclude},
+	"vars":        {sites: everywhere | onInclude},
+
+	"always": {sites: onBlock},
+	"block":  {sites: onBlock},
+	"rescue": {sites: onBlock},
+
+	"action":       {sites: onTask | onInclude},
+	"args":         {sites: onTask | onInclude},
+	"async":        {sites: onTask, kind: "int"},
+	"changed_when": {sites: onTask},
+	"delay":        {sites: onTask, kind: "float"},
+	"failed_when":  {sites: onTask},
+	"listen":       {sites: onHandler},
+	"local_action": {sites: onTask},
+	"loop":         {sites: onTask | onInclude},
+	"loop_control": {sites: onTask | onInclude},
+	"poll":         {sites: onTask, kind: "int"},
+	"register":     {sites: onTask | onInclude},
+	"retries":      {sites: onTask, kind: "int"},
+	"until":        {sites: onTask},
+
+	"fact_path":           {sites: onPlay},
+	"force_handlers":      {sites: onPlay, kind: "bool"},
+	"gather_facts":        {sites: onPlay, kind: "bool"},
+	"gather_subset":       {sites: onPlay},
+	"gather_timeout":      {sites: onPlay, kind: "int"},
+	"handlers":            {sites: onPlay},
+	"hosts":               {sites: onPlay},
+	"max_fail_percentage": {sites: onPlay},
+	"order":               {sites: onPlay},
+	"post_tasks":          {sites: onPlay},
+	"pre_tasks":           {sites: onPlay},
+	"roles":               {sites: onPlay},
+	"serial":              {sites: onPlay},
+	"strategy":            {sites: onPlay},
+	"tasks":               {sites: onPlay},
+	"user":                {sites: onPlay}, // the old name of remote_user
+	"validate_argspec":    {sites: onPlay},
+	"vars_files":          {sites: onPlay},
+	"vars_prompt":         {sites: onPlay},
+}
+
+// entry is a mapping in a playbook: a play, a role entry, a block or a task.
+type entry struct {
+	*value.Dict
+	document *yaml11.Document
+	place    diag.Place
+}
+
+// at returns the place of a key.
+func (e entry) at(key string) diag.Place {
+	if line := e.document.KeyLine(e.Dict, key); line > 0 {
+		return diag.Place{File: e.place.File, Line: line}
+	}
+	return e.place
+}
+
+// child returns the mapping under a key, which is empty if the key is absent or null.
+func (e entry) child(key string) (entry, error) {
+	v, _ := e.Get(key)
+	dict, isDict := v.(*value.Dict)
+	if !isDict && v != nil {
+		return entry{}, e.at(key).Errorf("%s must be a mapping, not %s", key, describe(v))
+	}
+	return entry{dict, e.document, e.at(key)}, nil
+}
+
+func describe(v any) string {
+	switch v.(type) {
+	case *value.Template:
+		return "a template"
+	case string, value.Unsafe, value.Sealed:
+		return "text"
+	case *value.Dict:
+		return "a mapping"
+	case nil:
+		return "null"
+	}
+	return "a value of type " + value.TypeName(v)
+}
+
+// check refuses what is no keyword here, and values that can never be right.
+func (e entry) check(here site, isExempt func(key string) bool) error {
+	for key, v := range e.All() {
+		if isExempt != nil && isExempt(key) {
+			continue
+		}
+		if keywords[key].sites&here == 0 {
+			return e.unknownKeyword(key, here)
+		}
+		if err := checkValue(key, v); err != nil {
+			return e.at(key).Wrap(err)
+		}
+	}
+	return nil
+}
+
+func (e entry) unknownKeyword(key string, here site) error {
+	var known []string
+	for name, k := range keywords {
+		if k.sites&here != 0 {
+			known = append(known, name)
+		}
+	}
+	hint := spell.Suggest(key, known)
+	switch {
+	case here&onInclude != 0 && keywords[key].sites&onBlock != 0:
+		hint = "to set it for the included tasks, put it under the include's apply option"
+	case key == "sudo" || key == "sudo_user" || key == "su" || key == "su_user":
+		hint = "use become and become_user"
+	}
+	return diag.WithHint(e.at(key).Errorf("%q is not a keyword of %s", key, here), hint)
+}
+
+func checkValue(key string, v any) error {
+	switch _, isDict := v.(*value.Dict); {
+	case v == nil:
+	case key == "debugger" && v != "never":
+		return diag.WithHint(errors.New("the debugger keyword is not supported"), "remove it, or set it to never")
+	case key == "vars" && !isDict:
+		return fmt.Errorf("vars must be a mapping, not %s", describe(v))
+	case keywords[key].kind != "" && !value.NeedsRendering(v):
+		if _, err := argspec.Convert(keywords[key].kind, AsWritten(v)); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+// Setting is one keyword's definition.
+type Setting struct {
+	Value any
+	Place diag.Place
+}
+
+// Keywords holds every definition of each keyword that bears on a task, outermost first.
+type Keywords map[string][]Setting
+
+// with returns k and the keywords of e that are inherited.
+func (k Keywords) with(e entry) Keywords {
+	return k.adding(e, func(name string) bool { return keywords[name].inherited })
+}
+
+// withOwn returns k and the keywords of e that no one inherits.
+func (k Keywords) withOwn(e entry) Keywords {
+	return k.adding(e, func(name string) bool { return !keywords[name].inherited })
+}
+
+func (k Keywords) adding(e entry, wanted func(name string) bool) Keywords {
+	more := make(Keywords, len(k)+e.Len())
+	maps.Copy(more, k)
+	for name, v := range e.All() {
+		if v != nil && wanted(name) {
+			more[name] = with(k[name], Setting{v, e.at(name)})
+		}
+	}
+	return more
+}
+
+// Has reports whether a keyword is set at any level.
+func (k Keywords) Has(name string) bool {
+	return len(k[name]) > 0
+}
+
+// List returns the items of every definition of a keyword that adds up, such as when.
+func (k Keywords) List(name string) []Setting {
+	var all []Setting
+	for _, setting := range k[name] {
+		for _, item := range listOf(setting.Value) {
+			all = append(all, Setting{item, setting.Place})
+		}
+	}
+	return all
+}
+
+// Definitions is List without the places.
+func (k Keywords) Definitions(name string) []any {
+	var all []any
+	for _, setting := range k.List(name) {
+		all = append(all, setting.Value)
+	}
+	return all
+}
+
+// AsWritten returns each keyword's innermost definition, as data.
+func (k Keywords) AsWritten() *value.Dict {
+	written := value.NewDict(len(k))
+	for _, name := range slices.Sorted(maps.Keys(k)) {
+		written.Set(name, AsWritten(k[name][len(k[name])-1].Value))
+	}
+	return written
+}

@@ -1,0 +1,169 @@
+// Package playbook turns plays, roles and task files into trees of steps.
+//
+// Everything that can be known before a run is settled here: imports are expanded, keywords are
+// checked and inherited, modules are found, and tasks that the tags leave out are dropped.
+// Includes are expanded by the same code while the play runs.
+package playbook
+
+import (
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Step is a [*Task] or a [*Block].
+type Step interface {
+	isStep()
+}
+
+// Block is a list of steps, with what follows when one of them fails.
+type Block struct {
+	Steps, Rescue, Always []Step
+	// Role is set if the steps are a role's own tasks.
+	Role *RoleUse
+}
+
+// RoleUse tells apart the uses of a role, which runs once a play unless they differ.
+type RoleUse struct {
+	Key     string
+	Repeats bool
+}
+
+func (*Task) isStep()  {}
+func (*Block) isStep() {}
+
+// Additions are what loading a role gives to the whole play.
+type Additions struct {
+	// Handlers has one list for each file, in the order of loading.
+	Handlers [][]*Task
+	// Public lists the roles whose variables every task sees.
+	Public []*project.Role
+}
+
+// Context is what a task takes from the play, roles, includes and blocks around it.
+type Context struct {
+	Keywords Keywords
+
+	vars        []*scope.Layer  // of blocks, imports and the task
+	params      []*scope.Layer  // of includes
+	roles       []*project.Role // outermost first; the last is the task's own
+	includers   []*project.Role // the roles whose tasks included or imported this one
+	dirs        []string        // of the task's file, then of the files that led to it
+	collections []string
+	handlers    bool // the tasks are handlers, or were included by one
+	depth       int
+}
+
+// Role returns the role that the task belongs to, or nil.
+func (c *Context) Role() *project.Role {
+	if len(c.roles) == 0 {
+		return nil
+	}
+	return c.roles[len(c.roles)-1]
+}
+
+// Variables adds the context's definitions to those of its play.
+func (c *Context) Variables(play scope.Task) *scope.Task {
+	t := play
+	if role := c.Role(); role != nil {
+		t = role.Enter(t, c.roles[:len(c.roles)-1])
+	}
+	t.Vars = slices.Concat(t.Vars, c.vars)
+	t.Params = slices.Concat(t.Params, c.params)
+	if len(c.dirs) > 0 && !slices.Contains(t.SearchPath, c.dirs[0]) {
+		t.SearchPath = with(t.SearchPath, c.dirs[0])
+	}
+	if len(c.includers) > 0 {
+		t.Magic = with(t.Magic, parentRoles(c.includers))
+	}
+	return &t
+}
+
+func parentRoles(includers []*project.Role) *value.Dict {
+	names, paths := value.NewList(), value.NewList()
+	for _, role := range slices.Backward(includers) {
+		names.Items = append(names.Items, role.FullName())
+		paths.Items = append(paths.Items, role.Path)
+	}
+	return value.DictOf("ansible_parent_role_names", names, "ansible_parent_role_paths", paths)
+}
+
+// inside returns the context below a block, task or other entry.
+func (c Context) inside(e entry) Context {
+	c.Keywords = c.Keywords.with(e)
+	if layer := scope.LayerOf(e.document, value.Field[*value.Dict](e.Dict, "vars")); layer != nil {
+		c.vars = with(c.vars, layer)
+	}
+	if names, given := e.Get("collections"); given {
+		c.collections = slices.Concat(texts(names), c.collections)
+	}
+	return c
+}
+
+// Tasks calls visit for every task of steps, in the order written.
+func Tasks(steps []Step, visit func(*Task)) {
+	for _, step := range steps {
+		switch step := step.(type) {
+		case *Task:
+			visit(step)
+		case *Block:
+			Tasks(slices.Concat(step.Steps, step.Rescue, step.Always), visit)
+		}
+	}
+}
+
+// with appends without touching what the slice shares with others.
+func with[T any](list []T, more ...T) []T {
+	return append(slices.Clip(list), more...)
+}
+
+// listOf reads a keyword that takes one value or a list of them.
+func listOf(v any) []any {
+	if items, isList := value.Items(v); isList || v == nil {
+		return items
+	}
+	return []any{v}
+}
+
+// source returns a scalar as it was written.
+func source(v any) string {
+	switch v := v.(type) {
+	case *value.Template:
+		return v.Source
+	case value.Unsafe:
+		return string(v)
+	}
+	return value.Str(v)
+}
+
+func texts(v any) []string {
+	var all []string
+	for _, item := range listOf(v) {
+		all = append(all, source(item))
+	}
+	return all
+}
+
+// AsWritten returns a definition as data, with each template as its text.
+func AsWritten(definition any) any {
+	return value.MapLeaves(definition, func(leaf any) any {
+		switch leaf := leaf.(type) {
+		case *value.Template, value.Unsafe:
+			return source(leaf)
+		case value.Sealed:
+			return string(leaf)
+		}
+		return leaf
+	})
+}
+
+// placed puts err at a place unless it has one.
+func placed(place diag.Place, err error) error {
+	if _, has := diag.PlaceOf(err); has {
+		return err
+	}
+	return place.Wrap(err)
+}

@@ -1,0 +1,111 @@
+package playbook
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Reader renders keywords. It keeps the first error, so that many can be read before one check.
+type Reader struct {
+	Keywords Keywords
+	Scope    *scope.Scope
+	Err      error
+}
+
+// Value returns the innermost definition that does not come to omit, or nil.
+func (r *Reader) Value(name string) any {
+	return r.converted(name, "raw")
+}
+
+func (r *Reader) converted(name, kind string) any {
+	for _, setting := range slices.Backward(r.Keywords[name]) {
+		v, err := r.Scope.Render(setting.Value)
+		if errors.Is(err, scope.ErrOmitted) {
+			continue
+		}
+		if err == nil && v != nil {
+			if v, err = argspec.Convert(kind, v); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		if err == nil {
+			return v
+		}
+		if r.Err == nil {
+			r.Err = placed(setting.Place, err)
+		}
+		break
+	}
+	return nil
+}
+
+func read[T any](r *Reader, name, kind string, fallback T) T {
+	if v, given := r.converted(name, kind).(T); given {
+		return v
+	}
+	return fallback
+}
+
+// Bool reads a keyword that is true or false.
+func (r *Reader) Bool(name string, fallback bool) bool {
+	return read(r, name, "bool", fallback)
+}
+
+// OptionalBool is Bool, with nil for a keyword that is not set.
+func (r *Reader) OptionalBool(name string) *bool {
+	if v, given := r.converted(name, "bool").(bool); given {
+		return &v
+	}
+	return nil
+}
+
+// Int reads a whole number.
+func (r *Reader) Int(name string, fallback int) int {
+	return read(r, name, "int", fallback)
+}
+
+// Float reads a number.
+func (r *Reader) Float(name string, fallback float64) float64 {
+	return read(r, name, "float", fallback)
+}
+
+// Text reads text, which is empty if the keyword is not set.
+func (r *Reader) Text(name string) string {
+	return read(r, name, "str", "")
+}
+
+// Texts reads one text or a list of them.
+func (r *Reader) Texts(name string) []string {
+	var all []string
+	for _, item := range listOf(r.Value(name)) {
+		all = append(all, texts(item)...)
+	}
+	return all
+}
+
+// Holds evaluates a keyword's conditions in order, and returns the first that is false.
+func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
+	for _, condition := range r.Keywords.List(name) {
+		if holds, err := r.Scope.Condition(condition.Value); err != nil || !holds {
+			return false, condition.Value, placed(condition.Place, err)
+		}
+	}
+	return true, nil, nil
+}
+
+// label renders a name for people. One that cannot be rendered is shown as it was written.
+func label(definition any, s *scope.Scope) string {
+	if !value.NeedsRendering(definition) || s == nil {
+		return source(definition)
+	}
+	rendered, err := s.Render(definition)
+	if err != nil {
+		return source(definition)
+	}
+	return value.Str(rendered)
+}

@@ -1,0 +1,142 @@
+package taskrun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
+	address := cmp.Or(o.Text("name", ""), o.Text("hostname", ""), o.Text("host", ""))
+	var groups []string
+	for _, group := range o.Texts("groupname", o.Texts("groups", o.Texts("group")...)...) {
+		if group = strings.TrimSpace(group); group != "" && !slices.Contains(groups, group) {
+			groups = append(groups, group)
+		}
+	}
+	switch {
+	case o.Err != nil:
+		return nil, o.Err
+	case args.Has(kv.RawParams):
+		return nil, errors.New("add_host takes only name=value arguments")
+	case address == "":
+		return nil, errors.New("add_host needs a name")
+	}
+	vars := args.Filter(func(key string, _ any) bool {
+		return key != "name" && key != "hostname" && key != "groupname" && key != "groups"
+	})
+	name, port, _ := hostname.Split(address)
+	if port != 0 {
+		vars.Set("ansible_ssh_port", port)
+	}
+	changed, err := c.World.AddHost(name, groups, vars)
+	added := value.DictOf("host_name", name, "groups", value.ListOf(groups), "host_vars", vars)
+	c.result.Added = []string{name}
+	return value.DictOf("changed", changed, "add_host", added), err
+}
+
+func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
+	group := strings.ReplaceAll(o.Text("key", ""), " ", "-")
+	parents := o.Texts("parents", "all")
+	for i, parent := range parents {
+		parents[i] = strings.ReplaceAll(parent, " ", "-")
+	}
+	if err := o.Done(); err != nil {
+		return nil, err
+	}
+	if group == "" {
+		return nil, errors.New("group_by needs a key")
+	}
+	changed, err := c.World.GroupBy(c.Host, group, parents)
+	return value.DictOf("changed", changed, "add_group", group, "parent_groups", value.ListOf(parents)), err
+}
+
+func setStats(o *argspec.Options) (*value.Dict, error) {
+	data := o.Dict("data").Clone()
+	stats := value.DictOf("data", data, "per_host", o.Bool("per_host", false), "aggregate", o.Bool("aggregate", true))
+	for name := range data.All() {
+		if !scope.IsVariableName(name) {
+			return nil, fmt.Errorf("set_stats: %q cannot be the name of a variable", name)
+		}
+	}
+	return value.DictOf("changed", false, "ansible_stats", stats), o.Done()
+}
+
+// validate checks the variables that a spec names, and the arguments that were provided, against it.
+func (c *call) validate(o *argspec.Options) (*value.Dict, error) {
+	spec, provided := o.Dict("argument_spec"), o.Dict("provided_arguments")
+	result := value.DictOf("validate_args_context", o.Dict("validate_args_context").Clone())
+	if o.Err != nil || spec == nil {
+		return nil, cmp.Or(o.Err, errors.New("validate_argument_spec needs an argument_spec"))
+	}
+	args := &value.Dict{}
+	for name := range spec.All() {
+		v, defined, err := c.run.Scope.Get(name)
+		if err != nil {
+			return nil, err
+		}
+		if defined {
+			args.Set(name, v)
+		}
+	}
+	args.Update(provided)
+	problems := argspec.Validate(spec, args)
+	if len(problems) == 0 {
+		result.Set("msg", "The arg spec validation passed")
+		return result, nil
+	}
+	result.Update(value.DictOf(
+		"failed", true, "msg", "Validation of arguments failed:\n"+strings.Join(problems, "\n"),
+		"argument_spec_data", spec, "argument_errors", value.ListOf(problems),
+	))
+	return result, nil
+}
+
+func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
+	echo, prompt := o.Bool("echo", true), o.Text("prompt", "")
+	seconds, minutes := o.Seconds("seconds", 0).Truncate(time.Second), (60 * o.Seconds("minutes", 0).Truncate(time.Second))
+	if o.Has("seconds") && o.Has("minutes") {
+		return nil, errors.New("pause takes seconds or minutes, not both")
+	}
+	if err := o.Done(); err != nil {
+		return nil, err
+	}
+	var (
+		start  = time.Now()
+		answer string
+		err    error
+	)
+	switch {
+	case o.Has("seconds") || o.Has("minutes"):
+		if prompt != "" {
+			c.Log.Warn(prompt)
+		}
+		err = c.sleep(max(seconds+minutes, time.Second))
+	case c.Prompt == nil:
+		c.Log.Warn(c.Task.Place.String() + ": there is no terminal, so this pause does not wait")
+	default:
+		answer, err = c.Prompt(fmt.Sprintf("[%s]\n%s: ", c.title, cmp.Or(prompt, "Press Enter to go on")), !echo)
+	}
+	stop := time.Now()
+	length, unit := stop.Sub(start).Minutes(), "minutes"
+	if o.Has("seconds") {
+		length, unit = stop.Sub(start).Seconds(), "seconds"
+	}
+	const layout = "2006-01-02 15:04:05.000000"
+	return value.DictOf(
+		"changed", false, "rc", 0, "stderr", "", "stdout", "Paused for "+value.Str(math.Round(length*100)/100)+" "+unit,
+		"start", start.Format(layout), "stop", stop.Format(layout), "delta", int(stop.Sub(start).Seconds()),
+		"echo", echo, "user_input", answer,
+	), err
+}

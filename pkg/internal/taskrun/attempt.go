@@ -1,0 +1,162 @@
+package taskrun
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// attempt carries out the module or action once. An error means that it could not even begin,
+// which failed_when and until have no say in.
+func (c *call) attempt() (record.Outcome, error) {
+	c.lesson = lesson{}
+	if c.prepared.NeedsPlay() {
+		result, err := c.act()
+		return record.OutcomeOf(result), err
+	}
+	outcome, err := c.execute()
+	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
+		outcome, err = c.await(outcome)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	facts := value.Field[*value.Dict](outcome.Result, "ansible_facts")
+	if c.prepared.Builtin() == "set_fact" {
+		c.lesson.assigned = facts
+	}
+	if c.prepared.Builtin() != "set_fact" || flag(outcome.Result, "_ansible_facts_cacheable") {
+		c.lesson.facts = facts
+	}
+	outcome.Result.Delete("_ansible_facts_cacheable")
+	return outcome, nil
+}
+
+// act runs one of the actions that need the play.
+func (c *call) act() (*value.Dict, error) {
+	name := c.prepared.Builtin()
+	if c.run.Async > 0 {
+		return nil, fmt.Errorf("%s cannot run with async", name)
+	}
+	args, err := c.prepared.Args(c.run)
+	if err != nil {
+		return nil, err
+	}
+	options := argspec.Read(args)
+	switch name {
+	case "add_host":
+		return c.addHost(args)
+	case "group_by":
+		return c.groupBy(options)
+	case "include_vars":
+		return c.includeVars(options)
+	case "pause":
+		return c.pause(options)
+	case "reboot":
+		return c.reboot(options)
+	case "set_stats":
+		return setStats(options)
+	case "validate_argument_spec":
+		return c.validate(options)
+	case "wait_for_connection":
+		return c.waitForConnection(options)
+	}
+	return nil, fmt.Errorf("%s is not supported", name)
+}
+
+func (c *call) execute() (record.Outcome, error) {
+	job, outcome, err := c.prepared.Build(c.run)
+	if job != nil {
+		c.result.args = job.Args
+		outcome = c.Executor.Run(c.ctx, c.Host, job)
+	}
+	return outcome, err
+}
+
+// helper builds a job that the task needs for its own ends, with the task's host and become.
+func (c *call) helper(module string, args *value.Dict) (*record.Job, error) {
+	task, err := c.Builder.Prepare(payload.Call{Module: module, Args: args, File: c.Task.Place.File, Line: c.Task.Place.Line})
+	if err != nil {
+		return nil, err
+	}
+	run := c.run
+	run.Async, run.Check, run.ModuleDefaults = 0, false, nil
+	job, outcome, err := task.Build(run)
+	if job == nil && err == nil {
+		err = fmt.Errorf("%s: %s", module, messageOf(outcome))
+	}
+	return job, err
+}
+
+func messageOf(outcome record.Outcome) string {
+	return value.Field[string](outcome.Result, "msg")
+}
+
+// await polls a job that runs in the background, unless poll is 0.
+func (c *call) await(started record.Outcome) (record.Outcome, error) {
+	poll := argspec.Seconds(float64(c.keywords.Int("poll", 15)))
+	if poll == 0 || c.keywords.Err != nil {
+		return started, c.keywords.Err
+	}
+	id, _ := started.Result.Get("ansible_job_id")
+	status, err := c.helper("ansible.builtin.async_status", value.DictOf("jid", id))
+	if err != nil {
+		return started, err
+	}
+	limit := argspec.Seconds(float64(c.run.Async))
+	deadline := time.Now().Add(limit)
+	// Most jobs are short, so the first looks come sooner than poll asks.
+	for wait := 100 * time.Millisecond; ; wait = min(2*wait, poll) {
+		if err := c.sleep(min(wait, time.Until(deadline))); err != nil {
+			return started, fmt.Errorf("%w; the job %v goes on", err, id)
+		}
+		late := !time.Now().Before(deadline)
+		outcome := c.Executor.Run(c.ctx, c.Host, status)
+		switch {
+		case outcome.Status == record.Failed && late && !outcome.Result.Has("rc"), late && !flag(outcome.Result, "finished"):
+			return overdue(outcome, c.run.Async), nil
+		case flag(outcome.Result, "finished") || outcome.Status == record.Failed:
+			return outcome, c.forget(id)
+		}
+	}
+}
+
+func overdue(last record.Outcome, seconds int) record.Outcome {
+	if last.Status == record.Unreachable {
+		return last
+	}
+	outcome := record.Failure(fmt.Sprintf("async task did not complete within the requested time - %ds", seconds))
+	outcome.Result.Set("async_result", last.Result)
+	return outcome
+}
+
+// forget removes a finished job's file from the host.
+func (c *call) forget(id any) error {
+	job, err := c.helper("ansible.builtin.async_status", value.DictOf("jid", id, "mode", "cleanup"))
+	if err == nil {
+		c.Executor.Run(c.ctx, c.Host, job) // the job's own outcome stands either way
+	}
+	return err
+}
+
+// include renders what an include task asks for. The scheduler does the loading.
+func (c *call) include(item *value.Dict) (record.Outcome, error) {
+	args, err := c.prepared.Args(payload.Run{Scope: c.run.Scope})
+	if err != nil {
+		return record.Outcome{}, err
+	}
+	c.result.Inclusions = []playbook.Inclusion{{Args: args, Loop: item, Secret: c.run.Scope.UsedSecret(), Key: value.Repr(args)}}
+	result := value.DictOf("include_args", args)
+	if c.Task.Action == "include_tasks" {
+		result = value.DictOf("include", playbook.IncludedFile(args), "include_args", &value.Dict{})
+	}
+	if item == nil {
+		result.Set("changed", false)
+	}
+	return record.OutcomeOf(result), nil
+}

@@ -1,0 +1,186 @@
+package taskrun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// varsFolder says which files of a folder include_vars reads.
+type varsFolder struct {
+	depth          int // 0 for no limit
+	matching       string
+	ignored        []string
+	extensions     []string
+	ignoresUnknown bool
+}
+
+func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
+	file := strings.TrimRight(cmp.Or(o.Text("file", ""), o.Text(kv.RawParams, "")), "\n")
+	dir, name, behaviour := o.Text("dir", ""), o.Text("name", ""), o.Text("hash_behaviour", "")
+	folder := varsFolder{
+		depth:          o.Int("depth", 0),
+		matching:       o.Text("files_matching", ""),
+		ignored:        strings.Fields(strings.Join(o.Texts("ignore_files"), " ")),
+		extensions:     o.Texts("extensions", "yaml", "yml", "json"),
+		ignoresUnknown: o.Bool("ignore_unknown_extensions", false),
+	}
+	switch err := o.Done(); {
+	case err != nil:
+		return nil, err
+	case (file == "") == (dir == ""):
+		return nil, errors.New("include_vars needs either a file or a dir")
+	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
+		return nil, errors.New("hash_behaviour must be merge or replace")
+	}
+	paths, err := c.varsPaths(file, dir, folder)
+	layer := &scope.Layer{}
+	if err == nil {
+		layer, err = c.readVars(paths, name, behaviour == "merge")
+	}
+	if err != nil {
+		return value.DictOf(
+			"failed", true, "message", Message(err), "msg", Message(err),
+			"ansible_included_var_files", value.NewList(), "ansible_facts", &value.Dict{},
+		), nil
+	}
+	c.lesson.included = layer
+	c.result.NoLog = layer.Secret
+	return value.DictOf("ansible_included_var_files", value.ListOf(paths), "ansible_facts", c.shownVars(layer)), nil
+}
+
+func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) {
+	if file != "" {
+		path, err := c.run.Scope.FindFile("vars", file)
+		return []string{path}, err
+	}
+	dir = pypath.ExpandUser(dir)
+	if !filepath.IsAbs(dir) {
+		base := filepath.Dir(c.Task.Place.File)
+		if role := c.Task.Role(); role != nil {
+			base = filepath.Join(role.Path, "vars")
+			dir = strings.TrimPrefix(dir+"/", "vars/")
+		}
+		var err error
+		if dir, err = filepath.Abs(filepath.Join(base, dir)); err != nil {
+			return nil, err
+		}
+	}
+	return folder.walk(dir, 1)
+}
+
+// walk lists a folder's files in order, and then those of its subfolders.
+func (f varsFolder) walk(dir string, depth int) (paths []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var below []string
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if f.depth == 0 || depth < f.depth {
+				more, err := f.walk(path, depth+1)
+				if err != nil {
+					return nil, err
+				}
+				below = append(below, more...)
+			}
+			continue
+		}
+		if wanted, err := f.wants(path); err != nil {
+			return nil, err
+		} else if wanted {
+			paths = append(paths, path)
+		}
+	}
+	return append(paths, below...), nil
+}
+
+func (f varsFolder) wants(path string) (bool, error) {
+	name := filepath.Base(path)
+	if found, err := search(f.matching, name); !found {
+		return false, err
+	}
+	for _, pattern := range f.ignored {
+		if found, err := search(pattern+"$", name); found || err != nil {
+			return false, err
+		}
+	}
+	known := slices.Contains(f.extensions, strings.TrimPrefix(filepath.Ext(name), "."))
+	if !known && !f.ignoresUnknown {
+		return false, fmt.Errorf("%s does not end in one of: %s", path, strings.Join(f.extensions, ", "))
+	}
+	return known, nil
+}
+
+func search(pattern, text string) (bool, error) {
+	re, err := pyre.Compile(pattern, 0)
+	if err != nil {
+		return false, err
+	}
+	match, err := re.Search(text)
+	return match != nil, err
+}
+
+// readVars joins files into one layer, under a name if there is one.
+func (c *call) readVars(paths []string, name string, merges bool) (*scope.Layer, error) {
+	joined := &scope.Layer{Vars: &value.Dict{}}
+	for _, path := range paths {
+		layer, err := c.World.Files().Vars(path)
+		if err != nil {
+			return nil, err
+		}
+		joined.Vars = hostdb.Combine(joined.Vars, layer.Vars, merges)
+		joined.File, joined.Secret = layer.File, joined.Secret || layer.Secret
+	}
+	if name != "" {
+		joined.Vars = value.DictOf(name, joined.Vars)
+	}
+	if !merges {
+		return joined, nil
+	}
+	present := &value.Dict{}
+	for name := range joined.Vars.All() {
+		if definition, defined := c.run.Scope.Definition(name); defined {
+			present.Set(name, definition)
+		}
+	}
+	joined.Vars = hostdb.Combine(present, joined.Vars, true)
+	return joined, nil
+}
+
+// shownVars returns the variables for the task's result. They are rendered only if it is
+// registered, since rendering may have effects; one that cannot be rendered stays as written.
+func (c *call) shownVars(layer *scope.Layer) any {
+	if c.Task.Register == "" {
+		return playbook.AsWritten(layer.Vars)
+	}
+	vars := *c.Vars
+	vars.Params = append(slices.Clip(vars.Params), layer)
+	s, err := c.World.Scope(c.Host, &vars)
+	if err != nil {
+		return playbook.AsWritten(layer.Vars)
+	}
+	shown := value.MapLeaves(layer.Vars, func(leaf any) any {
+		if rendered, err := s.Render(leaf); err == nil {
+			return rendered
+		}
+		return playbook.AsWritten(leaf)
+	})
+	c.result.NoLog = c.result.NoLog || s.UsedSecret()
+	return shown
+}

@@ -1,0 +1,233 @@
+package taskrun
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// loop is a task's items, and what loop_control says of them.
+type loop struct {
+	items           *value.List
+	name, indexName string
+	extended        bool
+	showsAll        bool
+	pause           time.Duration
+}
+
+func (e *execution) loop(s *scope.Scope) *Result {
+	l, err := e.readLoop(s)
+	var outcome record.Outcome
+	switch {
+	case err != nil:
+		outcome = e.withoutItems(s, err)
+	case len(l.items.Items) == 0:
+		outcome = record.OutcomeOf(value.DictOf(
+			"changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", value.NewList(),
+		))
+	default:
+		return summarize(e.title, e.runItems(l, s))
+	}
+	return e.conclude(&Result{Title: e.title}, outcome, s)
+}
+
+// withoutItems lets a false condition excuse a list that is undefined.
+func (e *execution) withoutItems(s *scope.Scope, cause error) record.Outcome {
+	if scope.IsUndefined(cause) {
+		k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
+		if holds, falseOne, err := k.Holds("when"); !holds && err == nil {
+			return skipped(falseOne)
+		}
+	}
+	return failure(cause)
+}
+
+func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
+	items, err := e.items(s)
+	if err != nil {
+		return nil, err
+	}
+	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
+	l := &loop{
+		items:     value.NewList(items...),
+		name:      cmp.Or(control.Text("loop_var"), "item"),
+		indexName: control.Text("index_var"),
+		extended:  control.Bool("extended", false),
+		showsAll:  control.Bool("extended_allitems", true),
+		pause:     argspec.Seconds(control.Float("pause", 0)),
+	}
+	return l, control.Err
+}
+
+func (e *execution) items(s *scope.Scope) ([]any, error) {
+	terms := e.Task.Loop.Terms
+	if lookup := e.Task.Loop.Lookup; lookup != "" {
+		return s.With(value.DictOf("_first_found_folder", searchFolder(e.Task.Module))).Lookup(lookup, terms.Value)
+	}
+	rendered, err := s.Render(terms.Value)
+	if err != nil {
+		return nil, err
+	}
+	items, isList := value.Items(rendered)
+	if !isList {
+		err := terms.Place.Errorf("loop needs a list, not a %s", value.TypeName(rendered))
+		return nil, diag.WithHint(err, "use dict2items for a mapping, and query() rather than lookup()")
+	}
+	return items, nil
+}
+
+// searchFolder is where with_first_found looks, which Ansible guesses from the module's name.
+func searchFolder(module string) string {
+	for _, word := range []string{"template", "var"} {
+		if strings.Contains(module, word) {
+			return word + "s"
+		}
+	}
+	return "files"
+}
+
+// variables returns what a task sees of the item at i, which its result shows too.
+func (l *loop) variables(i int) *value.Dict {
+	items := l.items.Items
+	vars := value.DictOf(l.name, items[i], "ansible_loop_var", l.name)
+	if l.indexName != "" {
+		vars.Set(l.indexName, i)
+		vars.Set("ansible_index_var", l.indexName)
+	}
+	if !l.extended {
+		return vars
+	}
+	n := len(items)
+	about := value.DictOf("index", i+1, "index0", i, "first", i == 0, "last", i == n-1, "length", n, "revindex", n-i, "revindex0", n-i-1)
+	if l.showsAll {
+		about.Set("allitems", l.items)
+	}
+	if i+1 < n {
+		about.Set("nextitem", items[i+1])
+	}
+	if i > 0 {
+		about.Set("previtem", items[i-1])
+	}
+	vars.Set("ansible_loop", about)
+	return vars
+}
+
+// identities returns, for each item, a text that is equal only where its variables are.
+func (l *loop) identities() []string {
+	var whole [sha256.Size]byte
+	if l.extended {
+		whole = sha256.Sum256([]byte(value.Repr(l.items)))
+	}
+	keys := make([]string, len(l.items.Items))
+	for i, item := range l.items.Items {
+		keys[i] = value.Repr(item)
+		if l.extended || l.indexName != "" {
+			keys[i] += fmt.Sprintf(" %d %x", i, whole)
+		}
+	}
+	return keys
+}
+
+func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
+	var identities []string
+	if e.Task.IsInclude() {
+		identities = l.identities()
+	}
+	carried := &value.Dict{} // what earlier items registered and set
+	for i := range l.items.Items {
+		if i > 0 {
+			if err := e.sleep(l.pause); err != nil {
+				return append(results, &Result{Outcome: failure(err)})
+			}
+		}
+		began, vars := time.Now(), l.variables(i)
+		s := base.With(carried).With(vars)
+		result := e.once(s, vars)
+		result.Result.Update(vars)
+		for j := range result.Inclusions {
+			result.Inclusions[j].Key += identities[i]
+		}
+		for _, lesson := range result.lessons {
+			lesson.preview(carried, s)
+		}
+		if e.Task.Register != "" {
+			carried.Set(e.Task.Register, result.Result)
+		}
+		stop := e.control(result, l.items.Items[i], base.With(carried).With(vars))
+		result.Duration = time.Since(began)
+		e.Item(result)
+		if results = append(results, result); stop {
+			break
+		}
+	}
+	return results
+}
+
+// control labels an item's result, and reports whether break_when ends the loop.
+func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool) {
+	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
+	result.Label = item
+	if label := control.Value("label"); label != nil {
+		result.Label = label
+	}
+	err := control.Err
+	if len(control.Keywords.List("break_when")) > 0 && err == nil {
+		stop, _, err = control.Holds("break_when")
+	}
+	// The label of an item that is skipped often needs what the condition found missing.
+	if err != nil && result.Status != record.Skipped {
+		result.Result.Update(value.DictOf("failed", true, "msg", Message(err)))
+		e.conclude(result, finished(result.Result), s)
+	}
+	return stop
+}
+
+// summarize returns the result of a whole loop.
+func summarize(title string, items []*Result) *Result {
+	summary := &Result{Title: title}
+	results, worst := value.NewList(), record.Skipped
+	for _, item := range items {
+		results.Items = append(results.Items, item.Result)
+		summary.NoLog = summary.NoLog || item.NoLog
+		summary.Notify = append(summary.Notify, item.Notify...)
+		summary.Inclusions = append(summary.Inclusions, item.Inclusions...)
+		summary.Added = append(summary.Added, item.Added...)
+		summary.lessons = append(summary.lessons, item.lessons...)
+		if gravity(item.Status) > gravity(worst) {
+			worst = item.Status
+		}
+	}
+	result := value.DictOf("results", results, "skipped", worst == record.Skipped)
+	message := "All items completed"
+	if slices.ContainsFunc(items, func(item *Result) bool { return item.Status == record.Failed }) {
+		result.Set("failed", true)
+		message = "One or more items failed"
+	}
+	switch worst {
+	case record.Skipped:
+		message = "All items skipped"
+	case record.Unreachable:
+		result.Set("unreachable", true)
+	}
+	result.Set("msg", message)
+	result.Set("changed", slices.ContainsFunc(items, (*Result).Changed))
+	summary.Outcome = record.OutcomeOf(result)
+	summary.Ignored = worst.IsFailure() && !slices.ContainsFunc(items, func(item *Result) bool {
+		return item.Status == worst && !item.Ignored
+	})
+	return summary
+}
+
+func gravity(status record.Status) int {
+	return slices.Index([]record.Status{record.Skipped, record.OK, record.Changed, record.Failed, record.Unreachable}, status)
+}

@@ -1,0 +1,249 @@
+package taskrun
+
+import (
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// call is a task with its keywords rendered, for one host and one item.
+type call struct {
+	*execution
+	keywords *playbook.Reader
+	prepared *payload.Task
+	run      payload.Run
+	result   *Result
+	// lesson is what the latest attempt found out.
+	lesson lesson
+}
+
+// once runs the task without its loop. The scope already holds the item's variables, if any.
+func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
+	c := &call{
+		execution: e,
+		keywords:  &playbook.Reader{Keywords: e.Task.Keywords, Scope: s},
+		run:       payload.Run{Name: e.title, Scope: s},
+		result:    &Result{Title: e.title},
+	}
+	outcome, err := c.carryOut(item)
+	if err != nil {
+		outcome = failure(err)
+	}
+	return e.conclude(c.result, outcome, s)
+}
+
+// conclude adds what no_log and the ignore keywords say of an outcome.
+func (e *execution) conclude(result *Result, outcome record.Outcome, s *scope.Scope) *Result {
+	k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
+	result.Outcome = outcome
+	result.NoLog = k.Bool("no_log", false) || k.Err != nil || result.NoLog
+	switch outcome.Status {
+	case record.Failed:
+		result.Ignored = k.Bool("ignore_errors", false)
+	case record.Unreachable:
+		result.Ignored = k.Bool("ignore_unreachable", false)
+	}
+	return result
+}
+
+func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
+	if err := c.findDelegate(item); err != nil {
+		return record.Outcome{}, err
+	}
+	// A keyword that cannot be rendered is no error in a task that is skipped.
+	c.readAccess()
+	if holds, falseOne, err := c.keywords.Holds("when"); !holds {
+		return skipped(falseOne), err
+	}
+	if err := c.readKeywords(); err != nil {
+		return record.Outcome{}, err
+	}
+	if c.Task.IsInclude() {
+		return c.include(item)
+	}
+	return c.repeat()
+}
+
+func skipped(condition any) record.Outcome {
+	return record.OutcomeOf(value.DictOf(
+		"changed", false, "skipped", true, "skip_reason", "Conditional result was False",
+		"false_condition", playbook.AsWritten(condition),
+	))
+}
+
+func (c *call) findDelegate(item *value.Dict) error {
+	name := c.keywords.Text("delegate_to")
+	if name == "" {
+		return c.keywords.Err
+	}
+	s, err := c.World.Scope(name, c.Vars)
+	if err != nil {
+		return err
+	}
+	c.run.Delegate, c.run.DelegateScope, c.result.Delegate = name, s.With(item), name
+	return nil
+}
+
+func (c *call) readAccess() {
+	k := c.keywords
+	own := record.Access{
+		Connection: record.Connection{Type: k.Text("connection"), User: k.Text("remote_user"), Port: k.Int("port", 0)},
+		Become: record.Become{
+			Enabled: k.OptionalBool("become"), Method: k.Text("become_method"), User: k.Text("become_user"),
+			Exe: k.Text("become_exe"), Flags: k.Text("become_flags"),
+		},
+	}
+	c.run.Access = own.Or(c.Access)
+	if c.run.DelegateScope != nil {
+		own.Connection.Host = c.run.Delegate
+		if address, defined, err := c.run.DelegateScope.Setting("ansible_host", "ansible_ssh_host"); defined && err == nil {
+			own.Connection.Host = value.Str(address)
+		}
+	}
+	if own.Connection != (record.Connection{}) {
+		c.run.Scope = c.run.Scope.WithAccess(own)
+		k.Scope = c.run.Scope
+	}
+}
+
+func (c *call) readKeywords() (err error) {
+	k := c.keywords
+	c.run.Environment = k.Keywords.Definitions("environment")
+	c.run.ModuleDefaults = k.Keywords.Definitions("module_defaults")
+	c.run.Check = k.Bool("check_mode", c.Check)
+	c.run.Diff = k.Bool("diff", c.Diff)
+	c.run.NoLog = k.Bool("no_log", false)
+	c.run.Timeout = float64(k.Int("timeout", 0))
+	c.run.Async = k.Int("async", 0)
+	c.result.Notify = k.Texts("notify")
+	// These two matter only after a failure, but a mistake in them should show at once.
+	k.Bool("ignore_errors", false)
+	k.Bool("ignore_unreachable", false)
+	if c.prepared, err = c.Task.Call(c.Builder, c.run.Scope); err != nil {
+		return err
+	}
+	return k.Err
+}
+
+// patience reads retries and delay. A task that is not to be repeated gets no retries.
+func (c *call) patience() (retries int, delay time.Duration) {
+	if c.Task.Keywords.Has("until") {
+		retries = 3
+	}
+	seconds := c.keywords.Float("delay", 5)
+	if seconds < 0 {
+		seconds = 1
+	}
+	return max(c.keywords.Int("retries", retries), 0), argspec.Seconds(seconds)
+}
+
+// repeat makes attempts until one is final.
+func (c *call) repeat() (record.Outcome, error) {
+	retries, delay := c.patience()
+	delegatesFacts := c.keywords.Bool("delegate_facts", false)
+	if c.keywords.Err != nil {
+		return record.Outcome{}, c.keywords.Err
+	}
+	for attempt := 1; ; attempt++ {
+		outcome, err := c.attempt()
+		if err != nil || outcome.Status == record.Unreachable || outcome.Result.Has("timedout") {
+			return finished(outcome.Result), err
+		}
+		if delegatesFacts {
+			c.lesson.host = c.run.Delegate
+		}
+		c.result.lessons = []lesson{c.lesson}
+		result := outcome.Result
+		setDefault(result, "failed", false)
+		setDefault(result, "changed", false)
+		if retries > 0 {
+			result.Set("attempts", attempt)
+		}
+		c.judge(result)
+		if retries == 0 {
+			return finished(result), nil
+		}
+		if done, err := c.isDone(result); done || err != nil {
+			return finished(result), err
+		}
+		if attempt > retries {
+			result.Set("attempts", retries) // as Ansible counts
+			result.Set("failed", true)
+			return finished(result), nil
+		}
+		c.Log.Info(c.Host + ": " + c.title + ": trying again")
+		if err := c.sleep(delay); err != nil {
+			return record.Outcome{}, err
+		}
+	}
+}
+
+func finished(result *value.Dict) record.Outcome {
+	outcome := record.OutcomeOf(result)
+	if outcome.Status.IsFailure() {
+		setDefault(result, "exception", noTraceback)
+		setDefault(result, "msg", "the task failed without a message")
+	}
+	return outcome
+}
+
+// holds evaluates conditions that may look at the task's own result.
+func (c *call) holds(keyword string, result *value.Dict) (bool, error) {
+	data := &value.Dict{}
+	c.lesson.preview(data, c.run.Scope)
+	if c.Task.Register != "" {
+		data.Set(c.Task.Register, result.Clone())
+	}
+	k := playbook.Reader{Keywords: c.Task.Keywords, Scope: c.run.Scope.With(data)}
+	holds, _, err := k.Holds(keyword)
+	return holds, err
+}
+
+func (c *call) hasConditions(keyword string) bool {
+	return len(c.Task.Keywords.List(keyword)) > 0
+}
+
+// judge applies changed_when and failed_when.
+func (c *call) judge(result *value.Dict) {
+	if flag(result, "skipped") {
+		return
+	}
+	if flag(result, "failed") {
+		setDefault(result, "exception", noTraceback)
+	}
+	for _, field := range []string{"changed", "failed"} {
+		keyword := field + "_when"
+		if !c.hasConditions(keyword) {
+			continue
+		}
+		holds, err := c.holds(keyword, result)
+		if err != nil {
+			result.Set("failed", true)
+			result.Set(keyword+"_result", Message(err))
+			setDefault(result, "msg", Message(err))
+			return
+		}
+		result.Set(field, holds)
+		if field == "failed" {
+			result.Set("failed_when_result", holds)
+		}
+	}
+	if exception, had := result.Get("exception"); had && !flag(result, "failed") {
+		result.Delete("exception")
+		if c.prepared.Builtin() != "fail" {
+			result.Set("failed_when_suppressed_exception", exception)
+		}
+	}
+}
+
+func (c *call) isDone(result *value.Dict) (bool, error) {
+	if !c.hasConditions("until") {
+		return !flag(result, "failed"), nil
+	}
+	return c.holds("until", result)
+}

@@ -1,0 +1,136 @@
+// Package taskrun runs one task for one host: its loop, its conditions, its retries, and then
+// either a job on the host or an action on the controller.
+//
+// Running a task changes no variables. What it taught is kept in its [Result] until the caller
+// says so, which lets all hosts of a step see the same world.
+package taskrun
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Runner holds what all tasks of a run share. It is safe for concurrent use.
+type Runner struct {
+	World    *scope.World
+	Builder  *payload.Builder
+	Executor remote.Executor
+	Log      *slog.Logger
+	// Access is what the flags say; keywords beat it.
+	Access record.Access
+	Diff   bool
+	// Drain is closed when nothing new may start.
+	Drain <-chan struct{}
+	// Prompt asks the user. It is nil if there is no one to ask.
+	Prompt func(question string, secret bool) (string, error)
+}
+
+// Assignment is a task for a host.
+type Assignment struct {
+	Task  *playbook.Task
+	Host  string
+	Vars  *scope.Task
+	Check bool
+	// Rescued says that a rescue section would follow a failure.
+	Rescued bool
+	// Item is told of each item of a loop as it ends.
+	Item func(*Result)
+}
+
+// execution is an assignment in progress.
+type execution struct {
+	*Runner
+	Assignment
+	ctx   context.Context
+	title string
+}
+
+// Run runs an assignment. Whatever goes wrong is a failed result.
+func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
+	began := time.Now()
+	s, err := r.World.Scope(a.Host, a.Vars)
+	if err != nil {
+		return &Result{Title: a.Task.Title(nil), Outcome: failure(err)}
+	}
+	e := &execution{Runner: r, Assignment: a, ctx: ctx, title: a.Task.Title(s)}
+	var result *Result
+	if a.Task.Loop != nil {
+		result = e.loop(s)
+	} else {
+		result = e.once(s, nil)
+	}
+	result.Duration = time.Since(began)
+	result.register, result.secret = a.Task.Register, s.UsedSecret()
+	if a.Rescued && result.Status == record.Failed {
+		result.FailedTask = a.Task.AsWritten(result.args, s)
+	}
+	return result
+}
+
+// Draining reports whether nothing new may start.
+func (r *Runner) Draining() bool {
+	select {
+	case <-r.Drain:
+		return true
+	default:
+		return false
+	}
+}
+
+var errInterrupted = errors.New("the run was interrupted")
+
+// sleep waits, unless the run is interrupted.
+func (e *execution) sleep(d time.Duration) error {
+	if e.Draining() {
+		return errInterrupted
+	}
+	if d <= 0 {
+		return nil
+	}
+	select {
+	case <-time.After(d):
+		return nil
+	case <-e.Drain:
+	case <-e.ctx.Done():
+	}
+	return errInterrupted
+}
+
+// noTraceback is what ansible-core 2.20 registers as the exception of a failure that has none.
+const noTraceback = "(traceback unavailable)"
+
+// failure is the outcome of a task that could not be carried out.
+func failure(err error) record.Outcome {
+	outcome := record.Failure(Message(err))
+	outcome.Result.Set("exception", noTraceback)
+	return outcome
+}
+
+// Message puts an error and its hint into one text, for a result's msg.
+func Message(err error) string {
+	if hint := diag.Hint(err); hint != "" {
+		return err.Error() + "; hint: " + hint
+	}
+	return err.Error()
+}
+
+func flag(result *value.Dict, name string) bool {
+	v, _ := result.Get(name)
+	return value.Truthy(v)
+}
+
+func setDefault(result *value.Dict, name string, v any) {
+	if !result.Has(name) {
+		result.Set(name, v)
+	}
+}

@@ -1,0 +1,93 @@
+package play
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/taskrun"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// account counts a host's result, reports it, and notes what it means for the host's next steps.
+func (s *step) account(m *member, result *taskrun.Result) {
+	if result.Status != record.Skipped && result.Status != record.Unreachable {
+		m.tasksRun++
+	}
+	r := s.recordOf(m, result)
+	switch {
+	case result.Ignored:
+		r.Extra.Set("ignored", true)
+		m.Ignored++
+		m.countOK(result)
+	case result.Status == record.Unreachable:
+		m.Unreachable++
+		m.unreachable = true
+		s.hostsChanged()
+	case result.Status == record.Failed && s.rescues:
+		r.Extra.Set("rescued", true)
+		m.Rescued++
+		m.faults++
+		failure := value.DictOf("ansible_failed_task", result.FailedTask, "ansible_failed_result", result.Result)
+		s.world.Register(m.Host, failure, false)
+	case result.Status == record.Failed:
+		m.Failed++
+		s.fail(m)
+	case result.Status == record.Skipped:
+		m.Skipped++
+	case s.IsInclude():
+		return // counted once for each thing that it brings in
+	default:
+		if result.Changed() && s.abort(s.notify(m, result.Notify)) {
+			return
+		}
+		m.countOK(result)
+	}
+	s.report(r)
+}
+
+func (m *member) countOK(result *taskrun.Result) {
+	m.OK++
+	if result.Changed() {
+		m.Changed++
+	}
+}
+
+// fail starts a host on its way out of the blocks around the step.
+func (s *step) fail(m *member) {
+	m.faults++
+	if s.rescues {
+		return
+	}
+	s.leave(m)
+	if !s.cleansUp {
+		s.lost++ // Ansible does not count a host that has an always section before it
+	}
+}
+
+func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
+	r := s.newRecord(m.host, result.Title, s.Module, result.Shown())
+	if result.Delegate != "" {
+		r.Extra.Set("delegate", result.Delegate)
+	}
+	return r
+}
+
+// reportItem is called without the lock.
+func (s *step) reportItem(m *member, item *taskrun.Result) {
+	if s.IsInclude() && !item.Status.IsFailure() {
+		return
+	}
+	r := s.recordOf(m, item)
+	r.Extra.Set("item", item.Label)
+	if item.NoLog {
+		r.Extra.Set("item", "hidden by no_log")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.report(r)
+}
+
+func (s *step) report(r *record.Record) {
+	if s.Header != nil && s.latest != s.heading {
+		s.announce(s.heading[0], s.heading[1]) // hosts are at different tasks
+	}
+	s.abort(s.Result(r))
+}

@@ -1,0 +1,93 @@
+package play
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/taskrun"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// party is the hosts that asked an include for the same thing, and go through it together.
+type party struct {
+	playbook.Inclusion
+	hosts   []*member
+	results []*taskrun.Result
+	steps   []playbook.Step
+}
+
+// include loads all that the hosts asked for, and then runs each in turn.
+func (s *step) include(hosts []*member, results []*taskrun.Result) {
+	parties := gather(hosts, results)
+	for _, p := range parties {
+		if s.abort(s.load(p)) {
+			return
+		}
+	}
+	s.spread(hosts, results)
+	for _, p := range parties {
+		s.steps(p.steps, p.hosts, s.frame)
+	}
+}
+
+// gather sorts hosts into parties. A host that asks for the same thing twice is in two.
+func gather(hosts []*member, results []*taskrun.Result) (parties []*party) {
+	byKey := map[string][]*party{}
+	for i, result := range results {
+		if result == nil || result.Status.IsFailure() {
+			continue
+		}
+		joined := map[string]int{}
+		for _, inclusion := range result.Inclusions {
+			key := inclusion.Key
+			if joined[key] == len(byKey[key]) {
+				parties = append(parties, &party{Inclusion: inclusion})
+				byKey[key] = append(byKey[key], parties[len(parties)-1])
+			}
+			p := byKey[key][joined[key]]
+			p.hosts, p.results = append(p.hosts, hosts[i]), append(p.results, result)
+			joined[key]++
+		}
+	}
+	return parties
+}
+
+// load reads a party's steps. What is missing fails its hosts; what is invalid is an error.
+func (s *step) load(p *party) error {
+	steps, added, err := s.loader.Include(s.Play, s.Task, p.Inclusion, s.public)
+	if err != nil && !errors.Is(err, playbook.ErrNotFound) {
+		return err
+	}
+	p.steps = steps
+	s.handlers.add(added.Handlers)
+	if len(added.Public) > 0 {
+		s.public, s.base = slices.Concat(s.public, added.Public), nil
+	}
+	for i, m := range p.hosts {
+		shown := *p.results[i]
+		if err != nil {
+			shown.Outcome = record.Failure(taskrun.Message(err))
+			p.results[i].Status = record.Failed
+			m.Failed++ // even if a rescue follows, as in Ansible
+			s.failOnce(m, shown.Result)
+		} else {
+			shown.Outcome = record.OutcomeOf(value.DictOf("changed", false, "include_args", p.Args))
+			shown.Result.Update(p.Loop.Filter(func(name string, _ any) bool { return name != "ansible_loop" }))
+			m.OK++
+		}
+		s.report(s.recordOf(m, &shown))
+	}
+	return nil
+}
+
+func (s *step) failOnce(m *member, result *value.Dict) {
+	if m.faults > 0 {
+		return
+	}
+	s.fail(m)
+	if s.rescues {
+		s.world.Register(m.Host, value.DictOf("ansible_failed_task", s.AsWritten(nil, nil), "ansible_failed_result", result), false)
+	}
+}

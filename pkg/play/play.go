@@ -1,0 +1,183 @@
+// Package play runs Ansible playbooks: the loop of task, result and next task that a pipe cannot close.
+//
+// [Load] reads and checks everything that is known before a run. [Playbook.Run] then schedules
+// tasks on hosts. Variables come from package vars, jobs from package payload, and any
+// [remote.Executor] runs them.
+package play
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vars"
+)
+
+// Options says what to load.
+type Options struct {
+	// Playbooks are run one after another.
+	Playbooks []string
+	// Vars gives the settings, vault, log, extra variables, connection flags, and check and diff
+	// mode. Its PlaybookDir is the first playbook's folder unless it is set.
+	Vars vars.Options
+	// Payload says where modules are. Its folder, settings, vault and log are taken from Vars.
+	Payload payload.Options
+
+	// Limit, if set, is a pattern that narrows the hosts further.
+	Limit          *string
+	Tags, SkipTags []string
+	// StartAtTask is the name, or a shell pattern for it, of the first task to run.
+	StartAtTask   string
+	ForceHandlers bool
+}
+
+// Playbook is a list of plays, checked and ready to run once.
+type Playbook struct {
+	options Options
+	world   *scope.World
+	builder *payload.Builder
+	loader  *playbook.Loader
+	plays   []*playbook.Play
+	// input holds each host's record; failed lists those that an earlier stage gave up on.
+	input  map[string]*record.Record
+	failed []*record.Record
+}
+
+// Load reads host records to their end, and then the playbooks. It touches no host.
+func Load(hosts iter.Seq2[*record.Record, error], o Options) (*Playbook, error) {
+	if len(o.Playbooks) == 0 {
+		return nil, errors.New("there is no playbook to run")
+	}
+	p := &Playbook{options: o.complete(), input: map[string]*record.Record{}}
+	if err := p.open(hosts); err != nil {
+		return nil, err
+	}
+	for _, path := range o.Playbooks {
+		plays, err := p.loader.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		p.plays = append(p.plays, plays...)
+	}
+	var anyHost string
+	if records := p.world.Hosts(); len(records) > 0 {
+		anyHost = records[0].Host
+	}
+	return p, p.loader.CheckPlugins(p.plays, anyHost)
+}
+
+func (o Options) complete() Options {
+	if o.Vars.PlaybookDir == "" {
+		o.Vars.PlaybookDir = filepath.Dir(o.Playbooks[0])
+	}
+	if o.Vars.Log == nil {
+		o.Vars.Log = slog.New(slog.DiscardHandler)
+	}
+	runTags := o.Tags
+	if len(runTags) == 0 {
+		runTags = []string{"all"}
+	}
+	o.Vars.Fresh = true
+	o.Vars.Magic = o.Vars.Magic.Clone()
+	o.Vars.Magic.Update(value.DictOf("ansible_run_tags", value.ListOf(runTags), "ansible_skip_tags", value.ListOf(o.SkipTags)))
+	if o.Limit != nil {
+		o.Vars.Magic.Set("ansible_limit", *o.Limit)
+	}
+	o.Payload.PlaybookDir, o.Payload.Config = o.Vars.PlaybookDir, o.Vars.Config
+	o.Payload.Vault, o.Payload.Log = o.Vars.Vault, o.Vars.Log
+	return o
+}
+
+func (p *Playbook) open(hosts iter.Seq2[*record.Record, error]) error {
+	stream, err := vars.Open(p.admit(hosts), p.options.Vars)
+	if err != nil {
+		return err
+	}
+	if p.world, err = stream.World(); err != nil {
+		return err
+	}
+	if p.builder, err = payload.NewBuilder(p.options.Payload); err != nil {
+		return err
+	}
+	tags := playbook.Selection{Only: p.options.Tags, Skip: p.options.SkipTags}
+	p.loader, err = playbook.NewLoader(p.world, p.builder, p.options.Vars.Config, tags)
+	return err
+}
+
+// admit refuses records that no play can run on, and notes those that failed earlier.
+func (p *Playbook) admit(hosts iter.Seq2[*record.Record, error]) iter.Seq2[*record.Record, error] {
+	return func(yield func(*record.Record, error) bool) {
+		for r, err := range hosts {
+			switch {
+			case err != nil:
+			case r.Status.IsFailure():
+				p.failed = append(p.failed, r)
+			default:
+				err = refusal(r)
+				p.input[r.Host] = r
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func refusal(r *record.Record) error {
+	var cause, hint string
+	switch {
+	case r.Job != nil:
+		cause, hint = "is a job, not a host", "pipe it through remote-exec first, with payload-build --keep"
+	case r.Status != "" && !r.Kept:
+		cause, hint = "is a result without the host's variables", "pass --keep to payload-build"
+	default:
+		return nil
+	}
+	return diag.WithHint(fmt.Errorf("the record of %s %s", r.Host, cause), hint)
+}
+
+// Outline is what a play would do, as far as is known before it runs.
+type Outline struct {
+	Name  string
+	Hosts []string
+	Tasks []TaskOutline
+}
+
+// TaskOutline names a task that the tags select. Handlers and included tasks have none.
+type TaskOutline struct {
+	Name, Module string
+	Tags         []string
+}
+
+// Outline describes each play. Matching hosts can be left out, as a pattern may need variables
+// that only a run would set.
+func (p *Playbook) Outline(withHosts bool) ([]Outline, error) {
+	outlines := make([]Outline, len(p.plays))
+	for i, play := range p.plays {
+		variables := play.Variables(play.Public)
+		s, err := p.world.Scope("", &variables)
+		if err != nil {
+			return nil, err
+		}
+		outlines[i].Name = play.Title(s)
+		if withHosts {
+			if _, outlines[i].Hosts, err = p.hostsOf(&playbook.Reader{Keywords: play.Keywords, Scope: s}); err != nil {
+				return nil, err
+			}
+		}
+		for _, section := range play.Sections {
+			playbook.Tasks(section, func(t *playbook.Task) {
+				outlines[i].Tasks = append(outlines[i].Tasks, TaskOutline{t.Title(nil), t.Module, t.Tags})
+			})
+		}
+	}
+	return outlines, nil
+}

@@ -1,0 +1,64 @@
+package play
+
+import (
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+)
+
+// plan returns the batch's sections, less what lies before --start-at-task.
+// It reports false for a play that lies wholly before it.
+func (b *batch) plan() (sections [3][]playbook.Step, reached bool) {
+	if b.startAt == "" {
+		return b.Sections, true
+	}
+	for i, section := range b.Sections {
+		if reached {
+			sections[i] = section
+		} else {
+			sections[i], reached = from(section, b.startAt)
+		}
+	}
+	if reached {
+		b.startAt = ""
+	}
+	return sections, reached
+}
+
+func startsIn(play *playbook.Play, pattern string) bool {
+	_, found := from(slices.Concat(play.Sections[:]...), pattern)
+	return found
+}
+
+// from returns the steps from the first task that matches, which keeps the blocks around it.
+func from(steps []playbook.Step, pattern string) ([]playbook.Step, bool) {
+	for i, step := range steps {
+		switch step := step.(type) {
+		case *playbook.Task:
+			if matches(pattern, step.Name(nil)) || matches(pattern, step.Title(nil)) {
+				return steps[i:], true
+			}
+		case *playbook.Block:
+			rest := *step
+			var found bool
+			if rest.Steps, found = from(step.Steps, pattern); !found {
+				rest.Rescue = nil
+				rest.Always, found = from(step.Always, pattern)
+			}
+			if found {
+				return slices.Concat([]playbook.Step{&rest}, steps[i+1:]), true
+			}
+		}
+	}
+	return nil, false
+}
+
+func matches(pattern, name string) bool {
+	glob, err := hostname.Glob(pattern)
+	if err != nil || pattern == name {
+		return pattern == name
+	}
+	matched, _ := glob(name) // only a regular expression can run too long
+	return matched
+}
