@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -107,19 +108,58 @@ func buildAssert(s *step) error {
 			return errors.New("conditions must be written in the task, not made by a template")
 		}
 	}
-	for _, condition := range flatten([]any{that}) {
+	for _, condition := range s.conditions(that) {
 		holds, err := s.Scope.Condition(condition)
 		if err != nil {
 			return fmt.Errorf("argument that: %w", err)
 		}
 		if !holds {
-			if _, isText := condition.(string); !isText {
-				condition = false
-			}
-			return s.finish("failed", true, "evaluated_to", false, "assertion", condition, "msg", failure)
+			return s.finish("failed", true, "evaluated_to", false, "assertion", s.shown(condition), "msg", failure)
 		}
 	}
 	return s.finish("changed", false, "msg", success)
+}
+
+// conditions lists what an assertion tests. A template that gives a list becomes one template
+// for each item, so that the scope can still tell the user's text from a host's.
+func (s *step) conditions(that any) []any {
+	expression, isTemplate := soleExpression(that)
+	if !isTemplate {
+		return flatten([]any{that})
+	}
+	rendered, _ := s.Scope.Render(that) // an error comes again from the condition
+	items, isList := value.Items(rendered)
+	if !isList {
+		return []any{that}
+	}
+	conditions := make([]any, len(items))
+	for i := range items {
+		conditions[i] = value.Trusted(fmt.Sprintf("{{ (%s)[%d] }}", expression, i), s.call.File, s.call.Line)
+	}
+	return conditions
+}
+
+// shown returns a false condition as the result names it.
+func (s *step) shown(condition any) any {
+	if _, isTemplate := soleExpression(condition); isTemplate {
+		rendered, _ := s.Scope.Render(condition) // it has just been rendered without an error
+		return rendered
+	}
+	if template, ok := condition.(*value.Template); ok {
+		return template.Source
+	}
+	return condition
+}
+
+// soleExpression returns what is between the braces of a template such as "{{ checks }}".
+func soleExpression(definition any) (string, bool) {
+	template, ok := definition.(*value.Template)
+	if !ok {
+		return "", false
+	}
+	inner, opens := strings.CutPrefix(strings.TrimSpace(template.Source), "{{")
+	inner, closes := strings.CutSuffix(inner, "}}")
+	return inner, opens && closes
 }
 
 func isMessage(v any) bool {

@@ -1,0 +1,89 @@
+package payload
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/testenv"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// localHost builds tasks and runs them on this machine.
+type localHost struct {
+	t       *testing.T
+	builder *Builder
+	runner  *remote.Runner
+	dir     string
+}
+
+func newLocalHost(t *testing.T, bin string) localHost {
+	t.Helper()
+	path := os.Getenv("PATH")
+	builder := builderWith(t, bin)
+	t.Setenv("PATH", "/usr/bin:"+path)
+	runner := remote.NewRunner(remote.Options{})
+	t.Cleanup(func() { _ = runner.Close() })
+	return localHost{t, builder, runner, builder.options.PlaybookDir}
+}
+
+func (h localHost) run(module, args string, run Run) record.Outcome {
+	h.t.Helper()
+	run.Scope = scopeOf(h.t, "ansible_connection: local")
+	job, _, err := prepare(h.t, h.builder, module, args).Build(run)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return h.runner.Run(h.t.Context(), "h", job)
+}
+
+func (h localHost) await(started record.Outcome) record.Outcome {
+	h.t.Helper()
+	for {
+		state := h.run("async_status", "jid="+value.Field[string](started.Result, "ansible_job_id"), Run{})
+		if state.Status.IsFailure() || value.Field[bool](state.Result, "finished") {
+			return state
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func TestAsyncJobOutlivesItsTask(t *testing.T) {
+	h := newLocalHost(t, testenv.Ansible(t))
+	endless := h.run("command", "sleep 600", Run{Async: 1})
+	started := h.run("shell", "until test -e go; do sleep 0.05; done; echo done", Run{Async: 120})
+	id := "jid=" + value.Field[string](started.Result, "ansible_job_id")
+	if state := h.run("async_status", id, Run{}); started.Status != record.Changed || state.Status != record.OK || value.Field[bool](state.Result, "finished") {
+		t.Errorf("started as %s, then %s", value.Repr(started.Result), value.Repr(state.Result))
+	}
+	h.runner.Reset("h")
+	if err := os.WriteFile(filepath.Join(h.dir, "go"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantIn(t, "the end", value.Repr(h.await(started).Result), "'stdout_lines': ['done']")
+	wantIn(t, "cleanup", value.Repr(h.run("async_status", id+" mode=cleanup", Run{}).Result), "'erased': ")
+	wantIn(t, "after cleanup", value.Repr(h.run("async_status", id, Run{}).Result), "could not find job")
+	wantIn(t, "past the limit", value.Repr(h.await(endless).Result), "ran past its async limit")
+}
+
+func TestOlderAnsible(t *testing.T) {
+	h := newLocalHost(t, testenv.OldAnsible(t))
+	for _, c := range []struct {
+		module, args string
+		want         record.Status
+	}{
+		{"ping", "", record.OK},
+		{"copy", "content=a dest=./made", record.Changed},
+		{"copy", "content=a dest=./made", record.OK},
+		{"lineinfile", "path=made line=b", record.Changed},
+		{"gather_facts", "gather_subset=!all,!min", record.OK},
+		{"ping", "data=crash", record.Failed},
+	} {
+		if got := h.run(c.module, c.args, Run{}); got.Status != c.want {
+			t.Errorf("%s %s: %s, %s", c.module, c.args, got.Status, value.Repr(got.Result))
+		}
+	}
+}
