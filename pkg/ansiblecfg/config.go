@@ -33,7 +33,7 @@ type Options struct {
 // Config is one ansible.cfg, or none, with the environment on top. It is safe for concurrent use.
 type Config struct {
 	file      string
-	entries   map[entryName]entry
+	sections  sections
 	lookupEnv func(string) (string, bool)
 }
 
@@ -105,7 +105,7 @@ func (c *Config) read(path string) (err error) {
 	if err != nil {
 		return place.Wrap(err)
 	}
-	c.entries, err = parse(string(text), path)
+	c.sections, err = parse(string(text), path)
 	return err
 }
 

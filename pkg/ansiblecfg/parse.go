@@ -10,23 +10,31 @@ import (
 // fallbackSection holds values for every other section of the file.
 const fallbackSection = "DEFAULT"
 
-type entryName struct{ section, key string }
+type sections map[string]map[string]*entry
 
 type entry struct {
 	text string
 	line int
 }
 
-// parser reads the INI dialect of Python's configparser, with Ansible's choice of comments.
-type parser struct {
-	entries  map[entryName]entry
-	sections map[string]bool
-	current  entryName // the key is "" until the section has one
-	indent   int       // of the current key; a deeper line continues its value
+func (s sections) find(section, key string) (*entry, bool) {
+	found := s[section][key]
+	if found == nil && s[section] != nil {
+		found = s[fallbackSection][key]
+	}
+	return found, found != nil
 }
 
-func parse(text, file string) (map[entryName]entry, error) {
-	p := parser{entries: map[entryName]entry{}, sections: map[string]bool{}}
+// parser reads the INI dialect of Python's configparser, with Ansible's choice of comments.
+type parser struct {
+	sections sections
+	section  map[string]*entry
+	last     *entry // of this section
+	indent   int    // of the last key; a deeper line continues its value
+}
+
+func parse(text, file string) (sections, error) {
+	p := parser{sections: sections{}}
 	place := diag.Place{File: file}
 	for line := range strings.Lines(text) {
 		place.Line++
@@ -34,7 +42,7 @@ func parse(text, file string) (map[entryName]entry, error) {
 			return nil, err
 		}
 	}
-	return p.entries, nil
+	return p.sections, nil
 }
 
 func (p *parser) line(line string, place diag.Place) error {
@@ -43,14 +51,12 @@ func (p *parser) line(line string, place diag.Place) error {
 	switch closing := strings.LastIndexByte(content, ']'); {
 	case content == "":
 		return nil
-	case p.current.key != "" && indent > p.indent:
-		continued := p.entries[p.current]
-		continued.text += "\n" + content
-		p.entries[p.current] = continued
+	case p.last != nil && indent > p.indent:
+		p.last.text = strings.TrimSpace(p.last.text + "\n" + content)
 		return nil
 	case content[0] == '[' && closing > 1:
 		return p.startSection(content[1:closing], place)
-	case p.current.section == "":
+	case p.section == nil:
 		return diag.WithHint(place.Errorf("a setting comes before any section"), "start the file with [defaults]")
 	}
 	p.indent = indent
@@ -58,11 +64,12 @@ func (p *parser) line(line string, place diag.Place) error {
 }
 
 func (p *parser) startSection(name string, place diag.Place) error {
-	if p.sections[name] && name != fallbackSection {
+	if p.sections[name] == nil {
+		p.sections[name] = map[string]*entry{}
+	} else if name != fallbackSection {
 		return place.Errorf("section [%s] appears twice", name)
 	}
-	p.sections[name] = true
-	p.current = entryName{section: name}
+	p.section, p.last = p.sections[name], nil
 	return nil
 }
 
@@ -71,11 +78,12 @@ func (p *parser) startKey(content string, place diag.Place) error {
 	if split <= 0 {
 		return place.Errorf("want key = value or a [section]")
 	}
-	p.current.key = strings.ToLower(strings.TrimSpace(content[:split]))
-	if first, repeated := p.entries[p.current]; repeated {
-		return place.Errorf("%s is already set on line %d", p.current.key, first.line)
+	key := strings.ToLower(strings.TrimSpace(content[:split]))
+	if first := p.section[key]; first != nil {
+		return place.Errorf("%s is already set on line %d", key, first.line)
 	}
-	p.entries[p.current] = entry{strings.TrimSpace(content[split+1:]), place.Line}
+	p.last = &entry{strings.TrimSpace(content[split+1:]), place.Line}
+	p.section[key] = p.last
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -61,10 +62,8 @@ func (c *Config) raw(s Setting) (string, Origin) {
 	}
 	for _, name := range s.INI {
 		section, key, _ := strings.Cut(name, ".")
-		for _, section := range [...]string{section, fallbackSection} {
-			if found, ok := c.entries[entryName{section, key}]; ok {
-				return found.text, Origin{File: c.file, Line: found.line}
-			}
+		if found, ok := c.sections.find(section, key); ok {
+			return found.text, Origin{File: c.file, Line: found.line}
 		}
 	}
 	return s.Default, Origin{}
@@ -78,11 +77,14 @@ func (c *Config) String(s Setting) string {
 
 // Bool returns a setting that is true or false. Empty text is false.
 func (c *Config) Bool(s Setting) (bool, error) {
-	text, origin, _ := c.Lookup(s)
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "y", "yes", "on", "1", "true", "t":
+	text, origin := c.raw(s)
+	word := strings.ToLower(strings.TrimSpace(text))
+	if slices.Contains([]string{"y", "yes", "on", "1", "true", "t"}, word) {
 		return true, nil
-	case "n", "no", "off", "0", "false", "f", "":
+	}
+	// Ansible takes all other text as false. That is safe to follow when it was meant as false.
+	word, _, _ = strings.Cut(word, "#")
+	if slices.Contains([]string{"n", "no", "off", "0", "false", "f", ""}, unquote(strings.TrimSpace(word))) {
 		return false, nil
 	}
 	return false, invalid("true or false", text, origin)
@@ -134,13 +136,13 @@ func (c *Config) List(s Setting) []string {
 // Path returns a setting as an absolute path, with ~ and $NAME expanded, or "" if it is empty.
 // A relative path in ansible.cfg starts at that file's folder.
 func (c *Config) Path(s Setting) string {
-	text, origin, _ := c.Lookup(s)
+	text, origin := c.raw(s)
 	return c.resolve(text, origin)
 }
 
 // Paths is Path for a list. Ansible separates search paths with ":" and inventories with ",".
 func (c *Config) Paths(s Setting, separator string) []string {
-	text, origin, _ := c.Lookup(s)
+	text, origin := c.raw(s)
 	var paths []string
 	for item := range strings.SplitSeq(text, separator) {
 		if path := c.resolve(strings.TrimSpace(item), origin); path != "" {

@@ -23,7 +23,11 @@ type Plugin struct {
 	Builder  hostdb.Builder
 	Session  *jinja.Session
 	Warn     func(place diag.Place, format string, args ...any)
+	// Dirs are the folders of the sources so far, whose files of variables use_vars_plugins shows.
+	Dirs []string
+	YAML yaml11.Options
 
+	preview                                hostdb.Preview
 	strict, useVarsFiles, leadingSeparator bool
 	compose, groups                        []rule
 	keyedGroups                            []keyedGroup
@@ -40,6 +44,14 @@ type rule struct {
 func (p *Plugin) Apply() error {
 	top, _ := p.Document.Value.(*value.Dict)
 	if err := p.configure(top); err != nil {
+		return err
+	}
+	var dirs []string
+	if p.useVarsFiles {
+		dirs = p.Dirs
+	}
+	var err error
+	if p.preview, err = p.Builder.Preview(dirs, p.YAML); err != nil {
 		return err
 	}
 	for _, host := range p.Builder.Hosts() {
@@ -161,8 +173,11 @@ func (r rule) evaluate(vars *jinja.Vars) (jinja.Result, error) {
 }
 
 func (r rule) condition() any {
-	if text, isText := r.expression.(string); isText {
-		return &value.Template{Source: text, File: r.place.File, Line: r.place.Line}
+	switch expression := r.expression.(type) {
+	case nil:
+		return false
+	case string:
+		return &value.Template{Source: expression, File: r.place.File, Line: r.place.Line}
 	}
 	return r.expression
 }

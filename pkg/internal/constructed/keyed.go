@@ -97,7 +97,7 @@ func (p *Plugin) adopt(parentName string, child *hostdb.Group) error {
 func (k keyedGroup) suffixes(key any) (suffixes []string, ok bool) {
 	switch key := k.orDefault(key).(type) {
 	case string:
-		return []string{key}, key != ""
+		return []string{key}, key != "" || k.defaultValue != nil
 	case *value.List:
 		for _, item := range key.Items {
 			suffixes = append(suffixes, value.Str(k.orDefault(item)))
@@ -106,7 +106,7 @@ func (k keyedGroup) suffixes(key any) (suffixes []string, ok bool) {
 	case *value.Dict:
 		for name, item := range key.Pairs() {
 			suffix := value.Str(name)
-			if item != "" || k.trailingSeparator != false {
+			if item != nil && item != "" || k.trailingSeparator != false {
 				suffix += k.separator + value.Str(k.orDefault(item))
 			}
 			suffixes = append(suffixes, suffix)

@@ -18,19 +18,18 @@ type hostScope struct {
 }
 
 func (p *Plugin) scopeOf(host *hostdb.Host) (*hostScope, error) {
-	layers, groupNames, err := p.Builder.Known(host, p.useVarsFiles)
+	known, err := p.preview.Host(host)
 	if err != nil {
 		return nil, err
 	}
 	magic := value.DictOf(
 		"inventory_hostname", host.Name, "inventory_hostname_short", hostname.Short(host.Name),
-		"group_names", value.ListOf(groupNames), "inventory_file", nil, "inventory_dir", nil,
+		"group_names", value.ListOf(known.GroupNames), "inventory_file", nil, "inventory_dir", nil,
 	)
 	if host.File != "" {
 		magic.Update(value.DictOf("inventory_file", host.File, "inventory_dir", host.Dir()))
 	}
-	merges := p.Builder.MergesHashes()
-	return &hostScope{hostdb.Merge(layers, merges), magic, hostdb.SecretNames(layers, merges)}, nil
+	return &hostScope{known.Definitions, magic, known.Secret}, nil
 }
 
 func (s *hostScope) Lookup(name string) (jinja.Variable, bool) {

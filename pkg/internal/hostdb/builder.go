@@ -112,11 +112,6 @@ func (b Builder) Host(name, file string) (host *Host, isNew bool, err error) {
 	return host, true, nil
 }
 
-// MergesHashes reports whether hash_behaviour is merge.
-func (b Builder) MergesHashes() bool {
-	return b.inv.MergesHashes()
-}
-
 // Hosts returns the hosts so far, in the order of their first mention.
 func (b Builder) Hosts() []*Host {
 	return b.inv.hosts
@@ -210,22 +205,6 @@ func wholeNumber(v any) (int, bool) {
 	}
 	n, err := strconv.Atoi(strings.TrimSpace(value.Str(v)))
 	return n, err == nil
-}
-
-// Known returns what the sources so far say about a host, for a source that builds on them:
-// its variables, with the files of the folders so far if asked, and its group_names.
-func (b Builder) Known(host *Host, withFiles bool) (layers []*Layer, groupNames []string, err error) {
-	var folders []*folder
-	if withFiles {
-		folders = b.inv.folders
-	}
-	groups := withAncestors(host.groups)
-	b.inv.sortByRank(groups)
-	if layers, err = collect(groups, folders); err != nil {
-		return nil, nil, err
-	}
-	own, err := host.ownLayers(folders)
-	return append(layers, own...), groupNamesOf(groups), err
 }
 
 // Finish puts the groups with no parent under all, and the hosts with no group in ungrouped.

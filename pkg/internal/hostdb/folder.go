@@ -43,10 +43,16 @@ type varsFile struct {
 // AddFolder adds the group_vars and host_vars in dir, above those of the earlier folders.
 func (b Builder) AddFolder(dir string, o yaml11.Options) error {
 	added, err := b.inv.openFolder(dir, InventoryFolder, o)
-	if n := len(b.inv.folders); added != nil && (n == 0 || !b.inv.folders[n-1].isSame(added)) {
-		b.inv.folders = append(b.inv.folders, added)
-	}
+	b.inv.folders = appendFolder(b.inv.folders, added)
 	return err
+}
+
+// appendFolder leaves out a folder that would only repeat the last one.
+func appendFolder(folders []*folder, added *folder) []*folder {
+	if n := len(folders); added == nil || n > 0 && folders[n-1].isSame(added) {
+		return folders
+	}
+	return append(folders, added)
 }
 
 // SetPlaybookDir names the playbook's folder, whose group_vars and host_vars then count.
@@ -67,10 +73,7 @@ func (inv *Inventory) openFolder(dir string, kind Kind, o yaml11.Options) (*fold
 	if inv.settings.NoFolders {
 		return nil, nil
 	}
-	info, err := os.Stat(dir)
-	if err != nil {
-		return nil, textfile.Failed(dir, err)
-	}
+	info, _ := os.Stat(dir) // a folder that is missing has no variables, and is the same as no other
 	opened := &folder{
 		info:   info,
 		groups: varsFolder{path: filepath.Join(dir, "group_vars"), kind: kind, endings: inv.settings.Endings, yaml: o},

@@ -226,11 +226,11 @@ func (inv *Inventory) Vars(h *Host) (*value.Dict, error) {
 // Secret returns the names of the host's variables whose value came from a vaulted file.
 func (inv *Inventory) Secret(h *Host) ([]string, error) {
 	layers, err := inv.Layers(h)
-	return SecretNames(layers, inv.settings.MergeHashes), err
+	return secretNames(layers, inv.settings.MergeHashes), err
 }
 
-// SecretNames returns the names whose merged value has any part from a vaulted layer.
-func SecretNames(layers []*Layer, mergeHashes bool) []string {
+// secretNames returns the names whose merged value has any part from a vaulted layer.
+func secretNames(layers []*Layer, mergeHashes bool) []string {
 	first := slices.IndexFunc(layers, func(layer *Layer) bool { return layer.Vaulted })
 	if first < 0 {
 		return nil

@@ -4,16 +4,18 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/constructed"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/filters"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func (l *loader) readConstructed(in *input) error {
-	plugin := constructed.Plugin{Document: in.document, Builder: l.Builder, Session: l.newSession(), Warn: l.warn}
+	plugin := constructed.Plugin{Document: in.document, Builder: l.Builder, Session: l.newSession(), Warn: l.warn, Dirs: l.dirs, YAML: l.yamlOptions()}
 	return plugin.Apply()
 }
 
 func (l *loader) newSession() *jinja.Session {
 	library := filters.Library()
+	library.Lookups = lookups.New(lookups.Options{Decrypt: l.Keys.Decrypt, Config: l.Config})
 	engine := jinja.NewEngine(jinja.Options{Library: library, Log: l.Log, Decrypt: func(sealed value.Sealed) (string, error) {
 		plain, err := l.Keys.Decrypt([]byte(sealed))
 		return string(plain), err

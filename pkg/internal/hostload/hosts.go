@@ -65,7 +65,7 @@ func (l *loader) checkOddName(name string, d declaration) error {
 		l.warn(d.place(), "a host's name holds =; a group's variables belong under [GROUP:vars]")
 	case hostname.HasDottedPort(name):
 		l.warn(d.place(), "%s is read as a name with no port; an IPv6 address with a port is written [ADDRESS]:PORT", name)
-	case strings.Count(name, ":") == 1:
+	case strings.Count(name, ":") == 1 && !strings.Contains(name, "/"):
 		before, after, _ := strings.Cut(name, ":")
 		err := fmt.Errorf("the port of host %q is not a number", before)
 		if hostname.IsDigits(after) {

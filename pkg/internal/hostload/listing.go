@@ -95,10 +95,14 @@ func (r *listingReader) group(name string, content any) error {
 			return errors.Unwrap(err) // the caller names the file
 		}
 	}
-	if children, present := body.Get("children"); present {
-		return r.adoptNamed(group, children)
+	children, present := body.Get("children")
+	if !present {
+		return nil
 	}
-	return nil
+	if dict, isMapping := children.(*value.Dict); isMapping {
+		children = value.ListOf(dict.Names())
+	}
+	return r.adoptNamed(group, children)
 }
 
 func (r *listingReader) addHosts(group *hostdb.Group, hosts any) error {
@@ -121,9 +125,6 @@ func (r *listingReader) addHosts(group *hostdb.Group, hosts any) error {
 
 // adoptNamed attaches the children that a list names, and makes those that are new.
 func (l *loader) adoptNamed(parent *hostdb.Group, children any) error {
-	if dict, isMapping := children.(*value.Dict); isMapping {
-		children = value.ListOf(dict.Names())
-	}
 	names, err := nameList(children)
 	if err != nil {
 		return fmt.Errorf("children of the group %s %w", parent, err)

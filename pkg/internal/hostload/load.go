@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,6 +74,7 @@ type loader struct {
 	snapshot snapshot
 	stage    stage
 	contents hash.Hash
+	dirs     []string // of each file and folder that has been read
 	warned   map[string]bool
 }
 
@@ -192,10 +194,12 @@ func (l *loader) readFolder(folder string) (count int, err error) {
 		}
 		count += files
 	}
+	l.passDir(folder)
 	return count, nil
 }
 
 func (l *loader) readFile(path string, info fs.FileInfo) error {
+	defer l.passDir(filepath.Dir(path))
 	if info.Mode()&0o111 != 0 && l.settings.enables("script") {
 		if err := l.readScript(path); !errors.Is(err, errNoProgram) {
 			return err
@@ -206,6 +210,10 @@ func (l *loader) readFile(path string, info fs.FileInfo) error {
 		return err
 	}
 	return l.readStatic(&input{name: path, path: absolute(path)}, raw)
+}
+
+func (l *loader) passDir(dir string) {
+	l.dirs = slices.Compact(append(l.dirs, dir))
 }
 
 // readOnce returns a file's bytes, from the snapshot if it is a stream that was read before.

@@ -82,7 +82,7 @@ func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
 
 func (l *Loaded) usePlaybookDir(dir string, o yaml11.Options) error {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("the playbook folder %s does not exist", dir)
+		l.log.Warn(fmt.Sprintf("the playbook folder %s does not exist", dir))
 	}
 	l.recipe.Set(KeyPlaybookDir, absolute(dir))
 	return l.SetPlaybookDir(dir, o)
