@@ -204,10 +204,7 @@ func (s *Session) operateSequences(op string, a, b any) (result any, ok bool, er
 		}
 	case "%":
 		if format, ok := a.(string); ok {
-			if b, err = s.force(b, forStr); err != nil {
-				return nil, true, err
-			}
-			text, err := Percent(format, b)
+			text, err := s.percent(format, b)
 			s.steps += len(text) / bytesPerStep
 			return text, true, err
 		}

@@ -12,10 +12,7 @@ import (
 // Condition evaluates one item of when, until or the like. It must give a boolean.
 // A string is an expression that the user wrote; so is a *value.Template unless it is all {{ }}.
 func (v *Vars) Condition(definition any) (bool, error) {
-	var place diag.Place
-	if template, ok := definition.(*value.Template); ok {
-		place = diag.Place{File: template.File, Line: template.Line}
-	}
+	place := placeOf(definition)
 	result, err := v.finish(func() (any, error) { return v.condition(definition, place) })
 	if err != nil {
 		return false, err

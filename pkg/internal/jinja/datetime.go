@@ -15,16 +15,6 @@ func strftime(t value.DateTime, format string) string {
 	return pytime.Strftime(format, t.Time, t.Zoned)
 }
 
-func zoneName(t time.Time) string {
-	switch name, offset := t.Zone(); {
-	case name != "":
-		return name
-	case offset == 0:
-		return "UTC"
-	}
-	return t.Format("UTC-07:00")
-}
-
 func inLocation(t time.Time, location *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), location)
 }
@@ -82,6 +72,10 @@ func calendarMethods() methods {
 		"toordinal": of(func(t time.Time) any {
 			return int((Naive(t).UnixMicro()-time.Time{}.UnixMicro())/microsPerDay) + 1
 		}),
+		"timetuple": of(func(t time.Time) any {
+			return &namespace{value.DictOf("tm_year", t.Year(), "tm_mon", int(t.Month()), "tm_mday", t.Day(), "tm_hour", t.Hour(),
+				"tm_min", t.Minute(), "tm_sec", t.Second(), "tm_wday", weekday(t), "tm_yday", t.YearDay())}
+		}),
 		"isocalendar": of(func(t time.Time) any {
 			year, week := t.ISOWeek()
 			return value.Tuple{year, week, weekday(t) + 1}
@@ -111,16 +105,14 @@ func dateTimeMethods() methods {
 		"date": simple(func(t value.DateTime) value.Date {
 			return value.Date{Time: time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC)}
 		}),
-		"time": simple(func(t value.DateTime) clockTime { return clockTime(Naive(t.Time).ISO()[len("2006-01-02T"):]) }),
-		"astimezone": simple(func(t value.DateTime) value.DateTime {
-			local := instant(t).Local()
-			return value.DateTime{Time: local.In(time.FixedZone(local.Zone())), Zoned: true}
-		}),
+		"time":          simple(func(t value.DateTime) clockTime { return clockTime(Naive(t.Time).ISO()[len("2006-01-02T"):]) }),
+		"astimezone":    {Params: []string{"tz"}, Run: on(asTimeZone)},
+		"fromisoformat": {Params: []string{"text"}, Required: 1, Run: fromISOFormat},
 		"utcoffset": ifZoned(func(t time.Time) any {
 			_, offset := t.Zone()
 			return TimeDelta{int64(offset) * microsPerSecond}
 		}),
-		"tzname": ifZoned(func(t time.Time) any { return zoneName(t) }),
+		"tzname": ifZoned(func(t time.Time) any { return zoneAt(t).String() }),
 		"strptime": {Params: []string{"text", "format"}, Required: 2, Run: func(c *Call, _ any) (any, error) {
 			return pytime.Strptime(value.Str(c.Arg(0, nil)), value.Str(c.Arg(1, nil)))
 		}},
@@ -173,15 +165,32 @@ func replaceFields(c *Call, t time.Time) (time.Time, error) {
 }
 
 func replaceInDateTime(c *Call, t value.DateTime) (any, error) {
-	zone := len(timeFieldNames())
-	if c.Arg(zone, nil) != nil {
-		return nil, c.wrongType(zone, "None")
-	}
-	if c.Has(zone) {
+	parameter := len(timeFieldNames())
+	switch zone := c.Arg(parameter, zoneOf(t)).(type) {
+	case nil:
 		t = Naive(t.Time)
+	case timeZone:
+		t = value.DateTime{Time: inLocation(t.Time, zone.location()), Zoned: true}
+	default:
+		return nil, c.wrongType(parameter, "a time zone or None")
 	}
 	replaced, err := replaceFields(c, t.Time)
 	return value.DateTime{Time: replaced, Zoned: t.Zoned}, err
+}
+
+func fromISOFormat(c *Call, _ any) (any, error) {
+	text, err := c.Text(0, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly, "20060102T150405", "20060102"} {
+		for _, zone := range []string{"", "Z07:00", "Z0700", "Z07"} {
+			if t, err := time.ParseInLocation(layout+zone, strings.Replace(text, " ", "T", 1), time.UTC); err == nil {
+				return value.DateTime{Time: t.Truncate(time.Microsecond), Zoned: zone != ""}, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%q is not an ISO 8601 date and time", text)
 }
 
 func isoFormat(c *Call, t value.DateTime) (any, error) {

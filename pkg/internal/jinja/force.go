@@ -127,6 +127,11 @@ func (s *Session) forceContainer(container any, purpose purpose, depth int) (any
 	if err := s.Spend(size); err != nil {
 		return nil, false, err
 	}
+	if purpose == forFunction && s.task != nil && s.task.program.mutates {
+		if err := s.settleCopies(container); err != nil {
+			return nil, false, err
+		}
+	}
 	omits := false
 	plain, changed, err := mapElements(container, func(element any) (any, bool, error) {
 		plain, changed, err := s.forceAt(element, purpose, depth+1)

@@ -103,7 +103,7 @@ func (f *formatter) argument(field string) (v any, rest string, err error) {
 		switch rest[0] {
 		case '.':
 			name, rest = cut(rest[1:])
-			v, err = f.session.Attr(v, name)
+			v, err = f.session.PyAttr(v, name)
 		case '[':
 			name, rest, _ = strings.Cut(rest[1:], "]")
 			var key any = name

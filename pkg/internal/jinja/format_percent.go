@@ -17,7 +17,35 @@ func Percent(format string, args any) (string, error) {
 	if tuple, ok := args.(value.Tuple); ok {
 		p.args = tuple
 	}
-	p.named, _ = args.(*value.Dict)
+	if dict, ok := args.(*value.Dict); ok {
+		p.named = func(name string) (any, bool, error) {
+			v, ok := dict.Get(name)
+			return v, ok, nil
+		}
+	}
+	_, p.mayIgnoreArgs = args.(*value.List)
+	return p.expand()
+}
+
+// percent is Percent for any arguments. Of a mapping it renders only the keys that are named.
+func (s *Session) percent(format string, args any) (text string, err error) {
+	if IsMapping(args) && strings.Contains(format, "%(") {
+		p := percent{cursor: cursor{format}, named: func(name string) (any, bool, error) {
+			v, ok, err := s.namedItem(args, name)
+			if err == nil {
+				v, err = s.force(v, forStr)
+			}
+			return v, ok, err
+		}}
+		return p.expand()
+	}
+	if args, err = s.force(args, forStr); err != nil {
+		return "", err
+	}
+	return Percent(format, args)
+}
+
+func (p *percent) expand() (string, error) {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(p.rest, "%")
@@ -35,7 +63,7 @@ func Percent(format string, args any) (string, error) {
 		}
 		out.WriteString(field)
 	}
-	if _, isList := args.(*value.List); len(p.args) > 0 && p.named == nil && !isList {
+	if len(p.args) > 0 && p.named == nil && !p.mayIgnoreArgs {
 		return "", TypeErrorf("the format has fewer fields than arguments")
 	}
 	return out.String(), nil
@@ -43,8 +71,9 @@ func Percent(format string, args any) (string, error) {
 
 type percent struct {
 	cursor
-	args  value.Tuple // those not used yet
-	named *value.Dict
+	args          value.Tuple // those not used yet
+	named         func(name string) (any, bool, error)
+	mayIgnoreArgs bool
 }
 
 func (p *percent) nextArgument() (any, error) {
@@ -85,7 +114,10 @@ func (p *percent) selectNamed() error {
 		return TypeErrorf("a format with %%(name) needs a dict")
 	}
 	name, rest, _ := strings.Cut(p.rest, ")")
-	v, ok := p.named.Get(name)
+	v, ok, err := p.named(name)
+	if err != nil {
+		return err
+	}
 	if !ok {
 		return fmt.Errorf("the format needs the key %q", name)
 	}

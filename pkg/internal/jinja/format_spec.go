@@ -63,7 +63,7 @@ func parseSpec(text string) (spec, error) {
 		s.precision, valid = c.number()
 	}
 	s.verb = c.take("bcdeEfFgGnosxX%")
-	if !valid || c.rest != "" {
+	if !valid || c.rest != "" || s.verb == 'n' && s.grouping != 0 {
 		return s, fmt.Errorf("bad format %q", text)
 	}
 	if s.zero {
@@ -156,7 +156,7 @@ func (s spec) float(f float64) (string, error) {
 func (s spec) magnitude(f float64) string {
 	const defaultPrecision = 6
 	if math.IsInf(f, 0) || math.IsNaN(f) || s.verb == 0 && s.precision < 0 {
-		return value.Repr(f)
+		return s.withPoint(value.Repr(f))
 	}
 	precision := s.precision
 	if precision < 0 {
@@ -171,8 +171,12 @@ func (s spec) magnitude(f float64) string {
 	default:
 		text = s.general(f, max(precision, 1))
 	}
-	if s.alternate && !strings.Contains(text, ".") {
-		tail := strings.TrimLeft(text, decimalDigits)
+	return s.withPoint(text)
+}
+
+// withPoint makes sure of a decimal point, if the spec asks for one.
+func (s spec) withPoint(text string) string {
+	if tail := strings.TrimLeft(text, decimalDigits); s.alternate && tail != text && !strings.HasPrefix(tail, ".") {
 		return text[:len(text)-len(tail)] + "." + tail
 	}
 	return text

@@ -23,7 +23,7 @@ func newGlobals() map[string]any {
 		"joiner":    {Params: []string{"sep"}, Run: func(c *Call, _ any) (any, error) { return &joiner{separator: c.Arg(0, ", ")}, nil }},
 		"now":       {Params: []string{"utc", "fmt"}, Run: now},
 		"undef":     {Params: []string{"hint"}, Mode: Raw, Run: undef},
-		"lipsum":    {Rest: true, Keywords: true, Run: func(*Call, any) (any, error) { return nil, errors.ErrUnsupported }},
+		"lipsum":    {Rest: true, Keywords: true, Run: func(*Call, any) (any, error) { return nil, errors.New("is not supported") }},
 	} {
 		globals[name] = &builtin{name, function}
 	}

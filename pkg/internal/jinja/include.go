@@ -106,11 +106,20 @@ func (l *loading) loadOne(f *frame, named any) (*unit, error) {
 		compiled := f.engine.compile(programKey{string(source), inInclude, f.unit.program.syntax})
 		loaded := &unit{rendering: f.unit.rendering, source: compiled, file: diag.Place{File: path}, isolated: true}
 		if l.withContext {
-			loaded.inherited, loaded.isolated = f.visible(l.scope), f.unit.isolated
+			loaded.inherited, loaded.isolated = f.handOver(l.scope), f.unit.isolated
 		}
 		return loaded, nil
 	}
 	return nil, nil
+}
+
+// handOver returns the locals for a loaded template, whose changes to them stay its own.
+func (f *frame) handOver(from *scope) *value.Dict {
+	locals := f.visible(from)
+	for i := range locals.Len() {
+		locals.SetAt(i, f.copyTop(locals.ValueAt(i)))
+	}
+	return locals
 }
 
 func (r *rendering) folders() []string {
@@ -139,6 +148,9 @@ func (s *includeStatement) run(f *frame, out *output) error {
 	if loaded == nil {
 		return err
 	}
+	// As in Jinja, an include prints even after extends.
+	defer func(muted bool) { out.muted = muted }(out.muted)
+	out.muted = false
 	return f.runLoaded(loaded, out)
 }
 

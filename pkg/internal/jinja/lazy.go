@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -46,7 +45,7 @@ func (s *Session) Resolve(element any) (any, error) {
 			return shared, err
 		}
 		if deferred.copied == nil {
-			deferred.copied = copyTop(shared)
+			deferred.copied = s.copyTop(shared)
 		}
 		return deferred.copied, nil
 	}
@@ -97,7 +96,7 @@ func (s *Session) renderLeaf(t *thunk) (any, error) {
 	stepsBefore := s.steps
 	result, err := s.render(&rendering{
 		vars: t.owner.vars, owner: t.owner, program: compiled, secret: t.owner.Secret,
-		place: diag.Place{File: template.File, Line: template.Line},
+		place: placeOf(t.leaf),
 	})
 	if err == nil && s.engine.options.Reuse {
 		compiled.shared.offer(t.owner, result, s.steps-stepsBefore)
@@ -114,10 +113,7 @@ func (s *Session) cycleError(head *thunk) error {
 	}
 	chain = append(chain, head.owner.name)
 	err := errorf(KindRecursion, "variable refers to itself: %s", strings.Join(chain, " -> "))
-	if template, ok := head.leaf.(*value.Template); ok {
-		err = diag.Place{File: template.File, Line: template.Line}.Wrap(err)
-	}
-	return &located{err}
+	return &located{placeOf(head.leaf).Wrap(err)}
 }
 
 // private returns a shared value in the form that the template being rendered may have: its own
@@ -126,29 +122,67 @@ func (s *Session) private(shared any) any {
 	if s.task == nil || !s.task.program.mutates {
 		return shared
 	}
-	return copyTop(shared)
+	return s.copyTop(shared)
 }
 
 // copyTop copies a container, and defers the copying of those inside it.
-func copyTop(shared any) any {
-	deferCopy := func(element any) (any, bool, error) {
-		switch element.(type) {
-		case *value.List, value.Tuple, *value.Dict, *thunk, *privateCopy:
+func (s *Session) copyTop(shared any) any {
+	if !isContainer(shared) {
+		return shared
+	}
+	size, _ := Len(shared)
+	s.steps += size
+	return cloneWith(shared, func(element any) (any, bool, error) {
+		if isContainer(element) || isDeferred(element) {
 			return &privateCopy{original: element}, true, nil
 		}
 		return element, false, nil
+	})
+}
+
+// settleCopies resolves the deferred copies in a container in place. A function then gets the
+// template's own containers, so a change to one that it hands back shows in the variable too.
+func (s *Session) settleCopies(container any) (err error) {
+	settle := func(element any, store func(any)) {
+		if _, ok := element.(*privateCopy); ok && err == nil {
+			if element, err = s.Resolve(element); err == nil {
+				store(element)
+			}
+		}
 	}
-	copied, changed, _ := mapElements(shared, deferCopy)
-	if changed {
-		return copied
+	items, _ := value.Items(container)
+	for i := range items {
+		settle(items[i], func(v any) { items[i] = v })
 	}
-	switch shared := shared.(type) {
+	dict, _ := container.(*value.Dict)
+	for i := range dict.Len() {
+		settle(dict.ValueAt(i), func(v any) { dict.SetAt(i, v) })
+	}
+	return err
+}
+
+// shallowCopy is Python's copy(). In Ansible the two share only the elements touched so far.
+func shallowCopy(container any) any {
+	return cloneWith(container, func(element any) (any, bool, error) {
+		if deferred, ok := element.(*privateCopy); ok && deferred.copied == nil {
+			return &privateCopy{original: deferred.original}, true, nil
+		}
+		return element, false, nil
+	})
+}
+
+// cloneWith is mapElements that copies a list or a dict even if no element changes.
+func cloneWith(container any, convert func(any) (any, bool, error)) any {
+	if converted, changed, _ := mapElements(container, convert); changed {
+		return converted
+	}
+	switch container := container.(type) {
 	case *value.List:
-		return value.NewList(slices.Clone(shared.Items)...)
+		return value.NewList(slices.Clone(container.Items)...)
 	case *value.Dict:
-		return shared.Clone()
+		return container.Clone()
 	}
-	return shared
+	return container
 }
 
 func isContainer(v any) bool {

@@ -51,7 +51,9 @@ func (s *forStatement) iterate(f *frame, out *output, source any, depth int) err
 			break
 		}
 		f.enter(s.scope)
-		f.set(s.loopIndex, l)
+		if s.loopIndex != unused {
+			f.set(s.loopIndex, l)
+		}
 		if err := s.item.assign(f, item); err != nil {
 			return err
 		}

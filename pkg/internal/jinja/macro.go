@@ -6,7 +6,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// unused is the slot of something that a macro does not take.
+// unused is the slot of a special name, such as loop or caller, that nothing mentions.
 const unused = -1
 
 // macroExpr defines a macro, or the body of a call block. Parameter i is in slot i.

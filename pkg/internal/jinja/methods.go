@@ -115,8 +115,8 @@ func dataAttribute(v any, name string) (any, bool) {
 	case value.Date:
 		return timeAttribute(v.Time, name, false)
 	case value.DateTime:
-		if name == "tzinfo" && !v.Zoned {
-			return nil, true
+		if name == "tzinfo" {
+			return zoneOf(v), true
 		}
 		return timeAttribute(v.Time, name, true)
 	case value.Tuple:

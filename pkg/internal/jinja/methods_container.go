@@ -24,7 +24,7 @@ func sequenceMethods() methods {
 func listMethods() methods {
 	table := methods{
 		"append": lazyMethod(func(c *Call, list *value.List) (any, error) {
-			list.Items = append(list.Items, c.Arg(0, nil))
+			list.Items = append(c.growable(list), c.Arg(0, nil))
 			return nil, CheckItems(len(list.Items))
 		}, 1, "object"),
 		"extend": lazyMethod(listExtend, 1, "iterable"),
@@ -41,7 +41,7 @@ func listMethods() methods {
 			return nil, nil
 		}, 0),
 		"copy": lazyMethod(func(c *Call, list *value.List) (any, error) {
-			return value.NewList(slices.Clone(list.Items)...), c.Spend(len(list.Items))
+			return shallowCopy(list), c.Spend(len(list.Items))
 		}, 0),
 	}
 	maps.Copy(table, sequenceMethods())
@@ -53,6 +53,18 @@ func (s *Session) detach(list *value.List) []any {
 	s.steps += len(list.Items) / comparisonsPerStep
 	list.Items = slices.Clone(list.Items)
 	return list.Items
+}
+
+// growable is detach for appending, which needs it only once.
+func (s *Session) growable(list *value.List) []any {
+	if s.task.grown[list] {
+		return list.Items
+	}
+	if s.task.grown == nil {
+		s.task.grown = map[*value.List]bool{}
+	}
+	s.task.grown[list] = true
+	return s.detach(list)
 }
 
 func sequenceIndex(c *Call, sequence any) (any, error) {
@@ -93,7 +105,7 @@ func listExtend(c *Call, list *value.List) (any, error) {
 	if err := CheckItems(len(list.Items) + len(more)); err != nil {
 		return nil, err
 	}
-	list.Items = append(list.Items, more...)
+	list.Items = append(c.growable(list), more...)
 	return nil, c.Spend(len(more))
 }
 
@@ -184,7 +196,7 @@ func mappingMethods() methods {
 		"copy": lazyMethod(func(c *Call, mapping any) (any, error) {
 			dict, err := asDict(mapping)
 			c.steps += dict.Len()
-			return dict.Clone(), err
+			return shallowCopy(dict), err
 		}, 0),
 	}
 }

@@ -121,7 +121,6 @@ func (p *parser) forStatement() statement {
 	if slices.Contains(parsed.scope.names, "loop") {
 		p.failf("the variable of a loop cannot be named loop")
 	}
-	parsed.loopIndex = parsed.scope.declare("loop")
 	p.expect("in")
 	parsed.source = p.tuple(p.or)
 	if p.accept("if") {
@@ -129,7 +128,9 @@ func (p *parser) forStatement() statement {
 		p.within(parsed.filterScope, func() { parsed.filter = p.expression() })
 	}
 	parsed.recursive = p.accept("recursive")
+	first := len(p.references)
 	p.within(parsed.scope, func() { parsed.body = p.bodyOf("for", "else", "endfor") })
+	parsed.loopIndex = p.declareIfMentioned("loop", parsed.scope, first)
 	if p.accept("else") {
 		p.within(parsed.otherwise.scope, func() { parsed.otherwise.body = p.bodyOf("for", "endfor") })
 	}
@@ -274,20 +275,26 @@ func (p *parser) macroBody(definition *macroExpr, tag string) {
 	first := len(p.references)
 	p.within(definition.scope, func() { definition.body = p.closedBody(tag) })
 	// A macro takes a caller or further arguments if its body mentions them.
-	slotOf := func(name string) int {
-		mentioned := slices.ContainsFunc(p.references[first:], func(r *nameExpr) bool { return r.name == name })
-		if !mentioned || slices.Contains(definition.params, name) {
-			return unused
-		}
-		return definition.scope.declare(name)
+	definition.caller = p.declareIfMentioned("caller", definition.scope, first)
+	definition.varargs = p.declareIfMentioned("varargs", definition.scope, first)
+	definition.kwargs = p.declareIfMentioned("kwargs", definition.scope, first)
+}
+
+// declareIfMentioned gives a special name a slot, if a reference from the first on uses it and
+// the scope has no such name of its own.
+func (p *parser) declareIfMentioned(name string, in *scope, first int) int {
+	mentioned := slices.ContainsFunc(p.references[first:], func(r *nameExpr) bool { return r.name == name })
+	if !mentioned || slices.Contains(in.names, name) {
+		return unused
 	}
-	definition.caller, definition.varargs, definition.kwargs = slotOf("caller"), slotOf("varargs"), slotOf("kwargs")
+	return in.declare(name)
 }
 
 func (p *parser) blockStatement() statement {
 	parsed := &blockStatement{name: p.expectName(), layout: &layout{}}
 	if p.accept("scoped") {
 		parsed.sees = p.scope
+		p.word("loop") // another version of the block may use it
 	}
 	parsed.required = p.accept("required")
 	if p.blocks[parsed.name] != nil {

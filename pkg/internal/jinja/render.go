@@ -18,6 +18,7 @@ type rendering struct {
 	loop       bool           // it is a with_NAME keyword, and has no source
 	searchPath []string       // for includes; nil outside template files
 	copies     map[string]any // its own copies of variables, if it changes containers in place
+	grown      map[*value.List]bool
 
 	unit  unit
 	frame frame

@@ -43,18 +43,39 @@ func (s *Session) Bind(scope Scope) *Vars {
 
 // Get renders a variable.
 func (v *Vars) Get(name string) (Result, error) {
-	return v.finish(func() (any, error) {
+	result, err := v.finish(func() (any, error) {
 		found, ok, err := v.Lookup(name)
 		if !ok {
 			return nil, &Undefined{subject: name}
 		}
 		return found, err
 	})
+	if err != nil {
+		err = v.session.locate(err, placeOf(v.entry(name).Value))
+	}
+	return result, err
 }
 
 // Render renders a definition that is not a variable, such as a task's arguments.
 func (v *Vars) Render(definition any) (Result, error) {
-	return v.finish(func() (any, error) { return v.bindAnonymous(definition), nil })
+	result, err := v.finish(func() (any, error) { return v.bindAnonymous(definition), nil })
+	if err != nil {
+		err = v.session.locate(err, placeOf(definition))
+	}
+	return result, err
+}
+
+// placeOf returns where the first template of a definition is, for a fault that shows only in the
+// finished value.
+func placeOf(definition any) (place diag.Place) {
+	value.AnyLeaf(definition, func(leaf any) bool {
+		template, ok := leaf.(*value.Template)
+		if ok {
+			place = diag.Place{File: template.File, Line: template.Line}
+		}
+		return ok
+	})
+	return place
 }
 
 // Eval evaluates an expression that has no delimiters around it.

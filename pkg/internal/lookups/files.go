@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -110,30 +111,11 @@ func fileGlob(c *jinja.Call, term string, _ *options) ([]any, error) {
 }
 
 func matchingFiles(folder, pattern string) []any {
-	dir, err := os.Open(folder)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0)
 	var matches []any
-	for _, name := range names {
-		if !globMatches(pattern, name) {
-			continue
-		}
-		if info, err := os.Stat(filepath.Join(folder, name)); err == nil && info.Mode().IsRegular() {
-			matches = append(matches, filepath.Join(folder, name))
+	for _, match := range pypath.Glob(folder + "/" + pattern) {
+		if info, err := os.Stat(match); err == nil && info.Mode().IsRegular() {
+			matches = append(matches, match)
 		}
 	}
 	return matches
-}
-
-// globMatches follows Python's glob, which has no escapes, negates with ! and hides dot files.
-func globMatches(pattern, name string) bool {
-	if strings.HasPrefix(name, ".") && !strings.HasPrefix(pattern, ".") {
-		return false
-	}
-	translated := strings.NewReplacer(`\`, `\\`, "[!]", `[^\]`, "[!", "[^", "[^", `[\^`, "[]", `[\]`, "[-", `[\-`, "-]", `\-]`)
-	matched, err := path.Match(translated.Replace(pattern), name)
-	return matched || err != nil && pattern == name
 }

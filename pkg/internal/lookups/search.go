@@ -3,13 +3,13 @@ package lookups
 import (
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -92,7 +92,7 @@ func (p places) candidates(subfolder, name string) []string {
 	}
 	first, _, _ := strings.Cut(name, "/")
 	for _, folder := range append(slices.Clip(p.search), p.base) {
-		if first != subfolder {
+		if first != subfolder && name != "" {
 			add(folder, subfolder, name)
 		}
 		add(folder, name)
@@ -100,24 +100,10 @@ func (p places) candidates(subfolder, name string) []string {
 	return paths
 }
 
-// absolute resolves ~, and a path relative to the playbook.
+// absolute resolves ~, $NAME and a path relative to the playbook.
 func (p places) absolute(path string) string {
-	if path = expandHome(path); filepath.IsAbs(path) {
+	if path = pypath.ExpandUser(pypath.ExpandVars(path)); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(p.base, path)
-}
-
-func expandHome(path string) string {
-	first, rest, _ := strings.Cut(path, "/")
-	if first == "~" {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	} else if name, ok := strings.CutPrefix(first, "~"); ok {
-		if account, err := user.Lookup(name); err == nil {
-			return filepath.Join(account.HomeDir, rest)
-		}
-	}
-	return path
 }
