@@ -83,7 +83,7 @@ def run_module(task: "Task", name: str, args: Values) -> None:
     library = task.zip_path() if job["plan"].get("respawns") else ""
 
     basic: Any = importlib.import_module("ansible.module_utils.basic")
-    if hasattr(basic, "_ANSIBLE_PROFILE"):  # ansible-core 2.19 and later bring their own loader
+    if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
         loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
         loader.run_module(json_params=params, profile="legacy", module_fqn=module, modlib_path=library, extensions={})
     else:
