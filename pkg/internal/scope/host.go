@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"slices"
+
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -40,6 +42,8 @@ func (l learnt) hasGathered() bool {
 	return l.facts != nil && (l.facts.reported.Has("module_setup") || l.facts.reported.Has("_ansible_facts_gathered"))
 }
 
+var identityNames = []string{"inventory_file", "inventory_dir", "inventory_hostname", "inventory_hostname_short", "group_names"}
+
 // Lookup gives the magic variables that say who the host is.
 func (h *host) Lookup(name string) (jinja.Variable, bool) {
 	switch name {
@@ -61,8 +65,7 @@ func (h *host) Lookup(name string) (jinja.Variable, bool) {
 
 // Names implements [jinja.Scope].
 func (h *host) Names() []string {
-	names := definedAmong(h, "inventory_file", "inventory_dir")
-	return append(names, "inventory_hostname", "inventory_hostname_short", "group_names")
+	return definedAmong(h, slices.Clone(identityNames)...)
 }
 
 func (h *host) origin(folder bool) (jinja.Variable, bool) {

@@ -15,7 +15,8 @@ import (
 // runConstants returns the magic variables that stay the same for a whole run.
 func (w *World) runConstants() *value.Dict {
 	forks, _ := w.files.config.Int(ansiblecfg.Defaults("forks", "ANSIBLE_FORKS", "5"))
-	sources, _ := w.Source.Get(hostload.KeyInventory)
+	listed, _ := w.Source.Get(hostload.KeyInventory)
+	sources, _ := value.Items(listed)
 	constants := value.DictOf(
 		"ansible_config_file", unlessZero(w.files.config.File()),
 		// The release whose answers we give, whichever one supplies the modules.
@@ -23,9 +24,9 @@ func (w *World) runConstants() *value.Dict {
 		"ansible_check_mode", w.Check,
 		"ansible_diff_mode", w.Diff,
 		"ansible_forks", forks,
-		"ansible_inventory_sources", cmp.Or[any](sources, value.NewList()),
-		"ansible_skip_tags", value.NewList(),
-		"ansible_run_tags", value.NewList("all"),
+		"ansible_inventory_sources", value.Tuple(sources),
+		"ansible_skip_tags", value.Tuple{},
+		"ansible_run_tags", value.Tuple{"all"},
 		"ansible_verbosity", 0,
 	)
 	if limit, found := w.Source.Get(hostload.KeyLimit); found {

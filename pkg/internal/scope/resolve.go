@@ -75,7 +75,10 @@ func (s *Scope) Resolve(r *record.Record, l Listing) []Unresolved {
 // dropReserved takes out the definitions that no task could ever see.
 func (s *Scope) dropReserved(r *record.Record) {
 	for _, name := range s.world.reserved {
-		if r.Vars.Has(name) || r.Templates.Has(name) {
+		if !r.Vars.Has(name) && !r.Templates.Has(name) {
+			continue
+		}
+		if _, at := s.stack.find(name, anyRank); at >= 0 && !isStored(s.stack.rungs[at].rank) {
 			s.world.files.Warn(fmt.Sprintf("%s is a magic variable, so tasks never see your definition of it", name), "hint", "give it another name")
 			r.Vars.Delete(name)
 			r.Templates.Delete(name)

@@ -50,7 +50,7 @@ type World struct {
 	injectsFacts  bool
 	earlierExtra  []*Layer
 	constants     *Layer
-	reserved      []string // magic variables, which hide any definition
+	reserved      []string // magic variables, which hide definitions
 	python        func() string
 	engine        func() *jinja.Engine
 	loaded        func() (*hostdb.Inventory, error)
@@ -92,7 +92,7 @@ func NewWorld(o Options) (*World, error) {
 	w.anyMember = w.Source.Has(hostload.KeyGroup)
 	w.Access = o.Access.Or(configuredAccess(o.Files.config))
 	w.constants = dataLayer(w.runConstants())
-	w.reserved = taskMagic{runMagic: runMagic{world: w}}.Names()
+	w.reserved = slices.Concat(taskMagic{runMagic: runMagic{world: w}}.Names(), identityNames, []string{"ansible_facts"})
 	w.python = sync.OnceValue(w.controllerPython)
 	w.engine = sync.OnceValue(w.newEngine)
 	w.loaded = sync.OnceValues(func() (*hostdb.Inventory, error) { return w.load(o.PlaybookDir != "") })
