@@ -96,7 +96,7 @@ func (g grapher) vars(lead string, get func() (*value.Dict, error)) error {
 	vars, err := get()
 	texts := make(map[string]string, vars.Len())
 	for name, v := range vars.All() {
-		texts[name] = value.Str(value.MapLeaves(v, hideSealed))
+		texts[name] = value.Str(value.MapLeaves(v, g.opened))
 	}
 	for _, name := range slices.Sorted(slices.Values(vars.Names())) {
 		fmt.Fprintf(g.out, "%s{%s = %s}\n", lead, name, texts[name])
@@ -104,11 +104,16 @@ func (g grapher) vars(lead string, get func() (*value.Dict, error)) error {
 	return err
 }
 
-func hideSealed(leaf any) any {
-	if _, isSealed := leaf.(value.Sealed); isSealed {
-		return "!vault"
+// opened shows an inline vault value as text if a password opens it.
+func (g grapher) opened(leaf any) any {
+	sealed, isSealed := leaf.(value.Sealed)
+	if !isSealed {
+		return leaf
 	}
-	return leaf
+	if plain, err := g.inv.options.Keys.Decrypt([]byte(sealed)); err == nil {
+		return string(plain)
+	}
+	return "!vault"
 }
 
 // WriteDot draws a group and those below it for Graphviz, each with the number of its own hosts.

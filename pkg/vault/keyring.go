@@ -30,7 +30,7 @@ type Options struct {
 	Ask bool
 	// Config adds vault_identity_list, vault_password_file, ask_vault_pass and vault_id_match.
 	Config *ansiblecfg.Config
-	// Prompt stands in for asking on the terminal.
+	// Prompt asks the user for a password.
 	Prompt func(question string) ([]byte, error)
 }
 
@@ -77,7 +77,7 @@ func NewKeyring(o Options) (*Keyring, error) {
 // addAll fails only if no source is usable: a shared ansible.cfg often lists files that only some people have.
 func (k *Keyring) addAll(ids []string, prompt func(string) ([]byte, error)) error {
 	if prompt == nil {
-		prompt = askOnTerminal
+		prompt = func(string) ([]byte, error) { return nil, errors.New("this program can't ask for a vault password") }
 	}
 	var missing []error
 	var prompting sync.Mutex
@@ -90,7 +90,8 @@ func (k *Keyring) addAll(ids []string, prompt func(string) ([]byte, error)) erro
 		fetch := func() ([]byte, error) {
 			prompting.Lock()
 			defer prompting.Unlock()
-			return nonEmpty(prompt(fmt.Sprintf("Vault password (%s): ", label)))
+			typed, err := prompt(fmt.Sprintf("Vault password (%s): ", label))
+			return nonEmpty(bytes.TrimSpace(typed), err)
 		}
 		if source != promptSource && source != "prompt_ask_vault_pass" {
 			var err error

@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/term"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
@@ -74,43 +71,6 @@ func runScript(path, label string) ([]byte, error) {
 		return nil, diag.WithHint(errors.New("it is executable, but is not a script"), "if it holds the password itself, run chmod -x on it")
 	}
 	return bytes.Trim(output, "\r\n"), err
-}
-
-func askOnTerminal(question string) ([]byte, error) {
-	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
-	if err != nil {
-		return nil, diag.WithHint(errors.New("there is no terminal on which to ask for the vault password"), "use --vault-password-file")
-	}
-	defer terminal.Close()
-	descriptor := int(terminal.Fd())
-	// The stages of a pipeline share the terminal and take turns. Where locks don't work, ask anyway.
-	_ = syscall.Flock(descriptor, syscall.LOCK_EX)
-	state, err := term.GetState(descriptor)
-	if err != nil {
-		return nil, err
-	}
-	defer restoreOnInterrupt(descriptor, state)()
-	fmt.Fprint(terminal, question)
-	defer fmt.Fprintln(terminal)
-	password, err := term.ReadPassword(descriptor)
-	return bytes.TrimSpace(password), err
-}
-
-// restoreOnInterrupt keeps Ctrl-C at the prompt from leaving the terminal without echo.
-func restoreOnInterrupt(descriptor int, state *term.State) (stop func()) {
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	go func() {
-		if _, interrupted := <-interrupts; interrupted {
-			_ = term.Restore(descriptor, state)
-			signal.Reset(os.Interrupt)
-			_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
-		}
-	}()
-	return func() {
-		signal.Stop(interrupts)
-		close(interrupts)
-	}
 }
 
 func nonEmpty(password []byte, err error) ([]byte, error) {

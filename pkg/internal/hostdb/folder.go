@@ -41,31 +41,42 @@ type varsFile struct {
 }
 
 // AddFolder adds the group_vars and host_vars in dir, above those of the earlier folders.
-func (b Builder) AddFolder(dir string, o yaml11.Options) error {
-	added, err := b.inv.openFolder(dir, InventoryFolder, o)
-	b.inv.folders = appendFolder(b.inv.folders, added)
+func (b Builder) AddFolder(dir string, o yaml11.Options) (err error) {
+	b.inv.folders, err = b.inv.appendFolder(b.inv.folders, dir, o)
 	return err
 }
 
 // appendFolder leaves out a folder that would only repeat the last one.
-func appendFolder(folders []*folder, added *folder) []*folder {
-	if n := len(folders); added == nil || n > 0 && folders[n-1].isSame(added) {
-		return folders
+func (inv *Inventory) appendFolder(folders []*folder, dir string, o yaml11.Options) ([]*folder, error) {
+	if n := len(folders); n > 0 && folders[n-1].isAt(dir) {
+		return folders, nil
 	}
-	return append(folders, added)
+	opened, err := inv.openFolder(dir, InventoryFolder, o)
+	if opened == nil {
+		return folders, err
+	}
+	return append(folders, opened), nil
 }
 
 // SetPlaybookDir names the playbook's folder, whose group_vars and host_vars then count.
 func (inv *Inventory) SetPlaybookDir(dir string, o yaml11.Options) error {
-	opened, err := inv.openFolder(dir, PlaybookFolder, o)
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	if opened != nil && (inv.playbook == nil || !inv.playbook.isSame(opened)) {
-		inv.playbook = opened
-		clear(inv.lineages)
-		clear(inv.inherited)
+	var opened *folder
+	// A folder that is also the last inventory folder would only repeat itself.
+	if n := len(inv.folders); n == 0 || !inv.folders[n-1].isAt(dir) || !slices.Equal(inv.settings.Precedence, defaultPrecedence()) {
+		if inv.playbook != nil && inv.playbook.isAt(dir) {
+			return nil
+		}
+		var err error
+		if opened, err = inv.openFolder(dir, PlaybookFolder, o); err != nil {
+			return err
+		}
 	}
-	return err
+	inv.playbook = opened
+	clear(inv.lineages)
+	clear(inv.inherited)
+	return nil
 }
 
 // openFolder returns nil if the settings turn files of variables off.
@@ -88,8 +99,9 @@ func (inv *Inventory) openFolder(dir string, kind Kind, o yaml11.Options) (*fold
 	return opened, nil
 }
 
-func (f *folder) isSame(other *folder) bool {
-	return os.SameFile(f.info, other.info)
+func (f *folder) isAt(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && os.SameFile(f.info, info)
 }
 
 func (f *varsFolder) list() error {

@@ -86,14 +86,11 @@ func (inv *Inventory) depth(group *Group) int {
 	return depth
 }
 
-// foldersOf leaves out a playbook folder that would only repeat the last inventory folder.
 func (inv *Inventory) foldersOf(kind Kind) []*folder {
-	switch n := len(inv.folders); {
+	switch {
 	case kind == InventoryFolder:
 		return inv.folders
 	case inv.playbook == nil:
-		return nil
-	case n > 0 && inv.folders[n-1].isSame(inv.playbook) && slices.Equal(inv.settings.Precedence, defaultPrecedence()):
 		return nil
 	}
 	return []*folder{inv.playbook}

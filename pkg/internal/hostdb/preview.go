@@ -23,11 +23,10 @@ type Known struct {
 func (b Builder) Preview(dirs []string, o yaml11.Options) (Preview, error) {
 	p := Preview{inv: b.inv}
 	for _, dir := range dirs {
-		opened, err := b.inv.openFolder(dir, InventoryFolder, o)
-		if err != nil {
+		var err error
+		if p.folders, err = b.inv.appendFolder(p.folders, dir, o); err != nil {
 			return Preview{}, err
 		}
-		p.folders = appendFolder(p.folders, opened)
 	}
 	return p, nil
 }

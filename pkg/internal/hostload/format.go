@@ -58,7 +58,7 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 	}
 	document, err := yaml11.Decode(in.text, in.name, l.yamlOptions())
 	if err == nil {
-		if top, isMapping := document.Value.(*value.Dict); isMapping {
+		if top, isMapping := document.Value.(*value.Dict); isMapping && (looksLikeYAML(opening) || holdsGroup(top)) {
 			in.document = document
 			return l.readMapping(in, top)
 		}
@@ -118,6 +118,16 @@ func (l *loader) ifEnabled(plugin string, in *input, read func(*input) error) er
 		return in.at(0).Errorf("the file needs the %s plugin, which the setting enable_plugins leaves out", plugin)
 	}
 	return read(in)
+}
+
+// holdsGroup is false for INI that is a YAML mapping by accident, such as: oak note="a: b".
+func holdsGroup(top *value.Dict) bool {
+	for name, body := range top.All() {
+		if _, isMapping := body.(*value.Dict); isMapping || body == nil || name == "plugin" {
+			return true
+		}
+	}
+	return false
 }
 
 // firstContent returns the first line that is neither blank nor a comment, trimmed.

@@ -81,6 +81,8 @@ func (r *iniReader) line(line string) error {
 		return r.startSection(name, kind)
 	case closed && wellFormed && after[0] == ';':
 		return diag.WithHint(errors.New("unexpected text after the section's name"), semicolonHint)
+	case closed && isGroupName(name) && !hasKind && after[0] != ':':
+		return errors.New("unexpected text after the section's name")
 	case !closed:
 		return errors.New("the [ of this section is never closed")
 	case strings.HasSuffix(line, "]"):

@@ -79,6 +79,9 @@ func parseSpans(pattern string) (spans []span, suffix string, err error) {
 
 func parseSpan(inside string) (span, error) {
 	bounds := strings.Split(inside, ":")
+	if isIPv6(inside) && len(bounds) > 3 {
+		return span{}, diag.WithHint(errors.New("an IPv6 address has brackets only before a port"), "write 2001:db8::1 or [2001:db8::1]:22")
+	}
 	if len(bounds) < 2 || len(bounds) > 3 || bounds[1] == "" {
 		return span{}, diag.WithHint(errors.New("want [FIRST:LAST] or [FIRST:LAST:STEP]"), rangeHint)
 	}

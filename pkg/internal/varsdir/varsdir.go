@@ -2,10 +2,12 @@
 package varsdir
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
 )
@@ -56,6 +58,8 @@ func (e Endings) Walk(folder string) ([]string, error) {
 			continue
 		}
 		switch info, err := os.Stat(path); {
+		case errors.Is(err, syscall.ELOOP):
+			return nil, textfile.Failed(path, err)
 		case err != nil: // a broken link
 		case info.IsDir() && filepath.Ext(name) == "":
 			nested, err := e.Walk(path)
