@@ -28,7 +28,7 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 			return err
 		}
 		if e.Err != nil && (c.Strict || len(e.Definitions) == 0) {
-			report(s, r, vars.Unresolved{Name: e.Name, Err: e.Err})
+			report(s, r.Host, vars.Unresolved{Name: e.Name, Err: e.Err})
 			s.Raise(cli.ExitFailed)
 		}
 		if s.Filtered() || s.Given("output") {

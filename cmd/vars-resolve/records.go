@@ -16,29 +16,30 @@ import (
 
 // printRecords is the stage of a pipeline: host records in, host records out.
 func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
-	unresolved := tally{names: map[string]bool{}}
+	unresolved := tally{examples: map[string]example{}}
 	err := s.Map(stream.All(), func(r *record.Record) (*record.Record, error) {
-		if hasEnded(r) {
-			return r, nil
-		}
 		failures, err := stream.Resolve(r, c.listing())
 		if len(failures) == 0 {
 			return r, err
 		}
-		if c.Var != nil {
-			report(s, r, failures...)
-		} else {
-			unresolved.add(failures)
-		}
+		unresolved.add(r.Host, failures)
 		if c.demands() {
 			r.Status, r.Result = record.Failed, value.DictOf("failed", true, "msg", lacking(failures))
 		}
 		return r, nil
 	})
-	if err == nil && unresolved.hosts > 0 {
+	if err != nil {
+		return err
+	}
+	for _, name := range c.Var {
+		if e, failed := unresolved.examples[name]; failed {
+			report(s, e.host, e.Unresolved)
+		}
+	}
+	if unresolved.hosts > 1 || unresolved.hosts == 1 && c.Var == nil {
 		s.Notice("%s", unresolved.summary())
 	}
-	return err
+	return nil
 }
 
 func hasEnded(r *record.Record) bool {
@@ -54,11 +55,11 @@ func lacking(failures []vars.Unresolved) string {
 }
 
 // report names each failure on stderr.
-func report(s *cli.Session, r *record.Record, failures ...vars.Unresolved) {
+func report(s *cli.Session, host string, failures ...vars.Unresolved) {
 	for _, failure := range failures {
 		subject, cause := failure.Name, failure.Err.Error()
-		if r.Host != "" {
-			subject = r.Host + ": " + subject
+		if host != "" {
+			subject = host + ": " + subject
 		}
 		if place, placed := diag.PlaceOf(failure.Err); placed {
 			if rest, leads := strings.CutPrefix(cause, place.String()+": "); leads {
@@ -76,27 +77,35 @@ func report(s *cli.Session, r *record.Record, failures ...vars.Unresolved) {
 // tally counts what is unresolved, for one closing line.
 type tally struct {
 	sync.Mutex
-	names map[string]bool
-	hosts int
+	examples map[string]example // by variable
+	hosts    int
 }
 
-func (t *tally) add(failures []vars.Unresolved) {
+// example is a variable's failure on the host that sorts first.
+type example struct {
+	host string
+	vars.Unresolved
+}
+
+func (t *tally) add(host string, failures []vars.Unresolved) {
 	t.Lock()
 	defer t.Unlock()
 	t.hosts++
 	for _, failure := range failures {
-		t.names[failure.Name] = true
+		if known, found := t.examples[failure.Name]; !found || host < known.host {
+			t.examples[failure.Name] = example{host, failure}
+		}
 	}
 }
 
 func (t *tally) summary() string {
 	const shown = 3
-	names := slices.Sorted(maps.Keys(t.names))
+	names := slices.Sorted(maps.Keys(t.examples))
 	if len(names) > shown {
 		names = append(names[:shown], "...")
 	}
 	return fmt.Sprintf("%s unresolved on %s (%s); the errors field says why",
-		counted(len(t.names), "variable"), counted(t.hosts, "host"), strings.Join(names, ", "))
+		counted(len(t.examples), "variable"), counted(t.hosts, "host"), strings.Join(names, ", "))
 }
 
 func counted(n int, noun string) string {

@@ -21,7 +21,14 @@ type (
 )
 
 // Resolve renders a record's templates into its Vars, and notes those that fail in its Errors.
+// A record that has failed is left as it is, except that its secrets are masked if l says so.
 func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {
+	if hasEnded(r) {
+		if l.Redact {
+			scope.Redact(r)
+		}
+		return nil, nil
+	}
 	variables, done, err := s.borrow(r, l.Names == nil && !s.standalone)
 	if err != nil {
 		return nil, err

@@ -144,6 +144,13 @@ func renderName(definition any, variables *scope.Scope, at diag.Place) (string, 
 	return "", at.Errorf("want a name, found %s", describe(definition))
 }
 
+func withDefaults(variables *scope.Scope, layers []*scope.Layer) *scope.Scope {
+	if variables == nil {
+		return nil
+	}
+	return variables.WithDefaults(layers)
+}
+
 func describe(v any) string {
 	if v == nil || v == "" {
 		return "nothing"

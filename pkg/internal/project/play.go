@@ -117,11 +117,7 @@ func (l *Loader) imported(e entry, definition any, from importer) ([]*Play, erro
 	if vars != nil {
 		from.vars = slices.Concat([]*scope.Layer{vars}, from.vars)
 	}
-	variables := from.variables
-	if variables != nil {
-		variables = variables.WithDefaults(from.vars)
-	}
-	name, err := renderName(definition, variables, e.place)
+	name, err := renderName(definition, withDefaults(from.variables, from.vars), e.place)
 	if err != nil {
 		return nil, err
 	}

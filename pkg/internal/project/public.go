@@ -32,6 +32,7 @@ func (l *Loader) PublicRoles(p *Play, variables *scope.Scope) ([]*Role, error) {
 		}
 		if !private {
 			listed = append(listed, role)
+			from.Scope = withDefaults(from.Scope, slices.Concat(role.ExportedDefaults(), role.ExportedVars()))
 		}
 	}
 	for _, section := range []string{"handlers", "pre_tasks", "post_tasks", "tasks"} {

@@ -1,7 +1,6 @@
 package scope
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,73 +70,6 @@ func (w *World) Scope(name string, t *Task) (*Scope, error) {
 		return nil, err
 	}
 	return w.newScope(h, t)
-}
-
-// Match returns the hosts that a play's pattern selects among the input, the added hosts and
-// the implicit localhost.
-func (w *World) Match(pattern string) ([]string, error) {
-	inventory, err := w.inventory()
-	if err != nil {
-		return nil, err
-	}
-	hosts, unknown, err := inventory.Match(pattern)
-	for _, name := range unknown {
-		w.files.Warn(fmt.Sprintf("no host or group matches %q", name))
-	}
-	admits, limitErr := w.limit(inventory)
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	return namesOf(slices.DeleteFunc(slices.Clone(hosts), func(h *hostdb.Host) bool {
-		if member := w.members[h.Name]; member != nil {
-			return member.added && !admits(h.Name)
-		}
-		return !h.Implicit || !admits(h.Name)
-	})), errors.Join(err, limitErr)
-}
-
-// learn changes what is known of a host. Scopes that exist keep what they had.
-func (w *World) learn(host string, change func(l *learnt)) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	known := w.learnt[host]
-	change(&known)
-	w.learnt[host], w.hostvars = known, nil
-}
-
-// SetFacts adds the ansible_facts of a module's result to a host's.
-func (w *World) SetFacts(host string, reported *value.Dict) {
-	w.learn(host, func(l *learnt) {
-		var earlier *value.Dict
-		if l.facts != nil {
-			earlier = l.facts.reported
-		}
-		l.facts = newFacts(w.files.Combine(earlier, reported))
-	})
-}
-
-// ClearFacts forgets a host's facts.
-func (w *World) ClearFacts(host string) {
-	w.learn(host, func(l *learnt) { l.facts = nil })
-}
-
-// HasFacts reports whether a host's facts have been gathered.
-func (w *World) HasFacts(name string) bool {
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	return w.learnt[name].hasGathered()
-}
-
-// Register stores the finished values of set_fact or register.
-func (w *World) Register(host string, values *value.Dict, secret bool) {
-	w.learn(host, func(l *learnt) {
-		// A result replaces the last of its name whole, even where hashes merge.
-		l.registered = l.registered.updated(&Layer{Vars: values, Secret: secret, data: true}, false)
-	})
-}
-
-// IncludeVars adds the definitions of an include_vars task.
-func (w *World) IncludeVars(host string, layer *Layer) {
-	w.learn(host, func(l *learnt) { l.included = l.included.updated(layer, w.files.mergesHashes) })
 }
 
 // addition is an add_host or group_by, which outlasts a refresh of the inventory.

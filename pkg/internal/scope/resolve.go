@@ -64,9 +64,9 @@ func (s *Scope) Resolve(r *record.Record, l Listing) []Unresolved {
 		r.Vars.Set(v.name, v.value)
 	}
 	r.Errors = out.errors
-	r.Partial = l.Names != nil || l.Redact || l.Stringify || l.KeepUnresolved
+	r.Partial = l.Names != nil || l.Stringify || l.KeepUnresolved
 	if l.Redact {
-		redact(r)
+		Redact(r)
 	}
 	out.describe(r)
 	return out.unresolved
@@ -224,7 +224,12 @@ func (out *resolution) describe(r *record.Record) {
 	SetSource(r, keyRendered, rendered)
 }
 
-func redact(r *record.Record) {
+// Redact masks a record's secret variables. It drops any job, whose arguments may hold them too.
+func Redact(r *record.Record) {
+	r.Partial, r.Job = true, nil
+	if r.Source.Has(keyRendered) {
+		SetSource(r, keyRendered, nil) // a digest would let a guess be checked
+	}
 	for _, dict := range []*value.Dict{r.Vars, r.Templates, r.Registered} {
 		for _, name := range r.Secret {
 			if dict.Has(name) {

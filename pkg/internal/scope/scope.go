@@ -160,6 +160,12 @@ func (s *Scope) Has(name string) bool {
 	return found
 }
 
+// Definition returns the definition of a variable that wins, without rendering it.
+func (s *Scope) Definition(name string) (any, bool) {
+	variable, found := s.stack.Lookup(name)
+	return variable.Value, found
+}
+
 // Get returns a variable's finished value. One that comes to omit counts as not defined.
 func (s *Scope) Get(name string) (v any, defined bool, err error) {
 	if !s.Has(name) {

@@ -2,7 +2,6 @@ package scope
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -267,41 +266,4 @@ func (h *host) addSavedFacts() error {
 	}
 	h.facts = newFacts(saved)
 	return nil
-}
-
-// playHosts returns the hosts that a pattern and the source's limit select.
-func (w *World) playHosts(pattern string) (*value.List, error) {
-	return remember(&w.matches, pattern, func() (*value.List, error) {
-		inventory, err := w.inventory()
-		if err != nil {
-			return nil, err
-		}
-		hosts, _, err := inventory.Match(pattern)
-		admits, limitErr := w.limit(inventory)
-		names := slices.DeleteFunc(namesOf(hosts), func(name string) bool { return !admits(name) })
-		return value.ListOf(names), errors.Join(err, limitErr)
-	})
-}
-
-// Selects returns a test for whether a play's pattern selects a host.
-func (w *World) Selects(pattern string) (func(host string) bool, error) {
-	if pattern == "all" || pattern == "*" || w.anyMember {
-		return func(string) bool { return true }, nil
-	}
-	inventory, err := w.inventory()
-	if err != nil {
-		return nil, err
-	}
-	hosts, _, err := inventory.Match(pattern)
-	selected := setOf(namesOf(hosts))
-	return func(host string) bool { return selected[host] }, err
-}
-
-// limit returns a test for whether the source's --limit admits a host.
-func (w *World) limit(inventory *hostdb.Inventory) (func(host string) bool, error) {
-	limit, limited := w.Source.Get(hostload.KeyLimit)
-	if !limited {
-		return func(string) bool { return true }, nil
-	}
-	return limitOf(inventory, value.Str(limit))
 }

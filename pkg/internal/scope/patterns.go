@@ -1,0 +1,85 @@
+package scope
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Match returns the hosts that a play's pattern selects among the input, the added hosts and
+// the implicit localhost.
+func (w *World) Match(pattern string) ([]string, error) {
+	inventory, err := w.inventory()
+	if err != nil {
+		return nil, err
+	}
+	hosts, unknown, err := inventory.Match(pattern)
+	for _, name := range unknown {
+		w.files.Warn(fmt.Sprintf("no host or group matches %q", name))
+	}
+	admits, limitErr := w.limit(inventory)
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return namesOf(slices.DeleteFunc(slices.Clone(hosts), func(h *hostdb.Host) bool {
+		if member := w.members[h.Name]; member != nil {
+			return member.added && !admits(h.Name)
+		}
+		return !h.Implicit || !admits(h.Name)
+	})), errors.Join(err, limitErr)
+}
+
+// playHosts returns the hosts that a pattern and the source's limit select.
+func (w *World) playHosts(pattern string) (*value.List, error) {
+	return remember(&w.matches, pattern, func() (*value.List, error) {
+		inventory, err := w.inventory()
+		if err != nil {
+			return nil, err
+		}
+		hosts, _, err := inventory.Match(pattern)
+		admits, limitErr := w.limit(inventory)
+		names := slices.DeleteFunc(namesOf(hosts), func(name string) bool { return !admits(name) })
+		return value.ListOf(names), errors.Join(err, limitErr)
+	})
+}
+
+// Selects returns a test for whether a play's pattern selects a host.
+func (w *World) Selects(pattern string) (func(host string) bool, error) {
+	if pattern == "all" || pattern == "*" || w.anyMember {
+		return func(string) bool { return true }, nil
+	}
+	inventory, err := w.inventory()
+	if err != nil {
+		return nil, err
+	}
+	hosts, _, err := inventory.Match(pattern)
+	selected := setOf(namesOf(hosts))
+	return func(host string) bool { return selected[host] }, err
+}
+
+// limit returns a test for whether the source's --limit admits a host.
+func (w *World) limit(inventory *hostdb.Inventory) (func(host string) bool, error) {
+	limit, limited := w.Source.Get(hostload.KeyLimit)
+	if !limited {
+		return func(string) bool { return true }, nil
+	}
+	return limitOf(inventory, value.Str(limit))
+}
+
+// Limited returns a test for whether a --limit pattern admits a host.
+func (w *World) Limited(pattern string) (func(host string) bool, error) {
+	inventory, err := w.inventory()
+	if err != nil {
+		return nil, err
+	}
+	return limitOf(inventory, pattern)
+}
+
+func limitOf(inventory *hostdb.Inventory, pattern string) (func(host string) bool, error) {
+	hosts, _, err := inventory.Limit(pattern)
+	admitted := setOf(namesOf(hosts))
+	return func(host string) bool { return admitted[host] }, err
+}
