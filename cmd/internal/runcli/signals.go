@@ -28,22 +28,21 @@ func (r *Run) listenForSignals() {
 }
 
 func (r *Run) heed(signals <-chan os.Signal) {
-	for isSecond := false; ; {
+	for count := 0; ; {
 		select {
 		case <-r.Context.Done():
 			return
 		case received := <-signals:
 			r.drain()
-			if received == syscall.SIGHUP {
-				continue
+			if received != syscall.SIGHUP {
+				count++
 			}
-			if isSecond {
-				r.stopSignals()
+			if count > 1 {
+				r.stopSignals() // so that a third one kills the program
 				r.session.Notice("ending the running jobs")
 				return
 			}
-			isSecond = true
-			r.session.Notice("starting nothing new, and waiting for the running jobs; signal again to end them")
+			r.session.Notice("starting nothing new, and waiting for the running jobs; a second SIGINT or SIGTERM ends them")
 		}
 	}
 }
