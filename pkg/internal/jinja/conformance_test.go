@@ -105,3 +105,27 @@ func classOf(err error) string {
 		return "other"
 	}
 }
+
+// The files hold ansible-core 2.20's answers for templates that run beside testdata/project/base.yml.
+func TestRecordedAnswers(t *testing.T) {
+	t.Chdir("testdata/project")
+	base, err := os.ReadFile("base.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	engine, vars := newEngine(), definitions(t, string(base))
+	before := value.Repr(vars)
+	for _, name := range []string{"language", "generated", "lookups"} {
+		for _, one := range readCases(t, "../"+name+".jsonl") {
+			source := value.Field[string](one, "template")
+			result, err := bind(engine, vars).Render(value.Trusted(source, "", 0))
+			expected, succeeds := one.Get("expect")
+			if got, want := asJSON(t, result.Value), asJSON(t, expected); got != want || succeeds != (err == nil) {
+				t.Errorf("%s\n got %s, error %v\nwant %s", source, got, err, asJSON(t, one))
+			}
+		}
+	}
+	if value.Repr(vars) != before {
+		t.Errorf("templates changed their shared definitions to %s", value.Repr(vars))
+	}
+}

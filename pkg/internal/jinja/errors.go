@@ -149,7 +149,7 @@ func (s *Session) locate(err error, place diag.Place) error {
 	}
 	text := err.Error()
 	if masked := s.mask(text); masked != text {
-		err = &reworded{masked, err}
+		err = diag.WithHint(&reworded{masked, err}, "the message leaves out what may come from a vault")
 	}
 	err = &located{place.Wrap(err)}
 	if isUndefined {

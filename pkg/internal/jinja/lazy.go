@@ -61,6 +61,21 @@ func (s *Session) resolveThunk(t *thunk) (any, error) {
 		s.trace |= touchedCycle
 		return Failed(s.cycleError(t)), nil
 	}
+	if vars := t.owner.vars; !vars.nested || s.task != nil && s.task.vars == vars {
+		return s.runThunk(t)
+	}
+	// Another host's variable has a step limit of its own, so that a large inventory is no runaway.
+	spent := s.steps
+	s.steps = 0
+	result, err := s.runThunk(t)
+	if t.state == done {
+		s.steps = min(s.steps, worthSharing)
+	}
+	s.steps += spent
+	return result, err
+}
+
+func (s *Session) runThunk(t *thunk) (any, error) {
 	outer, stepsBefore := s.trace, s.steps
 	s.trace, t.state, s.open = 0, running, append(s.open, t)
 	if t.owner.Secret {

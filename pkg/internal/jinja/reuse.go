@@ -10,10 +10,11 @@ import (
 
 const (
 	// A result is worth sharing if it took this many steps, and more for each variable to compare.
-	worthSharing  = 24
-	stepsPerRead  = 3
-	sharedKept    = 8  // results for each template
-	sharingTrials = 64 // offers without a taker, after which a template is left alone
+	worthSharing   = 24
+	stepsPerRead   = 3
+	maxSharedReads = 128
+	sharedKept     = 8  // results for each template
+	sharingTrials  = 64 // offers without a taker, after which a template is left alone
 )
 
 // sharedResults are a template's recent results, each good for any scope that has the same
@@ -72,8 +73,8 @@ func (r *sharedResults) offer(owner *entry, result any, steps int) {
 		r.recent.Store(nil)
 		return
 	}
-	reads := owner.allReads()
-	if steps < worthSharing+stepsPerRead*len(reads) {
+	reads, ok := owner.allReads(min((steps-worthSharing)/stepsPerRead, maxSharedReads))
+	if !ok {
 		return
 	}
 	plain, err := s.force(result, forSharing)
@@ -87,18 +88,31 @@ func (r *sharedResults) offer(owner *entry, result any, steps int) {
 	r.recent.Store(&recent)
 }
 
-// allReads returns every variable that e's templates have drawn on, directly or not.
-func (e *entry) allReads() []sharedRead {
-	var reads []sharedRead
-	seen := map[*entry]bool{}
-	for queue := slices.Clone(e.reads); len(queue) > 0; queue = queue[1:] {
-		if next := queue[0]; !seen[next] {
-			seen[next] = true
-			reads = append(reads, sharedRead{next.Variable, next.name, next.found})
-			queue = append(queue, next.reads...)
+// allReads returns every variable that e's templates have drawn on, directly or not, unless there
+// are more than limit.
+func (e *entry) allReads(limit int) ([]sharedRead, bool) {
+	s := e.vars.session
+	s.visits++
+	found := s.visited[:0]
+	add := func(reads []*entry) {
+		for _, read := range reads {
+			if read.visit != s.visits {
+				read.visit, found = s.visits, append(found, read)
+			}
 		}
 	}
-	return reads
+	add(e.reads)
+	for i := 0; i < len(found) && len(found) <= limit; i++ {
+		add(found[i].reads)
+	}
+	if s.visited = found; len(found) > limit {
+		return nil, false
+	}
+	reads := make([]sharedRead, len(found))
+	for i, read := range found {
+		reads[i] = sharedRead{read.Variable, read.name, read.found}
+	}
+	return reads, true
 }
 
 func (v *Vars) differsFrom(read sharedRead) bool {

@@ -26,6 +26,9 @@ type Session struct {
 	text      []byte
 	calls     []*Call
 	callDepth int
+
+	visits  int
+	visited []*entry
 }
 
 // trace is what an evaluation has touched.

@@ -14,6 +14,7 @@ type Vars struct {
 	session *Session
 	scope   Scope
 	entries map[string]*entry
+	nested  bool // it is reached through a variable, as hostvars[h] is
 }
 
 // Result is a finished value: plain data without omit, tuples or anything deferred.
@@ -34,6 +35,7 @@ type entry struct {
 
 	reads      []*entry // what its templates have read so far
 	lastReader *entry
+	visit      int // the last walk of allReads that met it
 }
 
 // Bind returns the variables of a scope, with nothing rendered yet.
@@ -208,7 +210,7 @@ func (v *Vars) nestedVars(scope Scope) *Vars {
 			s.nested = map[Scope]*Vars{}
 		}
 		nested = s.Bind(scope)
-		s.nested[scope] = nested
+		nested.nested, s.nested[scope] = true, nested
 	}
 	return nested
 }
