@@ -3,13 +3,11 @@ package main
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/pkg/play"
-	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -23,15 +21,6 @@ type listing struct {
 
 func (l listing) isListing() bool {
 	return l != listing{}
-}
-
-// optionalInput is for what needs no hosts: it reads records only if a stage is there to write them.
-func optionalInput(s *cli.Session) records {
-	return func(yield func(*record.Record, error) bool) {
-		if info, err := s.Stdin.Stat(); err == nil && (info.Mode()&fs.ModeNamedPipe != 0 || info.Size() > 0) {
-			s.Records()(yield)
-		}
-	}
 }
 
 func (l listing) list(s *cli.Session, playbook *play.Playbook, asText bool) error {

@@ -110,7 +110,7 @@ func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
 	case s.Given("inventory"), len(c.Sources) > 0 && cli.IsTerminal(s.Stdin):
 		return c.inventory(s, o.Vars.PlaybookDir, o.Vars.Vault)
 	case c.isListing() && !c.ListHosts:
-		return optionalInput(s), nil
+		return func(func(*record.Record, error) bool) {}, nil // no hosts are needed
 	}
 	o.Limit = c.Limit
 	return s.Records(), nil

@@ -63,7 +63,7 @@ func (s *step) fail(m *member) {
 }
 
 func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
-	r := s.newRecord(m.host, result.Title, s.Module, result.Shown())
+	r := s.newRecord(m.host, result.Title, result.Module, result.Shown())
 	if result.Delegate != "" {
 		r.Extra.Set("delegate", result.Delegate)
 	}

@@ -79,6 +79,10 @@ func checkPlay(e entry) error {
 
 func (l *Loader) playContext(source *project.Play, e entry) (Context, error) {
 	c := Context{Keywords: l.defaults, dirs: []string{source.Dir}, collections: source.Collections}
+	if _, below, found := strings.Cut(source.Dir, "/ansible_collections/"); found && strings.Count(below, "/") >= 2 {
+		parts := strings.Split(below, "/") // a collection's own playbook needs no prefix for its content
+		c.collections = slices.Concat([]string{parts[0] + "." + parts[1]}, c.collections)
+	}
 	for _, outer := range source.Imports {
 		isImportKey := func(key string) bool { return strings.HasSuffix(key, "import_playbook") }
 		if err := (entry{Dict: outer.Raw, place: outer.Place}).check(onRole, isImportKey); err != nil {

@@ -46,7 +46,7 @@ type Loop struct {
 func (t *Task) Title(s *scope.Scope) string {
 	title := t.Name(s)
 	if title == "" {
-		title = t.Module
+		title = t.ModuleFor(s)
 		if t.include != nil && t.include.role != nil {
 			return title + " : " + source(t.include.role)
 		}
@@ -65,12 +65,21 @@ func (t *Task) Name(s *scope.Scope) string {
 	return label(t.name, s)
 }
 
+// ModuleFor returns the module's name, rendered if it is a template. The scope may be nil.
+func (t *Task) ModuleFor(s *scope.Scope) string {
+	return label(t.moduleDefinition(), s)
+}
+
+func (t *Task) moduleDefinition() any {
+	return value.Trusted(t.Module, t.Place.File, t.Place.Line)
+}
+
 // Call returns the module call, whose name may depend on the host.
 func (t *Task) Call(builder *payload.Builder, s *scope.Scope) (*payload.Task, error) {
 	if t.prepared != nil {
 		return t.prepared, nil
 	}
-	name, err := s.Render(value.Trusted(t.Module, t.Place.File, t.Place.Line))
+	name, err := s.Render(t.moduleDefinition())
 	if err != nil {
 		return nil, err
 	}

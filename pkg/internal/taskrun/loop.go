@@ -36,9 +36,9 @@ func (e *execution) loop(s *scope.Scope) *Result {
 			"changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", value.NewList(),
 		))
 	default:
-		return summarize(e.title, e.runItems(l, s))
+		return summarize(e.runItems(l, s))
 	}
-	return e.conclude(&Result{Title: e.title}, outcome, s)
+	return e.conclude(&Result{}, outcome, s)
 }
 
 // withoutItems lets a false condition excuse a list that is undefined.
@@ -164,7 +164,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			carried.Set(e.Task.Register, result.Result)
 		}
 		stop := e.control(result, l.items.Items[i], base.With(carried).With(vars))
-		result.Duration = time.Since(began)
+		result.Title, result.Module, result.Duration = e.title, e.Task.ModuleFor(s), time.Since(began)
 		e.Item(result)
 		if results = append(results, result); stop {
 			break
@@ -193,8 +193,8 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 }
 
 // summarize returns the result of a whole loop.
-func summarize(title string, items []*Result) *Result {
-	summary := &Result{Title: title}
+func summarize(items []*Result) *Result {
+	summary := &Result{}
 	results, worst := value.NewList(), record.Skipped
 	for _, item := range items {
 		results.Items = append(results.Items, item.Result)

@@ -28,7 +28,7 @@ func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
 		execution: e,
 		keywords:  &playbook.Reader{Keywords: e.Task.Keywords, Scope: s},
 		run:       payload.Run{Name: e.title, Scope: s},
-		result:    &Result{Title: e.title},
+		result:    &Result{},
 	}
 	outcome, err := c.carryOut(item)
 	if err != nil {

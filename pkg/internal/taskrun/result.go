@@ -12,8 +12,8 @@ import (
 // Result is what came of a task, or of one item of its loop.
 type Result struct {
 	record.Outcome
-	Title    string
-	Delegate string
+	Title, Module string
+	Delegate      string
 	// Label stands for the item in a loop's results.
 	Label any
 	NoLog bool

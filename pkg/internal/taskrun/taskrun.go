@@ -60,7 +60,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	began := time.Now()
 	s, err := r.World.Scope(a.Host, a.Vars)
 	if err != nil {
-		return &Result{Title: a.Task.Title(nil), Outcome: failure(err)}
+		return &Result{Title: a.Task.Title(nil), Module: a.Task.Module, Outcome: failure(err)}
 	}
 	e := &execution{Runner: r, Assignment: a, ctx: ctx, title: a.Task.Title(s)}
 	var result *Result
@@ -69,7 +69,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	} else {
 		result = e.once(s, nil)
 	}
-	result.Duration = time.Since(began)
+	result.Title, result.Module, result.Duration = e.title, a.Task.ModuleFor(s), time.Since(began)
 	result.register, result.secret = a.Task.Register, s.UsedSecret()
 	if a.Rescued && result.Status == record.Failed {
 		result.FailedTask = a.Task.AsWritten(result.args, s)

@@ -1,0 +1,216 @@
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/fleetpipe/fleetpipe/internal/testenv"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// TestPlaybooksMatchAnsible runs each case with ansible-playbook and with play-run, and compares
+// each host's results in order, what debug printed, the recap, the exit status and the files in out/.
+//
+// A case is an archive with a site.yml. Its comment may have these lines:
+//
+//	args: FLAGS     for both programs
+//	fleet: N        use N hosts on a real sshd, rather than the local hosts of testdata/playbooks/hosts
+//	exit: N         play-run's exit status, where it differs on purpose
+//	twice: yes      a second run by play-run must change nothing
+func TestPlaybooksMatchAnsible(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/playbooks/cases/*.txtar")
+	if len(paths) < 40 {
+		t.Fatalf("only %d cases", len(paths))
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			c := newPlaybookCase(t, path)
+			want, got := c.runAnsible(), c.runOurs()
+			if status := c.header("exit"); status != "" {
+				want.status, _ = strconv.Atoi(status)
+			} else if len(want.events) == 0 {
+				t.Fatalf("Ansible ran nothing:\n%s", want.stderr)
+			}
+			if changes := diff.Diff("ansible-playbook", want.story(), "play-run", got.story()); changes != nil {
+				t.Fatalf("%s\n%s", changes, got.stderr)
+			}
+			if c.header("twice") != "" {
+				if again := c.output("play-run " + c.args + " --only changed"); again != "" {
+					t.Errorf("a second run changed something:\n%s", again)
+				}
+			}
+		})
+	}
+}
+
+type playbookCase struct {
+	*shell
+	archive *txtar.Archive
+	args    string
+}
+
+func newPlaybookCase(t *testing.T, path string) *playbookCase {
+	archive, err := txtar.ParseFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &playbookCase{shell: newShell(t).withAnsible(), archive: archive}
+	inventory := "hosts"
+	if n, _ := strconv.Atoi(c.header("fleet")); n > 0 {
+		inventory = testenv.Fleet(t, n).Inventory + " -i hosts"
+	}
+	c.args = "-i " + inventory + " site.yml " + c.header("args")
+	return c
+}
+
+func (c *playbookCase) header(name string) string {
+	match := regexp.MustCompile(`(?m)^` + name + `: (.*)$`).FindSubmatch(c.archive.Comment)
+	if match == nil {
+		return ""
+	}
+	return string(match[1])
+}
+
+// unpack starts afresh in the same folder, so that both programs see the same paths.
+func (c *playbookCase) unpack() {
+	c.output("rm -rf ./* && mkdir out && cp " + filepath.Join(testenv.Root(c.t), "e2e/testdata/playbooks/hosts") + " .")
+	for _, file := range c.archive.Files {
+		c.write(file.Name, string(file.Data))
+	}
+}
+
+// playbookRun is what one program made of a case.
+type playbookRun struct {
+	finished
+	events []*value.Dict
+	recap  []string
+	files  []string
+}
+
+func (c *playbookCase) runAnsible() playbookRun {
+	plugins := filepath.Join(testenv.Root(c.t), "e2e/testdata/playbooks")
+	run := c.runProgram("ANSIBLE_STDOUT_CALLBACK=events ANSIBLE_CALLBACK_PLUGINS=" + plugins +
+		" ANSIBLE_PIPELINING=1 ANSIBLE_TIMEOUT=60 ANSIBLE_SSH_ARGS='-o ControlMaster=auto -o ControlPersist=5'" +
+		" PYTHONDONTWRITEBYTECODE=1 ansible-playbook " + c.args + " </dev/null")
+	if last := len(run.events) - 1; last >= 0 && run.events[last].Has("recap") {
+		counts := value.Field[*value.Dict](run.events[last], "recap")
+		for _, host := range slices.Sorted(slices.Values(counts.Names())) {
+			line := host + " :"
+			for _, name := range []string{"ok", "changed", "unreachable", "failures", "skipped", "rescued", "ignored"} {
+				line += fmt.Sprintf(" %s=%d", name, value.Field[int](value.Field[*value.Dict](counts, host), name))
+			}
+			run.recap = append(run.recap, strings.Replace(line, "failures", "failed", 1))
+		}
+		run.events = run.events[:last]
+	}
+	return run
+}
+
+// runOurs runs the case twice, since the recap is part of the text display alone.
+func (c *playbookCase) runOurs() playbookRun {
+	text := c.runProgram("play-run --output text -T 60 " + c.args)
+	run := c.runProgram("play-run -T 60 " + c.args)
+	if _, recap, found := strings.Cut(text.stdout, "PLAY RECAP\n"); found && run.status != 1 {
+		for line := range strings.Lines(recap) {
+			run.recap = append(run.recap, strings.Join(strings.Fields(line), " "))
+		}
+	}
+	return run
+}
+
+func (c *playbookCase) runProgram(line string) playbookRun {
+	c.unpack()
+	run := playbookRun{finished: c.run(line)}
+	for text := range strings.Lines(run.stdout) {
+		if event := (&value.Dict{}); event.UnmarshalJSON([]byte(text)) == nil {
+			run.events = append(run.events, event)
+		}
+	}
+	out := filepath.Join(c.dir, "out")
+	err := filepath.Walk(out, func(path string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		content, _ := os.ReadFile(path) // a folder has none
+		target, _ := os.Readlink(path)  // nor has a file
+		run.files = append(run.files, fmt.Sprintf("file %s %v %q %s", strings.TrimPrefix(path, out), info.Mode(), content, target))
+		return nil
+	})
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return run
+}
+
+// story tells the run in a form that does not depend on how hosts were interleaved.
+func (r playbookRun) story() []byte {
+	events := slices.Clone(r.events)
+	slices.SortStableFunc(events, func(a, b *value.Dict) int {
+		return strings.Compare(value.Field[string](a, "host"), value.Field[string](b, "host"))
+	})
+	var lines []string
+	for _, event := range events {
+		lines = append(lines, tellEvent(event))
+	}
+	lines = slices.Concat(lines, r.recap, r.files, []string{"exit " + strconv.Itoa(r.status), ""})
+	return []byte(strings.Join(lines, "\n"))
+}
+
+func tellEvent(event *value.Dict) string {
+	field := func(name string) string { return value.Field[string](event, name) }
+	result := value.Field[*value.Dict](event, "result")
+	line := fmt.Sprintf("%s | %s | %s | %s", field("host"), field("play"), field("task"), field("status"))
+	item, inLoop := event.Get("item")
+	switch {
+	case result.Has("censored"):
+		return line + " censored " + strconv.FormatBool(inLoop)
+	case inLoop:
+		line += " item=" + canonical(item)
+	}
+	if !strings.HasSuffix(field("module"), "debug") || result.Has("results") || field("status") != "ok" && field("status") != "changed" {
+		return line
+	}
+	// Callbacks are not shown a result's own flags.
+	printed := result.Filter(func(name string, _ any) bool { return name != "failed" && name != "changed" })
+	return line + " " + canonical(withoutAsides(printed))
+}
+
+// withoutAsides drops, at every depth, what only Ansible's display adds to a result.
+func withoutAsides(v any) any {
+	switch v := v.(type) {
+	case *value.List:
+		items := make([]any, len(v.Items))
+		for i, item := range v.Items {
+			items[i] = withoutAsides(item)
+		}
+		return value.NewList(items...)
+	case *value.Dict:
+		kept := &value.Dict{}
+		for name, field := range v.All() {
+			if !strings.HasPrefix(name, "_ansible") && name != "deprecations" && name != "warnings" {
+				kept.Set(name, withoutAsides(field))
+			}
+		}
+		return kept
+	}
+	return v
+}
+
+func canonical(v any) string {
+	text, err := value.JSONStyle{SortKeys: true}.Append(nil, v)
+	if err != nil {
+		return err.Error()
+	}
+	return string(text)
+}
