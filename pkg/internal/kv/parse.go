@@ -81,7 +81,7 @@ func unescape(word string) string {
 		if i := strings.IndexByte(letters, after[0]); i >= 0 {
 			text.WriteByte(meanings[i])
 			word = after[1:]
-		} else if r, _, tail, err := strconv.UnquoteChar(word[len(before):], 0); err == nil && strings.Contains("xuU", after[:1]) {
+		} else if r, _, tail, err := strconv.UnquoteChar(word[len(before):], 0); err == nil && strings.ContainsAny(after[:1], "xuU") {
 			text.WriteRune(r)
 			word = tail
 		} else {

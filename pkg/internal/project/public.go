@@ -71,7 +71,7 @@ func (s *importScan) file(path string, from Search) error {
 		return nil
 	}
 	s.seen[path] = true
-	document, err := s.Loader.files.Document(path)
+	document, err := s.files.Document(path)
 	if err != nil {
 		return err
 	}

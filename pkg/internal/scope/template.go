@@ -48,8 +48,8 @@ func syntaxOf(args *value.Dict) jinja.Syntax {
 		}
 	}
 	// YAML's plain and single-quoted scalars leave the backslashes in.
-	if real, found := map[string]string{`\n`: "\n", `\r`: "\r", `\r\n`: "\r\n"}[syntax.NewlineSequence]; found {
-		syntax.NewlineSequence = real
+	if ending, found := map[string]string{`\n`: "\n", `\r`: "\r", `\r\n`: "\r\n"}[syntax.NewlineSequence]; found {
+		syntax.NewlineSequence = ending
 	}
 	for name, field := range map[string]*bool{"trim_blocks": &syntax.TrimBlocks, "lstrip_blocks": &syntax.LstripBlocks} {
 		if v, _ := args.Get(name); v != nil {
