@@ -233,14 +233,3 @@ func (s *Session) Contains(container, item any) (bool, error) {
 	i, err := s.position(items, item)
 	return i >= 0, err
 }
-
-// position returns where an item first occurs, or -1.
-func (s *Session) position(items []any, item any) (int, error) {
-	for i, element := range items {
-		if equal, err := s.equalAt(element, item, 0); equal || err != nil {
-			s.steps += i / comparisonsPerStep
-			return i, err
-		}
-	}
-	return -1, s.Spend(len(items) / comparisonsPerStep)
-}

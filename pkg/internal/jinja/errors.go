@@ -60,12 +60,12 @@ func isFatal(err error) bool {
 // Undefined stands for a value that is missing or that failed to render. It travels as a value
 // until something needs to look at it, and is then the error.
 type Undefined struct {
-	subject string // the source text of the expression, if known
-	owner   string // the type of the container that lacked key
-	key     any
-	cause   error // replaces the above once the error has its place
-	failed  bool
-	sealed  bool // it is an inline vault value that could not be opened
+	subject  string // the source text of the expression, if known
+	owner    string // the type of the container that lacked key
+	key      any
+	cause    error // replaces the above once the error has its place
+	failed   bool
+	envelope value.Sealed // if it is an inline vault value that could not be opened
 }
 
 // Undefinedf returns a missing value with its own explanation.

@@ -13,8 +13,11 @@ const (
 	worthSharing   = 24
 	stepsPerRead   = 3
 	maxSharedReads = 128
-	sharedKept     = 8  // results for each template
-	sharingTrials  = 64 // offers without a taker, after which a template is left alone
+	// The costlier a result, the more of its kind are kept: one for each group, say.
+	minKept, maxKept = 8, 1024
+	stepsPerKept     = 8
+	// After so many offers for each kept place with no taker, a template is left alone.
+	trialsPerKept = 4
 )
 
 // sharedResults are a template's recent results, each good for any scope that has the same
@@ -66,10 +69,12 @@ func (r *sharedResults) find(owner *entry) (any, bool) {
 // offer keeps a result that a template of owner's has just given, if it is safe and worthwhile.
 func (r *sharedResults) offer(owner *entry, result any, steps int) {
 	s := owner.vars.session
-	if steps < worthSharing || s.trace&^touchedSecret != 0 || r.unused.Load() > sharingTrials {
+	kept := min(max(steps/stepsPerKept, minKept), maxKept)
+	trials := int32(kept * trialsPerKept)
+	if steps < worthSharing || s.trace&^touchedSecret != 0 || r.unused.Load() > trials {
 		return
 	}
-	if r.unused.Add(1) > sharingTrials {
+	if r.unused.Add(1) > trials {
 		r.recent.Store(nil)
 		return
 	}
@@ -83,7 +88,7 @@ func (r *sharedResults) offer(owner *entry, result any, steps int) {
 	}
 	recent := []*sharedResult{{reads, plain, s.trace&touchedSecret != 0}}
 	if older := r.recent.Load(); older != nil {
-		recent = append(recent, (*older)[:min(len(*older), sharedKept-1)]...)
+		recent = append(recent, (*older)[:min(len(*older), kept-1)]...)
 	}
 	r.recent.Store(&recent)
 }

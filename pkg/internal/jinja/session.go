@@ -1,6 +1,10 @@
 package jinja
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
 
 // SessionOptions configure a Session.
 type SessionOptions struct {
@@ -13,7 +17,8 @@ type Session struct {
 	engine  *Engine
 	options SessionOptions
 	nested  map[Scope]*Vars
-	tags    map[tag]bool
+	tags    map[tag]value.Sealed // with the envelope, for an unsealed string
+	indexes listIndexes
 
 	steps int
 	depth int

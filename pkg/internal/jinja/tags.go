@@ -24,33 +24,45 @@ const (
 	escaped
 )
 
-func (s *Session) tagged(text string, kind tagKind) string {
+func tagOf(text string, kind tagKind) tag { return tag{unsafe.StringData(text), len(text), kind} }
+
+func (s *Session) tagged(text string, kind tagKind, envelope value.Sealed) string {
+	if text == "" {
+		return text
+	}
 	if s.tags == nil {
-		s.tags = map[tag]bool{}
+		s.tags = map[tag]value.Sealed{}
 	}
 	text = strings.Clone(text)
-	s.tags[tag{unsafe.StringData(text), len(text), kind}] = true
+	s.tags[tagOf(text, kind)] = envelope
 	return text
 }
 
-func (s *Session) hasTag(v any, kind tagKind) bool {
-	text, _ := v.(string)
-	return text != "" && s.tags[tag{unsafe.StringData(text), len(text), kind}]
-}
-
 // MarkEscaped returns text as Jinja's Markup: HTML that needs no more escaping.
-func (s *Session) MarkEscaped(text string) string { return s.tagged(text, escaped) }
+func (s *Session) MarkEscaped(text string) string { return s.tagged(text, escaped, "") }
 
 // IsEscaped reports whether v came from MarkEscaped.
-func (s *Session) IsEscaped(v any) bool { return s.hasTag(v, escaped) }
+func (s *Session) IsEscaped(v any) bool {
+	text, _ := v.(string)
+	_, ok := s.tags[tagOf(text, escaped)]
+	return ok
+}
 
-// WasSealed reports whether v is an inline vault value itself. A Raw function gets the answer even
-// if the value could not be opened.
-func (s *Session) WasSealed(v any) bool {
+// Envelope returns the inline vault value that v is. A Raw function gets the answer even if the
+// value could not be opened.
+func (s *Session) Envelope(v any) (value.Sealed, bool) {
 	if undefined, ok := v.(*Undefined); ok {
-		return undefined.sealed
+		return undefined.envelope, undefined.envelope != ""
 	}
-	return s.hasTag(v, unsealed)
+	text, _ := v.(string)
+	envelope, ok := s.tags[tagOf(text, unsealed)]
+	return envelope, ok
+}
+
+// WasSealed reports whether v has an Envelope.
+func (s *Session) WasSealed(v any) bool {
+	_, ok := s.Envelope(v)
+	return ok
 }
 
 func (s *Session) unseal(sealed value.Sealed) any {
@@ -60,7 +72,7 @@ func (s *Session) unseal(sealed value.Sealed) any {
 		text, err = decrypt(sealed)
 	}
 	if err != nil {
-		return &Undefined{cause: err, failed: true, sealed: true}
+		return &Undefined{cause: err, failed: true, envelope: sealed}
 	}
-	return s.tagged(text, unsealed)
+	return s.tagged(text, unsealed, sealed)
 }

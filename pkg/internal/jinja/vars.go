@@ -258,6 +258,9 @@ type member struct {
 
 // TypeName implements value.Object, with the names that Ansible's type_debug gives.
 func (v *Vars) TypeName() string {
+	if !v.nested {
+		return "dict"
+	}
 	if _, isHost := v.scope.Lookup("inventory_hostname"); isHost {
 		return "HostVarsVars"
 	}

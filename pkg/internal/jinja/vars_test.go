@@ -166,3 +166,14 @@ func TestConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchingALongListOften(t *testing.T) {
+	vars := bind(newEngine(), definitions(t, `
+out: >-
+  {% set l = range(100) | map('string') | list + ['7'] %}{% set seen = [] %}
+  {%- for round in range(3) %}{% for i in range(9) %}{% set _ = seen.append([l.index('7'), 'x' in l]) %}{% endfor %}
+  {%- set _ = l.reverse() if round else l.insert(0, 'x') %}{% endfor %}{{ seen | unique }}`))
+	if got := mustGet(t, vars, "out"); got != "[[7, False], [8, True], [0, True]]" {
+		t.Errorf("got %s", got)
+	}
+}
