@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"github.com/fleetpipe/fleetpipe/internal/testenv"
+)
+
+func TestConnectionSettingsReachSSH(t *testing.T) {
+	server, sh := testenv.NewServer(t).Start(), daemonShell{newShell(t)}
+	sh.output(fmt.Sprintf("mkdir ~/.ssh && cp %s ~/.ssh/id_ed25519 && cp %s ~/.ssh", server.Path("client"), server.Path("known_hosts")))
+	sh.output(fmt.Sprintf(`printf 'Host alias\n HostName 127.0.0.1\n Port %d\n' >~/.ssh/config`, server.Port))
+	sh.write("hosts", fmt.Sprintf(`alias
+old ansible_ssh_host=127.0.0.1 ansible_ssh_port=%[1]d ansible_ssh_user=%[2]s
+behind ansible_host=127.0.0.1 ansible_port=%[1]d ansible_ssh_common_args='-J alias'`, server.Port, server.User))
+	const run = "inv-parse -i hosts | payload-build -m raw -a true | remote-exec -T 60"
+	sh.gives(run+" --jq .status -r", 0, "changed\nchanged\nchanged\n")
+	sh.gives(run+" --ssh-extra-args -X", 0, "warning: ssh option ForwardX11")
+	sh.gives(run+" --ssh-extra-args '-o PKCS11Provider=x'", 4, "PKCS11Provider is not supported")
+
+	sh.output("rm ~/.ssh/known_hosts")
+	sh.gives(run, 4, "is unknown", "SHA256:")
+	sh.gives("ANSIBLE_HOST_KEY_CHECKING=False; export ANSIBLE_HOST_KEY_CHECKING; "+strings.Replace(run, "hosts", "hosts -l old", 1), 0)
+}
+
+func TestPassphraseIsAskedOnTheTerminalOnce(t *testing.T) {
+	fleet, sh := testenv.Fleet(t, 4), daemonShell{newShell(t)}
+	sh.output("cp " + fleet.Key("h001") + " key && ssh-keygen -p -a 1 -N sesame -f key")
+	sh.output("inv-parse -i " + fleet.Inventory + " | payload-build -m raw -a true -e ansible_ssh_private_key_file=key >jobs")
+	sh.startDaemon("")
+	sh.gives("remote-exec <jobs", 4, "needs a passphrase", "no terminal")
+	for _, flags := range []string{"--no-daemon", ""} {
+		cmd := sh.command("remote-exec -T 60 " + flags + " <jobs >results")
+		terminal, err := pty.Start(cmd)
+		if err != nil {
+			t.Fatal(err)
+		}
+		screen := bufio.NewReader(terminal)
+		if question, _ := screen.ReadString(':'); !strings.HasPrefix(question, "Passphrase for ") {
+			t.Errorf("the terminal shows %q", question)
+		}
+		_, _ = io.WriteString(terminal, "sesame\n")
+		if rest, _ := screen.ReadString(':'); strings.Contains(rest, "Passphrase") {
+			t.Fatalf("asked again: %q", rest)
+		}
+		if err := cmd.Wait(); err != nil {
+			t.Errorf("%v: %s", err, sh.output("cat results"))
+		}
+		_ = terminal.Close()
+	}
+}
+
+func TestFewDescriptorsOnlySlowTheRun(t *testing.T) {
+	fleet, sh := testenv.Fleet(t, 30), daemonShell{newShell(t)}
+	sh.output("inv-parse -i " + fleet.Inventory + " | payload-build -m raw -a 'sleep 0.1' >jobs")
+	sh.gives("(ulimit -n 16; remote-exec -T 60 -f 30 <jobs) | grep -c '\"status\":\"changed\"'", 0, "30\n")
+}
