@@ -39,7 +39,7 @@ func describe(out io.Writer, program Program, parsed *kong.Context) (done bool, 
 func help(program Program, parsed *kong.Context) (string, error) {
 	var text strings.Builder
 	parsed.Stdout = &text
-	err := kong.DefaultHelpPrinter(kong.HelpOptions{}, parsed)
+	err := kong.DefaultHelpPrinter(kong.HelpOptions{ValueFormatter: kong.DefaultHelpValueFormatter, WrapUpperBound: 120}, parsed)
 	text.WriteString("\nExample:\n")
 	for line := range strings.Lines(strings.TrimSpace(program.Example) + "\n") {
 		text.WriteString("  " + line)
