@@ -127,6 +127,7 @@ func (s *step) read(variables []variable) (first error) {
 		v, _, err := s.target().Setting(variable.names...)
 		if err == nil && v != nil {
 			err = assign(variable.field, v)
+			s.redactVariable(variable)
 		}
 		if err != nil && first == nil {
 			first = fmt.Errorf("%s: %w", variable.names[0], err)

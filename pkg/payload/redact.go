@@ -54,6 +54,22 @@ func redactDerived(job *record.Job) {
 	}
 }
 
+// redactVariable masks the field of an access variable that drew on a vault, if secrets are to be masked.
+func (s *step) redactVariable(v variable) {
+	isSecret := func(name string) bool { return s.target().Secret(&value.Template{Source: "{{ " + name + " }}"}) }
+	if !s.builder.options.Redact || !slices.ContainsFunc(v.names, isSecret) {
+		return
+	}
+	switch field := v.field.(type) {
+	case *string:
+		if field != &s.job.Connection.Type { // it decides which other variables count
+			*field = mask
+		}
+	case *int:
+		*field = 0
+	}
+}
+
 func redactAccess(access record.Access) record.Access {
 	c := &access.Connection
 	for _, secret := range []*string{&c.Password, &c.PrivateKey, &c.Passphrase, &access.Become.Password} {

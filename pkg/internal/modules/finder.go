@@ -39,12 +39,13 @@ type Finder struct {
 	mutex    sync.Mutex
 	projects []string
 	listings map[File]map[string]string // folder to module name to file name
+	loaded   map[File]*Module
 	warned   map[string]bool
 }
 
 // NewFinder returns a finder. It reads nothing yet.
 func NewFinder(options Options) *Finder {
-	return &Finder{Options: options, listings: map[File]map[string]string{}, warned: map[string]bool{}}
+	return &Finder{Options: options, listings: map[File]map[string]string{}, loaded: map[File]*Module{}, warned: map[string]bool{}}
 }
 
 // AddProject adds the folder of a playbook or role, for its library, module_utils and action_plugins.
@@ -206,10 +207,14 @@ func (f *Finder) route(collection, short string, warn bool) (collections.Route, 
 }
 
 func (f *Finder) load(module *Module) (err error) {
-	if module.Source, err = module.File.Read(); err != nil {
-		return err
+	if first := f.loaded[module.File]; first != nil {
+		module.Source, module.Style = first.Source, first.Style
+	} else {
+		if module.Source, err = module.File.Read(); err != nil {
+			return err
+		}
+		module.Style, f.loaded[module.File] = styleOf(module.Source), module
 	}
-	module.Style = styleOf(module.Source)
 	if module.Style == PowerShell || module.Style != Python && f.isPowerShell(module.File) {
 		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are not supported", display(module.Name()))
 	}

@@ -129,6 +129,8 @@ class Placement:
 
     def keep(self, entry: Values, target: str) -> Values:
         """Set the attributes of a file whose content is right."""
+        if not self.attributes and len(self.plan["files"]) > 1:
+            return {}  # there is nothing to set, and no one sees this file's result
         dest = os.path.realpath(expand(target)) if self.follow and os.path.islink(expand(target)) else self.dest
         args = dict(self.attributes, dest=dest, _original_basename=entry["path"], recurse=False, state="file")
         if "mode" in entry:
