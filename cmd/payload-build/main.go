@@ -124,7 +124,7 @@ func (c *command) prepare(options payload.Options) (*payload.Task, error) {
 	case args == nil && !c.List && slices.Contains([]string{"command", "shell", "raw", "script"}, task.Builtin()):
 		return nil, diag.WithHint(fmt.Errorf("%s has nothing to run", c.Module), "give a command with -a, or another module with -m")
 	}
-	return task, nil
+	return task, task.Flaw()
 }
 
 // arguments reads -a as a JSON object if it is one, and otherwise leaves it as text.

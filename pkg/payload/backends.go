@@ -97,12 +97,20 @@ func unusedArguments(backend string) []string {
 	return nil
 }
 
+func (s *step) defaultsOf(backend namedModule) (*value.Dict, error) {
+	layers, err := s.builder.defaultLayers(backend.Names, s.ModuleDefaults)
+	if err != nil {
+		return nil, err
+	}
+	return renderLayers(layers, s.Scope, nil)
+}
+
 func (s *step) runBackend(name string) error {
 	module, err := s.legacy(name)
 	if err != nil {
 		return fmt.Errorf("%s cannot use %s: %w", s.call.Module, name, err)
 	}
-	args, err := s.builder.defaultsFor(module.Names, s.Run)
+	args, err := s.defaultsOf(module)
 	if err != nil {
 		return err
 	}
@@ -124,7 +132,7 @@ func (s *step) chooseOnHost(plan *value.Dict) error {
 		if err != nil || module.Style != modules.Python {
 			continue // the host says so if it needs this one
 		}
-		defaults, err := s.builder.defaultsFor(module.Names, s.Run)
+		defaults, err := s.defaultsOf(module)
 		if err != nil {
 			return err
 		}

@@ -14,16 +14,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// argumentOr returns the first of the named arguments that is given, or else fallback.
-func (s *step) argumentOr(fallback any, names ...string) any {
-	for _, name := range names {
-		if v, given := s.args.Get(name); given {
-			return v
-		}
-	}
-	return fallback
-}
-
 func buildFail(s *step) error {
 	if err := s.allowOnly("msg"); err != nil {
 		return err

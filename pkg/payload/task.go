@@ -58,6 +58,7 @@ type Task struct {
 	module  *modules.Module
 	action  action
 	layers  []any // the arguments, lowest first: dicts of definitions, and templates that give dicts
+	flaw    error
 
 	helpers sync.Map // a module's name to func() (*modules.Module, error)
 	bundles sync.Map // the names of what is packed to func() (*bundle.Bundle, error)
@@ -102,6 +103,12 @@ func once[T any](memo *sync.Map, key any, compute func() (T, error)) (T, error) 
 		known, _ = memo.LoadOrStore(key, sync.OnceValues(compute))
 	}
 	return known.(func() (T, error))()
+}
+
+// Flaw returns the error that every run of the task will end in, if that is known.
+// Prepare does not refuse such a task, since Ansible accepts one that is never reached.
+func (t *Task) Flaw() error {
+	return t.flaw
 }
 
 // Builtin returns the short name of the module if it is one of ansible-core's, or else "".

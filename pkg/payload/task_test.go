@@ -122,9 +122,9 @@ func TestLayersOfArguments(t *testing.T) {
 	}
 	run := Run{Scope: scopeOf(t, "base: {a: base, c: base}"), ModuleDefaults: []any{
 		yaml(t, "{consul_role: {replaced: outer}, ping: {data: '{{ undefined_name }}'}}"),
-		yaml(t, "[{community.general.consul_role: {b: own, c: own, d: own}}, {group/community.general.consul: {d: group, e: group}}]"),
+		yaml(t, "[{community.general.consul_role: {a: '{{ overridden }}', b: own, c: own, d: own}}, {group/community.general.consul: {d: group, e: group}}]"),
 	}}
-	wantIn(t, "arguments", built(task, run), `"args":{"d":"own","e":"group","b":"own","c":"base","a":"task"}`)
+	wantIn(t, "arguments", built(task, run), `"args":{"d":"own","e":"group","a":"task","c":"base"}`)
 	run.ModuleDefaults = []any{yaml(t, "group/absent: {}")}
 	wantIn(t, "an unknown group", built(task, run), "module_defaults of group/absent: there is no such action group")
 }
@@ -168,6 +168,7 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"debug", "var={{ n }}", "var must be an expression as written"},
 		{"debug", "var=n msg=a", "msg or var, not both"},
 		{"debug", "verbosity=1", `"skipped":true`},
+		{"debug", "msg=two words", "takes only name=value"},
 		{"debug", "mgs=a", "debug has no argument mgs"},
 		{"assert", "that: [n == 3, n == 4]", `"evaluated_to":false,"assertion":"n == 4","msg":"Assertion failed"`},
 		{"assert", "{that: '{{ n == 3 }}', success_msg: [a]}", `"msg":["a"]`},
