@@ -1,0 +1,2 @@
+- name: Restart
+  command: echo restarting {{ url }}

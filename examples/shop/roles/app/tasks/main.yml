@@ -1,0 +1,10 @@
+- name: Make the folder
+  file:
+    path: "{{ app_dir }}"
+    state: directory
+
+- name: Write the configuration
+  template:
+    src: app.conf.j2
+    dest: "{{ app_dir }}/app.conf"
+  notify: Restart

@@ -1,0 +1,4 @@
+- name: Deploy the shop
+  hosts: web
+  gather_facts: false
+  roles: [app]
