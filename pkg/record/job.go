@@ -28,6 +28,8 @@ type Job struct {
 	NoLog       bool              `json:"no_log,omitempty"`
 	Timeout     float64           `json:"timeout,omitempty"`  // seconds
 	Register    string            `json:"register,omitempty"` // the name for the result in a kept record
+	// Invocation keeps the result's field of that name, which repeats the module's arguments.
+	Invocation bool `json:"invocation,omitempty"`
 }
 
 // Payload names a zip of Python sources. It holds no arguments, so all hosts share it.

@@ -63,7 +63,7 @@ func (x *expander) section(e entry, key string, c Context) ([]Step, error) {
 
 func (x *expander) list(v any, document *yaml11.Document, at diag.Place, c Context) ([]Step, error) {
 	list, isList := v.(*value.List)
-	if v == nil {
+	if !value.Truthy(v) {
 		return nil, nil
 	}
 	if !isList {

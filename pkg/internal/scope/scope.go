@@ -101,6 +101,14 @@ func (s *Scope) With(values *value.Dict) *Scope {
 	return child
 }
 
+// WithDefinitions returns a child in which a layer beats all else. It lets the rest of an
+// include_vars task see what the task has read.
+func (s *Scope) WithDefinitions(layer *Layer) *Scope {
+	child := s.child()
+	child.stack.pushLayers(rankLoop, layer)
+	return child
+}
+
 // WithDefaults returns a child that also has the given layers, beneath all that s defines.
 func (s *Scope) WithDefaults(layers []*Layer) *Scope {
 	child := s.child()

@@ -1,6 +1,8 @@
 package taskrun
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,8 +18,7 @@ import (
 func (c *call) attempt() (record.Outcome, error) {
 	c.lesson = lesson{}
 	if c.prepared.NeedsPlay() {
-		result, err := c.act()
-		return record.OutcomeOf(result), err
+		return c.actInTime()
 	}
 	outcome, err := c.execute()
 	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
@@ -35,6 +36,22 @@ func (c *call) attempt() (record.Outcome, error) {
 	}
 	outcome.Result.Delete("_ansible_facts_cacheable")
 	return outcome, nil
+}
+
+// actInTime applies the timeout keyword to an action that may wait.
+func (c *call) actInTime() (record.Outcome, error) {
+	if outer := c.ctx; c.run.Timeout > 0 {
+		ctx, cancel := context.WithTimeout(outer, argspec.Seconds(c.run.Timeout))
+		c.ctx = ctx
+		defer func() { cancel(); c.ctx = outer }()
+	}
+	result, err := c.act()
+	if errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
+		outcome := record.Failure(fmt.Sprintf("timed out after %v seconds", c.run.Timeout))
+		outcome.Result.Set("timedout", value.DictOf("period", int(c.run.Timeout)))
+		return outcome, nil
+	}
+	return record.OutcomeOf(result), err
 }
 
 // act runs one of the actions that need the play.
@@ -72,7 +89,7 @@ func (c *call) act() (*value.Dict, error) {
 func (c *call) execute() (record.Outcome, error) {
 	job, outcome, err := c.prepared.Build(c.run)
 	if job != nil {
-		c.result.args = job.Args
+		c.result.args, job.Invocation = job.Args, c.Task.Register != ""
 		outcome = c.Executor.Run(c.ctx, c.Host, job)
 	}
 	return outcome, err

@@ -169,12 +169,7 @@ func (c *call) shownVars(layer *scope.Layer) any {
 	if c.Task.Register == "" {
 		return playbook.AsWritten(layer.Vars)
 	}
-	vars := *c.Vars
-	vars.Params = append(slices.Clip(vars.Params), layer)
-	s, err := c.World.Scope(c.Host, &vars)
-	if err != nil {
-		return playbook.AsWritten(layer.Vars)
-	}
+	s := c.run.Scope.WithDefinitions(layer)
 	shown := value.MapLeaves(layer.Vars, func(leaf any) any {
 		if rendered, err := s.Render(leaf); err == nil {
 			return rendered

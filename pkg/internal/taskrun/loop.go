@@ -159,6 +159,9 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		}
 		for _, lesson := range result.lessons {
 			lesson.preview(carried, s)
+			if lesson.included != nil && lesson.host == "" {
+				base = base.WithDefinitions(lesson.included)
+			}
 		}
 		if e.Task.Register != "" {
 			carried.Set(e.Task.Register, result.Result)
@@ -194,7 +197,7 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 
 // summarize returns the result of a whole loop.
 func summarize(items []*Result) *Result {
-	summary := &Result{}
+	summary := &Result{isSummary: true}
 	results, worst := value.NewList(), record.Skipped
 	for _, item := range items {
 		results.Items = append(results.Items, item.Result)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -186,7 +187,7 @@ func (c *call) repeat() (record.Outcome, error) {
 func finished(result *value.Dict) record.Outcome {
 	outcome := record.OutcomeOf(result)
 	if outcome.Status.IsFailure() {
-		setDefault(result, "exception", noTraceback)
+		setDefault(result, "exception", reply.NoTraceback)
 		setDefault(result, "msg", "the task failed without a message")
 	}
 	return outcome
@@ -214,7 +215,7 @@ func (c *call) judge(result *value.Dict) {
 		return
 	}
 	if flag(result, "failed") {
-		setDefault(result, "exception", noTraceback)
+		setDefault(result, "exception", reply.NoTraceback)
 	}
 	for _, field := range []string{"changed", "failed"} {
 		keyword := field + "_when"
@@ -235,7 +236,7 @@ func (c *call) judge(result *value.Dict) {
 	}
 	if exception, had := result.Get("exception"); had && !flag(result, "failed") {
 		result.Delete("exception")
-		if c.prepared.Builtin() != "fail" {
+		if ranOnHost := c.result.args != nil; ranOnHost {
 			result.Set("failed_when_suppressed_exception", exception)
 		}
 	}

@@ -27,10 +27,11 @@ type Result struct {
 	// FailedTask is the value of ansible_failed_task, if the task failed and is rescued.
 	FailedTask *value.Dict
 
-	lessons  []lesson
-	args     *value.Dict // of the job, if there was one
-	register string
-	secret   bool
+	lessons   []lesson
+	args      *value.Dict // of the job, if there was one
+	register  string
+	secret    bool
+	isSummary bool // of a loop
 }
 
 // lesson is what a task has found out about a host.
@@ -51,14 +52,33 @@ func (r *Result) Shown() record.Outcome {
 	if r.NoLog {
 		return r.Censored()
 	}
-	return r.Outcome
+	shown := r.Outcome
+	shown.Result = withoutInvocation(r.Result)
+	if results := value.Field[*value.List](r.Result, "results"); r.isSummary {
+		items := make([]any, len(results.Items))
+		for i, item := range results.Items {
+			result, _ := item.(*value.Dict)
+			items[i] = withoutInvocation(result)
+		}
+		shown.Result = r.Result.Clone()
+		shown.Result.Set("results", value.NewList(items...))
+	}
+	return shown
+}
+
+// withoutInvocation leaves out a module's arguments, which may hold secrets.
+func withoutInvocation(result *value.Dict) *value.Dict {
+	if !result.Has("invocation") {
+		return result
+	}
+	return result.Filter(func(name string, _ any) bool { return name != "invocation" })
 }
 
 // Teach stores the registered result and, unless the task failed, its facts and variables.
 // The hosts are the task's own, or all of the batch if it ran once for them.
 func (r *Result) Teach(world *scope.World, hosts []string) {
 	if !r.Status.IsFailure() {
-		for _, l := range r.lessons {
+		for _, l := range condensed(r.lessons) {
 			r.teach(world, l, hosts)
 		}
 	}
@@ -69,6 +89,22 @@ func (r *Result) Teach(world *scope.World, hosts []string) {
 	for _, host := range hosts {
 		world.Register(host, registered, r.secret)
 	}
+}
+
+// condensed joins the set_fact lessons of a loop, since each lesson costs a copy of all that a host has set.
+func condensed(lessons []lesson) (fewer []lesson) {
+	assigned := map[string]*value.Dict{}
+	for _, l := range lessons {
+		if joined := assigned[l.host]; joined != nil {
+			joined.Update(l.assigned)
+			l.assigned = nil
+		} else if l.assigned != nil {
+			l.assigned = l.assigned.Clone()
+			assigned[l.host] = l.assigned
+		}
+		fewer = append(fewer, l)
+	}
+	return fewer
 }
 
 func (r *Result) teach(world *scope.World, l lesson, hosts []string) {

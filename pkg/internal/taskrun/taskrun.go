@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -68,6 +69,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		result = e.loop(s)
 	} else {
 		result = e.once(s, nil)
+		result.Result.Delete("invocation") // Ansible registers it only inside a loop's results
 	}
 	result.Title, result.Module, result.Duration = e.title, a.Task.ModuleFor(s), time.Since(began)
 	result.register, result.secret = a.Task.Register, s.UsedSecret()
@@ -106,13 +108,10 @@ func (e *execution) sleep(d time.Duration) error {
 	return errInterrupted
 }
 
-// noTraceback is what ansible-core 2.20 registers as the exception of a failure that has none.
-const noTraceback = "(traceback unavailable)"
-
 // failure is the outcome of a task that could not be carried out.
 func failure(err error) record.Outcome {
 	outcome := record.Failure(Message(err))
-	outcome.Result.Set("exception", noTraceback)
+	outcome.Result.Set("exception", reply.NoTraceback)
 	return outcome
 }
 
