@@ -19,7 +19,7 @@ const (
 	passphraseTries   = 3
 )
 
-// keyStore reads each key, certificate and agent once.
+// keyStore reads each agent, and each version of a key or certificate, once.
 type keyStore struct {
 	private  memo[fileVersion, *privateKey]
 	inlined  memo[string, *privateKey]

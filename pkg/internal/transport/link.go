@@ -1,7 +1,7 @@
 // Package transport opens links to hosts, over SSH or on this machine, and starts commands on them.
 //
 // A Dialer behaves as OpenSSH's client does when Ansible calls it: it reads the same command-line
-// options, configuration files, keys, agents and known_hosts files, but reads each only once.
+// options, configuration files, keys, agents and known_hosts files, but parses them once for all hosts.
 package transport
 
 import (

@@ -60,6 +60,9 @@ func TestTerminalPassesEveryByte(t *testing.T) {
 		input = append(input, byte(c))
 	}
 	eachLink(t, func(t *testing.T, link Link, _ string) {
+		if _, isSSH := link.(*sshLink); isSSH && os.Getuid() != 0 {
+			t.Skip("on some systems sshd needs root to hand a terminal to the tty group")
+		}
 		got := run(t, link, Command{Line: "test -t 0 && head -c 256 && echo err >/dev/tty", TTY: true}, string(input))
 		if want := (result{stdout: string(input) + "err\n"}); got != want {
 			t.Errorf("got %q", got.stdout)
