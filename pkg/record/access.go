@@ -40,6 +40,8 @@ type Become struct {
 	Password string `json:"password,omitempty"`
 	Exe      string `json:"exe,omitempty"`
 	Flags    string `json:"flags,omitempty"`
+	// AllowSameUser runs the method even when User is the one who logged in.
+	AllowSameUser bool `json:"allow_same_user,omitempty"`
 }
 
 // Or fills in what a leaves open from a lower layer.
@@ -76,6 +78,7 @@ func (b Become) or(lower Become) Become {
 		cmp.Or(b.Password, lower.Password),
 		cmp.Or(b.Exe, lower.Exe),
 		cmp.Or(b.Flags, lower.Flags),
+		b.AllowSameUser || lower.AllowSameUser,
 	}
 }
 

@@ -1,7 +1,6 @@
 package remote_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -46,6 +45,12 @@ func withAccounts(t *testing.T, sudoers string) *target {
 	return h
 }
 
+// becomes sets the host's become settings. The runner takes alice's logins for root's, hence AllowSameUser.
+func (h *target) becomes(as record.Become) {
+	as.Enabled, as.AllowSameUser = new(true), true
+	h.access.Become = as
+}
+
 const (
 	sudoWithPassword = "alice ALL=(ALL) ALL"
 	sudoWithout      = "alice ALL=(ALL) NOPASSWD: ALL"
@@ -71,8 +76,7 @@ func TestBecome(t *testing.T) {
 			h := withAccounts(t, c.sudoers)
 			h.access.Connection.Python = ""
 			h.want(python(`r["x"] = os.getuid()`), "x", "4001")
-			h.access.Become = c.as
-			h.access.Become.Enabled = new(true)
+			h.becomes(c.as)
 			uid, data := map[string]string{"": "0", "bob": "4002"}[c.as.User], noise(300000)
 			h.want(python(`r["x"] = os.getuid()`), "x", uid)
 			h.want(withFile(python(digestOfFile), "f", data), "x", cache.Digest(data))
@@ -80,12 +84,7 @@ func TestBecome(t *testing.T) {
 			h.want(withFile(shell(`cat "$FLEETPIPE_FILES"/f`), "f", data[:9999]), "stdout", string(data[:9999]))
 
 			_ = os.Chmod(h.write("pid", ""), 0o666)
-			ctx, cancel := context.WithCancel(t.Context())
-			outcome := inBackground(func() record.Outcome { return h.Run(ctx, "web", h.job(shell(h.sleeper("pid")))) })
-			h.pid("pid")
-			cancel()
-			<-outcome
-			h.wantEnded("pid")
+			h.wantCancelled(shell(h.sleeper("pid")), "pid")
 		})
 	}
 }
@@ -103,7 +102,7 @@ func TestBecomeFailures(t *testing.T) {
 		t.Run(c.message, func(t *testing.T) {
 			t.Parallel()
 			h := withAccounts(t, c.sudoers)
-			h.access.Become = record.Become{Enabled: new(true), Method: c.method, Password: c.password}
+			h.becomes(record.Become{Method: c.method, Password: c.password})
 			wantFailure(t, h.run(python("")), record.Failed, c.message)
 			if c.password == "wrong" {
 				wantFailure(t, h.run(shell("true")), record.Failed, "not tried again")
@@ -115,7 +114,7 @@ func TestBecomeFailures(t *testing.T) {
 func TestWrongBecomePasswordLocksNobodyOut(t *testing.T) {
 	t.Parallel()
 	h := withAccounts(t, sudoWithPassword+"\nalice ALL=(bob) NOPASSWD: ALL")
-	h.access.Become = record.Become{Enabled: new(true), Password: "wrong"}
+	h.becomes(record.Become{Password: "wrong"})
 	var group sync.WaitGroup
 	var sent atomic.Int64
 	for i := range 8 {
@@ -135,18 +134,28 @@ func TestWrongBecomePasswordLocksNobodyOut(t *testing.T) {
 	h.want(shell("id -un"), "stdout", "bob\n")
 }
 
+func TestBecomingOneselfRunsNoProgram(t *testing.T) {
+	eachLink(t, func(t *testing.T, h *target) {
+		me := strings.TrimSpace(h.get(shell("id -un"), "stdout"))
+		h.access.Become = record.Become{Enabled: new(true), User: me, Exe: "false"}
+		h.want(shell("true"), "rc", "0")
+		h.access.Become.AllowSameUser = true
+		wantFailure(t, h.run(shell("true")), record.Failed, "failed with status 1")
+	})
+}
+
 func TestPromptInAnotherLanguage(t *testing.T) {
 	t.Parallel()
 	h := local(t)
 	su := h.write("su", "#!/bin/sh\nprintf 'Last login: today\\n密码：' >&2; read -r p; [ \"$p\" = secret ] && exec sh -c \"$3\"")
-	h.access.Become = record.Become{Enabled: new(true), Method: "su", Exe: su, Password: "secret"}
+	h.becomes(record.Become{Method: "su", User: "bob", Exe: su, Password: "secret"})
 	h.want(shell("echo in"), "stdout", "in\n")
 }
 
 func TestNoSecretIsInAnyProcessArguments(t *testing.T) {
 	t.Parallel()
 	h := withAccounts(t, sudoWithPassword)
-	h.access.Become = record.Become{Enabled: new(true), Password: becomePassword}
+	h.becomes(record.Become{Password: becomePassword})
 	for _, job := range []*record.Job{
 		shell(": tr0ub4dor; cat /proc/[0-9]*/cmdline; true"),
 		python(`"tr0ub4dor"; r["stdout"] = subprocess.getoutput("cat /proc/[0-9]*/cmdline | tr -cd ' -~'")`),

@@ -102,6 +102,24 @@ func TestNoisyAndUnusualLoginShells(t *testing.T) {
 	}
 }
 
+func TestOtherProgramsAsSh(t *testing.T) {
+	needNamespace(t)
+	for _, name := range []string{"bash", "busybox"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			program, err := exec.LookPath(name)
+			if err != nil {
+				t.Skip(err)
+			}
+			h := withLogin(t, `exec unshare -m sh -c 'mount --bind `+program+` /bin/sh && eval "$SSH_ORIGINAL_COMMAND"'`)
+			h.access.Connection.Python = ""
+			h.want(python(`r["x"] = 1`), "x", "1")
+			h.want(withFile(shell(`cat "$FLEETPIPE_FILES"/f`), "f", noise(99999)), "stdout", string(noise(99999)))
+			h.wantCancelled(withFile(shell(h.sleeper("pid")), "f", nil), "pid")
+		})
+	}
+}
+
 func TestHostileHost(t *testing.T) {
 	t.Parallel()
 	const greet = `echo fleetpipe-agent 3.12; `

@@ -20,6 +20,18 @@ func (h *target) wantEnded(name string) {
 	eventually(h.t, name+" to end", func() bool { return !isAlive(pid) })
 }
 
+// wantCancelled cancels a sleeper once it runs.
+func (h *target) wantCancelled(job *record.Job, name string) {
+	h.t.Helper()
+	ctx, cancel := context.WithCancel(h.t.Context())
+	outcome := inBackground(func() record.Outcome { return h.Run(ctx, "web", h.job(job)) })
+	h.pid(name)
+	cancel()
+	wantFailure(h.t, <-outcome, record.Failed, "outcome is unknown")
+	h.wantEnded(name)
+	wantFailure(h.t, h.Run(ctx, "web", h.job(job)), record.Failed, "not run")
+}
+
 func TestTimeoutEndsTheProcessGroup(t *testing.T) {
 	eachLink(t, func(t *testing.T, h *target) {
 		for kind := range everyKind("") {
@@ -39,17 +51,10 @@ func TestTimeoutEndsTheProcessGroup(t *testing.T) {
 }
 
 func TestCancellingEndsOnlyThatJob(t *testing.T) {
-	eachLink(t, func(t *testing.T, h *target) {
+	eachLink(t, func(_ *testing.T, h *target) {
 		pid := h.get(agentPID(), "pid")
 		for kind := range everyKind("") {
-			ctx, cancel := context.WithCancel(t.Context())
-			job := h.job(everyKind(h.sleeper(kind))[kind])
-			outcome := inBackground(func() record.Outcome { return h.Run(ctx, "web", job) })
-			h.pid(kind)
-			cancel()
-			wantFailure(t, <-outcome, record.Failed, "outcome is unknown")
-			h.wantEnded(kind)
-			wantFailure(t, h.Run(ctx, "web", job), record.Failed, "not run")
+			h.wantCancelled(everyKind(h.sleeper(kind))[kind], kind)
 		}
 		h.want(agentPID(), "pid", pid)
 	})

@@ -18,7 +18,7 @@ import (
 func agentPID() *record.Job { return python(`r["pid"] = os.getppid()`) }
 
 func TestTasksShareAnInterpreterButNoState(t *testing.T) {
-	eachLink(t, func(t *testing.T, h *target) {
+	eachLink(t, func(_ *testing.T, h *target) {
 		pid := h.get(agentPID(), "pid")
 		h.run(python(`os.environ["LEAK"] = "1"; sys.leak = 1; os.chdir("/usr")`))
 		h.want(python(`r["x"] = "LEAK" in os.environ or hasattr(sys, "leak") or os.getcwd() == "/usr"`), "x", "False")
@@ -28,7 +28,7 @@ func TestTasksShareAnInterpreterButNoState(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	eachLink(t, func(t *testing.T, h *target) {
+	eachLink(t, func(_ *testing.T, h *target) {
 		h.write("lib/extra.py", "x = 7")
 		h.write("tmp/keep", "")
 		job := python(`import tempfile; r["x"] = [os.environ["A"], time.strftime("%Z"), tempfile.gettempdir()]`)
@@ -195,7 +195,7 @@ func TestJobsThatCannotRun(t *testing.T) {
 		"/no/python was not found":    with(python(""), func(j *record.Job) { j.Connection.Python = "/no/python" }),
 		"did not start (status 1)":    with(python(""), func(j *record.Job) { j.Connection.Python = "false" }),
 		"winrm":                       with(python(""), func(j *record.Job) { j.Connection.Type = "winrm" }),
-		`"doas" is not supported`:     with(python(""), func(j *record.Job) { j.Become = record.Become{Enabled: new(true), Method: "doas"} }),
+		`"doas" is not supported`:     with(python(""), func(j *record.Job) { j.Become = record.Become{Enabled: new(true), Method: "doas", User: "bob"} }),
 		"leaves its folder":           withFile(python(""), "../x", nil),
 		`variable "a b"`:              with(shell("true"), func(j *record.Job) { j.Environment = map[string]string{"a b": ""} }),
 		"command is empty":            shell(" "),
@@ -258,4 +258,12 @@ func BenchmarkFirstTask(b *testing.B) {
 		h.want(job, "x", "1")
 		_ = h.Close()
 	}
+}
+
+func TestShellJobWithReadyAnswers(t *testing.T) {
+	h, job := local(t), shell("echo junk; echo done")
+	job.Shell.Answers = map[string]*value.Dict{"done": value.DictOf("skipped", true)}
+	h.want(job, "skipped", "True")
+	job.Shell.Command = "echo done; echo more"
+	h.want(job, "stdout", "done\nmore\n")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/user"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -49,7 +50,21 @@ func completed(host string, job record.Job) *record.Job {
 	if !transport.IsLocal(job.Connection) {
 		job.Dir = ""
 	}
+	if become.IsEnabled(job.Become) && !job.Become.AllowSameUser && cmp.Or(job.Become.User, "root") == loginUser(job.Connection) {
+		job.Become = record.Become{}
+	}
 	return &job
+}
+
+// loginUser returns "" if that is left to ssh's configuration, where Ansible does not look either.
+func loginUser(c record.Connection) string {
+	if !transport.IsLocal(c) {
+		return c.User
+	}
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return ""
 }
 
 func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err error) {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
@@ -64,6 +65,13 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if err := f.check(s); err != nil {
 		return nil, err
 	}
+	sameUser, err := s.Ansible.Bool(ansiblecfg.Setting{
+		Env: []string{"ANSIBLE_BECOME_ALLOW_SAME_USER"}, INI: []string{"privilege_escalation.become_allow_same_user"}, Default: "false",
+	})
+	if err != nil {
+		return nil, err
+	}
+	defaults.Become.AllowSameUser = sameUser
 	r := &Run{Forks: f.Forks, flags: f, session: s, display: jsonDisplay{s}}
 	if f.IsText(s) {
 		r.display = newTextDisplay(s, &r.wantsDiff)

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -17,13 +18,10 @@ var pythonFiles embed.FS
 // program is the agent's Python as one text.
 var program = sync.OnceValue(func() string {
 	var text strings.Builder
+	relativeImport := regexp.MustCompile(`(?m)^from \.\w+ import (\([^)]*\)|.*)`)
 	for _, name := range []string{"wire", "bytecode", "library", "task", "child", "server"} {
 		source, _ := pythonFiles.ReadFile("python/" + name + ".py") // embedded, so it is there
-		for line := range strings.Lines(string(source)) {
-			if !strings.HasPrefix(line, "from .") {
-				text.WriteString(line)
-			}
-		}
+		text.Write(relativeImport.ReplaceAll(source, nil))
 	}
 	return text.String()
 })
@@ -35,7 +33,10 @@ const greeting = "fleetpipe-agent "
 // folder off the import path, and runs the program that follows on stdin.
 const bootstrap = `import os,sys;sys.path[:]=filter(None,sys.path);` +
 	`os.write(1,("fleetpipe-"+"agent %%d.%%d\n"%%sys.version_info[:2]).encode());` +
-	`exec(sys.stdin.buffer.read(%d),{"__name__":"fleetpipe_agent"})`
+	`exec(sys.stdin.buffer.read(%d),{"__name__":"` + Mark + `"})`
+
+// Mark is in the arguments of every agent's process.
+const Mark = "fleetpipe_agent"
 
 // discovery tries Ansible's candidates in its order, and then the system Python of RHEL 8. It passes
 // over one that can't be run, such as pyenv's stand-in for a version that is not selected.

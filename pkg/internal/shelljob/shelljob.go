@@ -58,7 +58,7 @@ func NewScript(job *record.Job) (*Script, error) {
 
 // Reader returns the line for sh that reads the script from stdin, and runs it.
 func (s *Script) Reader() string {
-	return fmt.Sprintf(": %s; eval \"`head -n %d`\"", ownMark, bytes.Count(s.text, []byte("\n")))
+	return fmt.Sprintf(": %s; eval \"`head -n %d`\"", scriptMark, bytes.Count(s.text, []byte("\n")))
 }
 
 // Run sends the script to a process that runs Reader. When ctx ends, so does the job's process group.

@@ -3,19 +3,21 @@ package shelljob
 import (
 	"context"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 )
 
-// ownMark is in the arguments of every process that we start, other than a bare command.
-const ownMark = "fleetpipe-"
+// scriptMark is in the arguments of every sh that runs a script.
+const scriptMark = "fleetpipe_script"
 
 // sweep kills the process groups of the other sessions that this connection's server process
-// started for this very connection, unless they bear ownMark. It needs Linux's /proc.
+// started for this very connection, unless they are scripts, agents, or itself.
+// It needs Linux's /proc.
 const sweep = `[ -n "$SSH_CONNECTION" ] || exit; ` +
 	"for s in `grep -ls \"^PPid:[[:space:]]*$PPID$\" /proc/[0-9]*/status`; do p=${s%/status}; " +
-	`grep -qs ` + ownMark + ` $p/cmdline && continue; ` +
+	`grep -qs -e ` + scriptMark + ` -e ` + agent.Mark + ` $p/cmdline && continue; ` +
 	`tr '\0' '\n' <$p/environ | grep -qxF "SSH_CONNECTION=$SSH_CONNECTION" && kill -9 -${p#/proc/}; done`
 
 // KillBare ends every bare command on an SSH link, as far as it can. OpenSSH does not pass on

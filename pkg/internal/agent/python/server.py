@@ -8,8 +8,24 @@ import sys
 from .bytecode import Bytecode
 from .child import Child
 from .library import Bundle, Library
-from .wire import BUNDLE, BUSY, CHUNK_SIZE, COMPILED, DIGEST_SIZE, END, EXIT, IMPORTED, JOB, KILL, SOURCE, STALE, TMPDIR
-from .wire import Inbox, frame, write_all
+from .wire import (
+    BUNDLE,
+    BUSY,
+    CHUNK_SIZE,
+    COMPILED,
+    DIGEST_SIZE,
+    END,
+    EXIT,
+    IMPORTED,
+    JOB,
+    KILL,
+    SOURCE,
+    STALE,
+    TMPDIR,
+    Inbox,
+    frame,
+    write_all,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
