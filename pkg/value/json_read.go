@@ -61,6 +61,7 @@ type jsonParser struct {
 	at   int
 	// Elements wait here until their container closes, so that each container is allocated once.
 	pending []entry
+	series  *JSONSeries // may be nil
 }
 
 func (p *jsonParser) fail(format string, args ...any) error {
@@ -170,7 +171,12 @@ func (p *jsonParser) elements(closer byte, depth int) (_ []entry, err error) {
 				return nil, err
 			}
 		}
-		if e.value, err = p.value(depth); err != nil {
+		if p.series != nil && depth == 1 && closer == '}' {
+			e.value, err = p.series.member(p, e.id)
+		} else {
+			e.value, err = p.value(depth)
+		}
+		if err != nil {
 			return nil, err
 		}
 		p.pending = append(p.pending, e)

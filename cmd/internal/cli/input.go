@@ -54,9 +54,10 @@ func (s *Session) Records() iter.Seq2[*record.Record, error] {
 
 // recordReader takes JSON objects from a stream: usually one a line, but any layout will do.
 type recordReader struct {
-	in   *bufio.Reader
-	rest string // what is left of the current line
-	line int
+	in     *bufio.Reader
+	rest   string // what is left of the current line
+	line   int
+	series value.JSONSeries
 }
 
 func (r *recordReader) next() (*record.Record, error) {
@@ -90,7 +91,7 @@ func (r *recordReader) placeOf(line int) diag.Place {
 
 func (r *recordReader) object() (*value.Dict, error) {
 	text, first := r.rest, r.line
-	v, rest, err := value.ParseJSONPrefix(text)
+	v, rest, err := r.series.ParsePrefix(text)
 	var bad *value.JSONError
 	if errors.As(err, &bad) && bad.CutOff {
 		if text, err = r.readUntilClosed(text); err != nil {
