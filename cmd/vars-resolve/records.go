@@ -19,7 +19,7 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	unresolved := tally{examples: map[string]example{}}
 	err := s.Map(stream.All(), func(r *record.Record) (*record.Record, error) {
 		failures, err := stream.Resolve(r, c.listing())
-		if len(failures) == 0 {
+		if err != nil || len(failures) == 0 {
 			return r, err
 		}
 		unresolved.add(r.Host, failures)

@@ -1,6 +1,7 @@
 package vars
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -29,44 +30,42 @@ func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {
 		}
 		return nil, nil
 	}
-	variables, done, err := s.borrow(r, l.Names == nil && !s.standalone)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	return variables.Resolve(r, l), nil
+	var unresolved []Unresolved
+	err := s.using(r, l.Names == nil && !s.standalone, func(variables *Scope) error {
+		unresolved = variables.Resolve(r, l)
+		return nil
+	})
+	return unresolved, err
 }
 
 // Explain traces one variable of a record's host.
-func (s *Stream) Explain(r *record.Record, name string) (*Explanation, error) {
+func (s *Stream) Explain(r *record.Record, name string) (e *Explanation, err error) {
 	if !s.options.Explain {
 		return nil, errors.New("the stream was opened without Options.Explain")
 	}
-	variables, done, err := s.borrow(r, false)
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	return variables.Explain(name)
+	err = s.using(r, false, func(variables *Scope) error {
+		e, err = variables.Explain(name)
+		return err
+	})
+	return e, err
 }
 
 // Render returns the text that the template module would write for a record's host,
 // and whether it drew on a secret.
 func (s *Stream) Render(r *record.Record, path string) (text string, secret bool, err error) {
-	variables, done, err := s.borrow(r, false)
-	if err != nil {
-		return "", false, err
-	}
-	defer done()
-	if found := scope.FirstFile(path, "."); found != "" {
-		path = absolute(found)
-	} else if _, err := variables.FindFile("templates", path); err != nil {
-		return "", false, err
-	}
-	if text, err = variables.RenderFile(path, scope.FileOptions{}); err != nil {
-		return "", false, &RenderError{err}
-	}
-	return text, variables.UsedSecret(), nil
+	err = s.using(r, false, func(variables *Scope) error {
+		if found := scope.FirstFile(path, "."); found != "" {
+			path = absolute(found)
+		} else if _, err := variables.FindFile("templates", path); err != nil {
+			return err
+		}
+		if text, err = variables.RenderFile(path, scope.FileOptions{}); err != nil {
+			return &RenderError{err}
+		}
+		secret = variables.UsedSecret()
+		return nil
+	})
+	return text, secret, err
 }
 
 // RenderError is a template file's failure for one host.
@@ -77,17 +76,20 @@ type RenderError struct {
 func (e *RenderError) Error() string { return e.Err.Error() }
 func (e *RenderError) Unwrap() error { return e.Err }
 
-// borrow returns a record's variables, which may be used until done is called.
-func (s *Stream) borrow(r *record.Record, fold bool) (variables *Scope, done func(), err error) {
+// using calls use with a record's variables. An inventory that turns out to have changed is no
+// one variable's failure, so it outranks whatever use found.
+func (s *Stream) using(r *record.Record, fold bool, use func(*Scope) error) error {
 	if !r.Kept && (r.Job != nil || r.Status != "") {
-		return nil, nil, diag.WithHint(fmt.Errorf("%s: this record is a job or a result, and has no variables", r.Host),
+		return diag.WithHint(fmt.Errorf("%s: this record is a job or a result, and has no variables", r.Host),
 			"pass --keep to payload-build")
 	}
 	variables, from, err := s.scope(r, fold)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	return variables, from.lend(variables), nil
+	defer from.lend(variables)()
+	err = use(variables)
+	return cmp.Or(from.world.Err(), err)
 }
 
 // YAML writes finished values so that YAML 1.1 and 1.2 read them back alike.

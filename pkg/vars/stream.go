@@ -7,7 +7,9 @@
 package vars
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"log/slog"
 	"os"
@@ -84,6 +86,9 @@ func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
 		return nil, err
 	}
 	if o.PlaybookDir == "" && o.Playbook != "" {
+		if _, err := os.Stat(o.Playbook); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the playbook %s does not exist", o.Playbook)
+		}
 		o.PlaybookDir = filepath.Dir(o.Playbook)
 	}
 	for _, folder := range []*string{&o.PlaybookDir, &o.FactsDir} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/filters"
@@ -53,6 +54,7 @@ type World struct {
 	python        func() string
 	engine        func() *jinja.Engine
 	loaded        func() (*hostdb.Inventory, error)
+	loadFailed    atomic.Bool
 	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
 	original      func() (*hostload.Loaded, error) // with the folder of the source
 	rebasedSource func() (*value.Dict, error)
@@ -164,7 +166,20 @@ func (w *World) inventory() (*hostdb.Inventory, error) {
 	if refreshed != nil {
 		return refreshed, nil
 	}
-	return w.loaded()
+	inventory, err := w.loaded()
+	if err != nil {
+		w.loadFailed.Store(true)
+	}
+	return inventory, err
+}
+
+// Err returns why the inventory could not be loaded again, if anything has needed it so far.
+func (w *World) Err() error {
+	if !w.loadFailed.Load() {
+		return nil
+	}
+	_, err := w.loaded()
+	return err
 }
 
 func (w *World) load(hasPlaybook bool) (*hostdb.Inventory, error) {
