@@ -63,7 +63,7 @@ func (s *step) fail(m *member) {
 }
 
 func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
-	r := s.newRecord(m.host, result.Title, result.Module, result.Shown())
+	r := s.newRecord(m.host, s.heading.name, result.Module, result.Shown())
 	if result.Delegate != "" {
 		r.Extra.Set("delegate", result.Delegate)
 	}
@@ -86,8 +86,8 @@ func (s *step) reportItem(m *member, item *taskrun.Result) {
 }
 
 func (s *step) report(r *record.Record) {
-	if s.Header != nil && s.latest != s.heading {
-		s.announce(s.heading[0], s.heading[1]) // hosts are at different tasks
+	if s.latest != s.heading {
+		s.announce(s.heading) // hosts are at different tasks
 	}
 	s.abort(s.Result(r))
 }

@@ -57,7 +57,7 @@ func (p *playRun) newBatch(names []string) *batch {
 
 // runAll runs the play on the batch, and reports whether anything may follow it.
 func (b *batch) runAll() bool {
-	b.announce("PLAY", b.title)
+	b.announce(heading{"PLAY", b.title})
 	downBefore := b.down()
 	steps, reached := b.plan()
 	if !reached {

@@ -40,7 +40,7 @@ func (r *run) runPlay(play *playbook.Play) bool {
 		return false
 	}
 	if len(batches) == 0 {
-		r.announce("PLAY", p.title)
+		r.announce(heading{"PLAY", p.title})
 		r.warn(play.Place, "no hosts matched, so this play is skipped")
 	}
 	for i, names := range batches {

@@ -61,9 +61,9 @@ type run struct {
 
 	mu      sync.Mutex
 	hosts   map[string]*host
-	startAt string    // the task to skip to; empty once it has been reached
-	latest  [2]string // the heading that was last announced
-	err     error     // what ended the run
+	startAt string // the task to skip to; empty once it has been reached
+	latest  heading
+	err     error // what ended the run
 }
 
 // Run runs the plays and returns a recap for each host that took part, sorted by name.
@@ -135,10 +135,12 @@ func (r *run) interrupted() bool {
 	return r.runner.Draining() || r.ctx.Err() != nil
 }
 
-func (r *run) announce(kind, name string) {
-	if r.Header != nil {
-		r.latest = [2]string{kind, name}
-		r.Header(kind, name)
+// heading is what stands above results on a terminal.
+type heading struct{ kind, name string }
+
+func (r *run) announce(h heading) {
+	if r.latest = h; r.Header != nil {
+		r.Header(h.kind, h.name)
 	}
 }
 

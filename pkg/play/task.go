@@ -14,7 +14,7 @@ type step struct {
 	*playbook.Task
 	frame
 	vars    *scope.Task
-	heading [2]string // kind and name
+	heading heading
 
 	runOnce  bool
 	fatal    bool // any_errors_fatal
@@ -76,16 +76,12 @@ func (s *step) begin(first *member) error {
 }
 
 func (s *step) name(variables *scope.Scope) {
-	if s.Header == nil {
-		return
-	}
-	kind := "TASK"
+	s.heading = heading{"TASK", s.Task.Title(variables)}
 	if s.flushing {
-		kind = "HANDLER"
+		s.heading.kind = "HANDLER"
 	}
-	s.heading = [2]string{kind, s.Task.Title(variables)}
 	if s.strategy == "linear" {
-		s.announce(kind, s.heading[1])
+		s.announce(s.heading)
 	}
 }
 
@@ -134,7 +130,7 @@ func (s *step) runOn(m *member) *taskrun.Result {
 		return nil
 	}
 	result := s.runner.Run(s.ctx, taskrun.Assignment{
-		Task: s.Task, Host: m.Host, Vars: s.vars, Rescued: s.rescues,
+		Task: s.Task, Title: s.heading.name, Host: m.Host, Vars: s.vars, Rescued: s.rescues,
 		Check: s.options.Vars.Check || m.input != nil && m.input.Check,
 		Item:  func(item *taskrun.Result) { s.reportItem(m, item) },
 	})

@@ -121,7 +121,7 @@ func roleKey(role *project.Role, use roleEntry) string {
 	when, _ := role.Ref.Keywords.Get("when")
 	tags, _ := role.Ref.Keywords.Get("tags")
 	conditions := value.DictOf("when", value.ListOf(listOf(when)), "tags", value.ListOf(listOf(tags)))
-	return role.Path + use.origin + fingerprint(varsOf(role.Ref.Params), varsOf(role.Ref.Vars), conditions)
+	return role.Name + role.Path + use.origin + fingerprint(varsOf(role.Ref.Params), varsOf(role.Ref.Vars), conditions)
 }
 
 func varsOf(layer *scope.Layer) *value.Dict {

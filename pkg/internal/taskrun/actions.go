@@ -126,7 +126,7 @@ func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
 	case c.Prompt == nil:
 		c.Log.Warn(c.Task.Place.String() + ": there is no terminal, so this pause does not wait")
 	default:
-		answer, err = c.Prompt(fmt.Sprintf("[%s]\n%s: ", c.title, cmp.Or(prompt, "Press Enter to go on")), !echo)
+		answer, err = c.Prompt(fmt.Sprintf("[%s]\n%s: ", c.Title, cmp.Or(prompt, "Press Enter to go on")), !echo)
 	}
 	stop := time.Now()
 	length, unit := stop.Sub(start).Minutes(), "minutes"

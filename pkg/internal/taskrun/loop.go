@@ -167,7 +167,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			carried.Set(e.Task.Register, result.Result)
 		}
 		stop := e.control(result, l.items.Items[i], base.With(carried).With(vars))
-		result.Title, result.Module, result.Duration = e.title, e.Task.ModuleFor(s), time.Since(began)
+		result.Module, result.Duration = e.Task.ModuleFor(s), time.Since(began)
 		e.Item(result)
 		if results = append(results, result); stop {
 			break

@@ -28,7 +28,7 @@ func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
 	c := &call{
 		execution: e,
 		keywords:  &playbook.Reader{Keywords: e.Task.Keywords, Scope: s},
-		run:       payload.Run{Name: e.title, Scope: s},
+		run:       payload.Run{Name: e.Title, Scope: s},
 		result:    &Result{},
 	}
 	outcome, err := c.carryOut(item)
@@ -177,7 +177,7 @@ func (c *call) repeat() (record.Outcome, error) {
 			result.Set("failed", true)
 			return finished(result), nil
 		}
-		c.Log.Info(c.Host + ": " + c.title + ": trying again")
+		c.Log.Info(c.Host + ": " + c.Title + ": trying again")
 		if err := c.sleep(delay); err != nil {
 			return record.Outcome{}, err
 		}

@@ -12,8 +12,8 @@ import (
 // Result is what came of a task, or of one item of its loop.
 type Result struct {
 	record.Outcome
-	Title, Module string
-	Delegate      string
+	Module   string
+	Delegate string
 	// Label stands for the item in a loop's results.
 	Label any
 	NoLog bool
@@ -54,7 +54,7 @@ func (r *Result) Shown() record.Outcome {
 	}
 	shown := r.Outcome
 	shown.Result = withoutInvocation(r.Result)
-	if results := value.Field[*value.List](r.Result, "results"); r.isSummary {
+	if results := value.Field[*value.List](r.Result, "results"); r.isSummary && results != nil {
 		items := make([]any, len(results.Items))
 		for i, item := range results.Items {
 			result, _ := item.(*value.Dict)

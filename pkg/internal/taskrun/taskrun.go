@@ -39,6 +39,7 @@ type Runner struct {
 // Assignment is a task for a host.
 type Assignment struct {
 	Task  *playbook.Task
+	Title string
 	Host  string
 	Vars  *scope.Task
 	Check bool
@@ -52,8 +53,7 @@ type Assignment struct {
 type execution struct {
 	*Runner
 	Assignment
-	ctx   context.Context
-	title string
+	ctx context.Context
 }
 
 // Run runs an assignment. Whatever goes wrong is a failed result.
@@ -61,9 +61,9 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	began := time.Now()
 	s, err := r.World.Scope(a.Host, a.Vars)
 	if err != nil {
-		return &Result{Title: a.Task.Title(nil), Module: a.Task.Module, Outcome: failure(err)}
+		return &Result{Module: a.Task.Module, Outcome: failure(err)}
 	}
-	e := &execution{Runner: r, Assignment: a, ctx: ctx, title: a.Task.Title(s)}
+	e := &execution{Runner: r, Assignment: a, ctx: ctx}
 	var result *Result
 	if a.Task.Loop != nil {
 		result = e.loop(s)
@@ -71,7 +71,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		result = e.once(s, nil)
 		result.Result.Delete("invocation") // Ansible registers it only inside a loop's results
 	}
-	result.Title, result.Module, result.Duration = e.title, a.Task.ModuleFor(s), time.Since(began)
+	result.Module, result.Duration = a.Task.ModuleFor(s), time.Since(began)
 	result.register, result.secret = a.Task.Register, s.UsedSecret()
 	if a.Rescued && result.Status == record.Failed {
 		result.FailedTask = a.Task.AsWritten(result.args, s)
