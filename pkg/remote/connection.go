@@ -25,11 +25,6 @@ const (
 // maxSessionWaits bounds the waits for a server to allow another session.
 const maxSessionWaits = 20
 
-// startLimit bounds a login's start-up files, become, and Python's start.
-const startLimit = time.Minute
-
-var errSlowStart = errors.New("no answer for a minute")
-
 // connection is a link, and the interpreters that run behind it.
 type connection struct {
 	become.Gateway
@@ -93,7 +88,7 @@ func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, err
 		key.as.Enabled = nil
 	}
 	lent, err := c.agents.borrow(ctx, key, func() (*agent.Agent, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, startLimit, errSlowStart)
+		ctx, cancel := withStartLimit(ctx, job)
 		defer cancel()
 		process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: job.Become, Ledger: w.ledger})
 		if err != nil {
@@ -132,7 +127,7 @@ func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error
 	if w.script == nil {
 		return c.runBare(ctx, w.job)
 	}
-	starting, started := context.WithTimeoutCause(ctx, startLimit, errSlowStart)
+	starting, started := withStartLimit(ctx, w.job)
 	defer started()
 	process, err := c.Start(starting, become.Request{Script: w.script.Reader(), Dir: w.job.Dir, As: w.job.Become, Ledger: w.ledger})
 	if err != nil {
@@ -162,9 +157,19 @@ func (t timedOut) Error() string {
 }
 
 func withDeadline(ctx context.Context, job *record.Job) (context.Context, context.CancelFunc) {
-	const longest = 100 * 365 * 24 * time.Hour
-	if job.Timeout <= 0 || job.Timeout > longest.Seconds() {
+	if job.Timeout <= 0 {
 		return context.WithCancel(ctx)
 	}
-	return context.WithTimeoutCause(ctx, time.Duration(job.Timeout*float64(time.Second)), timedOut(job.Timeout))
+	return context.WithTimeoutCause(ctx, duration(job.Timeout), timedOut(job.Timeout))
+}
+
+// withStartLimit bounds a login's start-up files, become, and Python's start.
+func withStartLimit(ctx context.Context, job *record.Job) (context.Context, context.CancelFunc) {
+	limit := max(time.Minute, duration(job.Connection.Timeout))
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer for %v", limit))
+}
+
+func duration(seconds float64) time.Duration {
+	const century = 100 * 365 * 24 * 3600 // and far from an overflow
+	return time.Duration(min(seconds, century) * float64(time.Second))
 }

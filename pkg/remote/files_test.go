@@ -74,12 +74,16 @@ func TestDownloads(t *testing.T) {
 			job.Downloads = []record.Download{{Name: "d", Path: h.path("got/copy")}}
 			return job
 		}
+		_ = os.Chmod(h.write("source", ""), 0o600)
 		h.want(send("d"), "x", "True")
+		if info, err := os.Stat(h.path("got/copy")); err != nil || info.Mode() != 0o600 {
+			t.Errorf("the copy of a private file is %v: %v", info, err)
+		}
 		h.want(send("d"), "x", "False")
 		wantFailure(t, h.run(send(h.path("got/other"))), record.Failed, "did not ask for")
 
 		halfway := with(send("d"), func(j *record.Job) {
-			j.Args.Set("code", `task.tell(ord("O"), b"d"); task.tell(ord("D"), b"half"); sys.exit(1)`)
+			j.Args.Set("code", `task.tell(ord("O"), b"\0\0d"); task.tell(ord("D"), b"half"); sys.exit(1)`)
 		})
 		h.run(halfway)
 		if entries, _ := os.ReadDir(h.path("got")); len(entries) != 1 || h.read("got/copy") != data {

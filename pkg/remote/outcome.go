@@ -21,7 +21,11 @@ func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
 	hasStarted := !errors.As(err, &notStarted{})
 	switch {
 	case err == nil:
-		return record.OutcomeOf(resultOf(job.Shell, out))
+		result := resultOf(job.Shell, out)
+		if !job.Invocation {
+			result.Delete("invocation")
+		}
+		return record.OutcomeOf(result)
 	case errors.As(err, &period):
 		return timeoutOutcome(float64(period), err)
 	case errors.Is(err, context.Canceled) && !hasStarted:

@@ -267,3 +267,12 @@ func TestShellJobWithReadyAnswers(t *testing.T) {
 	job.Shell.Command = "echo done; echo more"
 	h.want(job, "stdout", "done\nmore\n")
 }
+
+func TestInvocationIsKeptOnlyOnRequest(t *testing.T) {
+	h, job := local(t), python(`r["invocation"] = {}`)
+	for _, job.Invocation = range []bool{false, true} {
+		if result := h.run(job).Result; result.Has("invocation") != job.Invocation {
+			t.Errorf("Invocation is %v, and the result %s", job.Invocation, value.Repr(result))
+		}
+	}
+}

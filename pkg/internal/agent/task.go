@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -151,8 +153,8 @@ func (t *task) take(f frame) error {
 		return t.output.Append(&t.output.Stderr, f.body)
 	case f.kind == kindWant:
 		return t.upload(string(f.body))
-	case f.kind == kindOffer && t.download == nil:
-		return t.beginDownload(string(f.body))
+	case f.kind == kindOffer && t.download == nil && len(f.body) >= 2:
+		return t.beginDownload(string(f.body[2:]), fs.FileMode(binary.BigEndian.Uint16(f.body)))
 	case f.kind == kindData && t.download != nil:
 		_, err := t.download.Write(f.body)
 		return err
@@ -201,12 +203,12 @@ func (w dataWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (t *task) beginDownload(name string) (err error) {
+func (t *task) beginDownload(name string, mode fs.FileMode) (err error) {
 	i := slices.IndexFunc(t.job.Downloads, func(download record.Download) bool { return download.Name == name })
 	if i < 0 {
 		return errors.New("the host offered a file that its job did not ask for")
 	}
-	t.download, err = jobfile.NewDownload(t.job.Downloads[i].Path)
+	t.download, err = jobfile.NewDownload(t.job.Downloads[i].Path, mode)
 	return err
 }
 

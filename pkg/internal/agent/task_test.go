@@ -12,11 +12,11 @@ import (
 
 // FuzzHostFrames checks that whatever a host sends, nothing is written but the one permitted download.
 func FuzzHostFrames(f *testing.F) {
-	offer := appendFrame(appendFrame(nil, kindOffer, 1, []byte("d")), kindData, 1, []byte("content"))
+	offer := appendFrame(appendFrame(nil, kindOffer, 1, []byte("\xff\xffd")), kindData, 1, []byte("content"))
 	f.Add(offer)
 	f.Add(appendFrame(bytes.Clone(offer), kindEnd, 1))
 	f.Add(append(bytes.Clone(offer), offer...))
-	f.Add(appendFrame(nil, kindOffer, 1, []byte("../d")))
+	f.Add(appendFrame(nil, kindOffer, 1, []byte("\x00\x00../d")))
 	f.Add(appendFrame(appendFrame(nil, kindWant, 1, []byte("f")), kindExit, 1))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		dir := t.TempDir()

@@ -30,7 +30,7 @@ const (
 	kindStale  = 'T' // not started: a new interpreter would differ from this one
 	kindBusy   = 'Y' // not started: why the host could not fork
 	kindWant   = 'W' // the name of a job's file to stream to the host
-	kindOffer  = 'O' // the name of a download, whose content follows
+	kindOffer  = 'O' // the 16-bit mode and the name of a download, whose content follows
 )
 
 // Frames that go either way.

@@ -17,19 +17,23 @@ type Download struct {
 	digest  hash.Hash
 }
 
-// NewDownload starts a download. The caller must Commit or Discard it.
-func NewDownload(path string) (*Download, error) {
+// NewDownload starts a download. The caller must Commit or Discard it. A file that exists keeps
+// its permissions; a new one gets those of mode, less the umask, so that a secret stays private.
+func NewDownload(path string, mode os.FileMode) (*Download, error) {
 	folder := filepath.Dir(path)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, err
 	}
-	mode := os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
+	old, _ := os.Stat(path)
+	if mode = mode.Perm() | 0o200; old != nil {
+		mode = old.Mode().Perm()
 	}
 	partial, err := os.OpenFile(filepath.Join(folder, ".fleetpipe-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, err
+	}
+	if old != nil {
+		_ = partial.Chmod(mode) // undoes the umask, where the file system has modes at all
 	}
 	return &Download{path, partial, sha256.New()}, nil
 }

@@ -75,7 +75,6 @@ func findJSON(text string) (result *value.Dict, junk string, err error) {
 
 // removeReserved drops what would let a host steer the controller.
 func removeReserved(result *value.Dict, notes *notes) {
-	result.Delete("invocation")
 	result.Delete("_ansible_suppress_tmpdir_delete")
 	for _, name := range result.Names() {
 		if strings.HasPrefix(name, "_ansible_") || name == "add_host" || name == "add_group" {

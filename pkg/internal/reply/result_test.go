@@ -10,8 +10,8 @@ const fine = `"failed":false,"changed":false`
 
 // The pipeline tests compare further cases with Ansible itself.
 var modules = map[string]string{
-	"  {\"a\":\n1}  ": `{"a":1,` + fine + `}`,
-	`{"invocation": {}, "n": [{"_ansible_y": 1}]}`: `{"n":[{}],` + fine + `}`,
+	"  {\"a\":\n1}  ":            `{"a":1,` + fine + `}`,
+	`{"n": [{"_ansible_y": 1}]}`: `{"n":[{}],` + fine + `}`,
 	`{"rc": null}`: `{"rc":null,"failed":true,"changed":false,"exception":"(traceback unavailable)",` +
 		`"msg":"Task failed: Action failed: Unknown error."}`,
 	`{"stdout": "a\u2028\n\u001cb", "stderr": 5}`: `{"stdout":"a` + "\u2028" + `\n\u001cb","stderr":5,"stdout_lines":["a","","","b"],` + fine + `}`,

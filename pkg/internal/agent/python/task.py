@@ -119,7 +119,8 @@ class Task:
     def send(self, name: str, path: str) -> bool:
         """Stream a file to one of the job's downloads, and report whether that changed."""
         with open(path, "rb") as file:
-            self.tell(OFFER, name.encode("utf-8", "surrogateescape"))
+            mode = os.fstat(file.fileno()).st_mode & 0o777
+            self.tell(OFFER, mode.to_bytes(2, "big") + name.encode("utf-8", "surrogateescape"))
             for chunk in iter(lambda: file.read(CHUNK_SIZE), b""):
                 self.tell(DATA, chunk)
         self.tell(END)

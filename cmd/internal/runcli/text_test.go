@@ -1,0 +1,58 @@
+package runcli
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func resultWith(extra *value.Dict, fields ...any) *record.Record {
+	return &record.Record{Host: "a", Task: "t", Outcome: record.OutcomeOf(value.DictOf(fields...)), Extra: extra}
+}
+
+func TestPlaybookDisplay(t *testing.T) {
+	var out strings.Builder
+	d := &textDisplay{out: &out, wantsDiff: &atomic.Bool{}}
+	_ = d.header("PLAY", "site", true)
+	_ = d.header("TASK", "hidden, for want of results", true)
+	_ = d.header("TASK", "shown", true)
+	for _, r := range []*record.Record{
+		resultWith(value.DictOf("item", 1, "delegate", "b"), "changed", true, "stdout", "unasked for"),
+		resultWith(value.DictOf("ignored", true), "failed", true, "results", value.NewList(value.DictOf("ansible_loop_var", "item"))),
+		resultWith(value.DictOf("rescued", true), "failed", true, "msg", "no such package", "results", value.NewList("x")),
+	} {
+		_ = d.result(r, nil)
+	}
+	_ = d.recap(&recap{isGiven: true, tallies: []Tally{{Host: "a", OK: 2, Rescued: 1}}}, true)
+	const want = `
+PLAY [site]
+
+TASK [shown]
+changed     a -> b (item=1)
+    ...ignoring
+failed      a: no such package
+    ...rescuing
+
+PLAY RECAP
+a : ok=2    changed=0    unreachable=0    failed=0    skipped=0    rescued=1    ignored=0
+`
+	if out.String() != want {
+		t.Errorf("got%s\nwant%s", &out, want)
+	}
+}
+
+func TestDiffForms(t *testing.T) {
+	for want, change := range map[string]*value.Dict{
+		"-    \"mode\": 1\n+    \"mode\": 2": value.DictOf("before", value.DictOf("mode", 1), "after", value.DictOf("mode", 2)),
+		"+++ after: f\n@@ -0,0 +1,1 @@\n+x":  value.DictOf("before", nil, "after", "x\n", "after_header", "f"),
+		"is binary":                          value.DictOf("dst_binary", 1),
+		"as the module put it":               value.DictOf("prepared", "as the module put it"),
+	} {
+		if got := diffText(change); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
+	}
+}
