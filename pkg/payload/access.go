@@ -61,7 +61,7 @@ func becomeVariables(b *record.Become, method string) []variable {
 // setAccess puts the target's variables over the keywords and flags.
 func (s *step) setAccess() error {
 	access := &s.job.Access
-	*access = s.Run.Access
+	*access = s.Access
 	if err := s.read(connectionVariables(&access.Connection)); err != nil {
 		return err
 	}

@@ -8,14 +8,10 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-// anyPython stands for the interpreter that Ansible would discover.
-const anyPython = `"$(command -v python3 || command -v python || echo python3)"`
 
 func buildCommand(s *step) error {
 	return s.runHelper("command")
@@ -121,87 +117,4 @@ func firstWord(line string) (word, rest string) {
 		}
 	}
 	return text.String(), ""
-}
-
-// runProgram makes the job of a module that is a program of its own, and needs no zip.
-func (s *step) runProgram(module namedModule) error {
-	if s.Async > 0 {
-		return fmt.Errorf("async works only with Python modules, and %s is not one", s.call.Module)
-	}
-	arguments, err := s.programArguments(module)
-	if err != nil {
-		return err
-	}
-	name, source := path.Base(module.File.Path), module.Source
-	words := []string{attachedPath(name)}
-	if module.Style == modules.JSONArgs {
-		s.attachData(name, []byte(strings.ReplaceAll(string(source), modules.JSONArgsMarker, string(arguments))))
-	} else {
-		if _, err := s.attachFile(name, module.File.Path, false); err != nil {
-			return err
-		}
-		s.attachData(name+".args", arguments)
-		words = append(words, attachedPath(name+".args"))
-	}
-	if shebang := module.Shebang(); module.Style != modules.Binary {
-		interpreter, err := s.interpreter(shebang[0])
-		if err != nil {
-			return err
-		}
-		prefix := []string{cmp.Or(interpreter, s.python())}
-		for _, option := range shebang[1:] {
-			prefix = append(prefix, shquote.Quote(option))
-		}
-		words = append(prefix, words...)
-	}
-	s.job.Shell = &record.Shell{Command: strings.Join(words, " "), JSON: true}
-	return nil
-}
-
-func (s *step) programArguments(module namedModule) ([]byte, error) {
-	settings, err := s.moduleSettings()
-	if err != nil {
-		return nil, err
-	}
-	all := value.DictOf("check_mode", s.Check, "no_log", s.NoLog, "debug", false, "diff", s.Diff, "verbosity", 0,
-		"module_name", module.name, "shell_executable", "/bin/sh",
-		"remote_tmp", cmp.Or(s.job.Access.Or(s.job.Defaults).Connection.RemoteTmp, "~/.ansible/tmp"))
-	all.Update(settings)
-	args := s.args.Clone()
-	for name, v := range all.All() {
-		args.Set("_ansible_"+name, v)
-	}
-	if module.Style != modules.KeyValue {
-		return pythonJSON.Append(nil, args)
-	}
-	var pairs []byte
-	for name, v := range args.All() {
-		pairs = fmt.Appendf(pairs, "%s=%s ", shquote.Quote(name), shquote.Quote(value.Str(v)))
-	}
-	return pairs, nil
-}
-
-// pythonJSON is what json.dumps writes by default.
-var pythonJSON = value.JSONStyle{ItemSeparator: ", ", KeySeparator: ": ", ASCII: true}
-
-// interpreter returns what runs a module whose first line names a program.
-// It returns "" for plain python, which means the host's own.
-func (s *step) interpreter(program string) (string, error) {
-	name := path.Base(program)
-	if name == "python" {
-		return "", nil
-	}
-	override, err := s.setting("ansible_" + name + "_interpreter")
-	return cmp.Or(override, shquote.Quote(program)), err
-}
-
-func (s *step) python() string {
-	if python := s.job.Access.Or(s.job.Defaults).Connection.Python; python != "" && !strings.HasPrefix(python, "auto") {
-		return python
-	}
-	return anyPython
-}
-
-func attachedPath(name string) string {
-	return `"$FLEETPIPE_FILES"/` + shquote.Quote(name)
 }

@@ -82,6 +82,8 @@ func buildCopy(s *step) error {
 	origin, prefix := path, filepath.Base(path)
 	if strings.HasSuffix(src, "/") {
 		origin, prefix = path+"/", ""
+	} else if filepath.Base(src) == "." && !filepath.IsAbs(src) {
+		origin, prefix = path+"/.", ""
 	}
 	if err := p.addTree(path, prefix, []fs.FileInfo{info}); err != nil {
 		return err

@@ -42,9 +42,12 @@ func buildDebug(s *step) error {
 		return s.finish("msg", s.argumentOr("Hello world!", "msg"))
 	}
 	v, err := s.Scope.Expression(expression)
-	if scope.IsUndefined(err) {
+	switch {
+	case scope.IsUndefined(err):
 		return s.finish(expression, fmt.Sprintf("<< error 1 - %v >>", err), "warnings", value.NewList(err.Error()))
-	} else if err != nil {
+	case errors.Is(err, scope.ErrOmitted):
+		return s.finish(expression, "<<Omit>>", "warnings", value.NewList(expression+" is omit"))
+	case err != nil:
 		return fmt.Errorf("argument var: %w", err)
 	}
 	return s.finish(expression, v)

@@ -1,20 +1,13 @@
 package payload
 
 import (
-	"cmp"
-	_ "embed"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
-
-//go:embed standalone.py
-var standalone string
 
 // Script returns a Python program that runs a job wherever it is started, as whoever starts it.
 // The job must have been built with [Options.Inline]. Its connection and passwords are left out.
@@ -25,7 +18,7 @@ func Script(job *record.Job) ([]byte, error) {
 	embedded := struct {
 		record.Job
 		RemoteTmp string `json:"remote_tmp"`
-	}{*job, cmp.Or(job.Access.Or(job.Defaults).Connection.RemoteTmp, "~/.ansible/tmp")}
+	}{*job, remoteTmp(job)}
 	embedded.Access, embedded.Defaults = record.Access{}, record.Access{}
 	var zip []byte
 	if job.Payload != nil {
@@ -39,9 +32,5 @@ func Script(job *record.Job) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// What Go quotes in ASCII, Python reads alike.
-	return []byte(strings.NewReplacer(
-		`"@JOB@"`, strconv.QuoteToASCII(string(text)),
-		"@ZIP@", base64.StdEncoding.EncodeToString(zip),
-	).Replace(standalone)), nil
+	return bundle.Standalone(text, zip), nil
 }

@@ -166,6 +166,7 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"debug", "var={{ name }}", `"n":3`},
 		{"debug", "var=absent", `"absent":"\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e"`},
 		{"debug", "var={{ n }}", "var must be an expression as written"},
+		{"debug", "var=omit", `Omit`},
 		{"debug", "var=n msg=a", "msg or var, not both"},
 		{"debug", "verbosity=1", `"skipped":true`},
 		{"debug", "msg=two words", "takes only name=value"},

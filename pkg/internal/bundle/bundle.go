@@ -154,7 +154,7 @@ func (c *closure) zip() ([]byte, error) {
 	archive := zip.NewWriter(&data)
 	for _, name := range slices.Sorted(maps.Keys(c.members)) {
 		m := c.members[name]
-		file, err := archive.CreateHeader(&zip.FileHeader{Name: m.path(), Method: zip.Deflate, ModifiedDate: january1980}) //nolint:staticcheck // Modified adds an extra field to each member
+		file, err := archive.CreateHeader(&zip.FileHeader{Name: m.path(), Method: zip.Deflate, ModifiedDate: january1980})
 		if err != nil {
 			return nil, err
 		}

@@ -26,7 +26,7 @@ def run(task: "Task") -> Values:
     name = manager if manager in plan["backends"] else plan.get("otherwise")
     if name not in plan["backends"]:
         facts = {"ansible_facts": {fact: manager}} if plan.get("report") else {}
-        raise ActionError("this host's {} is {}, and no installed module fits; name one with use".format(fact, manager), facts)
+        raise ActionError("no installed module fits this host's {} of {}; set use".format(fact, manager), facts)
     backend = plan["backends"][name]
     given = {key: value for key, value in task.job["args"].items() if key not in backend["unused"]}
     # Not call_module: the result may come from another Python that the module starts.

@@ -4,6 +4,7 @@ A job's state is one JSON file, named by its id, in the form that Ansible's asyn
 """
 
 import atexit
+import contextlib
 import json
 import os
 import shutil
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Ansible looks at the clock only this often, and playbooks have come to rely on the slack.
 TICK_SECONDS = 5
+MAX_DESCRIPTOR = 1024
 
 
 class Detached:
@@ -55,7 +57,7 @@ def start(task: "Task", perform: Callable[["Task"], None]) -> Values:
             os.setsid()
             if os.fork() == 0:
                 release_descriptors()
-                save(path, supervise(detached, perform))
+                save(path, conclude(detached, perform))
         finally:
             os._exit(0)
     os.waitpid(child, 0)
@@ -67,9 +69,20 @@ def release_descriptors() -> None:
     null = os.open(os.devnull, os.O_RDWR)
     for descriptor in 0, 1, 2:
         os.dup2(null, descriptor)
-    for name in os.listdir("/dev/fd"):
-        if int(name) > 2:  # kept open, so that no stale object writes into a file that takes its number
-            os.dup2(0, int(name), inheritable=False)
+    for descriptor in range(3, MAX_DESCRIPTOR):
+        with contextlib.suppress(OSError):
+            os.fstat(descriptor)
+            # Not closed: a stale object would write into whichever file took its number.
+            os.dup2(0, descriptor, inheritable=False)
+
+
+def conclude(task: Detached, perform: Callable[["Task"], None]) -> Values:
+    try:
+        return supervise(task, perform)
+    except OSError as error:
+        return {"failed": True, "msg": "cannot run the async job: {}".format(error)}
+    finally:
+        shutil.rmtree(task.folder, ignore_errors=True)
 
 
 def supervise(task: Detached, perform: Callable[["Task"], None]) -> Values:
@@ -88,11 +101,11 @@ def supervise(task: Detached, perform: Callable[["Task"], None]) -> Values:
         signal.alarm(limit + -limit % TICK_SECONDS)
         os.waitpid(worker, 0)
         signal.alarm(0)
-        shutil.rmtree(task.folder, ignore_errors=True)
         output, errors = text_of(stdout), text_of(stderr)
     if timed_out:
         return {"failed": True, "msg": "the job ran past its async limit of {} s".format(limit), "child_pid": worker}
-    return find_result(output) or {"failed": True, "msg": "the module printed no result", "data": output, "stderr": errors}
+    silence = {"failed": True, "msg": "the module printed no result", "data": output, "stderr": errors}
+    return find_result(output) or silence
 
 
 def work(task: "Task", perform: Callable[["Task"], None], stdout: IO[bytes], stderr: IO[bytes]) -> None:

@@ -16,5 +16,7 @@ for line in sys.stdin:
     name, path = line.strip().split(" ", 1)
     with zipfile.ZipFile(io.BytesIO(), "w") as archive:
         now = datetime.datetime.now(datetime.timezone.utc)
-        common.recursive_finder(name.rpartition(".")[2], name, pathlib.Path(path).read_bytes(), archive, now, extensions())
+        common.recursive_finder(
+            name.rpartition(".")[2], name, pathlib.Path(path).read_bytes(), archive, now, extensions()
+        )
         print(json.dumps(archive.namelist()))

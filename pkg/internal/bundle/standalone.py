@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """One task for one host, with all that it needs.
 
-    python3 THIS            run the task, print its result, and leave nothing behind
-    python3 THIS explode    unpack the sources and an args file into debug_dir, beside this script
-    python3 THIS execute    run what is in debug_dir, edits included
+python3 THIS            run the task, print its result, and leave nothing behind
+python3 THIS explode    unpack the sources and an args file into debug_dir, beside this script
+python3 THIS execute    run what is in debug_dir, edits included
 """
 
 import sys
@@ -73,7 +73,8 @@ def run(folder: str) -> None:
     if "shell" in JOB:
         for file in JOB.get("files", []):
             os.chmod(unpack_file(file["name"], folder), 0o700)
-        sys.exit(subprocess.call(["/bin/sh", "-c", JOB["shell"]["command"]], env=dict(os.environ, FLEETPIPE_FILES=folder)))
+        os.environ["FLEETPIPE_FILES"] = folder
+        sys.exit(subprocess.call(JOB["shell"]["command"], shell=True))
     library = os.path.join(folder, ".payload.zip")
     with open(library, "wb") as archive:
         archive.write(base64.b64decode(ZIP))
