@@ -23,6 +23,8 @@ type Options struct {
 	Library Library
 	Decrypt func(value.Sealed) (string, error)
 	Log     *slog.Logger
+	// Extensions is the setting jinja2_extensions. jinja2.ext.do and jinja2.ext.loopcontrols have an effect.
+	Extensions []string
 	// Reuse shares a costly result between scopes in which the definitions that it read are equal.
 	Reuse bool
 }
@@ -63,7 +65,7 @@ type programKey struct {
 func (e *Engine) compileVariable(source string) *program {
 	known, ok := e.variables.Load(source)
 	if !ok {
-		known, _ = e.variables.LoadOrStore(source, parse(&e.options.Library, programKey{source, inVariable, DefaultSyntax()}))
+		known, _ = e.variables.LoadOrStore(source, parse(&e.options, programKey{source, inVariable, DefaultSyntax()}))
 	}
 	compiled, _ := known.(*program)
 	return compiled
@@ -72,7 +74,7 @@ func (e *Engine) compileVariable(source string) *program {
 func (e *Engine) compile(key programKey) *program {
 	known, ok := e.others.Load(key)
 	if !ok {
-		known, _ = e.others.LoadOrStore(key, parse(&e.options.Library, key))
+		known, _ = e.others.LoadOrStore(key, parse(&e.options, key))
 	}
 	compiled, _ := known.(*program)
 	return compiled

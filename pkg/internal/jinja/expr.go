@@ -72,7 +72,7 @@ func (r *rendering) variable(name string) (any, bool, error) {
 		return v, true, nil
 	}
 	v, ok, err := r.vars.Lookup(name)
-	if isContainer(v) {
+	if holdsValues(v) {
 		if r.copies == nil {
 			r.copies = map[string]any{}
 		}

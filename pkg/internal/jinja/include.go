@@ -117,7 +117,9 @@ func (l *loading) loadOne(f *frame, named any) (*unit, error) {
 func (f *frame) handOver(from *scope) *value.Dict {
 	locals := f.visible(from)
 	for i := range locals.Len() {
-		locals.SetAt(i, f.copyTop(locals.ValueAt(i)))
+		if local := locals.ValueAt(i); isContainer(local) {
+			locals.SetAt(i, f.copyTop(local))
+		}
 	}
 	return locals
 }

@@ -24,11 +24,6 @@ const (
 	done
 )
 
-// privateCopy is a deferred element: a shared value that is copied when it is first touched.
-type privateCopy struct {
-	original, copied any
-}
-
 // Resolve returns an element of a container, rendered if it was deferred. A leaf that fails gives
 // an *Undefined; the error is for limits, which end the whole evaluation.
 func (s *Session) Resolve(element any) (any, error) {
@@ -39,15 +34,7 @@ func (s *Session) Resolve(element any) (any, error) {
 		found, _, err := deferred.vars.Lookup(deferred.name)
 		return found, err
 	case *privateCopy:
-		// Resolving the original every time tells each reader what it touched.
-		shared, err := s.Resolve(deferred.original)
-		if err != nil || !isContainer(shared) {
-			return shared, err
-		}
-		if deferred.copied == nil {
-			deferred.copied = s.copyTop(shared)
-		}
-		return deferred.copied, nil
+		return s.resolveCopy(deferred)
 	}
 	return element, nil
 }
@@ -109,10 +96,10 @@ func (s *Session) renderLeaf(t *thunk) (any, error) {
 		return result, nil
 	}
 	stepsBefore := s.steps
-	result, err := s.render(&rendering{
-		vars: t.owner.vars, owner: t.owner, program: compiled, secret: t.owner.Secret,
-		place: placeOf(t.leaf),
-	})
+	r := s.spareRendering()
+	r.vars, r.owner, r.program, r.secret, r.place = t.owner.vars, t.owner, compiled, t.owner.Secret, placeOf(t.leaf)
+	result, err := s.render(r)
+	s.recycle(r)
 	if err == nil && s.engine.options.Reuse {
 		compiled.shared.offer(t.owner, result, s.steps-stepsBefore)
 	}
@@ -129,81 +116,4 @@ func (s *Session) cycleError(head *thunk) error {
 	chain = append(chain, head.owner.name)
 	err := errorf(KindRecursion, "variable refers to itself: %s", strings.Join(chain, " -> "))
 	return &located{placeOf(head.leaf).Wrap(err)}
-}
-
-// private returns a shared value in the form that the template being rendered may have: its own
-// copy, if it is one of the few that change containers in place.
-func (s *Session) private(shared any) any {
-	if s.task == nil || !s.task.program.mutates {
-		return shared
-	}
-	return s.copyTop(shared)
-}
-
-// copyTop copies a container, and defers the copying of those inside it.
-func (s *Session) copyTop(shared any) any {
-	if !isContainer(shared) {
-		return shared
-	}
-	size, _ := Len(shared)
-	s.steps += size
-	return cloneWith(shared, func(element any) (any, bool, error) {
-		if isContainer(element) || isDeferred(element) {
-			return &privateCopy{original: element}, true, nil
-		}
-		return element, false, nil
-	})
-}
-
-// settleCopies resolves the deferred copies in a container in place. A function then gets the
-// template's own containers, so a change to one that it hands back shows in the variable too.
-func (s *Session) settleCopies(container any) (err error) {
-	settle := func(element any, store func(any)) {
-		if _, ok := element.(*privateCopy); ok && err == nil {
-			if element, err = s.Resolve(element); err == nil {
-				store(element)
-			}
-		}
-	}
-	items, _ := value.Items(container)
-	for i := range items {
-		settle(items[i], func(v any) { items[i] = v })
-	}
-	dict, _ := container.(*value.Dict)
-	for i := range dict.Len() {
-		settle(dict.ValueAt(i), func(v any) { dict.SetAt(i, v) })
-	}
-	return err
-}
-
-// shallowCopy is Python's copy(). In Ansible the two share only the elements touched so far.
-func shallowCopy(container any) any {
-	return cloneWith(container, func(element any) (any, bool, error) {
-		if deferred, ok := element.(*privateCopy); ok && deferred.copied == nil {
-			return &privateCopy{original: deferred.original}, true, nil
-		}
-		return element, false, nil
-	})
-}
-
-// cloneWith is mapElements that copies a list or a dict even if no element changes.
-func cloneWith(container any, convert func(any) (any, bool, error)) any {
-	if converted, changed, _ := mapElements(container, convert); changed {
-		return converted
-	}
-	switch container := container.(type) {
-	case *value.List:
-		return value.NewList(slices.Clone(container.Items)...)
-	case *value.Dict:
-		return container.Clone()
-	}
-	return container
-}
-
-func isContainer(v any) bool {
-	switch v.(type) {
-	case *value.List, value.Tuple, *value.Dict:
-		return true
-	}
-	return false
 }

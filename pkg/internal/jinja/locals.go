@@ -17,6 +17,7 @@ type scope struct {
 	layout *layout
 	names  []string
 	slots  []int
+	isLoop bool
 }
 
 // slot is where a local lives: so many frames up, at an index.

@@ -57,7 +57,11 @@ func (s *forStatement) iterate(f *frame, out *output, source any, depth int) err
 		if err := s.item.assign(f, item); err != nil {
 			return err
 		}
-		if err := s.body.run(f, out); err != nil {
+		switch err := s.body.run(f, out); {
+		case err == nil, errors.Is(err, errContinue):
+		case errors.Is(err, errBreak):
+			return nil
+		default:
 			return err
 		}
 	}

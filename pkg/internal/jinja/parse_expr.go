@@ -211,6 +211,7 @@ func (p *parser) word(name string) expr {
 	case "none", "None":
 		return &constant{nil}
 	}
+	p.captures = p.captures || name == "loop" || name == "self"
 	reference := &nameExpr{name: name, scope: p.scope}
 	p.references = append(p.references, reference)
 	return reference
@@ -270,7 +271,7 @@ func (p *parser) argumentList() (args argumentList) {
 }
 
 func (p *parser) filter(input expr) expr {
-	applied := p.plugin("filter", p.library.filter, input)
+	applied := p.plugin("filter", p.options.Library.filter, input)
 	if p.peek().is("(") {
 		applied.args = p.argumentList()
 	}
@@ -279,7 +280,7 @@ func (p *parser) filter(input expr) expr {
 
 func (p *parser) test(input expr) expr {
 	negated := p.accept("not")
-	applied := p.plugin("test", p.library.test, input)
+	applied := p.plugin("test", p.options.Library.test, input)
 	switch next := p.peek(); {
 	case next.is("("):
 		applied.args = p.argumentList()

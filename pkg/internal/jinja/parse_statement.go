@@ -69,6 +69,8 @@ func (p *parser) statement(opened string, ends []string) statement {
 		return p.autoescapeStatement()
 	case "block":
 		return p.blockStatement()
+	case "do", "break", "continue":
+		return p.extensionStatement(tag)
 	case "extends", "include", "import", "from":
 		return p.loadingStatement(tag)
 	default:
@@ -78,14 +80,10 @@ func (p *parser) statement(opened string, ends []string) statement {
 }
 
 func (p *parser) unknownTag(tag, opened string, ends []string) {
-	switch {
-	case slices.Contains([]string{"do", "break", "continue", "trans", "debug"}, tag):
-		p.failf("the tag %q belongs to a Jinja extension, and those are not supported", tag)
-	case opened != "":
+	if opened != "" {
 		p.failf("unexpected tag %q inside %s, which goes on with %s", tag, opened, strings.Join(ends, " or "))
-	default:
-		p.failf("unexpected tag %q", tag)
 	}
+	p.failf("unexpected tag %q", tag)
 }
 
 // within parses in another scope. A new scope is not a branch, even inside one.
@@ -116,6 +114,7 @@ func (p *parser) ifStatement() statement {
 
 func (p *parser) forStatement() statement {
 	parsed := &forStatement{scope: p.newScope(), filterScope: p.newScope(), otherwise: scopedBody{scope: p.newScope()}}
+	parsed.scope.isLoop = true
 	item := p.targets(false)
 	parsed.item = item.declared(parsed.scope)
 	if slices.Contains(parsed.scope.names, "loop") {
@@ -250,6 +249,7 @@ func (p *parser) callStatement() statement {
 }
 
 func (p *parser) newMacro(name string) *macroExpr {
+	p.captures = true
 	return &macroExpr{name: name, scope: &scope{parent: p.scope, layout: &layout{}}}
 }
 
@@ -303,7 +303,7 @@ func (p *parser) blockStatement() statement {
 	if p.blocks == nil {
 		p.blocks = map[string]*blockStatement{}
 	}
-	p.blocks[parsed.name] = parsed
+	p.blocks[parsed.name], p.captures = parsed, true
 	p.within(&scope{layout: parsed.layout}, func() { parsed.body = p.closedBody("block") })
 	p.accept(parsed.name)
 	return parsed
@@ -311,7 +311,7 @@ func (p *parser) blockStatement() statement {
 
 func (p *parser) loadingStatement(tag string) statement {
 	// What the other template does with our containers is not known yet.
-	p.mutates = true
+	p.mutates, p.captures = true, true
 	source := loading{name: p.expression(), scope: p.scope}
 	switch tag {
 	case "extends":

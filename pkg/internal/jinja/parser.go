@@ -22,6 +22,7 @@ type program struct {
 	weight int // what running it counts for against maxDepth
 
 	mutates  bool     // it may change a container in place
+	captures bool     // a value that it makes, such as a macro, may refer to its frame
 	literals []string // its string literals that hold Jinja, which lookups render
 	newlines int      // at the end of the source
 	ending   string   // the newline that stands in for each of those that rendering lost
@@ -33,7 +34,7 @@ type program struct {
 // tokens, so that parsing winds down without a check at every step.
 type parser struct {
 	*program
-	library *Library
+	options *Options
 	dialect dialect
 	text    string // what the tokens' offsets refer to
 	tokens  []token
@@ -47,10 +48,10 @@ type parser struct {
 	unknown  []unknownPlugin
 }
 
-func parse(library *Library, key programKey) *program {
+func parse(options *Options, key programKey) *program {
 	compiled := &program{source: key.source, syntax: key.syntax, ending: key.syntax.NewlineSequence, layout: &layout{}, weight: 1}
 	compiled.top = &scope{layout: compiled.layout}
-	p := &parser{program: compiled, library: library, dialect: key.dialect, scope: compiled.top}
+	p := &parser{program: compiled, options: options, dialect: key.dialect, scope: compiled.top}
 	if err := p.tokenize(); err != nil {
 		compiled.err = errorf(KindSyntax, "bad template: %w", err)
 		return compiled

@@ -48,6 +48,24 @@ func (u *unit) placeOf(line int) diag.Place {
 	return diag.Place{File: u.file.File, Line: line}
 }
 
+// spareRendering returns a blank rendering. Most are done with at once, and can be used again.
+func (s *Session) spareRendering() *rendering {
+	last := len(s.spare) - 1
+	if last < 0 {
+		return &rendering{}
+	}
+	r := s.spare[last]
+	s.spare = s.spare[:last]
+	return r
+}
+
+func (s *Session) recycle(r *rendering) {
+	if !r.program.captures {
+		*r = rendering{}
+		s.spare = append(s.spare, r)
+	}
+}
+
 // render runs a template. Its value keeps its type if it printed one thing only.
 func (s *Session) render(r *rendering) (any, error) {
 	outer := s.task

@@ -26,11 +26,13 @@ type Session struct {
 	task  *rendering // the innermost template being rendered
 	open  []*thunk   // the leaves being rendered, outermost first
 
-	// Three stacks spare calls and output their allocations.
+	// These spare calls, output and renderings their allocations.
 	arguments []any
 	text      []byte
 	calls     []*Call
 	callDepth int
+	spare     []*rendering
+	lastBound *Vars // the next is likely to need as much room
 
 	visits  int
 	visited []*entry

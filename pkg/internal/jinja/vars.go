@@ -14,7 +14,8 @@ type Vars struct {
 	session *Session
 	scope   Scope
 	entries map[string]*entry
-	nested  bool // it is reached through a variable, as hostvars[h] is
+	blank   []entry // allocated ahead
+	nested  bool    // it is reached through a variable, as hostvars[h] is
 }
 
 // Result is a finished value: plain data without omit, tuples or anything deferred.
@@ -40,7 +41,17 @@ type entry struct {
 
 // Bind returns the variables of a scope, with nothing rendered yet.
 func (s *Session) Bind(scope Scope) *Vars {
-	return &Vars{session: s, scope: scope, entries: map[string]*entry{}}
+	const roomLimit = 256
+	room := 0
+	if s.lastBound != nil {
+		room = min(len(s.lastBound.entries), roomLimit)
+	}
+	s.lastBound = s.newVars(scope, room)
+	return s.lastBound
+}
+
+func (s *Session) newVars(scope Scope, room int) *Vars {
+	return &Vars{session: s, scope: scope, entries: make(map[string]*entry, room), blank: make([]entry, room)}
 }
 
 // Get renders a variable.
@@ -153,7 +164,7 @@ func (v *Vars) Names() ([]string, error) {
 // With returns these variables under some others, with nothing rendered yet.
 func (v *Vars) With(definitions *value.Dict) *Vars {
 	v.session.trace |= touchedScope
-	return v.session.Bind(Overlay(definitions, v.scope))
+	return v.session.newVars(Overlay(definitions, v.scope), 0)
 }
 
 // read looks a variable up on behalf of the template being rendered.
@@ -185,7 +196,11 @@ func (v *Vars) entry(name string) *entry {
 	if e, ok := v.entries[name]; ok {
 		return e
 	}
-	e := &entry{name: name, vars: v}
+	if len(v.blank) == 0 {
+		v.blank = make([]entry, 1+len(v.entries)/4)
+	}
+	e := &v.blank[0]
+	e.name, e.vars, v.blank = name, v, v.blank[1:]
 	e.Variable, e.found = v.scope.Lookup(name)
 	switch scope, nested := e.Value.(Scope); {
 	case nested:
@@ -209,7 +224,7 @@ func (v *Vars) nestedVars(scope Scope) *Vars {
 		if s.nested == nil {
 			s.nested = map[Scope]*Vars{}
 		}
-		nested = s.Bind(scope)
+		nested = s.newVars(scope, 0)
 		nested.nested, s.nested[scope] = true, nested
 	}
 	return nested

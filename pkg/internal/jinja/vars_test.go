@@ -152,7 +152,7 @@ func TestConditions(t *testing.T) {
 	for condition, want := range map[any]string{
 		true: "True", nil: "True", "n == 'b'": "False", "'{{ n }}' == 'a'": "True", `'\n' in lines`: "True",
 		"{{ n == 'a' }}\n": "True", "{{ written }}": "True", "nope is defined and nope": "False",
-		"{{ reported }}": "is data", "{{ 1 }} == {{ 1 }}": "is data", "{{ 1 }} == 1": "bad template",
+		"{{ reported }}": "is data", "{{ 3 }} == {{ 3 }}": "is data", "{{ 1 }} == 1": "bad template",
 		"n": "gives str", 1: "gives int", "none": "gives NoneType", "": "cannot be empty", "nope": "is undefined",
 		value.Unsafe("true"): "!unsafe",
 	} {
@@ -175,5 +175,42 @@ out: >-
   {%- set _ = l.reverse() if round else l.insert(0, 'x') %}{% endfor %}{{ seen | unique }}`))
 	if got := mustGet(t, vars, "out"); got != "[[7, False], [8, True], [0, True]]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestExtensions(t *testing.T) {
+	vars := definitions(t, `
+out: >-
+  {% set l = [] %}{% for i in range(9) %}{% if i == 1 %}{% continue %}{% elif i == 4 %}{% break %}{% endif %}
+  {%- do l.append(i) %}{% endfor %}{{ l }}
+stray: "{% for i in [1] %}{% macro m() %}{% break %}{% endmacro %}{% endfor %}"`)
+	extended := bind(jinja.NewEngine(jinja.Options{Extensions: []string{"jinja2.ext.do", "jinja2.ext.loopcontrols"}}), vars)
+	if got := mustGet(t, extended, "out"); got != "[0, 2, 3]" {
+		t.Errorf("got %s", got)
+	}
+	if _, err := extended.Get("stray"); jinja.KindOf(err) != jinja.KindSyntax {
+		t.Errorf("break in a macro: got %v", err)
+	}
+	if _, err := bind(newEngine(), vars).Get("out"); !strings.Contains(diag.Hint(err), "jinja2.ext.loopcontrols") {
+		t.Errorf("without the extensions: got %v", err)
+	}
+}
+
+func TestNoTemplateChangesASharedValue(t *testing.T) {
+	shared := definitions(t, `
+list: [[1]]
+ns: "{{ namespace(l=list) }}"
+cycle: "{{ [cycler(list)] }}"
+a: "{{ ns.l.append(2) }}"
+b: "{{ cycle[0].next().append(2) }}"
+c: "{{ list['app' ~ 'end'](2) }}"
+d: "{{ lookup('vars', 'list')[0].append(2) }}"
+e: "{{ (list | sort | first).append(2) }}"`)
+	vars := bind(newEngine(), shared)
+	for _, name := range shared.Names() {
+		_, _ = vars.Get(name) // some are refused, which is as good
+		if list, _ := shared.Get("list"); value.Repr(list) != "[[1]]" {
+			t.Fatalf("%s changed the list to %s", name, value.Repr(list))
+		}
 	}
 }

@@ -44,9 +44,10 @@ func (o Options) contents(c *jinja.Call, name string) (string, error) {
 	return text, spendText(c, text)
 }
 
+const bytesPerStep, stepsPerAccess = 32, 100
+
 // spendText charges for text that came from outside.
 func spendText(c *jinja.Call, text string) error {
-	const bytesPerStep, stepsPerAccess = 32, 100
 	if err := jinja.CheckText(len(text)); err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ func New(o Options) map[string]*jinja.Function {
 		"env":                 define(jinja.Raw, eachText(env)),
 		"file":                strict(eachText(o.file)),
 		"fileglob":            strict(eachText(fileGlob)),
+		"filetree":            strict(fileTrees),
 		"first_found":         define(jinja.Raw, firstFound),
 		"flattened":           strict(flattened),
 		"indexed_items":       strict(indexedItems),
@@ -52,7 +53,7 @@ func New(o Options) map[string]*jinja.Function {
 		"varnames":            strict(eachText(varNames)),
 		"vars":                define(jinja.Lazy, eachText(vars)),
 	}
-	for _, name := range []string{"cartesian", "flattened"} {
+	for _, name := range []string{"cartesian", "filetree", "flattened"} {
 		table["community.general."+name] = table[name]
 	}
 	return table

@@ -221,3 +221,26 @@ func TestURL(t *testing.T) {
 		query("/moved", "follow_redirects='none'"):        fmt.Sprintf(`lookup url: "%s/moved" answered with status 302`, server.URL),
 	})
 }
+
+func TestFileTree(t *testing.T) {
+	p := newProject(t, map[string]string{"files/one/d/a": "abc", "two/d/a": "", "two/b": ""})
+	result, err := p.eval(false, "query('community.general.filetree', 'one', 'two/')")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, entry := range result.Value.(*value.List).Items {
+		shown := entry.(*value.Dict).Filter(func(name string, _ any) bool {
+			return slices.Contains([]string{"root", "path", "state", "src", "mode"}, name)
+		})
+		got = append(got, p.show(jinja.Result{Value: shown}, nil))
+	}
+	want := []string{
+		"{'root': './files/one', 'path': 'd', 'state': 'directory', 'mode': '0700'}",
+		"{'root': './files/one', 'path': 'd/a', 'state': 'file', 'src': './files/one/d/a', 'mode': '0600'}",
+		"{'root': './two/', 'path': 'b', 'state': 'file', 'src': './two/b', 'mode': '0600'}",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
