@@ -19,7 +19,7 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 		if err != nil {
 			return err
 		}
-		if hasEnded(r) {
+		if r.Status.IsFailure() {
 			passOver(s, r)
 			continue
 		}

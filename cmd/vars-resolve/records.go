@@ -42,10 +42,6 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	return nil
 }
 
-func hasEnded(r *record.Record) bool {
-	return r.Status == record.Failed || r.Status == record.Unreachable
-}
-
 func lacking(failures []vars.Unresolved) string {
 	first := fmt.Sprintf("%s is unresolved: %v", failures[0].Name, failures[0].Err)
 	if len(failures) == 1 {

@@ -121,7 +121,7 @@ func collectPages(s *cli.Session, stream *vars.Stream, several bool, write func(
 		switch {
 		case err != nil:
 			return nil, err
-		case hasEnded(r):
+		case r.Status.IsFailure():
 			passOver(s, r)
 		case len(records) > 0 && !several:
 			return nil, diag.WithHint(errors.New("this form of output holds one host, and the input has several"),

@@ -24,7 +24,7 @@ type (
 // Resolve renders a record's templates into its Vars, and notes those that fail in its Errors.
 // A record that has failed is left as it is, except that its secrets are masked if l says so.
 func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {
-	if hasEnded(r) {
+	if r.Status.IsFailure() {
 		if l.Redact {
 			scope.Redact(r)
 		}
@@ -75,6 +75,12 @@ type RenderError struct {
 
 func (e *RenderError) Error() string { return e.Err.Error() }
 func (e *RenderError) Unwrap() error { return e.Err }
+
+// Using calls use with the variables that [Stream.Scope] gives, which it must not keep. In return,
+// what one host renders through hostvars is not rendered again for the next.
+func (s *Stream) Using(r *record.Record, use func(*Scope) error) error {
+	return s.using(r, true, use)
+}
 
 // using calls use with a record's variables. An inventory that turns out to have changed is no
 // one variable's failure, so it outranks whatever use found.

@@ -173,7 +173,7 @@ func (s *Stream) readAhead() bool {
 }
 
 func (s *Stream) meet(r *record.Record) error {
-	if !hasEnded(r) {
+	if !r.Status.IsFailure() {
 		o := &s.options
 		scope.Settle(r, o.Fresh, o.Check || o.Diff || r.Check || o.Access != record.Access{})
 	}
@@ -182,10 +182,6 @@ func (s *Stream) meet(r *record.Record) error {
 		from.world.Meet(r)
 	}
 	return err
-}
-
-func hasEnded(r *record.Record) bool {
-	return r.Status == record.Failed || r.Status == record.Unreachable
 }
 
 // Scope returns the variables of a record from [Stream.All]. What the options define is written
@@ -247,7 +243,7 @@ func (s *Stream) World() (*scope.World, error) {
 		if r.Partial {
 			return nil, partialError(r)
 		}
-		if !hasEnded(r) {
+		if !r.Status.IsFailure() {
 			if err := from.world.Rebase(r); err != nil {
 				return nil, err
 			}
@@ -265,7 +261,7 @@ func (s *Stream) soleOrigin() ([]*record.Record, *origin, error) {
 		switch {
 		case err != nil:
 			return nil, nil, err
-		case hasEnded(r) && r.Source == nil:
+		case r.Status.IsFailure() && r.Source == nil:
 		case first.Host == "":
 			first = r
 		case keyOf(r) != keyOf(first):

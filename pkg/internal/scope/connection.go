@@ -71,7 +71,7 @@ func (f fallbacks) Lookup(name string) (jinja.Variable, bool) {
 		}
 	}
 	connection := f.access.Connection
-	if !f.scope.world.anyMember {
+	if !f.scope.host.standsForGroup {
 		connection.Host = cmp.Or(connection.Host, f.scope.host.name)
 	}
 	if name != "ansible_host" {

@@ -109,7 +109,7 @@ func (s *Scope) filedDefinitions(name string) (found []Definition, merged any, e
 	if err != nil {
 		return nil, nil, err
 	}
-	known := s.world.find(inventory, s.host.name)
+	known := s.host.in(inventory)
 	if known == nil {
 		return nil, nil, nil
 	}

@@ -17,7 +17,8 @@ type host struct {
 	// defined holds the host's own definitions: the inventory's, and those that a record brought.
 	defined [rankExtra + 1][]*Layer
 	learnt
-	expectsFacts bool // its record has been through a task, so others in the input may have facts
+	standsForGroup bool // it is any member of the group of its name
+	expectsFacts   bool // its record has been through a task, so others in the input may have facts
 }
 
 // learnt is what a run has found out about a host.
@@ -50,7 +51,7 @@ func (h *host) Lookup(name string) (jinja.Variable, bool) {
 	case "group_names":
 		return data(value.ListOf(h.groups))
 	case "inventory_hostname", "inventory_hostname_short":
-		if h.world.anyMember {
+		if h.standsForGroup {
 			return jinja.Variable{Value: jinja.Undefinedf("%q differs between the members of a group", name)}, true
 		}
 		if name == "inventory_hostname" {

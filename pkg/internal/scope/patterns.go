@@ -48,7 +48,7 @@ func (w *World) playHosts(pattern string) (*value.List, error) {
 
 // Selects returns a test for whether a play's pattern selects a host.
 func (w *World) Selects(pattern string) (func(host string) bool, error) {
-	if pattern == "all" || pattern == "*" || w.anyMember {
+	if pattern == "all" || pattern == "*" || w.Source.Has(hostload.KeyGroup) {
 		return func(string) bool { return true }, nil
 	}
 	inventory, err := w.inventory()

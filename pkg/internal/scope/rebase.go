@@ -70,7 +70,7 @@ func (w *World) refuseEdits(h *host) error {
 // editsSince compares the inventory's variables in a host's record with the inventory itself.
 func (h *host) editsSince(inventory *hostdb.Inventory) (edits *Layer, deleted []string, err error) {
 	original := &value.Dict{}
-	if known := h.world.find(inventory, h.name); known != nil {
+	if known := h.in(inventory); known != nil {
 		if original, err = inventory.Vars(known); err != nil {
 			return nil, nil, err
 		}
@@ -110,11 +110,11 @@ func sameFolder(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// find returns a record's host in the inventory, or nil.
-func (w *World) find(inventory *hostdb.Inventory, name string) *hostdb.Host {
-	if group := value.Field[string](w.Source, hostload.KeyGroup); group == name {
-		member, _ := inventory.Member(group) // inv-parse found it in the same inventory
+// in returns the host's place in an inventory, or nil.
+func (h *host) in(inventory *hostdb.Inventory) *hostdb.Host {
+	if h.standsForGroup {
+		member, _ := inventory.Member(h.name) // nil if the group is gone
 		return member
 	}
-	return inventory.Host(name)
+	return inventory.Host(h.name)
 }

@@ -114,6 +114,7 @@ func sameJSON(a, b any) bool {
 func (w *World) hostOf(r *record.Record) *host {
 	secrets := setOf(r.Secret)
 	h := &host{world: w, name: r.Host, groups: r.Groups, learnt: learntFrom(r, secrets), expectsFacts: r.Kept}
+	h.standsForGroup = r.Source.Has(hostload.KeyGroup)
 	h.defined = layersOf(r, secrets)
 	return h
 }

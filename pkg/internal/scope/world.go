@@ -46,7 +46,6 @@ type World struct {
 	Options
 	files         *Files
 	Source        *value.Dict
-	anyMember     bool // the record stands for a group
 	injectsFacts  bool
 	earlierExtra  []*Layer
 	constants     *Layer
@@ -90,7 +89,6 @@ func NewWorld(o Options) (*World, error) {
 	}
 	w.injectsFacts, err = o.Files.config.Bool(ansiblecfg.Defaults("inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", "true"))
 	w.dir = w.PlaybookDir
-	w.anyMember = w.Source.Has(hostload.KeyGroup)
 	w.Access = o.Access.Or(configuredAccess(o.Files.config))
 	w.constants = dataLayer(w.runConstants())
 	w.reserved = slices.Concat(taskMagic{runMagic: runMagic{world: w}}.Names(), identityNames, []string{"ansible_facts"})
@@ -249,7 +247,7 @@ func (h *host) takeFromInventory() error {
 	if err != nil {
 		return err
 	}
-	known := h.world.find(inventory, h.name)
+	known := h.in(inventory)
 	if known == nil {
 		if known, err = inventory.Member("all"); err != nil {
 			return err
