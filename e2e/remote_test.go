@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"strings"
 	"syscall"
@@ -53,12 +54,15 @@ func (r heldRun) wantEnd(retry string) {
 }
 
 func TestFirstSignalDrains(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		t.Run(signal.String(), func(t *testing.T) {
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(sent.String(), func(t *testing.T) {
+			if sent == syscall.SIGHUP && signal.Ignored(sent) {
+				t.Skip("the tests run under nohup, which remote-exec respects")
+			}
 			t.Parallel()
 			var stdout strings.Builder
 			run := startHeldRun(t, &stdout)
-			_ = run.cmd.Process.Signal(signal)
+			_ = run.cmd.Process.Signal(sent)
 			run.await("grep -q 'starting nothing new' messages")
 			run.write("go", "")
 			run.wantEnd("b\n")

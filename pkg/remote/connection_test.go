@@ -67,6 +67,20 @@ func TestOldConnectionIsReplaced(t *testing.T) {
 	h.wantLogins(2)
 }
 
+func TestStalledReaderLosesNoConnection(t *testing.T) {
+	t.Parallel()
+	h := overSSH(t, "ClientAliveInterval 1", "ClientAliveCountMax 3")
+	job := &record.Record{Host: "web", Job: h.job(shell("true"))}
+	stall := sync.OnceFunc(func() { time.Sleep(6 * time.Second) })
+	_ = remote.Schedule{}.Run(t.Context(), h, streamOf(job, job), func(r *record.Record) error {
+		if stall(); r.Status != record.Changed {
+			t.Errorf("got %s", value.Repr(r.Result))
+		}
+		return nil
+	})
+	h.wantLogins(1)
+}
+
 func TestRefusedLoginIsUnreachable(t *testing.T) {
 	t.Parallel()
 	h := overSSH(t)
