@@ -134,7 +134,9 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	if err != nil {
 		return err
 	}
-	runtime := play.Runtime{Executor: run.Executor, Forks: run.Forks, Drain: run.Drain, Header: run.Header, Result: run.Write}
+	runtime := play.Runtime{
+		Executor: run.Executor, Forks: run.Forks, Drain: run.Drain, Header: run.Header, Expect: run.Expect, Result: run.Write,
+	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt
 	}

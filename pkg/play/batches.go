@@ -36,6 +36,10 @@ type playRun struct {
 func (r *run) runPlay(play *playbook.Play) bool {
 	p := &playRun{run: r, Play: play, left: map[string]bool{}}
 	batches, err := p.prepare()
+	if r.interrupted() {
+		p.reportNotRun(slices.Concat(batches...))
+		return true
+	}
 	if r.abort(err) {
 		return false
 	}
@@ -47,8 +51,9 @@ func (r *run) runPlay(play *playbook.Play) bool {
 		b := p.newBatch(names)
 		goOn := b.runAll()
 		if r.interrupted() {
-			p.reportNotRun(b, slices.Concat(batches[i+1:]...))
-			return false
+			unfinished := namesOf(filter(b.members, func(m *member) bool { return m.cutShort }))
+			p.reportNotRun(slices.Concat(unfinished, slices.Concat(batches[i+1:]...)))
+			return true // so that the hosts of later plays are reported too
 		}
 		if !goOn || p.over {
 			return goOn
@@ -162,14 +167,8 @@ func batchSize(size string, total int) (int, error) {
 }
 
 // reportNotRun gives a failed result to each host that an interruption left with tasks to do.
-func (p *playRun) reportNotRun(b *batch, waiting []string) {
-	var names []string
-	for _, m := range b.members {
-		if m.cutShort {
-			names = append(names, m.Host)
-		}
-	}
-	for _, name := range append(names, waiting...) {
+func (p *playRun) reportNotRun(names []string) {
+	for _, name := range names {
 		if h := p.host(name); !h.failed && !h.unreachable {
 			h.failed = true
 			h.Failed++

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -77,7 +78,9 @@ func (s *step) load(p *party) error {
 			shown.Result.Update(p.Loop.Filter(func(name string, _ any) bool { return name != "ansible_loop" }))
 			m.OK++
 		}
-		s.report(s.recordOf(m, &shown))
+		r := s.recordOf(m, &shown)
+		r.Task = cmp.Or(s.TitleOf(p.Inclusion), r.Task)
+		s.report(r)
 	}
 	return nil
 }

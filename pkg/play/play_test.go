@@ -79,6 +79,20 @@ func TestAnInterruptionReportsEveryUnfinishedHost(t *testing.T) {
 	}
 }
 
+func TestAnInterruptionBetweenPlaysIsNoSuccess(t *testing.T) {
+	drain := make(chan struct{})
+	results, recaps, err := run(t, 1, "tasks: [raw: one]}\n- {name: next, hosts: all, gather_facts: false, tasks: [raw: two]", play.Runtime{
+		Drain: drain,
+		Executor: executor(func(string, *record.Job) record.Outcome {
+			close(drain)
+			return printed("")
+		}),
+	})
+	if err != nil || len(results) != 2 || results[1].Play != "next" || recaps[0].Status != record.Failed {
+		t.Errorf("%d results, recaps %v, error %v", len(results), recaps, err)
+	}
+}
+
 func TestForksAndThrottleBoundTheBusyHosts(t *testing.T) {
 	for keywords, limit := range map[string]int{
 		"tasks: [raw: x]":                                3,

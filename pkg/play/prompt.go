@@ -13,7 +13,7 @@ import (
 
 // ask gets the answers to vars_prompt, but for the names that extra variables have settled.
 func (p *playRun) ask() (*scope.Layer, error) {
-	if len(p.Prompts) == 0 {
+	if len(p.Prompts) == 0 || p.interrupted() {
 		return nil, nil
 	}
 	extra, err := p.world.Scope("", nil)

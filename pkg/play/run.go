@@ -27,6 +27,8 @@ type Runtime struct {
 	Prompt func(question string, secret bool) (string, error)
 	// Header, if set, is told of each "PLAY", "TASK" and "HANDLER" before its results.
 	Header func(kind, name string)
+	// Expect, if set, is told how many hosts are about to run a task.
+	Expect func(hosts int)
 	// Result gets a record for each thing that the recap counts, and one with an item field for
 	// each item of a loop. Calls never overlap. An error ends the run.
 	Result func(*record.Record) error

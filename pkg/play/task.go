@@ -88,6 +88,9 @@ func (s *step) name(variables *scope.Scope) {
 // execute runs the task and reports each result as it comes. A host that was not run has none.
 func (s *step) execute(hosts []*member) []*taskrun.Result {
 	results := make([]*taskrun.Result, len(hosts))
+	if s.Expect != nil && s.Loop == nil && !s.IsInclude() {
+		s.Expect(len(hosts)) // the others give an unknown number of results
+	}
 	atOnce, gate := s.Forks, s.gate()
 	if gate != nil {
 		atOnce = min(atOnce, cap(gate))

@@ -139,7 +139,7 @@ func (x *expander) expand(t *Task, args *value.Dict, c Context, loop *value.Dict
 	if t.include.role != nil {
 		return x.includeRole(t, args, c, loop)
 	}
-	path, err := x.findTasks(IncludedFile(args), c)
+	path, err := x.findTasks(IncludedFile(args), c, t.IsInclude())
 	if err != nil {
 		return nil, t.Place.Wrap(err)
 	}
@@ -151,24 +151,32 @@ func IncludedFile(args *value.Dict) string {
 	return value.Str(firstOf(args, "file", kv.RawParams))
 }
 
-func (x *expander) findTasks(name string, c Context) (string, error) {
-	dirs := slices.Clone(c.dirs)
+// findTasks looks beside the files that led here, in the role and beside the playbook.
+// Inside a role an include tries the files' own folders last, as in Ansible.
+func (x *expander) findTasks(name string, c Context, isDynamic bool) (string, error) {
+	dirs := with(c.dirs, x.play.Dir, filepath.Join(x.play.Dir, "tasks"))
 	if role := c.Role(); role != nil {
 		own := []string{filepath.Join(role.Path, "tasks"), role.Path}
 		if c.handlers {
 			own = slices.Insert(own, 0, filepath.Join(role.Path, "handlers"))
 		}
-		// The role's own folders come before those of whatever included the role.
-		outside := slices.IndexFunc(dirs, func(dir string) bool { return !strings.HasPrefix(dir+"/", role.Path+"/") })
-		if outside < 0 {
-			outside = len(dirs)
+		if isDynamic {
+			dirs = slices.Concat(own, []string{filepath.Join(x.play.Dir, "tasks")}, dirs)
+		} else {
+			dirs = slices.Concat(dirs[:1], own, dirs[1:])
 		}
-		dirs = slices.Insert(dirs, outside, own...)
 	}
-	dirs = append(dirs, x.play.Dir, filepath.Join(x.play.Dir, "tasks"))
 	if path := scope.FirstFile(name, dirs...); path != "" {
 		return path, nil
 	}
 	err := notFound{fmt.Errorf("there is no task file %s", name)}
-	return "", diag.WithHint(err, "a relative name starts at "+dirs[0])
+	return "", diag.WithHint(err, "a relative name starts at "+c.dirs[0])
+}
+
+// TitleOf returns the title of an unnamed include_role once its role is known, and otherwise "".
+func (t *Task) TitleOf(in Inclusion) string {
+	if t.name != nil || t.include.role == nil {
+		return ""
+	}
+	return t.Module + " : " + value.Str(firstOf(in.Args, "name", "role"))
 }

@@ -48,7 +48,7 @@ func (t *Task) Title(s *scope.Scope) string {
 	if title == "" {
 		title = t.ModuleFor(s)
 		if t.include != nil && t.include.role != nil {
-			return title + " : " + source(t.include.role)
+			return title + " : " + label(t.include.role, s)
 		}
 	}
 	if role := t.Role(); role != nil {

@@ -187,10 +187,9 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 	if len(control.Keywords.List("break_when")) > 0 && err == nil {
 		stop, _, err = control.Holds("break_when")
 	}
-	// The label of an item that is skipped often needs what the condition found missing.
-	if err != nil && result.Status != record.Skipped {
+	if err != nil {
 		result.Result.Update(value.DictOf("failed", true, "msg", Message(err)))
-		e.conclude(result, finished(result.Result), s)
+		e.conclude(result, record.OutcomeOf(result.Result), s)
 	}
 	return stop
 }
@@ -212,7 +211,7 @@ func summarize(items []*Result) *Result {
 	}
 	result := value.DictOf("results", results, "skipped", worst == record.Skipped)
 	message := "All items completed"
-	if slices.ContainsFunc(items, func(item *Result) bool { return item.Status == record.Failed }) {
+	if slices.ContainsFunc(items, func(item *Result) bool { return flag(item.Result, "failed") }) {
 		result.Set("failed", true)
 		message = "One or more items failed"
 	}
@@ -224,7 +223,7 @@ func summarize(items []*Result) *Result {
 	}
 	result.Set("msg", message)
 	result.Set("changed", slices.ContainsFunc(items, (*Result).Changed))
-	summary.Outcome = record.OutcomeOf(result)
+	summary.Outcome = record.Outcome{Status: worst, Result: result}
 	summary.Ignored = worst.IsFailure() && !slices.ContainsFunc(items, func(item *Result) bool {
 		return item.Status == worst && !item.Ignored
 	})
