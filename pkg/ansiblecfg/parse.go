@@ -36,7 +36,7 @@ type parser struct {
 func parse(text, file string) (sections, error) {
 	p := parser{sections: sections{}}
 	place := diag.Place{File: file}
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
 		place.Line++
 		if err := p.line(line, place); err != nil {
 			return nil, err

@@ -16,6 +16,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
 )
 
+var errEmptyPassword = errors.New("the password is empty")
+
 // fileSource returns the way to get a password from a file, or from a script if it is executable.
 func (k *Keyring) fileSource(name, label string) (func() ([]byte, error), error) {
 	path := (*ansiblecfg.Config)(nil).Path(ansiblecfg.Setting{Default: name})
@@ -23,6 +25,9 @@ func (k *Keyring) fileSource(name, label string) (func() ([]byte, error), error)
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, describe(err)
+	}
+	if info.Mode().IsRegular() && info.Size() == 0 {
+		return nil, describe(errEmptyPassword)
 	}
 	// A password file may itself be encrypted, with one of the passwords before it.
 	earlier := &Keyring{identities: slices.Clone(k.identities), defaultLabel: k.defaultLabel}
@@ -75,7 +80,7 @@ func runScript(path, label string) ([]byte, error) {
 
 func nonEmpty(password []byte, err error) ([]byte, error) {
 	if err == nil && len(password) == 0 {
-		return nil, errors.New("the password is empty")
+		return nil, errEmptyPassword
 	}
 	return password, err
 }

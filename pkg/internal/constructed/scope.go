@@ -46,7 +46,7 @@ func (s *hostScope) Names() []string {
 
 var (
 	namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"|\w+`) })
-	callPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\|\s*(?:\w+\.)*(\w+)|\.(\w+)\(`) })
+	callPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\|\s*(?:\w+\.)*(\w+)|\.(\w+)\(|~`) })
 	// selectors are the filters and methods that hand on text without making new text.
 	selectors = []string{
 		"combine", "d", "default", "dict2items", "difference", "first", "flatten", "get", "intersect", "items", "last", "list", "mandatory",

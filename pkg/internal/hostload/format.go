@@ -27,6 +27,10 @@ func (in *input) at(line int) diag.Place {
 	return diag.Place{File: in.name, Line: line}
 }
 
+func (in *input) extension() string {
+	return strings.ToLower(filepath.Ext(in.path))
+}
+
 // atKey returns the place of a key of a dict. Finding the line takes a search, so call it only to report.
 func (in *input) atKey(dict *value.Dict, key any) diag.Place {
 	return in.at(in.document.KeyLine(dict, value.Str(key)))
@@ -47,7 +51,7 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 	if in.text, in.vaulted, err = yaml11.Text(raw, in.name, l.Keys); err != nil {
 		return err
 	}
-	isStream, extension := in.path == "", filepath.Ext(in.path)
+	isStream, extension := in.path == "", in.extension()
 	if extension == ".toml" || isStream && looksLikeTOML(in.text) {
 		return l.ifEnabled("toml", in, l.readTOML)
 	}
@@ -74,7 +78,11 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 
 func (l *loader) readOtherThanYAML(in *input, opening string) error {
 	err := l.ifEnabled("ini", in, l.readINI)
+	isNamedYAML := in.extension() != "" && slices.Contains(l.settings.Endings, in.extension())
 	switch {
+	case err != nil && isNamedYAML && !strings.ContainsAny(opening, "[=;"):
+		_, asYAML := yaml11.Parse(in.text, in.name, yaml11.Options{})
+		return cmp.Or(asYAML, err)
 	case bytes.HasPrefix(in.text, []byte("#!")):
 		return diag.WithHint(err, "if this is an inventory script, make it executable with chmod +x")
 	case looksLikeYAML(opening):
@@ -101,7 +109,7 @@ func (l *loader) readMapping(in *input, top *value.Dict) error {
 }
 
 func (l *loader) readPlugin(in *input, top *value.Dict, plugin string) error {
-	place, extension := in.atKey(top, "plugin"), filepath.Ext(in.path)
+	place, extension := in.atKey(top, "plugin"), in.extension()
 	if builtinName(plugin) != "constructed" {
 		return diag.WithHint(place.Errorf("the inventory plugin %s is not supported", plugin),
 			"let Ansible run it: ansible-inventory -i "+in.name+" --list | inv-parse -i -")

@@ -21,7 +21,7 @@ type declaration struct {
 
 func (l *loader) declare(group *hostdb.Group, d declaration) error {
 	name, port, isAddress := d.pattern, 0, true
-	if strings.ContainsAny(name, ":[=") {
+	if strings.ContainsAny(name, ":[=\u00a0") {
 		name, port, isAddress = hostname.Split(name)
 	}
 	names := []string{name}
@@ -60,6 +60,8 @@ func (l *loader) addHost(group *hostdb.Group, name string, port int, d declarati
 // checkOddName catches the slips that Ansible takes for a host's name. An alias may be anything.
 func (l *loader) checkOddName(name string, d declaration) error {
 	switch {
+	case strings.ContainsRune(name, '\u00a0'):
+		return diag.WithHint(errors.New("a host's name holds a no-break space"), "replace it with an ordinary space")
 	case d.vars.Vars.Has("ansible_host"):
 	case strings.Contains(name, "="):
 		l.warn(d.place(), "a host's name holds =; a group's variables belong under [GROUP:vars]")

@@ -95,8 +95,10 @@ func (l *loader) run(in *input, args []string) ([]byte, error) {
 		return stdout.kept, nil
 	case deadline.Err() != nil:
 		return nil, diag.WithHint(fmt.Errorf("did not finish in %s", timeout), "if it needs longer, raise --script-timeout")
-	case errors.Is(err, syscall.ENOEXEC), errors.Is(err, syscall.EACCES) && !hasShebang(in.path):
+	case (errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.EACCES)) && !hasShebang(in.path):
 		return nil, errNoProgram
+	case errors.Is(err, syscall.ENOEXEC):
+		return nil, diag.WithHint(errors.New("could not start: #! is not its first two bytes"), "save it as UTF-8 with no byte order mark")
 	case errors.Is(err, syscall.ENOENT):
 		return nil, diag.WithHint(errors.New("could not start: the interpreter on its #! line is missing"),
 			"check that line, and that the file does not have Windows line endings")
@@ -111,7 +113,8 @@ func hasTerminal() bool {
 
 func hasShebang(path string) bool {
 	raw, _ := textfile.Read(path)
-	return bytes.HasPrefix(raw, []byte("#!"))
+	text, _ := textfile.Decode(raw)
+	return bytes.HasPrefix(text, []byte("#!"))
 }
 
 // capped keeps what is written until that is over a limit, and calls full from then on.
