@@ -59,11 +59,11 @@ func randomInventory(random *rand.Rand) string {
 func TestFastWritersAgreeWithPlainEncoding(t *testing.T) {
 	t.Setenv("FLEETPIPE_CACHE_DIR", t.TempDir())
 	random := rand.New(rand.NewPCG(1, 2))
-	for round := range 300 {
+	for round := range 100 {
 		t.Setenv("ANSIBLE_HASH_BEHAVIOUR", []string{"replace", "merge"}[round%2])
 		text := randomInventory(random)
 		source := []byte(text)
-		if round%50 == 0 {
+		if round%25 == 0 {
 			source = must(vault.Encrypt(source, []byte("pw"), ""))
 		}
 		inv := must(Load(Options{

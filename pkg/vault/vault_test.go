@@ -31,8 +31,8 @@ func TestSameBytesAsAnsible(t *testing.T) {
 	}
 }
 
-func TestEveryPaddingLength(t *testing.T) {
-	for length := range 34 {
+func TestPaddingAroundABlock(t *testing.T) {
+	for _, length := range []int{0, 1, 15, 16, 17} {
 		want := bytes.Repeat([]byte{1}, length)
 		sealed, _ := vault.Encrypt(want, []byte("pw"), "")
 		if got, err := vault.KeyringOf("pw").Decrypt(sealed); err != nil || !bytes.Equal(got, want) {

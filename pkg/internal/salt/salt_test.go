@@ -100,7 +100,7 @@ func TestNodegroups(t *testing.T) {
 		"web*":                          "g [web1 web2]",
 		"[db1, web2, ghost]":            "g [web2 db1]",
 		"web1,db1":                      "g [web1 db1]",
-		"'.*[2]'":                       "g [web2]",
+		"'.+[2]'":                       "g [web2]",
 		"L@db1 or E@web and not web2":   "g [web1 db1]",
 		"( db1 or web1 ) and N@other":   "g [web1]",
 		"['web*', 'not', 'L@web1,db1']": "g [web2]",

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 
@@ -28,6 +29,10 @@ type stream struct {
 }
 
 func readStream(text []byte, file string) (*stream, error) {
+	if !utf8.Valid(text) {
+		line := 1 + slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
+		return nil, diag.WithHint(errorAt(file, line, "invalid YAML: this line is not UTF-8 text"), "save the file as UTF-8")
+	}
 	masked := mask(text)
 	s := &stream{masked: len(masked) != len(text)}
 	masked = asVersion11(masked)
@@ -141,8 +146,8 @@ func syntaxError(text []byte, file string, failure error) error {
 		hint = quoteHint
 	case strings.Contains(problem, "escape"):
 		hint = escapeHint
-	case strings.Contains(problem, "UTF-8"):
-		hint = "save the file as UTF-8"
+	case bytes.ContainsRune(line, '\u00a0'):
+		hint = "the line holds a no-break space: replace it with an ordinary one"
 	case strings.HasPrefix(problem, "mapping values"):
 		hint = "check the indentation, and put quotes around a value that holds a colon and a space"
 	}
