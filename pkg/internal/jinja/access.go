@@ -164,6 +164,8 @@ func Truth(v any) (bool, error) {
 		return false, v
 	case Range:
 		return v.Len() > 0, nil
+	case blank:
+		return false, nil
 	case TimeDelta:
 		return v.Micros != 0, nil
 	}
@@ -244,6 +246,8 @@ func (s *Session) Elements(v any) ([]any, error) {
 	case *Vars:
 		names, err := v.Names()
 		return value.ListOf(names).Items, err
+	case blank:
+		return nil, nil
 	case *Undefined:
 		return nil, v
 	}

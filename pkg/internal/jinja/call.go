@@ -92,6 +92,9 @@ func (e *pluginExpr) eval(f *frame) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if e.role == "filter" {
+		in = unblank(in)
+	}
 	defer f.dropArguments(len(f.arguments))
 	args, err := e.args.push(f)
 	if err != nil {

@@ -198,8 +198,6 @@ func (e dictExpr) eval(f *frame) (any, error) {
 
 type conditional struct {
 	condition, then, otherwise expr
-	// With no else, the value is empty text to all but the likes of `default` and `is defined`.
-	undefinedIfFalse bool
 }
 
 func (e *conditional) eval(f *frame) (any, error) {
@@ -210,10 +208,23 @@ func (e *conditional) eval(f *frame) (any, error) {
 		return e.then.eval(f)
 	case e.otherwise != nil:
 		return e.otherwise.eval(f)
-	case e.undefinedIfFalse:
-		return Undefinedf("an inline if is false and has no else"), nil
 	}
-	return "", nil
+	return blank{}, nil
+}
+
+// blank is the value of a false inline if that has no else. It is empty text to everything but
+// the test `defined`.
+type blank struct{}
+
+func (blank) TypeName() string { return "Undefined" }
+func (blank) Repr() string     { return "Undefined" }
+func (blank) String() string   { return "" }
+
+func unblank(v any) any {
+	if _, ok := v.(blank); ok {
+		return ""
+	}
+	return v
 }
 
 type logical struct {

@@ -94,6 +94,8 @@ func (s *Session) unwrap(v any, purpose purpose) (replacement any, replaced bool
 	case *thunk, *member:
 		replacement, err = s.Resolve(v)
 		return replacement, true, err
+	case blank:
+		return "", true, nil
 	case *Vars:
 		replacement, err = typed.asDict()
 		return replacement, true, err

@@ -17,6 +17,9 @@ type Function struct {
 	// Run must not change its input or arguments. Its errors put any value that they name in
 	// quotes, so that a secret can be masked. An *Undefined error counts as the result.
 	Run func(c *Call, in any) (any, error)
+	// SeesIdentity says that the result shows which containers are one object. The template then works on
+	// its own copies, as every template does in Ansible, so that sharing between variables stays unseen.
+	SeesIdentity bool
 }
 
 // Mode says how much of a Function's input and arguments is rendered before it runs.
@@ -127,6 +130,9 @@ func (s *Session) dropArguments(base int) { s.arguments = s.arguments[:base] }
 
 // invoke calls a function with arguments that it may overwrite.
 func (s *Session) invoke(f *Function, in any, args arguments) (any, error) {
+	if _, ok := in.(blank); ok && f.Mode == Raw {
+		in = Undefinedf("an inline if is false and has no else")
+	}
 	in, err := s.prepare(f.Mode, in)
 	for i := 0; i < len(args.values) && err == nil; i++ {
 		args.values[i], err = s.prepare(f.Mode, args.values[i])
@@ -158,7 +164,7 @@ func (s *Session) prepare(mode Mode, v any) (any, error) {
 	if err == nil && mode == Lazy {
 		err = defined(v)
 	}
-	return v, err
+	return unblank(v), err
 }
 
 // spendOn charges for a call by the text that it made.

@@ -306,9 +306,7 @@ func (p *parser) plugin(role string, find func(string) (*Function, error), input
 	if applied.err != nil && !p.optional {
 		p.unknown = append(p.unknown, unknownPlugin{applied.err, line})
 	}
-	if choice, ok := input.(*conditional); ok && applied.err == nil && applied.function.Mode == Raw {
-		choice.undefinedIfFalse = true
-	}
+	p.mutates = p.mutates || applied.err == nil && applied.function.SeesIdentity
 	return applied
 }
 

@@ -125,7 +125,7 @@ func (o *output) print(v any) error {
 	}
 	switch o.pieces++; o.pieces {
 	case 1:
-		o.only = v
+		o.only = unblank(v)
 		return nil
 	case 2:
 		if err := o.write(o.only); err != nil {

@@ -29,17 +29,18 @@ func DictScope(definitions *value.Dict) Scope {
 
 // Overlay returns a scope in which the definitions in top hide those under them.
 func Overlay(top *value.Dict, under Scope) Scope {
-	return &overlay{top, under}
+	return &overlay{top: top, under: under}
 }
 
 type overlay struct {
 	top   *value.Dict
 	under Scope
+	data  bool // top is known to hold no definitions
 }
 
 func (o *overlay) Lookup(name string) (Variable, bool) {
 	if definition, ok := o.top.Get(name); ok || o.under == nil {
-		return Variable{Value: definition, Data: !value.AnyLeaf(definition, isDefinitionLeaf)}, ok
+		return Variable{Value: definition, Data: o.data || !value.AnyLeaf(definition, isDefinitionLeaf)}, ok
 	}
 	return o.under.Lookup(name)
 }

@@ -161,10 +161,10 @@ func (v *Vars) Names() ([]string, error) {
 	return names, v.session.Spend(len(names))
 }
 
-// With returns these variables under some others, with nothing rendered yet.
-func (v *Vars) With(definitions *value.Dict) *Vars {
+// With returns these variables, with nothing rendered yet, under some values of a template's.
+func (v *Vars) With(values *value.Dict) *Vars {
 	v.session.trace |= touchedScope
-	return v.session.newVars(Overlay(definitions, v.scope), 0)
+	return v.session.newVars(&overlay{top: values, under: v.scope, data: true}, 0)
 }
 
 // read looks a variable up on behalf of the template being rendered.

@@ -99,7 +99,7 @@ func fileGlob(c *jinja.Call, term string, _ *options) ([]any, error) {
 		if !ok {
 			return nil, nil
 		}
-		return matchingFiles(found, pattern), nil
+		return matchingFiles(strings.TrimSuffix(found, "/"), pattern), nil
 	}
 	for _, place := range p.search {
 		for _, folder := range []string{filepath.Join(place, "files"), place} {

@@ -28,7 +28,7 @@ func fileTrees(c *jinja.Call) ([]any, error) {
 		if !ok {
 			return nil, nil
 		}
-		if strings.HasSuffix(term, "/") {
+		if strings.HasSuffix(term, "/") && !strings.HasSuffix(root, "/") {
 			root += "/"
 		}
 		return describeTree(c, root, "", seen)

@@ -3,6 +3,7 @@ package lookups
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func firstFound(c *jinja.Call) ([]any, error) {
 	}
 	for _, name := range wishes.names {
 		if path, ok := p.find(subfolder(c), name); ok {
-			return []any{path}, nil
+			return []any{filepath.Clean(path)}, nil
 		}
 	}
 	if wishes.flag("skip", false) {

@@ -33,10 +33,7 @@ func ini(c *jinja.Call, term string, o *options) ([]any, error) {
 	}
 	raw, ok := section.entries.Get(section.normalize(key))
 	if !ok {
-		fallback, given := o.given.Get("default")
-		if raw = fallback; !given {
-			raw = ""
-		}
+		raw = o.get("default", "")
 	} else if raw, err = section.expand(raw); err != nil {
 		return nil, err
 	}

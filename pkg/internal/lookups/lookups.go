@@ -46,7 +46,7 @@ func New(o Options) map[string]*jinja.Function {
 		"random_choice":       strict(randomChoice),
 		"sequence":            strict(sequence),
 		"subelements":         strict(subelements),
-		"template":            strict(eachText(o.template)),
+		"template":            define(jinja.Lazy, eachText(o.template)),
 		"together":            strict(together),
 		"unvault":             strict(eachText(o.unvault)),
 		"url":                 strict(eachText(fetchURL)),
@@ -76,10 +76,12 @@ func define(mode jinja.Mode, run lookup) *jinja.Function {
 	}}
 }
 
-// eachText makes a lookup whose terms are texts, each with results of its own.
+// eachText makes a lookup whose terms are texts, each with results of its own. The options that
+// a term sets hold for later terms too, unless run resets them.
 func eachText(run func(c *jinja.Call, term string, o *options) ([]any, error)) lookup {
 	return func(c *jinja.Call) ([]any, error) {
 		var results []any
+		o := &options{given: c.Keywords}
 		for _, term := range c.Rest {
 			if undefined, ok := term.(*jinja.Undefined); ok {
 				return nil, undefined
@@ -88,7 +90,6 @@ func eachText(run func(c *jinja.Call, term string, o *options) ([]any, error)) l
 			if !ok {
 				return nil, jinja.TypeErrorf("a term must be text, not %s", value.TypeName(term))
 			}
-			o := &options{given: c.Keywords}
 			found, err := run(c, text, o)
 			if err = cmp.Or(o.err, err); err != nil {
 				return nil, err

@@ -31,6 +31,11 @@ type storedPassword struct {
 }
 
 func (s *passwordStore) lookup(c *jinja.Call, term string, o *options) ([]any, error) {
+	o.given = c.Keywords
+	if strings.Contains(term, " ") && c.Keywords.Len() > 0 {
+		c.Warn("lookup password: as in Ansible, named options have no effect once the term holds options; put them all in one place")
+		o.given = nil
+	}
 	name, err := passwordTerm(term, o)
 	if err != nil {
 		return nil, err

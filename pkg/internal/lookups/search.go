@@ -65,12 +65,17 @@ func findFor(c *jinja.Call, subfolder, name string) (string, error) {
 
 func (p places) mustFind(subfolder, name string) (string, error) {
 	if path, ok := p.find(subfolder, name); ok {
+		// Through a symbolic link, .. does not lead back to where the path came from.
+		if !strings.Contains(name, "..") {
+			path = filepath.Clean(path)
+		}
 		return path, nil
 	}
 	hint := "looked for " + strings.Join(p.candidates(subfolder, name), ", ")
 	return "", diag.WithHint(fmt.Errorf("cannot find the file %q", name), hint)
 }
 
+// find keeps a relative name as it was written, at the end of the path.
 func (p places) find(subfolder, name string) (string, bool) {
 	for _, path := range p.candidates(subfolder, name) {
 		if _, err := os.Stat(path); err == nil {
@@ -86,16 +91,16 @@ func (p places) candidates(subfolder, name string) []string {
 	}
 	var paths []string
 	add := func(parts ...string) {
-		if path := p.absolute(filepath.Join(parts...)); !slices.Contains(paths, path) {
+		if path := p.absolute(filepath.Join(parts...)) + "/" + name; !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
 	first, _, _ := strings.Cut(name, "/")
 	for _, folder := range append(slices.Clip(p.search), p.base) {
 		if first != subfolder && name != "" {
-			add(folder, subfolder, name)
+			add(folder, subfolder)
 		}
-		add(folder, name)
+		add(folder)
 	}
 	return paths
 }

@@ -17,7 +17,8 @@ func sequence(c *jinja.Call) ([]any, error) {
 	return eachText(oneSequence)(c)
 }
 
-func oneSequence(_ *jinja.Call, term string, o *options) ([]any, error) {
+func oneSequence(c *jinja.Call, term string, o *options) ([]any, error) {
+	o.given = c.Keywords
 	pairs, err := sequenceTerm(term)
 	if err == nil {
 		err = o.override(pairs, "start", "end", "count", "stride", "format")
