@@ -79,6 +79,7 @@ func product(c *jinja.Call, in any) (any, error) {
 	}
 	return choices{
 		size:   min(times, jinja.MaxItems) * len(lists),
+		factor: func(place int) float64 { return float64(len(lists[place%len(lists)])) },
 		pool:   func(place int) []any { return lists[place%len(lists)] },
 		allows: func([]int, int) bool { return true },
 	}.list(c)
@@ -91,6 +92,7 @@ func permutations(c *jinja.Call, items []any) (any, error) {
 	}
 	return choices{
 		size:   size,
+		factor: func(place int) float64 { return float64(len(items) - place) },
 		pool:   func(int) []any { return items },
 		allows: func(taken []int, next int) bool { return !slices.Contains(taken, next) },
 	}.list(c)
@@ -103,6 +105,7 @@ func combinations(c *jinja.Call, items []any) (any, error) {
 	}
 	return choices{
 		size:   size,
+		factor: func(place int) float64 { return float64(len(items)-size+place+1) / float64(place+1) },
 		pool:   func(place int) []any { return items[:len(items)-size+place+1] },
 		allows: func(taken []int, next int) bool { return len(taken) == 0 || next > taken[len(taken)-1] },
 	}.list(c)
@@ -111,6 +114,7 @@ func combinations(c *jinja.Call, items []any) (any, error) {
 // choices describes the tuples that take one allowed item from each of size pools.
 type choices struct {
 	size   int
+	factor func(place int) float64 // by which each place multiplies the number of tuples
 	pool   func(place int) []any
 	allows func(taken []int, next int) bool
 }
@@ -120,24 +124,30 @@ func (ch choices) list(c *jinja.Call) (any, error) {
 	if ch.size < 0 || ch.size > longestTuple {
 		return nil, fmt.Errorf("the size of each result must be from 0 up to the limit of %d", longestTuple)
 	}
-	return listOrError(ch.extend(c, nil, make([]int, 0, ch.size)))
+	product := 1.0
+	for place := range ch.size {
+		product *= ch.factor(place)
+	}
+	count := int(min(product, jinja.MaxItems+1))
+	if err := firstError(jinja.CheckItems(count), c.Spend(count*ch.size)); err != nil {
+		return nil, err
+	}
+	return value.NewList(ch.extend(make([]any, 0, count), make([]int, 0, ch.size))...), nil
 }
 
 // extend appends every tuple that starts with the items taken.
-func (ch choices) extend(c *jinja.Call, tuples []any, taken []int) (_ []any, err error) {
+func (ch choices) extend(tuples []any, taken []int) []any {
 	if len(taken) == ch.size {
 		tuple := make(value.Tuple, ch.size)
 		for place, index := range taken {
 			tuple[place] = ch.pool(place)[index]
 		}
-		return append(tuples, tuple), firstError(jinja.CheckItems(len(tuples)+1), c.Spend(ch.size))
+		return append(tuples, tuple)
 	}
 	for next := range ch.pool(len(taken)) {
 		if ch.allows(taken, next) {
-			if tuples, err = ch.extend(c, tuples, append(taken, next)); err != nil {
-				return nil, err
-			}
+			tuples = ch.extend(tuples, append(taken, next))
 		}
 	}
-	return tuples, nil
+	return tuples
 }

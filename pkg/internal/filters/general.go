@@ -19,8 +19,8 @@ import (
 // generalFilters are the small filters of community.general.
 func generalFilters() table {
 	return table{
-		"json_query":        strict("expr", jsonQuery),
-		"dict":              strict("", dictFromPairs),
+		"json_query":        lazy("expr", jsonQuery),
+		"dict":              lazy("", dictFromPairs),
 		"dict_kv":           lazy("key", dictOfOne),
 		"groupby_as_dict":   lazy("attribute", groupByAsDict),
 		"counter":           strict("", counter),
@@ -40,11 +40,11 @@ func jsonQuery(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jmespath.Search(query, in)
+	return jmespath.Search(c.Session, query, in)
 }
 
 func dictFromPairs(c *jinja.Call, in any) (any, error) {
-	if dict, ok := in.(*value.Dict); ok {
+	if dict, ok := c.Mapping(in); ok {
 		return dict.Clone(), nil
 	}
 	pairs, err := c.Items(in)

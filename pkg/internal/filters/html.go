@@ -10,17 +10,32 @@ import (
 )
 
 func htmlFilters() table {
-	// Go escapes the same five characters as Jinja, with the same entities.
-	escape := strict("", onStr(pure(html.EscapeString)))
+	escape := strict("", asMarkup(func(c *jinja.Call, in any) (any, error) { return escapeOnce(c, in), nil }))
 	return table{
 		"escape":      escape,
 		"e":           escape,
-		"forceescape": escape,
-		"safe":        lazy("", toString),
+		"forceescape": strict("", asMarkup(onStr(pure(html.EscapeString)))),
+		"safe":        lazy("", asMarkup(toString)),
 		"striptags":   strict("", onStr(pure(stripTags))),
 		"xmlattr":     strict("?autospace", xmlAttributes),
 		"urlize":      strict("?trim_url_limit ?nofollow ?target ?rel ?extra_schemes", onStr(urlize)),
 	}
+}
+
+// asMarkup marks the text that run gives as needing no more escaping.
+func asMarkup(run runner) runner {
+	return func(c *jinja.Call, in any) (any, error) {
+		text, err := run(c, in)
+		return c.MarkEscaped(value.Str(text)), err
+	}
+}
+
+// escapeOnce relies on Go escaping the same five characters as Jinja, with the same entities.
+func escapeOnce(c *jinja.Call, v any) string {
+	if c.IsEscaped(v) {
+		return value.Str(v)
+	}
+	return html.EscapeString(value.Str(v))
 }
 
 func stripTags(text string) string {
@@ -61,7 +76,7 @@ func xmlAttributes(c *jinja.Call, in any) (any, error) {
 		if out.Len() > 0 || c.Bool(0, true) {
 			out.WriteByte(' ')
 		}
-		out.WriteString(html.EscapeString(name) + `="` + html.EscapeString(value.Str(v)) + `"`)
+		out.WriteString(html.EscapeString(name) + `="` + escapeOnce(c, v) + `"`)
 	}
 	return out.String(), nil
 }

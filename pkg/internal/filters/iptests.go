@@ -3,7 +3,6 @@ package filters
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
@@ -98,5 +97,5 @@ func networkCountTest(holds func(count int) bool) runner {
 
 func isMAC(text string) bool {
 	const forms = `H{2}(?:[:-]H{2}){5}|H{4}\.H{4}\.H{4}|H{12}`
-	return matchesWhole(strings.ReplaceAll(forms, "H", `[0-9a-fA-F]`), text)
+	return matchesHex(forms, text)
 }

@@ -16,7 +16,7 @@ func jsonFilters() table {
 	return table{
 		"to_json":      strict("?profile ?vault_to_text ?preprocess_unsafe **", toJSON),
 		"to_nice_json": strict("?indent ?sort_keys **", toNiceJSON),
-		"tojson":       strict("?indent", toHTMLSafeJSON),
+		"tojson":       strict("?indent", asMarkup(toHTMLSafeJSON)),
 		"from_json":    strict("?profile **", fromJSON),
 	}
 }

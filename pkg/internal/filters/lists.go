@@ -183,6 +183,11 @@ func flatten(c *jinja.Call, items []any) (any, error) {
 	return listOrError(appendFlat(make([]any, 0, len(items)), items, levels, c.Bool(1, true)))
 }
 
+// isNull also holds for the two ways in which a null may have been printed.
+func isNull(v any) bool {
+	return v == nil || v == "None" || v == "null"
+}
+
 func appendFlat(flat, items []any, levels int, skipNulls bool) (_ []any, err error) {
 	for _, item := range items {
 		switch nested, ok := value.Items(item); {
@@ -190,7 +195,7 @@ func appendFlat(flat, items []any, levels int, skipNulls bool) (_ []any, err err
 			if flat, err = appendFlat(flat, nested, levels-1, skipNulls); err != nil {
 				return nil, err
 			}
-		case !skipNulls || item != nil && item != "None" && item != "null":
+		case !skipNulls || !isNull(item):
 			flat = append(flat, item)
 		}
 	}

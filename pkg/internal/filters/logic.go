@@ -76,7 +76,10 @@ func toBool(_ *jinja.Call, in any) (any, error) {
 	return value.Equal(1, in), nil
 }
 
-func typeDebug(_ *jinja.Call, in any) (any, error) {
+func typeDebug(c *jinja.Call, in any) (any, error) {
+	if c.IsEscaped(in) {
+		return "Markup", nil
+	}
 	if undefined, ok := in.(*jinja.Undefined); ok {
 		if !undefined.Missing() {
 			return nil, undefined

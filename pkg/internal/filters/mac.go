@@ -19,12 +19,17 @@ func macFilters() table {
 	}
 }
 
+// matchesHex is matchesWhole for a pattern in which H stands for a hex digit.
+func matchesHex(pattern, text string) bool {
+	return matchesWhole(strings.ReplaceAll(pattern, "H", `[0-9a-fA-F]`), text)
+}
+
 // parseMAC reads a 48-bit address in two, three or six groups, as bare hex digits, or as a decimal number.
 func parseMAC(v any) (mac [6]byte, ok bool) {
 	const groups = `H{1,2}(?::H{1,2}){5}|H{1,2}(?:-H{1,2}){5}|H{1,4}([:.-])H{1,4}\1H{1,4}|H{5,6}[:-]H{5,6}|H{11,12}`
 	text := value.Str(v)
 	var digits string
-	if matchesWhole(strings.ReplaceAll(groups, "H", `[0-9a-fA-F]`), text) {
+	if matchesHex(groups, text) {
 		parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(":.-", r) })
 		for _, part := range parts {
 			digits += fmt.Sprintf("%0*s", 2*len(mac)/len(parts), part)
@@ -37,8 +42,11 @@ func parseMAC(v any) (mac [6]byte, ok bool) {
 }
 
 func macAddress(c *jinja.Call, in any) (any, error) {
+	const longForms = `H{1,2}(?:[:-]H{1,2}){7}|H{1,4}(?:[:.-]H{1,4}){3}|H{16}`
 	mac, ok := parseMAC(in)
 	switch query := queryArg(c); {
+	case !ok && matchesHex(longForms, value.Str(in)):
+		return nil, errors.New("hardware addresses of 64 bits are not supported")
 	case query == "":
 		return onlyIf(ok, value.Str(in)), nil
 	case query == "bool":

@@ -157,3 +157,24 @@ func regexTest(usualType string) runner {
 		return match != nil, err
 	})
 }
+
+// groupsOf matches all of text against one of this package's own patterns. It returns nil for no match.
+func groupsOf(pattern, text string) []string {
+	re, err := pyre.Compile(pattern, 0)
+	if err != nil {
+		return nil
+	}
+	match, _ := re.FullMatch(text)
+	if match == nil {
+		return nil
+	}
+	groups := make([]string, re.Groups())
+	for i := range groups {
+		groups[i], _ = match.Group(i + 1)
+	}
+	return groups
+}
+
+func matchesWhole(pattern, text string) bool {
+	return groupsOf(pattern, text) != nil
+}

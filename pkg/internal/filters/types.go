@@ -24,7 +24,7 @@ func typeTests() table {
 		"sequence":  predicate(isSequence),
 		"iterable":  predicate(isSequence),
 		"callable":  predicate(jinja.IsCallable),
-		"escaped":   predicate(func(any) bool { return false }),
+		"escaped":   lazy("", func(c *jinja.Call, in any) (any, error) { return c.IsEscaped(in), nil }),
 		"nan":       predicate(isNaN),
 		"isnan":     predicate(isNaN),
 		"lower":     strict("", methodTest("islower")),

@@ -34,6 +34,8 @@ func urlEncode(c *jinja.Call, in any) (any, error) {
 	switch in := in.(type) {
 	case *value.Dict:
 		pairs = pairsOf(in)
+	case value.Bytes:
+		return nil, wrongType("text, a dict or pairs", in)
 	case *value.List, value.Tuple:
 		pairs, _ = value.Items(in)
 	default:

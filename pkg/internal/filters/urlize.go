@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -33,7 +32,7 @@ func urlize(c *jinja.Call, text string) (string, error) {
 		return "", err
 	}
 	var out strings.Builder
-	for text = html.EscapeString(text); text != ""; {
+	for text = escapeOnce(c, text); text != ""; {
 		word := strings.TrimLeftFunc(text, jinja.IsSpace)
 		out.WriteString(text[:len(text)-len(word)])
 		text = strings.TrimLeftFunc(word, func(r rune) bool { return !jinja.IsSpace(r) })
@@ -65,16 +64,6 @@ func newLinker(c *jinja.Call) (l linker, err error) {
 		}
 	}
 	return l, firstError(err, err1)
-}
-
-// matchesWhole tests text against one of this package's own patterns.
-func matchesWhole(pattern, text string) bool {
-	re, err := pyre.Compile(pattern, 0)
-	if err != nil {
-		return false
-	}
-	match, _ := re.FullMatch(text)
-	return match != nil
 }
 
 // splitPunctuation takes brackets and stops off a word, but leaves it the brackets that it opened.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/pymath"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -66,7 +65,10 @@ func compareVersions(c *jinja.Call, in any) (any, error) {
 
 // numberOrWord reads digits as a number.
 func numberOrWord(part string) any {
-	if n, ok := pymath.ParseInt(part, 10); ok && strings.Trim(part, "0123456789") == "" {
+	if strings.Trim(part, "0123456789") != "" {
+		return part
+	}
+	if n, ok := pymath.ParseInt(part, 10); ok {
 		return n
 	}
 	return part
@@ -95,29 +97,12 @@ func looseVersion(text string) value.Tuple {
 	return parts
 }
 
-// groupsOf matches all of text against one of this package's own patterns. It returns nil for no match.
-func groupsOf(pattern, text string) []string {
-	re, err := pyre.Compile(pattern, pyre.ASCII)
-	if err != nil {
-		return nil
-	}
-	match, _ := re.FullMatch(text)
-	if match == nil {
-		return nil
-	}
-	groups := make([]string, re.Groups())
-	for i := range groups {
-		groups[i], _ = match.Group(i + 1)
-	}
-	return groups
-}
-
 func numberOrZero(digits string) any {
 	return numberOrWord("0" + digits)
 }
 
 func strictVersion(text string) value.Tuple {
-	g := groupsOf(`(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?\n?`, text)
+	g := groupsOf(`(?a)(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?\n?`, text)
 	if g == nil {
 		return nil
 	}
@@ -136,7 +121,7 @@ func labels(parts []string, numbersFirst bool) (ranked value.Tuple) {
 func semanticVersion(text string) value.Tuple {
 	const number = `(0|[1-9]\d*)`
 	const label = `(?:0|[1-9]\d*|\d*[a-zA-Z-][\da-zA-Z-]*)`
-	g := groupsOf(number+`\.`+number+`\.`+number+`(?:-(`+label+`(?:\.`+label+`)*))?(?:\+[\da-zA-Z-]+(?:\.[\da-zA-Z-]+)*)?\n?`, text)
+	g := groupsOf(`(?a)`+number+`\.`+number+`\.`+number+`(?:-(`+label+`(?:\.`+label+`)*))?(?:\+[\da-zA-Z-]+(?:\.[\da-zA-Z-]+)*)?\n?`, text)
 	if g == nil {
 		return nil
 	}
@@ -145,7 +130,7 @@ func semanticVersion(text string) value.Tuple {
 
 func pep440Version(text string) value.Tuple {
 	const (
-		release = `v?(?:(\d+)!)?(\d+(?:\.\d+)*)`
+		release = `(?a)v?(?:(\d+)!)?(\d+(?:\.\d+)*)`
 		pre     = `(?:[-_.]?(alpha|a|beta|b|preview|pre|c|rc)[-_.]?(\d*))?`
 		post    = `(-(\d+)|[-_.]?(?:post|rev|r)[-_.]?(\d*))?`
 		dev     = `([-_.]?dev[-_.]?(\d*))?`

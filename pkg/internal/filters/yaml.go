@@ -12,15 +12,20 @@ import (
 
 func yamlFilters() table {
 	return table{
-		"to_yaml":       strict("* **", toYAML),
-		"to_nice_yaml":  strict("?indent * **", toNiceYAML),
+		"to_yaml":       writesAnchors(strict("* **", toYAML)),
+		"to_nice_yaml":  writesAnchors(strict("?indent * **", toNiceYAML)),
 		"from_yaml":     lazy("", fromYAML),
 		"from_yaml_all": lazy("", fromYAMLAll),
 	}
 }
 
+func writesAnchors(f *jinja.Function) *jinja.Function {
+	f.SeesIdentity = true
+	return f
+}
+
 func toYAML(c *jinja.Call, in any) (any, error) {
-	return dumpYAML(in, yamlout.Options{Flow: yamlout.FlowLeaves}, c.Keywords)
+	return dumpYAML(c, in, yamlout.Options{Flow: yamlout.FlowLeaves})
 }
 
 func toNiceYAML(c *jinja.Call, in any) (any, error) {
@@ -31,17 +36,17 @@ func toNiceYAML(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return dumpYAML(in, yamlout.Options{Indent: indent}, c.Keywords)
+	return dumpYAML(c, in, yamlout.Options{Indent: indent})
 }
 
-func dumpYAML(v any, options yamlout.Options, keywords *value.Dict) (any, error) {
-	options.SortKeys, options.MaxSize = true, jinja.MaxText
-	for name, setting := range keywords.All() {
+func dumpYAML(c *jinja.Call, in any, options yamlout.Options) (any, error) {
+	options.SortKeys, options.MaxSize, options.Envelope = true, jinja.MaxText, c.Envelope
+	for name, setting := range c.Keywords.All() {
 		if err := setYAMLOption(&options, name, setting); err != nil {
 			return nil, err
 		}
 	}
-	text, err := options.Dump(v)
+	text, err := options.Dump(in)
 	return string(text), err
 }
 
@@ -108,7 +113,7 @@ func fromYAML(_ *jinja.Call, in any) (any, error) {
 		return in, nil
 	}
 	v, err := yaml11.Parse([]byte(text), "", yaml11.Options{Data: true, NoJSON: true})
-	return withoutAliases(v), err
+	return fromText(v, err)
 }
 
 func fromYAMLAll(_ *jinja.Call, in any) (any, error) {
@@ -117,12 +122,16 @@ func fromYAMLAll(_ *jinja.Call, in any) (any, error) {
 		return value.NewList(), nil
 	case string:
 		documents, err := yaml11.ParseAll([]byte(in), "", yaml11.Options{Data: true, NoJSON: true})
-		return withoutAliases(value.NewList(documents...)), err
+		return fromText(value.NewList(documents...), err)
 	}
 	return in, nil
 }
 
-// withoutAliases gives each use of an anchor its own copy, as Ansible does, so that to_yaml writes no anchor.
-func withoutAliases(v any) any {
-	return value.MapLeaves(v, func(leaf any) any { return leaf })
+// fromText finishes what was read from text, which may come from a host and so may open no vault.
+// Each use of an anchor gets its own copy, as in Ansible.
+func fromText(v any, err error) (any, error) {
+	if value.AnyLeaf(v, is[value.Sealed]) {
+		return nil, errors.New("the tag !vault is not allowed here")
+	}
+	return value.MapLeaves(v, func(leaf any) any { return leaf }), err
 }

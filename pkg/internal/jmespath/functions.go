@@ -81,7 +81,10 @@ func call(name string, arguments []expression) expression {
 			return s.fail(fmt.Errorf("%s takes %d arguments, not %d", name, len(parameters), len(args)))
 		}
 		for i, arg := range args {
-			if wanted := parameters[min(i, len(parameters)-1)]; !hasType(arg, wanted) {
+			if items, ok := listItems(arg); ok {
+				args[i] = value.NewList(s.readAll(items)...)
+			}
+			if wanted := parameters[min(i, len(parameters)-1)]; !hasType(args[i], wanted) {
 				return s.fail(fmt.Errorf("%s wants %s, not %s", name, strings.ReplaceAll(wanted, "|", " or "), typeOf(arg)))
 			}
 		}
@@ -164,7 +167,7 @@ func average(s *search, args []any) any {
 func contains(s *search, args []any) any {
 	text, isText := args[0].(string)
 	if !isText {
-		return slices.ContainsFunc(itemsOf(args[0]), func(item any) bool { return value.Equal(item, args[1]) })
+		return slices.ContainsFunc(itemsOf(args[0]), func(item any) bool { return value.Equal(s.force(item), s.force(args[1])) })
 	}
 	part, ok := args[1].(string)
 	if !ok {
@@ -297,7 +300,7 @@ func toString(s *search, args []any) any {
 	if typeOf(args[0]) == "string" {
 		return args[0]
 	}
-	text, err := value.JSONStyle{ASCII: true}.Append(nil, args[0])
+	text, err := value.JSONStyle{ASCII: true}.Append(nil, s.force(args[0]))
 	if err == nil {
 		err = jinja.CheckText(len(text))
 	}

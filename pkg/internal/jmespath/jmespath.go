@@ -15,14 +15,14 @@ import (
 // maxElements bounds the work of a query such as [@,@][] | [@,@][] | ..., which doubles at each step.
 const maxElements = 10_000_000
 
-// Search evaluates a query. The result may share parts with data.
-func Search(query string, data any) (any, error) {
+// Search evaluates a query. It renders only the parts of data that it reads, and the result may share them.
+func Search(session *jinja.Session, query string, data any) (any, error) {
 	run, err := parse(query)
 	if err != nil {
 		return nil, err
 	}
-	var s search
-	if result := run(&s, data); s.err == nil {
+	s := search{session: session}
+	if result := run(&s, s.read(data)); s.err == nil {
 		return result, nil
 	}
 	return nil, s.err
@@ -30,6 +30,7 @@ func Search(query string, data any) (any, error) {
 
 // search is the state of one evaluation. The first error sticks.
 type search struct {
+	session  *jinja.Session
 	elements int
 	err      error
 }
@@ -40,6 +41,38 @@ func (s *search) fail(err error) any {
 		s.err = err
 	}
 	return nil
+}
+
+// read renders the top level of an element.
+func (s *search) read(element any) any {
+	v, err := s.session.Resolve(element)
+	if undefined, ok := v.(*jinja.Undefined); ok {
+		err = undefined
+	}
+	if err != nil {
+		return s.fail(err)
+	}
+	if dict, ok := s.session.Mapping(v); ok {
+		return dict
+	}
+	return v
+}
+
+func (s *search) readAll(elements []any) []any {
+	values := make([]any, len(elements))
+	for i, element := range elements {
+		values[i] = s.read(element)
+	}
+	return values
+}
+
+// force renders all of a value.
+func (s *search) force(v any) any {
+	plain, err := s.session.Force(v)
+	if err != nil {
+		return s.fail(err)
+	}
+	return plain
 }
 
 type expression func(s *search, v any) any
@@ -53,10 +86,10 @@ func constant(fixed any) expression {
 }
 
 func field(name string) expression {
-	return func(_ *search, v any) any {
+	return func(s *search, v any) any {
 		dict, _ := v.(*value.Dict)
 		found, _ := dict.Get(name)
-		return found
+		return s.read(found)
 	}
 }
 
@@ -65,12 +98,12 @@ func pipe(first, second expression) expression {
 }
 
 func index(i int) expression {
-	return func(_ *search, v any) any {
+	return func(s *search, v any) any {
 		items, _ := listItems(v)
 		if i < -len(items) || i >= len(items) {
 			return nil
 		}
-		return items[(i+len(items))%len(items)]
+		return s.read(items[(i+len(items))%len(items)])
 	}
 }
 
@@ -124,16 +157,20 @@ func dictValues(v any) (values []any, ok bool) {
 	return values, ok
 }
 
-func flattened(v any) (flat []any, ok bool) {
+func flatten(s *search, v any) any {
 	items, ok := listItems(v)
-	for _, item := range items {
+	if !ok {
+		return nil
+	}
+	var flat []any
+	for _, item := range s.readAll(items) {
 		if nested, ok := listItems(item); ok && len(flat) <= maxElements {
 			flat = append(flat, nested...)
 		} else {
 			flat = append(flat, item)
 		}
 	}
-	return flat, ok
+	return value.NewList(flat...)
 }
 
 // project applies each to every element, and drops the nulls.
@@ -148,7 +185,7 @@ func project(elements func(any) ([]any, bool), each expression) expression {
 		}
 		results := value.NewList()
 		for _, item := range items {
-			if result := each(s, item); result != nil {
+			if result := each(s, s.read(item)); result != nil {
 				results.Items = append(results.Items, result)
 			}
 		}
@@ -188,7 +225,7 @@ func comparison(operator string, left, right expression) expression {
 	return func(s *search, v any) any {
 		a, b := left(s, v), right(s, v)
 		if operator == "==" || operator == "!=" {
-			return (typeOf(a) == typeOf(b) && value.Equal(a, b)) == (operator == "==")
+			return (typeOf(a) == typeOf(b) && value.Equal(s.force(a), s.force(b))) == (operator == "==")
 		}
 		if !isOrdered(a) || !isOrdered(b) {
 			return nil

@@ -124,7 +124,7 @@ func (p *parser) infix(t token, left expression) expression {
 	case "==", "!=", "<", "<=", ">", ">=":
 		return comparison(t.kind, left, p.expression(power))
 	case "[]":
-		return pipe(left, project(flattened, p.projected(power)))
+		return pipe(pipe(left, flatten), project(listItems, p.projected(power)))
 	case "[?":
 		condition := p.expression(0)
 		p.expect("]")

@@ -160,7 +160,7 @@ func (w *writer) container(v any, as role) {
 	margin, inFlow := w.margin, w.inFlow
 	w.depth++
 	w.inFlow = inFlow || w.Canonical || len(nodes) == 0 || w.Flow == FlowAlways ||
-		w.Flow == FlowLeaves && w.Style == Plain && !slices.ContainsFunc(nodes, needsBlock)
+		w.Flow == FlowLeaves && w.Style == Plain && !slices.ContainsFunc(nodes, w.needsBlock)
 	switch {
 	case w.inFlow:
 		w.margin = max(margin, 0) + w.Indent
@@ -186,8 +186,8 @@ func (w *writer) container(v any, as role) {
 	w.margin, w.inFlow = margin, inFlow
 }
 
-func needsBlock(v any) bool {
-	switch v.(type) {
+func (w *writer) needsBlock(v any) bool {
+	switch w.resealed(v).(type) {
 	case value.Bytes, value.Sealed:
 		return true
 	}

@@ -24,7 +24,7 @@ const textTag = "!!str"
 
 func (w *writer) scalarOf(v any) scalar {
 	s := scalar{tag: textTag, style: w.Style}
-	switch v := v.(type) {
+	switch v := w.resealed(v).(type) {
 	case string, *value.Template:
 		s.text = value.Str(v)
 	case nil:
@@ -53,6 +53,15 @@ func (w *writer) scalarOf(v any) scalar {
 		w.fail("text that is not UTF-8 has no YAML form")
 	}
 	return s
+}
+
+func (w *writer) resealed(v any) any {
+	if w.Envelope != nil {
+		if envelope, ok := w.Envelope(v); ok {
+			return envelope
+		}
+	}
+	return v
 }
 
 func portableScalar(v any, s scalar) scalar {

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // FlowStyle says which containers are written on one line, in brackets.
@@ -45,6 +47,8 @@ type Options struct {
 	Canonical     bool
 	NoAliases     bool // repeat a container that occurs twice
 	MaxSize       int  // in bytes; 0 is no limit
+	// Envelope, if set, recognises the text of opened vault values, which are then written sealed.
+	Envelope func(v any) (value.Sealed, bool)
 
 	portable bool
 }
