@@ -69,7 +69,7 @@ func (inv *Inventory) WriteList(w io.Writer) error {
 func (inv *Inventory) writeHostvars(out io.Writer, hosts []*hostdb.Host) error {
 	const hostLine = "\n" + indent + indent + indent
 	slices.SortFunc(hosts, func(a, b *hostdb.Host) int { return strings.Compare(a.Name, b.Name) })
-	vars := objectWriter{encode: listedMember, sorted: true}
+	vars := newObjectWriter(listedMember, true)
 	var text []byte
 	separator := ""
 	for _, host := range hosts {
@@ -198,9 +198,7 @@ func (inv *Inventory) split(host *hostdb.Host) (shared, own *value.Dict, err err
 
 func (inv *Inventory) shownVars(host *hostdb.Host) (*value.Dict, error) {
 	shared, own, err := inv.split(host)
-	vars := withoutMagic(shared)
-	vars.Update(withoutMagic(own))
-	return vars, err
+	return withoutMagic(hostdb.Combine(shared, own, false)), err
 }
 
 func withoutMagic(vars *value.Dict) *value.Dict {

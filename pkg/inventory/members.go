@@ -9,13 +9,22 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// maxRememberedBytes bounds an objectWriter's memory when nearly every host has other groups.
-const maxRememberedBytes = 16 << 20
+const (
+	// maxRemembered bounds an objectWriter's memory when nearly every host has other groups.
+	maxRemembered = 100_000
+	// fewVars is how many of a host's own variables are worth placing one by one.
+	fewVars = 32
+)
 
 // member is one variable as JSON, with its name. Its text is empty if it is left out.
 type member struct {
 	name string
 	text []byte
+}
+
+type encoded struct {
+	definition any
+	text       []byte
 }
 
 // objectWriter writes the variables of one host after another. Nearly all of them come from
@@ -25,8 +34,13 @@ type objectWriter struct {
 	sorted bool
 
 	remembered      map[*value.Dict][]member
-	rememberedBytes int
+	rememberedCount int
+	latest          map[string]encoded // for each name, since other shared dicts mostly hold the same values
 	scratch         []member
+}
+
+func newObjectWriter(encode func(string, any) ([]byte, error), sorted bool) *objectWriter {
+	return &objectWriter{encode: encode, sorted: sorted, remembered: map[*value.Dict][]member{}, latest: map[string]encoded{}}
 }
 
 // append adds start and the members with commas between them. With no members it adds nothing.
@@ -42,7 +56,7 @@ func (w *objectWriter) append(dst []byte, start string, shared, own *value.Dict)
 }
 
 func (w *objectWriter) merge(shared, own *value.Dict) ([]member, error) {
-	if !own.HasOnlyTextKeys() {
+	if own.Len() > fewVars || !own.HasOnlyTextKeys() {
 		return w.membersOf(hostdb.Combine(shared, own, false))
 	}
 	inherited, err := w.sharedMembers(shared)
@@ -77,32 +91,41 @@ func (w *objectWriter) sharedMembers(shared *value.Dict) ([]member, error) {
 		return members, nil
 	}
 	members, err := w.membersOf(shared)
-	if w.remembered == nil || w.rememberedBytes > maxRememberedBytes {
-		w.remembered, w.rememberedBytes = map[*value.Dict][]member{}, 0
+	if w.rememberedCount += len(members); w.rememberedCount > maxRemembered {
+		clear(w.remembered)
+		w.rememberedCount = len(members)
 	}
 	w.remembered[shared] = members
-	for _, m := range members {
-		w.rememberedBytes += len(m.name) + cap(m.text)
-	}
 	return members, err
 }
 
 func (w *objectWriter) membersOf(vars *value.Dict) ([]member, error) {
 	members := make([]member, 0, vars.Len())
 	for name, definition := range vars.All() {
-		m := member{name: name}
-		if !isMagic(name) {
-			var err error
-			if m.text, err = w.encode(name, definition); err != nil {
+		last, known := w.latest[name]
+		if (!known || !identical(last.definition, definition)) && !isMagic(name) {
+			text, err := w.encode(name, definition)
+			if err != nil {
 				return nil, fmt.Errorf("variable %s: %w", name, err)
 			}
+			last = encoded{definition, text}
+			w.latest[name] = last
 		}
-		members = append(members, m)
+		members = append(members, member{name, last.text})
 	}
 	if w.sorted {
 		slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
 	}
 	return members, nil
+}
+
+// identical is a quick test, which may miss values that are equal.
+func identical(a, b any) bool {
+	switch a.(type) {
+	case string, int, bool, *value.Template, *value.List, *value.Dict:
+		return a == b
+	}
+	return false
 }
 
 // appendText appends text as a JSON string, which can't fail.

@@ -104,7 +104,7 @@ func (inv *Inventory) WriteRecords(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	encoder := recordEncoder{db: inv.db, vars: objectWriter{encode: finishedMember}, templates: objectWriter{encode: templateMember}}
+	encoder := recordEncoder{db: inv.db, vars: newObjectWriter(finishedMember, false), templates: newObjectWriter(templateMember, false)}
 	if encoder.source, err = value.AppendJSON([]byte(`,"source":`), source); err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (inv *Inventory) WriteRecords(w io.Writer) error {
 
 type recordEncoder struct {
 	db              *hostload.Loaded
-	vars, templates objectWriter
+	vars, templates *objectWriter
 	source          []byte
 }
 

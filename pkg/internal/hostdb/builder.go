@@ -42,6 +42,7 @@ func NewBuilder(settings Settings) Builder {
 		settings:     settings,
 		hostsByName:  map[string]*Host{},
 		groupsByName: map[string]*Group{},
+		leaving:      map[*Host]bool{},
 		depths:       map[*Group]int{},
 		lineages:     map[string]*lineage{},
 		inherited:    map[string]*value.Dict{},
@@ -221,18 +222,23 @@ func (b Builder) settle(groups []*Group, hosts []*Host) {
 		}
 	}
 	isReal := func(group *Group) bool { return group != inv.all && group != inv.ungrouped }
-	leaving := map[*Host]bool{}
 	for _, host := range hosts {
 		switch i := slices.Index(host.groups, inv.ungrouped); {
 		case i >= 0 && slices.ContainsFunc(slices.Concat(host.groups, inv.ungrouped.parents), isReal):
 			host.groups = slices.Delete(host.groups, i, i+1)
-			leaving[host] = true
+			inv.leaving[host] = true
 		case !slices.ContainsFunc(host.groups, isReal):
 			b.Join(inv.ungrouped, host)
 		}
 	}
-	if len(leaving) > 0 {
-		inv.ungrouped.Hosts = slices.DeleteFunc(inv.ungrouped.Hosts, func(host *Host) bool { return leaving[host] })
-	}
 	inv.groupsVar = nil
+}
+
+// tidy must precede any reading of ungrouped's hosts. Removing them one by one as group_by
+// reaches each would take quadratic time.
+func (inv *Inventory) tidy() {
+	if len(inv.leaving) > 0 {
+		inv.ungrouped.Hosts = slices.DeleteFunc(inv.ungrouped.Hosts, func(host *Host) bool { return inv.leaving[host] })
+		inv.leaving = map[*Host]bool{}
+	}
 }

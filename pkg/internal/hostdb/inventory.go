@@ -73,7 +73,8 @@ type Inventory struct {
 	groupsByName map[string]*Group
 	all          *Group
 	ungrouped    *Group
-	localhost    *Host // the first host with a local name, listed or implicit
+	localhost    *Host          // the first host with a local name, listed or implicit
+	leaving      map[*Host]bool // still listed in ungrouped, until tidy
 	folders      []*folder
 	playbook     *folder
 
@@ -113,6 +114,7 @@ func (inv *Inventory) host(name string) *Host {
 func (inv *Inventory) Hosts() []*Host {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
+	inv.tidy()
 	return inv.all.members()
 }
 
@@ -120,6 +122,7 @@ func (inv *Inventory) Hosts() []*Host {
 func (inv *Inventory) Group(name string) (*Group, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
+	inv.tidy()
 	if group := inv.groupsByName[name]; group != nil {
 		return group, nil
 	}
@@ -140,6 +143,7 @@ func (inv *Inventory) Groups() *value.Dict {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	if inv.groupsVar == nil {
+		inv.tidy()
 		inv.groupsVar = value.NewDict(len(inv.groups))
 		for _, group := range inv.groups {
 			inv.groupsVar.Set(group.Name, value.ListOf(names(group.members())))

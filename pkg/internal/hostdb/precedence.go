@@ -11,7 +11,7 @@ import (
 )
 
 // maxCachedVars bounds the memory of merged dicts when nearly every host has other groups.
-const maxCachedVars = 500_000
+const maxCachedVars = 200_000
 
 // Level is one step in the precedence of group variables.
 type Level struct {

@@ -17,7 +17,7 @@ const (
 	textWeight  = 32
 )
 
-// builder turns the nodes of one document into values.
+// builder turns the nodes of one document into values. An alias shares its anchor's value.
 type builder struct {
 	document *Document
 	stream   *stream
@@ -42,16 +42,6 @@ func newBuilder(document *Document, s *stream, o Options) *builder {
 		o.Scalar = Scalar
 	}
 	return &builder{document: document, stream: s, options: o}
-}
-
-// root builds a document. An alias shares its anchor's value until the whole is known to be
-// within the limits, and then gets a copy: to Ansible's templates the two are not one object.
-func (b *builder) root(node *yaml.Node) (any, error) {
-	v, err := b.build(node)
-	if err != nil || b.repeated == 0 {
-		return v, err
-	}
-	return b.document.unshared(v, map[any]bool{}), nil
 }
 
 func (b *builder) errorf(node *yaml.Node, format string, args ...any) error {

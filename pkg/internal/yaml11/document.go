@@ -92,7 +92,7 @@ func ParseAll(text []byte, file string, o Options) ([]any, error) {
 	}
 	values := make([]any, len(stream.documents))
 	for i, root := range stream.documents {
-		if values[i], err = newBuilder(&Document{File: file}, stream, o).root(root.Content[0]); err != nil {
+		if values[i], err = newBuilder(&Document{File: file}, stream, o).build(root.Content[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -118,39 +118,8 @@ func (d *Document) parse(text []byte, o Options) error {
 	}
 	root := stream.documents[0].Content[0]
 	d.line = root.Line
-	d.Value, err = newBuilder(d, stream, o).root(root)
+	d.Value, err = newBuilder(d, stream, o).build(root)
 	return err
-}
-
-// unshared copies each container below v that has been seen before.
-func (d *Document) unshared(v any, seen map[any]bool) any {
-	switch container := v.(type) {
-	case *value.Dict:
-		if seen[container] {
-			original := container
-			if container = original.Clone(); d.keys != nil {
-				d.keys[container] = d.keys[original]
-			}
-		}
-		seen[container] = true
-		for key, item := range container.Pairs() {
-			container.Store(key, d.unshared(item, seen))
-		}
-		return container
-	case *value.List:
-		if seen[container] {
-			original := container
-			if container = value.NewList(slices.Clone(original.Items)...); d.items != nil {
-				d.items[container] = d.items[original]
-			}
-		}
-		seen[container] = true
-		for i, item := range container.Items {
-			container.Items[i] = d.unshared(item, seen)
-		}
-		return container
-	}
-	return v
 }
 
 // Vars returns the document as a file of variables, which is a mapping or is empty.

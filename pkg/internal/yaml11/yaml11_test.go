@@ -94,19 +94,17 @@ func TestOnlyTrustedTextIsATemplate(t *testing.T) {
 	}
 }
 
-func TestAnAliasIsACopyWithLines(t *testing.T) {
+func TestLinesSurviveVaultsAliasesAndMerges(t *testing.T) {
 	sealed, _ := vault.Encrypt([]byte("a: &x\n  list:\n    - 1\n    - 2\nb: *x\nc:\n  <<: *x\n"), []byte("pw"), "")
 	document, err := Decode(sealed, "f", Options{Keys: vault.KeyringOf("pw")})
 	if err != nil || !document.Vaulted {
 		t.Fatal(document, err)
 	}
-	lists := map[*value.List]bool{}
 	for name, v := range document.Value.(*value.Dict).All() {
 		list := value.Field[*value.List](v.(*value.Dict), "list")
-		if lists[list] || document.KeyLine(v.(*value.Dict), "list") != 2 || document.ItemLine(list, 1) != 4 {
-			t.Errorf("%s shares its list, or lost its lines", name)
+		if document.KeyLine(v.(*value.Dict), "list") != 2 || document.ItemLine(list, 1) != 4 {
+			t.Errorf("%s lost its lines", name)
 		}
-		lists[list] = true
 	}
 }
 
