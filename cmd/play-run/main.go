@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/play"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -34,6 +35,9 @@ type command struct {
 	ForceHandlers bool     `help:"Run notified handlers even on a host that has failed."`
 	ModulePath    []string `short:"M" sep:":" placeholder:"DIR" help:"Folder of further modules. Repeatable."`
 	AnsibleRoot   string   `placeholder:"DIR" help:"The installed Ansible whose modules to use. The default is the one on PATH."`
+
+	Serial  remote.Share `group:"Running" placeholder:"N|N%" help:"Run each play in batches of this size, whatever its serial says."`
+	MaxFail remote.Share `group:"Running" placeholder:"N|N%" help:"Begin no further batch once more than N hosts in all, or N% of a batch, have failed."`
 
 	listing `embed:""`
 
@@ -135,7 +139,8 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 		return err
 	}
 	runtime := play.Runtime{
-		Executor: run.Executor, Forks: run.Forks, Drain: run.Drain, Header: run.Header, Expect: run.Expect, Result: run.Write,
+		Executor: run.Executor, Forks: run.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
+		Header: run.Header, Expect: run.Expect, Result: run.Write,
 	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt

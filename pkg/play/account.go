@@ -32,7 +32,7 @@ func (s *step) account(m *member, result *taskrun.Result) {
 		s.fail(m)
 	case result.Status == record.Skipped:
 		m.Skipped++
-	case s.IsInclude():
+	case s.task.IsInclude():
 		return // counted once for each thing that it brings in
 	default:
 		if result.Changed() && s.abort(s.notify(m, result.Notify)) {
@@ -72,7 +72,7 @@ func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
 
 // reportItem is called without the lock.
 func (s *step) reportItem(m *member, item *taskrun.Result) {
-	if s.IsInclude() && !item.Status.IsFailure() {
+	if s.task.IsInclude() && !item.Status.IsFailure() {
 		return
 	}
 	r := s.recordOf(m, item)

@@ -7,7 +7,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // batch is the hosts that go through a play together.
@@ -17,10 +16,11 @@ type batch struct {
 	public   []*project.Role
 	handlers handlers
 	// base holds the variables that every task starts from; nil when they must be worked out again.
-	base      *scope.Task
-	throttles map[string]chan struct{} // by a task's place
-	lost      int                      // hosts that count towards max_fail_percentage
-	over      bool
+	base        *scope.Task
+	throttles   map[string]chan struct{} // by a task's place
+	lost        int                      // hosts that count towards max_fail_percentage
+	newlyDown   int                      // hosts that failed or became unreachable here; known at the end
+	isBatchOver bool
 }
 
 // member is a host's state within a batch.
@@ -46,8 +46,8 @@ type frame struct {
 }
 
 func (p *playRun) newBatch(names []string) *batch {
-	b := &batch{playRun: p, public: p.Public, throttles: map[string]chan struct{}{}}
-	b.handlers.add(p.Handlers)
+	b := &batch{playRun: p, public: p.play.Public, throttles: map[string]chan struct{}{}}
+	b.handlers.add(p.play.Handlers)
 	for _, name := range names {
 		h := p.host(name)
 		b.members = append(b.members, &member{host: h, ended: h.failed})
@@ -73,7 +73,8 @@ func (b *batch) runAll() bool {
 			b.giveUp(m)
 		}
 	}
-	return b.err == nil && !b.exceeded() && b.down()-downBefore < len(b.members)
+	b.newlyDown = b.down() - downBefore
+	return b.err == nil && !b.exceeded() && b.newlyDown < len(b.members)
 }
 
 func (b *batch) down() (n int) {
@@ -127,7 +128,7 @@ func (b *batch) inParallel(n, atOnce int, do func(i int)) {
 }
 
 func (b *batch) sections(sections [3][]playbook.Step, hosts []*member) {
-	b.steps(b.Setup, hosts, frame{})
+	b.steps(b.play.Setup, hosts, frame{})
 	for _, section := range sections {
 		if !b.forces {
 			b.steps(section, hosts, frame{})
@@ -148,7 +149,7 @@ func (b *batch) inPlay(hosts []*member) []*member {
 
 // ready returns the hosts that run the next step.
 func (b *batch) ready(hosts []*member) []*member {
-	if b.over || b.err != nil {
+	if b.isBatchOver || b.err != nil {
 		return nil
 	}
 	ready := filter(b.inPlay(hosts), func(m *member) bool { return !m.unreachable })
@@ -176,7 +177,7 @@ func (b *batch) steps(steps []playbook.Step, hosts []*member, f frame) {
 		}
 		switch step := step.(type) {
 		case *playbook.Task:
-			b.task(step, ready, f)
+			b.runTask(step, ready, f)
 		case *playbook.Block:
 			if step.Role != nil {
 				b.role(step, b.inPlay(hosts), f)
@@ -194,23 +195,25 @@ func (b *batch) block(block *playbook.Block, hosts []*member, outer frame) {
 	inner.rescues = outer.rescues || len(block.Rescue) > 0
 	b.steps(block.Steps, hosts, inner)
 	if len(block.Rescue) > 0 {
-		failed := filter(hosts, func(m *member) bool { return m.faults > 0 })
-		for _, m := range failed {
-			m.faults--
-		}
-		b.steps(block.Rescue, failed, guarded)
+		b.steps(block.Rescue, takeUpFaults(hosts), guarded)
 	}
 	if len(block.Always) > 0 {
 		b.regardless(hosts, func() { b.steps(block.Always, hosts, outer) })
 	}
 }
 
-// regardless lets failed hosts take part in something, after which they have still failed.
-func (b *batch) regardless(hosts []*member, do func()) {
+// takeUpFaults returns the hosts that have failed, each with one fault less.
+func takeUpFaults(hosts []*member) []*member {
 	failed := filter(hosts, func(m *member) bool { return m.faults > 0 })
 	for _, m := range failed {
 		m.faults--
 	}
+	return failed
+}
+
+// regardless lets failed hosts take part in something, after which they have still failed.
+func (b *batch) regardless(hosts []*member, do func()) {
+	failed := takeUpFaults(hosts)
 	do()
 	for _, m := range failed {
 		m.faults = max(m.faults, 1)
@@ -236,56 +239,4 @@ func (b *batch) role(block *playbook.Block, hosts []*member, f frame) {
 		}
 		m.rolesDone[use.Key] = true
 	}
-}
-
-// giveUp keeps a host out of later plays.
-func (b *batch) giveUp(m *member) {
-	m.failed = true
-	b.hostsChanged()
-}
-
-// leave takes a host out of ansible_play_hosts for the rest of the play.
-func (b *batch) leave(m *member) {
-	b.left[m.Host] = true
-	b.hostsChanged()
-}
-
-func (b *batch) hostsChanged() {
-	b.present, b.base = nil, nil
-}
-
-func (p *playRun) variables(public []*project.Role) scope.Task {
-	t := p.Variables(public)
-	t.Play = slices.Insert(slices.Clone(t.Play), min(1, len(t.Play)), p.answers)
-	return t
-}
-
-// taskVariables returns all that the play and a task's place in it define.
-func (b *batch) taskVariables(t *playbook.Task) *scope.Task {
-	if b.base == nil {
-		base := b.variables(b.public)
-		base.Magic = append(slices.Clip(base.Magic), b.magic())
-		b.base = &base
-	}
-	return t.Variables(*b.base)
-}
-
-func (b *batch) magic() *value.Dict {
-	isGone := func(name any) bool {
-		h := b.hosts[value.Str(name)]
-		return h != nil && (h.failed || h.unreachable || b.left[h.Host])
-	}
-	if b.present == nil {
-		b.present = value.NewList(slices.DeleteFunc(slices.Clone(b.all.Items), isGone)...)
-	}
-	current := value.NewList()
-	for _, m := range b.members {
-		if !isGone(m.Host) {
-			current.Items = append(current.Items, m.Host)
-		}
-	}
-	return value.DictOf(
-		"ansible_play_name", b.title, "ansible_play_hosts_all", b.all, "ansible_play_hosts", b.present,
-		"ansible_play_batch", current, "play_hosts", current,
-	)
 }

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -27,34 +28,46 @@ func (h *handlers) add(files [][]*playbook.Task) {
 }
 
 // wakes returns the handlers for a notification: one by its name, and all that listen for it.
-// Of handlers with one name, the first in the file that was loaded last counts.
 func (b *batch) wakes(notification string) []*playbook.Task {
-	if b.handlers.index != nil {
-		return b.handlers.index[notification]
+	if b.handlers.index == nil {
+		b.handlers.index = b.indexHandlers()
 	}
-	index := map[string][]*playbook.Task{}
-	named, listening := map[string]bool{}, map[[2]string]bool{}
+	return b.handlers.index[notification]
+}
+
+// claim is a handler's wish to be woken. Of equal claims by named handlers, one counts.
+type claim struct {
+	notification string
+	listener     string // the handler's name, if it only listens for the notification
+}
+
+// indexHandlers prefers the file that was loaded last, and within it the first handler.
+func (b *batch) indexHandlers() map[string][]*playbook.Task {
+	index, taken := map[string][]*playbook.Task{}, map[claim]bool{}
 	for _, file := range slices.Backward(b.handlers.files) {
 		for _, handler := range file {
 			name := b.handlerName(handler)
-			for _, spelling := range spellings(handler, name) {
-				if !named[spelling] {
-					named[spelling] = true
-					index[spelling] = append(index[spelling], handler)
+			for _, c := range claims(handler, name) {
+				if name == "" || !taken[c] {
+					index[c.notification] = append(index[c.notification], handler)
 				}
-			}
-			for _, topic := range handler.Keywords.Definitions("listen") {
-				for _, spelling := range spellings(handler, value.Str(playbook.AsWritten(topic))) {
-					if key := [2]string{spelling, name}; name == "" || !listening[key] {
-						listening[key] = true
-						index[spelling] = append(index[spelling], handler)
-					}
-				}
+				taken[c] = taken[c] || name != ""
 			}
 		}
 	}
-	b.handlers.index = index
-	return index[notification]
+	return index
+}
+
+func claims(handler *playbook.Task, name string) (all []claim) {
+	for _, spelling := range spellings(handler, name) {
+		all = append(all, claim{notification: spelling})
+	}
+	for _, topic := range handler.Keywords.Definitions("listen") {
+		for _, spelling := range spellings(handler, value.Str(playbook.AsWritten(topic))) {
+			all = append(all, claim{spelling, name})
+		}
+	}
+	return all
 }
 
 // handlerName renders a name without any host's variables, since all hosts share it.
@@ -98,17 +111,13 @@ func (s *step) notify(m *member, notifications []string) error {
 }
 
 func (s *step) missingHandler(notification string) error {
-	err := s.Task.Place.Errorf("no handler is named %q or listens for it", notification)
+	err := s.task.Place.Errorf("no handler is named %q or listens for it", notification)
 	setting := ansiblecfg.Defaults("error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER", "true")
 	if isError, badSetting := s.options.Vars.Config.Bool(setting); !isError && badSetting == nil {
 		s.world.Files().Warn(err.Error())
 		return nil
 	}
-	var known []string
-	for name := range s.handlers.index {
-		known = append(known, name)
-	}
-	return diag.WithHint(err, spell.Suggest(notification, known))
+	return diag.WithHint(err, spell.Suggest(notification, slices.Collect(maps.Keys(s.handlers.index))))
 }
 
 func (b *batch) resolve(m *member) {
@@ -139,7 +148,7 @@ func (b *batch) flush(hosts []*member, f frame) {
 			delete(m.pending, handler)
 		}
 		if len(waiting) > 0 {
-			b.task(handler, waiting, f)
+			b.runTask(handler, waiting, f)
 		}
 	}
 }

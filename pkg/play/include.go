@@ -21,7 +21,7 @@ type party struct {
 
 // include loads all that the hosts asked for, and then runs each in turn.
 func (s *step) include(hosts []*member, results []*taskrun.Result) {
-	parties := gather(hosts, results)
+	parties := formParties(hosts, results)
 	for _, p := range parties {
 		if s.abort(s.load(p)) {
 			return
@@ -33,8 +33,8 @@ func (s *step) include(hosts []*member, results []*taskrun.Result) {
 	}
 }
 
-// gather sorts hosts into parties. A host that asks for the same thing twice is in two.
-func gather(hosts []*member, results []*taskrun.Result) (parties []*party) {
+// formParties sorts hosts into parties. A host that asks for the same thing twice is in two.
+func formParties(hosts []*member, results []*taskrun.Result) (parties []*party) {
 	byKey := map[string][]*party{}
 	for i, result := range results {
 		if result == nil || result.Status.IsFailure() {
@@ -57,7 +57,7 @@ func gather(hosts []*member, results []*taskrun.Result) (parties []*party) {
 
 // load reads a party's steps. What is missing fails its hosts; what is invalid is an error.
 func (s *step) load(p *party) error {
-	steps, added, err := s.loader.Include(s.Play, s.Task, p.Inclusion, s.public)
+	steps, added, err := s.loader.Include(s.play, s.task, p.Inclusion, s.public)
 	if err != nil && !errors.Is(err, playbook.ErrNotFound) {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *step) load(p *party) error {
 			m.OK++
 		}
 		r := s.recordOf(m, &shown)
-		r.Task = cmp.Or(s.TitleOf(p.Inclusion), r.Task)
+		r.Task = cmp.Or(s.task.TitleOf(p.Inclusion), r.Task)
 		s.report(r)
 	}
 	return nil
@@ -91,6 +91,6 @@ func (s *step) failOnce(m *member, result *value.Dict) {
 	}
 	s.fail(m)
 	if s.rescues {
-		s.world.Register(m.Host, value.DictOf("ansible_failed_task", s.AsWritten(nil, nil), "ansible_failed_result", result), false)
+		s.world.Register(m.Host, value.DictOf("ansible_failed_task", s.task.AsWritten(nil, nil), "ansible_failed_result", result), false)
 	}
 }

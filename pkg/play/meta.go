@@ -6,7 +6,7 @@ import (
 
 // meta carries out a meta task, which the recap does not count.
 func (s *step) meta(hosts []*member) {
-	request := s.Meta()
+	request := s.task.Meta()
 	switch request {
 	case "noop":
 	case "flush_handlers":
@@ -26,7 +26,7 @@ func (s *step) meta(hosts []*member) {
 
 // consenting returns the hosts for which the task's conditions hold.
 func (s *step) consenting(hosts []*member) (consenting []*member) {
-	if !s.Task.Keywords.Has("when") {
+	if !s.task.Keywords.Has("when") {
 		return hosts
 	}
 	for _, m := range hosts {
@@ -34,7 +34,7 @@ func (s *step) consenting(hosts []*member) (consenting []*member) {
 		if s.abort(err) {
 			return nil
 		}
-		k := playbook.Reader{Keywords: s.Task.Keywords, Scope: variables}
+		k := playbook.Reader{Keywords: s.task.Keywords, Scope: variables}
 		holds, _, err := k.Holds("when")
 		if s.abort(err) {
 			return nil
@@ -62,9 +62,9 @@ func (s *step) metaForHost(request string, m *member) {
 func (s *step) metaForAll(request string) {
 	switch request {
 	case "end_play":
-		s.batch.over, s.playRun.over = true, true
+		s.isBatchOver, s.isPlayOver = true, true
 	case "end_batch":
-		s.batch.over = true
+		s.isBatchOver = true
 	case "clear_facts":
 		for _, m := range s.members {
 			s.world.ClearFacts(m.Host)

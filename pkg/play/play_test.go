@@ -31,7 +31,10 @@ func printed(text string) record.Outcome {
 
 func hosts(n int) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
-		for i := 0; i < n && yield(&record.Record{Host: fmt.Sprint("h", i)}, nil); i++ {
+		for i := range n {
+			if !yield(&record.Record{Host: fmt.Sprint("h", i)}, nil) {
+				return
+			}
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 // ask gets the answers to vars_prompt, but for the names that extra variables have settled.
 func (p *playRun) ask() (*scope.Layer, error) {
-	if len(p.Prompts) == 0 || p.interrupted() {
+	if len(p.play.Prompts) == 0 || p.interrupted() {
 		return nil, nil
 	}
 	extra, err := p.world.Scope("", nil)
@@ -25,7 +25,7 @@ func (p *playRun) ask() (*scope.Layer, error) {
 		return nil, err
 	}
 	answers := &scope.Layer{Vars: &value.Dict{}}
-	for _, prompt := range p.Prompts {
+	for _, prompt := range p.play.Prompts {
 		if extra.Has(prompt.Name) {
 			continue
 		}

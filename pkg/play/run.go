@@ -21,6 +21,10 @@ type Runtime struct {
 	Executor remote.Executor
 	// Forks is how many hosts may be busy at once; at least one is.
 	Forks int
+	// Serial, if given, replaces each play's serial keyword.
+	Serial remote.Share
+	// MaxFail, if given, is how many hosts may fail or be unreachable before no further batch begins.
+	MaxFail remote.Share
 	// Drain is closed to start nothing new. Hosts with tasks left are then reported as not run.
 	Drain <-chan struct{}
 	// Prompt asks for vars_prompt and pause. It is nil if there is no one to ask.
@@ -61,11 +65,12 @@ type run struct {
 	runner *taskrun.Runner
 	slots  chan struct{} // one for each fork
 
-	mu      sync.Mutex
-	hosts   map[string]*host
-	startAt string // the task to skip to; empty once it has been reached
-	latest  heading
-	err     error // what ended the run
+	mu        sync.Mutex
+	hosts     map[string]*host
+	startAt   string // the task to skip to; empty once it has been reached
+	latest    heading
+	downInAll int   // hosts that have failed or become unreachable, as of the last batch
+	err       error // what ended the run
 }
 
 // Run runs the plays and returns a recap for each host that took part, sorted by name.

@@ -11,9 +11,9 @@ import (
 // It reports false for a play that lies wholly before it.
 func (b *batch) plan() (sections [3][]playbook.Step, reached bool) {
 	if b.startAt == "" {
-		return b.Sections, true
+		return b.play.Sections, true
 	}
-	for i, section := range b.Sections {
+	for i, section := range b.play.Sections {
 		if reached {
 			sections[i] = section
 		} else {

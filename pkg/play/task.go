@@ -11,7 +11,7 @@ import (
 // step is a task in progress on some hosts.
 type step struct {
 	*batch
-	*playbook.Task
+	task *playbook.Task
 	frame
 	vars    *scope.Task
 	heading heading
@@ -21,9 +21,9 @@ type step struct {
 	throttle int
 }
 
-// task runs a task on hosts, all of which are ready.
-func (b *batch) task(t *playbook.Task, hosts []*member, f frame) {
-	s := &step{batch: b, Task: t, frame: f, vars: b.taskVariables(t)}
+// runTask runs a task on hosts, all of which are ready.
+func (b *batch) runTask(t *playbook.Task, hosts []*member, f frame) {
+	s := &step{batch: b, task: t, frame: f, vars: b.taskVariables(t)}
 	if t.Action == "meta" {
 		s.meta(hosts)
 		return
@@ -44,15 +44,15 @@ func (b *batch) task(t *playbook.Task, hosts []*member, f frame) {
 
 // audience leaves out the hosts whose facts need not be gathered.
 func (s *step) audience(hosts []*member) []*member {
-	if !s.Gathers {
+	if !s.task.Gathers {
 		return hosts
 	}
-	isSmart := s.loader.Gathering == "smart" && !s.Play.Keywords.Has("gather_facts")
+	isSmart := s.loader.Gathering == "smart" && !s.play.Keywords.Has("gather_facts")
 	return filter(hosts, func(m *member) bool { return s.gathers && (!isSmart || !s.world.HasFacts(m.Host)) })
 }
 
 func (s *step) isForAllHosts() bool {
-	return s.strategy == "linear" && (s.Action == "add_host" || s.Action == "pause")
+	return s.strategy == "linear" && (s.task.Action == "add_host" || s.task.Action == "pause")
 }
 
 // begin reads the keywords that steer all hosts, as the first of them sees these, and names the task.
@@ -62,13 +62,13 @@ func (s *step) begin(first *member) error {
 		s.name(nil)
 		return nil // the task will fail each host that it holds for
 	}
-	k := playbook.Reader{Keywords: s.Task.Keywords, Scope: variables}
+	k := playbook.Reader{Keywords: s.task.Keywords, Scope: variables}
 	s.runOnce, s.fatal, s.throttle = k.Bool("run_once", false), k.Bool("any_errors_fatal", false), k.Int("throttle", 0)
-	if s.Action == "group_by" {
+	if s.task.Action == "group_by" {
 		s.throttle = 1 // so that a group lists its hosts in the play's order
 	}
 	if s.strategy != "linear" && (s.runOnce || s.fatal) {
-		s.warn(s.Task.Place, "run_once and any_errors_fatal have no effect under the "+s.strategy+" strategy")
+		s.warn(s.task.Place, "run_once and any_errors_fatal have no effect under the "+s.strategy+" strategy")
 		s.runOnce, s.fatal = false, false
 	}
 	s.name(variables)
@@ -76,7 +76,7 @@ func (s *step) begin(first *member) error {
 }
 
 func (s *step) name(variables *scope.Scope) {
-	s.heading = heading{"TASK", s.Task.Title(variables)}
+	s.heading = heading{"TASK", s.task.Title(variables)}
 	if s.flushing {
 		s.heading.kind = "HANDLER"
 	}
@@ -88,7 +88,7 @@ func (s *step) name(variables *scope.Scope) {
 // execute runs the task and reports each result as it comes. A host that was not run has none.
 func (s *step) execute(hosts []*member) []*taskrun.Result {
 	results := make([]*taskrun.Result, len(hosts))
-	if s.Expect != nil && s.Loop == nil && !s.IsInclude() {
+	if s.Expect != nil && s.task.Loop == nil && !s.task.IsInclude() {
 		s.Expect(len(hosts)) // the others give an unknown number of results
 	}
 	atOnce, gate := s.Forks, s.gate()
@@ -115,7 +115,7 @@ func (s *step) gate() chan struct{} {
 	if s.throttle <= 0 {
 		return nil
 	}
-	place := s.Task.Place.String()
+	place := s.task.Place.String()
 	if cap(s.throttles[place]) != s.throttle {
 		s.throttles[place] = make(chan struct{}, s.throttle)
 	}
@@ -133,7 +133,7 @@ func (s *step) runOn(m *member) *taskrun.Result {
 		return nil
 	}
 	result := s.runner.Run(s.ctx, taskrun.Assignment{
-		Task: s.Task, Title: s.heading.name, Host: m.Host, Vars: s.vars, Rescued: s.rescues,
+		Task: s.task, Title: s.heading.name, Host: m.Host, Vars: s.vars, Rescued: s.rescues,
 		Check: s.options.Vars.Check || m.input != nil && m.input.Check,
 		Item:  func(item *taskrun.Result) { s.reportItem(m, item) },
 	})
@@ -201,9 +201,9 @@ func (s *step) spread(hosts []*member, results []*taskrun.Result) {
 			s.giveUp(m)
 		}
 	}
-	if s.strategy == "linear" && s.exceeded() && !s.batch.over {
-		s.warn(s.Play.Place, "more hosts have failed than max_fail_percentage allows, so the run ends")
-		s.batch.over = true
+	if s.strategy == "linear" && s.exceeded() && !s.isBatchOver {
+		s.warn(s.play.Place, "more hosts have failed than max_fail_percentage allows, so the run ends")
+		s.isBatchOver = true
 		for _, m := range s.members {
 			s.giveUp(m)
 		}

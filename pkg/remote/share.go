@@ -42,3 +42,11 @@ func (s Share) of(total int) int {
 	}
 	return s.amount
 }
+
+// IsExceededBy reports whether failures have passed the share: N in all, or N% of a batch.
+func (s Share) IsExceededBy(inAll, inBatch, batchSize int) bool {
+	if s.isPercent {
+		return inBatch > s.of(batchSize)
+	}
+	return s.isGiven && inAll > s.amount
+}

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ansible.plugins.callback import CallbackBase  # type: ignore[import-not-found]
+from ansible.plugins.callback import CallbackBase
 
 
 class CallbackModule(CallbackBase):  # type: ignore[misc]
@@ -29,7 +29,9 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             status = "unreachable"
         task = event.task
         title = task.get_name().replace(task.name, event.task_name) if task.name else task.get_name()  # rendered
-        self.emit(host=event.host.name, play=self.play, task=title, module=task.action, status=status, result=result, **item)
+        self.emit(
+            host=event.host.name, play=self.play, task=title, module=task.action, status=status, result=result, **item
+        )
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self.play = play.get_name()

@@ -153,7 +153,7 @@ func (x *expander) setup(e entry, c Context) error {
 		return err
 	}
 	validation, err := x.playValidation(e, c)
-	x.play.Setup = append(gathering, validation...)
+	x.play.Setup = slices.Concat(gathering, validation)
 	return err
 }
 

@@ -80,7 +80,7 @@ func (c *call) reboot(o *argspec.Options) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	if jobs.reboot.Access.Or(jobs.reboot.Defaults).Connection.Type == "local" {
+	if jobs.reboot.Or(jobs.reboot.Defaults).Connection.Type == "local" {
 		return rebootFailure(errors.New("over a local connection this would reboot the controller"), false), nil
 	}
 	if c.run.Check {

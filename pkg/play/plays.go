@@ -17,7 +17,7 @@ import (
 // playRun is a play in progress, with its own keywords rendered.
 type playRun struct {
 	*run
-	*playbook.Play
+	play     *playbook.Play
 	title    string
 	answers  *scope.Layer // to vars_prompt
 	strategy string
@@ -25,19 +25,19 @@ type playRun struct {
 	forces   bool    // force_handlers
 	maxFail  float64 // percent
 
-	all     *value.List     // ansible_play_hosts_all
-	present *value.List     // ansible_play_hosts; nil when it must be worked out again
-	listed  map[string]bool // the same as a set, once a host is added
-	left    map[string]bool
-	over    bool // by end_play
+	all        *value.List     // ansible_play_hosts_all
+	present    *value.List     // ansible_play_hosts; nil when it must be worked out again
+	listed     map[string]bool // the same as a set, once a host is added
+	left       map[string]bool
+	isPlayOver bool // by end_play
 }
 
 // runPlay runs a play in batches, and reports whether later plays may run.
 func (r *run) runPlay(play *playbook.Play) bool {
-	p := &playRun{run: r, Play: play, left: map[string]bool{}}
+	p := &playRun{run: r, play: play, left: map[string]bool{}}
 	batches, err := p.prepare()
 	if r.interrupted() {
-		p.reportNotRun(slices.Concat(batches...))
+		p.reportNotRun(slices.Concat(batches...), interruption)
 		return true
 	}
 	if r.abort(err) {
@@ -50,12 +50,17 @@ func (r *run) runPlay(play *playbook.Play) bool {
 	for i, names := range batches {
 		b := p.newBatch(names)
 		goOn := b.runAll()
+		r.downInAll += b.newlyDown
 		if r.interrupted() {
 			unfinished := namesOf(filter(b.members, func(m *member) bool { return m.cutShort }))
-			p.reportNotRun(slices.Concat(unfinished, slices.Concat(batches[i+1:]...)))
+			p.reportNotRun(slices.Concat(unfinished, slices.Concat(batches[i+1:]...)), interruption)
 			return true // so that the hosts of later plays are reported too
 		}
-		if !goOn || p.over {
+		if r.MaxFail.IsExceededBy(r.downInAll, b.newlyDown, len(names)) {
+			p.reportNotRun(slices.Concat(batches[i+1:]...), "more hosts have failed than --max-fail allows")
+			return false
+		}
+		if !goOn || p.isPlayOver {
 			return goOn
 		}
 	}
@@ -71,7 +76,7 @@ func (p *playRun) prepare() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.title = p.Title(k.Scope)
+	p.title = p.play.Title(k.Scope)
 	matched, ordered, err := p.hostsOf(k)
 	if err != nil {
 		return nil, err
@@ -81,20 +86,24 @@ func (p *playRun) prepare() ([][]string, error) {
 	p.gathers = k.Bool("gather_facts", true)
 	p.forces = k.Bool("force_handlers", p.options.ForceHandlers)
 	if p.maxFail, err = percentage(k.Value("max_fail_percentage")); err != nil {
-		return nil, p.Place.Errorf("max_fail_percentage: %w", err)
+		return nil, p.play.Place.Errorf("max_fail_percentage: %w", err)
 	}
-	batches, err := split(ordered, k.Texts("serial"))
+	sizes := k.Texts("serial")
+	if given, _ := p.Serial.MarshalText(); len(given) > 0 {
+		sizes = []string{string(given)}
+	}
+	batches, err := split(ordered, sizes)
 	if err != nil {
-		return nil, p.Place.Errorf("serial: %w", err)
+		return nil, p.play.Place.Errorf("serial: %w", err)
 	}
 	return batches, k.Err
 }
 
 // reader renders the play's keywords, for which there is no host.
 func (p *playRun) reader() (*playbook.Reader, error) {
-	variables := p.variables(p.Public)
+	variables := p.variables(p.play.Public)
 	s, err := p.world.Scope("", &variables)
-	return &playbook.Reader{Keywords: p.Keywords, Scope: s}, err
+	return &playbook.Reader{Keywords: p.play.Keywords, Scope: s}, err
 }
 
 // hostsOf returns a play's hosts as the inventory lists them, and in the play's own order.
@@ -166,13 +175,15 @@ func batchSize(size string, total int) (int, error) {
 	return int(n), nil
 }
 
-// reportNotRun gives a failed result to each host that an interruption left with tasks to do.
-func (p *playRun) reportNotRun(names []string) {
+const interruption = "the run was interrupted"
+
+// reportNotRun gives a failed result to each host that is left with tasks to do.
+func (p *playRun) reportNotRun(names []string, cause string) {
 	for _, name := range names {
 		if h := p.host(name); !h.failed && !h.unreachable {
 			h.failed = true
 			h.Failed++
-			outcome := record.Failure("the run was interrupted, and the remaining tasks were not run")
+			outcome := record.Failure(cause + ", so the remaining tasks were not run")
 			outcome.Result.Set("not_run", true)
 			p.abort(p.Result(p.newRecord(h, "", "", outcome)))
 		}
