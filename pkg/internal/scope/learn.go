@@ -22,6 +22,22 @@ func (w *World) SetFacts(host string, reported *value.Dict) {
 	})
 }
 
+// WithFacts returns a child that has facts which the world is yet to learn, for the rest of the
+// task that they came from.
+func (s *Scope) WithFacts(reported *value.Dict) *Scope {
+	child, h := s.child(), *s.host
+	if h.facts != nil {
+		reported = s.world.files.Combine(h.facts.reported, reported)
+	}
+	h.facts, child.host = newFacts(reported), &h
+	for i, r := range child.stack.rungs {
+		if r.rank == rankFacts {
+			child.stack.rungs[i].Scope = factVariables{h.facts, s.world.injectsFacts}
+		}
+	}
+	return child
+}
+
 // ClearFacts forgets a host's facts.
 func (w *World) ClearFacts(host string) {
 	w.learn(host, func(l *learnt) { l.facts = nil })

@@ -151,17 +151,13 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			}
 		}
 		began, vars := time.Now(), l.variables(i)
-		s := base.With(carried).With(vars)
-		result := e.once(s, vars)
+		result := e.once(base.With(carried).With(vars), vars)
 		result.Result.Update(vars)
 		for j := range result.Inclusions {
 			result.Inclusions[j].Key += identities[i]
 		}
 		for _, lesson := range result.lessons {
-			lesson.preview(carried, s)
-			if lesson.included != nil && lesson.host == "" {
-				base = base.WithDefinitions(lesson.included)
-			}
+			base = lesson.preview(base, carried)
 		}
 		if e.Task.Register != "" {
 			carried.Set(e.Task.Register, result.Result)

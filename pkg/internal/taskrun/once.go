@@ -207,11 +207,11 @@ func succeededStatus(result *value.Dict) record.Status {
 // holds evaluates conditions that may look at the task's own result.
 func (c *call) holds(keyword string, result *value.Dict) (bool, error) {
 	data := &value.Dict{}
-	c.lesson.preview(data, c.run.Scope)
+	s := c.lesson.preview(c.run.Scope, data)
 	if c.Task.Register != "" {
 		data.Set(c.Task.Register, result.Clone())
 	}
-	k := playbook.Reader{Keywords: c.Task.Keywords, Scope: c.run.Scope.With(data)}
+	k := playbook.Reader{Keywords: c.Task.Keywords, Scope: s.With(data)}
 	holds, _, err := k.Holds(keyword)
 	return holds, err
 }

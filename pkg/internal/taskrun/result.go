@@ -1,8 +1,6 @@
 package taskrun
 
 import (
-	"strings"
-
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -124,29 +122,18 @@ func (r *Result) teach(world *scope.World, l lesson, hosts []string) {
 	}
 }
 
-// preview adds to data what the host's next task would see of a lesson.
-// The rest of the same task sees it that way: its conditions, and its later items.
-func (l lesson) preview(data *value.Dict, s *scope.Scope) {
+// preview lets the rest of the same task see a lesson: its conditions, and its later items.
+// What set_fact assigned goes into data, so that a long loop does not pile up scopes.
+func (l lesson) preview(s *scope.Scope, data *value.Dict) *scope.Scope {
 	if l.host != "" {
-		return
+		return s
 	}
 	data.Update(l.assigned)
-	if l.facts.Len() == 0 {
-		return
+	if l.facts.Len() > 0 {
+		s = s.WithFacts(l.facts)
 	}
-	known, _, _ := s.Get("ansible_facts")
-	namespaced, _ := known.(*value.Dict)
-	namespaced = namespaced.Clone()
-	for name, v := range l.facts.All() {
-		if name != "ansible_local" {
-			namespaced.Set(strings.TrimPrefix(name, "ansible_"), v)
-		} else {
-			namespaced.Set(name, v)
-		}
-		// A host's word replaces only its own earlier word, never something that the user defined.
-		if _, isFact := s.Fact(strings.TrimPrefix(name, "ansible_")); (isFact || !s.Has(name)) && !record.IsAccessVariable(name) {
-			data.Set(name, v)
-		}
+	if l.included != nil {
+		s = s.WithDefinitions(l.included)
 	}
-	data.Set("ansible_facts", namespaced)
+	return s
 }
