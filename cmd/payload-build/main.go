@@ -55,7 +55,7 @@ func main() {
 }
 
 func (c *command) Run(s *cli.Session) error {
-	stage := &stage{command: c}
+	stage := &stage{command: c, log: s.Log}
 	options, err := c.options(s, stage)
 	if err != nil {
 		return err

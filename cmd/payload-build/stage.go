@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
@@ -22,6 +24,9 @@ type stage struct {
 	stream *vars.Stream
 	task   *payload.Task
 	run    payload.Run // all but the host's scope
+
+	log           *slog.Logger
+	becomeWarning sync.Once
 }
 
 func (s *stage) act(host *record.Record) (*record.Record, error) {
@@ -39,6 +44,7 @@ func (s *stage) act(host *record.Record) (*record.Record, error) {
 	}
 	job, outcome, err := s.build(run)
 	if job != nil && s.Emit != "" {
+		s.warnOfBecome(job)
 		if err = emit(s.Emit, host.Host, job); err == nil {
 			return nil, nil
 		}
@@ -127,6 +133,12 @@ func (s *stage) finish(r *record.Record, outcome record.Outcome, secret bool) *r
 func markSecret(r *record.Record, name string) {
 	if !slices.Contains(r.Secret, name) {
 		r.Secret = append(slices.Clip(r.Secret), name)
+	}
+}
+
+func (s *stage) warnOfBecome(job *record.Job) {
+	if become := job.Or(job.Defaults).Become.Enabled; become != nil && *become {
+		s.becomeWarning.Do(func() { s.log.Warn("an emitted script does not become another user; start it with sudo") })
 	}
 }
 

@@ -79,11 +79,11 @@ func buildCopy(s *step) error {
 		}
 		return p.run("file", path)
 	}
-	origin, prefix := path, filepath.Base(path)
+	origin, prefix := path, filepath.Base(path)+"/"
 	if strings.HasSuffix(src, "/") {
 		origin, prefix = path+"/", ""
 	} else if filepath.Base(src) == "." && !filepath.IsAbs(src) {
-		origin, prefix = path+"/.", ""
+		origin, prefix = path+"/.", "./"
 	}
 	if err := p.addTree(path, prefix, []fs.FileInfo{info}); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 		return err
 	}
 	for _, entry := range entries {
-		path, relative := filepath.Join(dir, entry.Name()), filepath.Join(prefix, entry.Name())
+		path, relative := filepath.Join(dir, entry.Name()), prefix+entry.Name()
 		info, err := os.Stat(path)
 		isAncestor := func(ancestor fs.FileInfo) bool { return os.SameFile(ancestor, info) }
 		switch {
@@ -136,7 +136,7 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 		case err != nil:
 		case info.IsDir():
 			p.folders = append(p.folders, relative)
-			err = p.addTree(path, relative, append(slices.Clip(ancestors), info))
+			err = p.addTree(path, relative+"/", append(slices.Clip(ancestors), info))
 		default:
 			err = p.addPath(path, relative, info)
 		}

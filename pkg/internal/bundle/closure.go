@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -174,21 +173,10 @@ func (c *closure) findUtility(name string) (*member, error) {
 	collection, relative, _ := splitUtility(name)
 	path := strings.ReplaceAll(relative, ".", "/")
 	if strings.HasPrefix(name, coreUtils) {
-		for i, folder := range append(slices.Clip(c.custom), c.finder.Core().Join("module_utils")) {
-			if m, err := c.read(name, folder.Join(path)); m != nil || err != nil {
-				if m != nil {
-					m.core = i == len(c.custom)
-				}
-				return m, err
-			}
-		}
-		if m := c.members[parentOf(name)]; m != nil && !m.isPackage {
-			return nil, nil // an attribute, which is not worth a look at the routing
+		if m, err := c.readCore(name, path); m != nil || err != nil {
+			return m, err
 		}
 		return c.redirect(name, collection, relative)
-	}
-	if collection == collections.Builtin {
-		return alias(name, coreUtils+"."+relative), nil
 	}
 	dir, installed := c.finder.Installation.Dir(collection)
 	if c.inputs.Collections[collection] = dir; !installed {
@@ -201,6 +189,20 @@ func (c *closure) findUtility(name string) (*member, error) {
 	m, err := c.read(name, file)
 	if m == nil && err == nil && c.exists(file) { // in a collection, any folder is a package
 		m = &member{name: name, isPackage: true}
+	}
+	return m, err
+}
+
+// readCore returns a utility from the custom folders, or else from ansible-core, or nil.
+func (c *closure) readCore(name, path string) (*member, error) {
+	for _, folder := range c.custom {
+		if m, err := c.read(name, folder.Join(path)); m != nil || err != nil {
+			return m, err
+		}
+	}
+	m, err := c.read(name, c.finder.Core().Join("module_utils/"+path))
+	if m != nil {
+		m.core = true
 	}
 	return m, err
 }

@@ -69,12 +69,20 @@ def launch(folder: str, library: str, args: Dict[str, Any]) -> None:
     importlib.import_module(JOB["payload"]["entry"]).main(task)
 
 
+def run_shell(folder: str, shell: Dict[str, Any]) -> None:
+    for file in JOB.get("files", []):
+        os.chmod(unpack_file(file["name"], folder), 0o700)
+    os.environ["FLEETPIPE_FILES"] = folder
+    done = subprocess.run(shell["command"], shell=True, stdout=subprocess.PIPE if "answers" in shell else None)
+    if done.stdout:
+        answer = shell["answers"].get(done.stdout.splitlines()[-1].decode(errors="replace"))
+        sys.stdout.buffer.write(json.dumps(answer).encode() + b"\n" if answer else done.stdout)
+    sys.exit(done.returncode)
+
+
 def run(folder: str) -> None:
     if "shell" in JOB:
-        for file in JOB.get("files", []):
-            os.chmod(unpack_file(file["name"], folder), 0o700)
-        os.environ["FLEETPIPE_FILES"] = folder
-        sys.exit(subprocess.call(JOB["shell"]["command"], shell=True))
+        run_shell(folder, JOB["shell"])
     library = os.path.join(folder, ".payload.zip")
     with open(library, "wb") as archive:
         archive.write(base64.b64decode(ZIP))
