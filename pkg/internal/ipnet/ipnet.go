@@ -163,18 +163,22 @@ func Merge(nets []Net) (merged []Net) {
 		return cmp.Or(a.First().Compare(b.First()), a.Bits()-b.Bits())
 	}) {
 		for len(merged) > 0 {
-			previous := merged[len(merged)-1]
-			parent := From(n.Addr(), n.Bits()-1)
-			if previous.Covers(n) {
-				n = previous.Network()
-			} else if previous.Bits() == n.Bits() && parent.Covers(previous) {
-				n = parent.Network()
-			} else {
+			both, ok := join(merged[len(merged)-1], n)
+			if !ok {
 				break
 			}
-			merged = merged[:len(merged)-1]
+			merged, n = merged[:len(merged)-1], both
 		}
 		merged = append(merged, n)
 	}
 	return merged
+}
+
+// join returns the network that is exactly a and b together, if there is one. b does not start before a.
+func join(a, b Net) (Net, bool) {
+	if a.Covers(b) {
+		return a.Network(), true
+	}
+	parent := From(b.Addr(), b.Bits()-1)
+	return parent.Network(), a.Bits() == b.Bits() && parent.Covers(a)
 }

@@ -46,16 +46,16 @@ func lex(source string) (tokens []token, err error) {
 
 // nextToken returns a size of 0 for what is no token.
 func nextToken(text string) (token, int) {
-	switch first := text[:1]; {
-	case strings.Contains(letters, first):
+	switch first := rune(text[0]); {
+	case strings.ContainsRune(letters, first):
 		size := len(text) - len(strings.TrimLeft(text, letters+digits))
 		return token{kind: nameToken, value: text[:size]}, size
-	case strings.Contains(digits+"-", first):
+	case strings.ContainsRune(digits+"-", first):
 		size := len(text) - len(strings.TrimLeft(text[1:], digits))
 		if n, err := strconv.Atoi(text[:size]); err == nil {
 			return token{kind: numberToken, value: n}, size
 		}
-	case strings.Contains("\"'`", first):
+	case strings.ContainsRune("\"'`", first):
 		return quoted(text)
 	}
 	for operator := range strings.FieldsSeq("[] [? || && <= >= == != . * [ ] { } ( ) , : @ & | ! < >") {

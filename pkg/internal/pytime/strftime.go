@@ -56,7 +56,7 @@ func expand(format string, t time.Time, override func(directive string) (string,
 		case ok:
 			out = append(out, text...)
 		case letter == "" || width > maxWidth || strings.Contains(directive, ":") ||
-			!strings.Contains("aAbBcCdDeFgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%", letter[:1]):
+			!strings.ContainsRune("aAbBcCdDeFgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%", rune(letter[0])):
 			out = append(out, directive...)
 		default:
 			out = timefmt.AppendFormat(out, t, format[:len(format)-len(afterWidth)]+letter[:1])
