@@ -162,7 +162,8 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		if e.Task.Register != "" {
 			carried.Set(e.Task.Register, result.Result)
 		}
-		stop := e.control(result, l.items.Items[i], base.With(carried).With(vars))
+		s := base.With(carried).With(vars)
+		stop := e.control(result, l.items.Items[i], s)
 		result.Module, result.Duration = e.Task.ModuleFor(s), time.Since(began)
 		e.Item(result)
 		if results = append(results, result); stop {
