@@ -180,9 +180,9 @@ func (o *output) finishText() string {
 	return text
 }
 
-// collect returns what print prints, as the value of a macro or a block.
-func (s *Session) collect(print func(out *output) error) (any, error) {
+// collect returns what run prints, as the value of a macro or a block.
+func (s *Session) collect(run func(out *output) error) (any, error) {
 	out := s.newOutput()
-	err := print(&out)
+	err := run(&out)
 	return undefinedAsValue(out.finish(), err)
 }

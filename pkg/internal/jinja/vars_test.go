@@ -31,7 +31,7 @@ func TestErrorsNameTheRootCause(t *testing.T) {
 		{"out: '{{ a | upper }}'\na: '{{ 1 + [] }}'", "vars.yml:2: cannot apply + to int and list", ""},
 		{"out: '{{ 1 + }}'", "vars.yml:1: bad template: expected an expression, but found the end of the tag", ""},
 		{"out: '{% for x in y %}{% endif %}'", `vars.yml:1: bad template: unexpected tag "endif" inside for, which goes on with else or endfor`, ""},
-		{"out: '{{ 1 | defualt }}'", `vars.yml:1: unknown filter "defualt"`, `did you mean "default"?`},
+		{"out: '{{ 1 | dfeault }}'", `vars.yml:1: unknown filter "dfeault"`, `did you mean "default"?`},
 		{"out: '{{ 1 is defind }}'", `vars.yml:1: unknown test "defind"`, `did you mean "defined"?`},
 		{"out: '{{ 1 | ipaddr }}'", `vars.yml:1: unknown filter "ipaddr"`, `did you mean "ansible.utils.ipaddr"?`},
 		{`out: '{{ q("flie") }}'`, `vars.yml:1: unknown lookup "flie"`, `did you mean "file"?`},
