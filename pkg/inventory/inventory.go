@@ -75,11 +75,12 @@ func Load(o Options) (*Inventory, error) {
 		}
 	}
 	o.PlaybookDir = cmp.Or(o.PlaybookDir, o.Config.Path(ansiblecfg.Defaults("playbook_dir", "ANSIBLE_PLAYBOOK_DIR", "")))
-	if o.PlaybookDir == "" && !o.Export {
-		o.PlaybookDir = "."
+	playbookDir := o.PlaybookDir
+	if playbookDir == "" && !o.Export {
+		playbookDir = "."
 	}
 	db, err := hostload.Load(hostload.Options{
-		Sources: o.Sources, Salt: saltFiles, PlaybookDir: o.PlaybookDir, ScriptTimeout: o.ScriptTimeout,
+		Sources: o.Sources, Salt: saltFiles, PlaybookDir: playbookDir, ScriptTimeout: o.ScriptTimeout,
 		Config: o.Config, Keys: o.Keys, Stdin: cmp.Or[io.Reader](o.Stdin, os.Stdin), Log: o.Log,
 	})
 	if err != nil {

@@ -181,7 +181,7 @@ func (inv *Inventory) exportedEntry(group *hostdb.Group) (*value.Dict, error) {
 }
 
 func (inv *Inventory) groupVars(group *hostdb.Group) (*value.Dict, error) {
-	vars, err := inv.db.GroupVars(group)
+	vars, err := inv.db.GroupVars(group, inv.options.PlaybookDir != "")
 	if err == nil && group.Priority != 1 {
 		vars.Set(hostdb.PriorityVariable, group.Priority)
 	}

@@ -64,7 +64,8 @@ func (w *objectWriter) merge(shared, own *value.Dict) ([]member, error) {
 		return nil, err
 	}
 	added, err := w.membersOf(own)
-	merged := append(w.scratch[:0], inherited...)
+	merged := w.scratch[:0]
+	merged = append(merged, inherited...)
 	for _, m := range added {
 		if i, found := w.position(merged, shared, m.name); found {
 			merged[i] = m

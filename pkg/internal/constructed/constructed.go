@@ -152,7 +152,10 @@ func (p *Plugin) composeVars(host *hostdb.Host, scope *hostScope) error {
 			continue
 		}
 		composed := value.DictOf(r.name, markMadeText(result.Value, value.Str(r.expression), scope.definitions))
-		p.Builder.SetHostVars(host, hostdb.Layer{File: r.place.File, Line: r.place.Line, Vars: composed, Vaulted: result.Secret})
+		layer := hostdb.Layer{File: r.place.File, Line: r.place.Line, Vars: composed, Vaulted: result.Secret}
+		if _, err := p.Builder.SetVarsByName(host, layer); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -176,6 +176,16 @@ func (b Builder) SetHostVars(host *Host, layer Layer) {
 	}
 }
 
+// SetVarsByName is SetHostVars as Ansible's own sources do it: if a group already has the host's
+// name, the variables go to the group, and toGroup is true.
+func (b Builder) SetVarsByName(host *Host, layer Layer) (toGroup bool, err error) {
+	if group := b.inv.groupsByName[host.Name]; group != nil && layer.Vars.Len() > 0 {
+		return true, b.SetGroupVars(group, layer)
+	}
+	b.SetHostVars(host, layer)
+	return false, nil
+}
+
 // SetGroupVars adds a layer on top of what sources have said about a group.
 func (b Builder) SetGroupVars(group *Group, layer Layer) error {
 	if priority, isSet := layer.Vars.Get(PriorityVariable); isSet {

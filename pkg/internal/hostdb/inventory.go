@@ -25,7 +25,7 @@ const (
 	Ungrouped = "ungrouped"
 )
 
-// PriorityVariable, in an inventory source, orders groups of equal depth.
+// PriorityVariable orders groups of equal depth, if an inventory source sets it.
 const PriorityVariable = "ansible_group_priority"
 
 // Host is one host of an inventory.

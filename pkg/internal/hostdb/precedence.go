@@ -249,10 +249,14 @@ func secretNames(layers []*Layer, mergeHashes bool) []string {
 }
 
 // GroupVars returns what is said of one group itself, without what it inherits.
-func (inv *Inventory) GroupVars(group *Group) (*value.Dict, error) {
+func (inv *Inventory) GroupVars(group *Group, withPlaybook bool) (*value.Dict, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	layers, err := collect([]*Group{group}, inv.everyFolder())
+	folders := inv.folders
+	if withPlaybook {
+		folders = inv.everyFolder()
+	}
+	layers, err := collect([]*Group{group}, folders)
 	return Merge(layers, inv.settings.MergeHashes), err
 }
 

@@ -35,10 +35,10 @@ func (l *loader) declare(group *hostdb.Group, d declaration) error {
 	for i := 0; err == nil && i < len(names); i++ {
 		err = l.addHost(group, names[i], port, d)
 	}
-	if err != nil {
+	if _, isPlaced := diag.PlaceOf(err); err != nil && !isPlaced {
 		return d.place().Wrap(err)
 	}
-	return nil
+	return err
 }
 
 func (l *loader) addHost(group *hostdb.Group, name string, port int, d declaration) error {
@@ -53,8 +53,15 @@ func (l *loader) addHost(group *hostdb.Group, name string, port int, d declarati
 		l.SetHostVars(host, portLayer)
 	}
 	l.Join(group, host)
-	l.SetHostVars(host, d.vars)
-	return nil
+	return l.setVars(host, d.vars, d.place)
+}
+
+func (l *loader) setVars(host *hostdb.Host, vars hostdb.Layer, place func() diag.Place) error {
+	toGroup, err := l.SetVarsByName(host, vars)
+	if toGroup {
+		l.warn(place(), "%s is both a host and a group, so the host's variables go to the group; rename one of them", host)
+	}
+	return err
 }
 
 // checkOddName catches the slips that Ansible takes for a host's name. An alias may be anything.

@@ -43,6 +43,10 @@ func (l *loader) readListing(in *input, top *value.Dict, askHost func(name strin
 			return in.at(0).Wrap(err)
 		}
 	}
+	return r.addVars(askHost)
+}
+
+func (r *listingReader) addVars(askHost func(name string) (any, error)) error {
 	for _, host := range r.hosts {
 		answer, err := askHost(host.Name)
 		if err != nil {
@@ -50,9 +54,13 @@ func (l *loader) readListing(in *input, top *value.Dict, askHost func(name strin
 		}
 		vars, isMapping := answer.(*value.Dict)
 		if !isMapping {
-			return in.at(0).Errorf("the variables of the host %s must be a mapping, not %s", host, kindOf(answer))
+			return r.in.at(0).Errorf("the variables of the host %s must be a mapping, not %s", host, kindOf(answer))
 		}
-		l.SetHostVars(host, in.layer(vars))
+		if r.in.path == "" { // a listing on a stream is the result of a merge, to be taken as it is
+			r.SetHostVars(host, r.in.layer(vars))
+		} else if err := r.setVars(host, r.in.layer(vars), func() diag.Place { return r.in.at(0) }); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -84,6 +84,7 @@ func TestSlipsKeepAnsiblesValueAndWarn(t *testing.T) {
 		{"oak pw=ab#cd n=1", "{'pw': 'ab'}", "hosts:1: the # in pw starts a comment"},
 		{"oak\n[all:vars]\npw=12#cd", "{'pw': 12}", "hosts:3: the # in pw starts a comment"},
 		{"oak\n2001:db8::1.2222", "{}", "hosts:2: 2001:db8::1.2222 is read as a name with no port"},
+		{"[db]\noak\ndb a=1", "{'a': 1}", "hosts:3: db is both a host and a group"},
 		{"oak\nport=22", "{}", "hosts:2: a host's name holds ="},
 	} {
 		project(t, "hosts", c[0])
