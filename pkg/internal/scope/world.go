@@ -105,9 +105,10 @@ func (w *World) newEngine() *jinja.Engine {
 	library := filters.Library()
 	library.Lookups = lookups.New(w.lookupOptions())
 	return jinja.NewEngine(jinja.Options{
-		Library: library,
-		Log:     w.files.log,
-		Reuse:   !w.Explaining,
+		Library:    library,
+		Log:        w.files.log,
+		Reuse:      !w.Explaining,
+		Extensions: w.files.config.List(ansiblecfg.Defaults("jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", "")),
 		Decrypt: func(sealed value.Sealed) (string, error) {
 			plain, err := w.files.keys.Decrypt([]byte(sealed))
 			return string(plain), err
