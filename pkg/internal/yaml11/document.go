@@ -80,8 +80,10 @@ func Text(raw []byte, file string, keys *vault.Keyring) (text []byte, vaulted bo
 // Parse loads text that holds one document. Text with none gives nil.
 func Parse(text []byte, file string, o Options) (any, error) {
 	document := &Document{File: file}
-	err := document.parse(text, o)
-	return document.Value, err
+	if err := document.parse(text, o); err != nil {
+		return nil, err
+	}
+	return document.Value, nil
 }
 
 // ParseAll loads every document of a YAML stream.

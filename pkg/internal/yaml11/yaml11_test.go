@@ -113,6 +113,7 @@ func FuzzParse(f *testing.F) {
 	for text := range loads {
 		f.Add([]byte(text))
 	}
+	f.Add([]byte("[0000-00-00]"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		v, err := Parse(text, "f", Options{})
 		if _, isPlaced := diag.PlaceOf(err); err != nil && !isPlaced {
