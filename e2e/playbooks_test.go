@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -106,11 +107,9 @@ func (c *playbookCase) runAnsible() playbookRun {
 	if last := len(run.events) - 1; last >= 0 && run.events[last].Has("recap") {
 		counts := value.Field[*value.Dict](run.events[last], "recap")
 		for _, host := range slices.Sorted(slices.Values(counts.Names())) {
-			line := host + " :"
-			for _, name := range []string{"ok", "changed", "unreachable", "failures", "skipped", "rescued", "ignored"} {
-				line += fmt.Sprintf(" %s=%d", name, value.Field[int](value.Field[*value.Dict](counts, host), name))
-			}
-			run.recap = append(run.recap, strings.Replace(line, "failures", "failed", 1))
+			run.recap = append(run.recap, recapLine(host, func(column string) int {
+				return value.Field[int](value.Field[*value.Dict](counts, host), strings.Replace(column, "failed", "failures", 1))
+			}))
 		}
 		run.events = run.events[:last]
 	}
@@ -125,8 +124,47 @@ func (c *playbookCase) runOurs() playbookRun {
 		for line := range strings.Lines(recap) {
 			run.recap = append(run.recap, strings.Join(strings.Fields(line), " "))
 		}
+		if counted := recount(run.events); !slices.Equal(counted, run.recap) {
+			c.t.Errorf("the records add up to %q, but the recap says %q", counted, run.recap)
+		}
 	}
 	return run
+}
+
+// recount works out the recap from the records that have no item.
+func recount(records []*value.Dict) (recap []string) {
+	counts := map[string]map[string]int{}
+	for _, r := range slices.DeleteFunc(slices.Clone(records), func(r *value.Dict) bool { return r.Has("item") }) {
+		host, column := value.Field[string](r, "host"), value.Field[string](r, "status")
+		if counts[host] == nil {
+			counts[host] = map[string]int{}
+		}
+		switch {
+		case r.Has("rescued"):
+			column = "rescued"
+		case r.Has("ignored"):
+			counts[host]["ignored"]++
+			column = "ok"
+		case column == "changed":
+			column = "ok"
+		}
+		counts[host][column]++
+		if column == "ok" && value.Field[bool](value.Field[*value.Dict](r, "result"), "changed") {
+			counts[host]["changed"]++
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(counts)) {
+		recap = append(recap, recapLine(host, func(column string) int { return counts[host][column] }))
+	}
+	return recap
+}
+
+func recapLine(host string, count func(column string) int) string {
+	line := host + " :"
+	for _, column := range []string{"ok", "changed", "unreachable", "failed", "skipped", "rescued", "ignored"} {
+		line += fmt.Sprintf(" %s=%d", column, count(column))
+	}
+	return line
 }
 
 func (c *playbookCase) runProgram(line string) playbookRun {
