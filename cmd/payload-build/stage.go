@@ -36,17 +36,23 @@ func (s *stage) act(host *record.Record) (*record.Record, error) {
 	if err := checkInput(host); err != nil {
 		return nil, err
 	}
+	var next *record.Record
+	err := s.stream.Using(host, func(scope *vars.Scope) error {
+		next = s.convert(host, scope)
+		return nil
+	})
+	return next, err
+}
+
+// convert returns the record to print for a host, or nil if its job went into a script.
+func (s *stage) convert(host *record.Record, scope *vars.Scope) *record.Record {
 	run := s.run
-	run.Check = run.Check || host.Check
-	var err error
-	if run.Scope, err = s.stream.Scope(host); err != nil {
-		return nil, err
-	}
+	run.Scope, run.Check = scope, run.Check || host.Check
 	job, outcome, err := s.build(run)
 	if job != nil && s.Emit != "" {
 		s.warnOfBecome(job)
 		if err = emit(s.Emit, host.Host, job); err == nil {
-			return nil, nil
+			return nil
 		}
 		job = nil
 	}
@@ -56,13 +62,13 @@ func (s *stage) act(host *record.Record) (*record.Record, error) {
 	next := s.carry(host)
 	next.Job = cmp.Or(job, &record.Job{Task: s.Module, Module: s.Module, Check: run.Check, NoLog: run.NoLog})
 	next.Job.Register = s.Register
-	if run.Scope.UsedSecret() && s.Register != "" {
+	if scope.UsedSecret() && s.Register != "" {
 		markSecret(next, s.Register)
 	}
 	if job != nil {
-		return next, nil
+		return next
 	}
-	return s.finish(next, outcome, run.Scope.UsedSecret()), nil
+	return s.finish(next, outcome, scope.UsedSecret())
 }
 
 func checkInput(r *record.Record) error {

@@ -16,11 +16,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	scope, err := stream.Scope(host)
-	if err != nil {
-		log.Fatal(err)
-	}
-
 	builder, err := payload.NewBuilder(payload.Options{})
 	if err != nil {
 		log.Fatal(err)
@@ -29,10 +24,15 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	job, _, err := task.Build(payload.Run{Scope: scope})
+	err = stream.Using(host, func(scope *vars.Scope) error {
+		job, _, err := task.Build(payload.Run{Scope: scope})
+		if err == nil {
+			fmt.Println(job.Shell.Command, "on port", job.Connection.Port)
+		}
+		return err
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(job.Shell.Command, "on port", job.Connection.Port)
 	// Output: echo web1 on port 2222
 }

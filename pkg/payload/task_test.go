@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -45,11 +46,15 @@ func scopeOf(t testing.TB, variables string, facts ...any) *vars.Scope {
 	if err != nil {
 		t.Fatal(err)
 	}
-	scope, err := stream.Scope(host)
+	world, err := stream.World()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return scope
+	result, err := world.Scope(host.Host, &scope.Task{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
 }
 
 func prepare(t testing.TB, b *Builder, module, args string) *Task {

@@ -76,8 +76,9 @@ type RenderError struct {
 func (e *RenderError) Error() string { return e.Err.Error() }
 func (e *RenderError) Unwrap() error { return e.Err }
 
-// Using calls use with the variables that [Stream.Scope] gives, which it must not keep. In return,
-// what one host renders through hostvars is not rendered again for the next.
+// Using calls use with the variables of a record from [Stream.All]. It must not keep them: in return,
+// what one host renders through hostvars is not rendered again for the next. What the options
+// define is written into the record, so that it reaches later stages.
 func (s *Stream) Using(r *record.Record, use func(*Scope) error) error {
 	return s.using(r, true, use)
 }

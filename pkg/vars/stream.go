@@ -2,7 +2,7 @@
 //
 // A [Stream] reads host records and adds roles, vars files, a playbook, facts and extra vars in
 // Ansible's order of precedence. [Stream.Resolve] renders a record's templates into it, and
-// [Stream.Scope] renders anything else on demand. The inventory is loaded again only when a
+// [Stream.Using] renders anything else on demand. The inventory is loaded again only when a
 // template first uses groups or hostvars.
 package vars
 
@@ -182,13 +182,6 @@ func (s *Stream) meet(r *record.Record) error {
 		from.world.Meet(r)
 	}
 	return err
-}
-
-// Scope returns the variables of a record from [Stream.All]. What the options define is written
-// into the record, so that it reaches later stages.
-func (s *Stream) Scope(r *record.Record) (*Scope, error) {
-	variables, _, err := s.scope(r, true)
-	return variables, err
 }
 
 func (s *Stream) scope(r *record.Record, fold bool) (*Scope, *origin, error) {

@@ -187,7 +187,13 @@ func TestFlagsRenewWhatAssumedNone(t *testing.T) {
 	next, stop := iter.Pull2(second.All())
 	defer stop()
 	r, _, _ := next()
-	expect(t, must(second.Scope(r)), "who", "bob")
+	err := second.Using(r, func(s *vars.Scope) error {
+		expect(t, s, "who", "bob")
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func BenchmarkResolve(b *testing.B) {
