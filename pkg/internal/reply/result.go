@@ -3,6 +3,7 @@ package reply
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -69,8 +70,29 @@ func findJSON(text string) (result *value.Dict, junk string, err error) {
 		return nil, "", errors.New("No end of json char found")
 	}
 	parsed, err := value.ParseJSON(strings.TrimSpace(text[start:end]))
+	if nestsDeeper(parsed, maxNesting) {
+		return nil, "", fmt.Errorf("the result is nested deeper than the limit of %d", maxNesting)
+	}
 	result, _ = parsed.(*value.Dict)
 	return result, strings.TrimSpace(text[end:]), err
+}
+
+// maxNesting leaves room for the record around a result. One that we could not write, or that jq
+// could not read, would end the stream for every host.
+const maxNesting = 100
+
+func nestsDeeper(v any, limit int) bool {
+	switch v := v.(type) {
+	case *value.List:
+		return limit == 0 || slices.ContainsFunc(v.Items, func(item any) bool { return nestsDeeper(item, limit-1) })
+	case *value.Dict:
+		for _, item := range v.All() {
+			if limit == 0 || nestsDeeper(item, limit-1) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // removeReserved drops what would let a host steer the controller.

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -26,6 +27,17 @@ func TestOfModule(t *testing.T) {
 	for stdout, want := range modules {
 		if got, _ := value.AppendJSON(nil, OfModule(Output{Stdout: []byte(stdout), Status: 1})); string(got) != want {
 			t.Errorf("%s:\n got %s\nwant %s", stdout, got, want)
+		}
+	}
+}
+
+func TestADeepResultFailsOnlyItself(t *testing.T) {
+	for depth, isRefused := range map[int]bool{maxNesting: false, maxNesting + 1: true, 1001: true} {
+		for _, pair := range [][2]string{{"[", "]"}, {`{"a":`, "}"}} {
+			result := OfModule(Output{Stdout: []byte(`{"a":` + strings.Repeat(pair[0], depth-1) + "1" + strings.Repeat(pair[1], depth-1) + "}")})
+			if got := strings.Contains(value.Field[string](result, "msg"), "nested"); got != isRefused {
+				t.Errorf("%d of %s: refused is %v", depth, pair[0], got)
+			}
 		}
 	}
 }
