@@ -39,7 +39,8 @@ func withAccounts(t *testing.T, sudoers string) *target {
 	s.Write("etc/sudoers", "Defaults !fqdn, !syslog, !mail_badpass, !mail_no_user, !mail_no_perms, use_pty, lecture=never\n"+sudoers+"\n")
 	h.write("etc/passwd", "root:x:0:0::/run/root:/bin/sh\nalice:x:4001:4001::/run/alice:/bin/sh\nbob:x:4002:4002::/run/bob:/bin/sh\n")
 	for _, service := range []string{"sudo", "sudo-i", "su", "su-l"} {
-		h.write("etc/pam.d/"+service, "auth required pam_unix.so nodelay\naccount required pam_permit.so\nsession required pam_permit.so\n")
+		rootIsFree := map[bool]string{true: "auth sufficient pam_rootok.so\n"}[!strings.HasPrefix(service, "sudo")]
+		h.write("etc/pam.d/"+service, rootIsFree+"auth required pam_unix.so nodelay\naccount required pam_permit.so\nsession required pam_permit.so\n")
 	}
 	_ = os.Chmod(h.home, 0o755)
 	return h
@@ -69,6 +70,7 @@ func TestBecome(t *testing.T) {
 		"requiretty":                {requireTTY + sudoWithout, record.Become{User: "bob"}},
 		"requiretty with password":  {requireTTY + sudoWithPassword, record.Become{Password: becomePassword}},
 		"su":                        {"", record.Become{Method: "su", Password: becomePassword}},
+		"su through sudo":           {sudoWithPassword, record.Become{Method: "su", Exe: "sudo su -", Password: becomePassword, User: "bob"}},
 		"su as a login":             {"", record.Become{Method: "ansible.builtin.su", Password: becomePassword, Flags: "-l", User: "bob"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -149,6 +151,14 @@ func TestPromptInAnotherLanguage(t *testing.T) {
 	h := local(t)
 	su := h.write("su", "#!/bin/sh\nprintf 'Last login: today\\n密码：' >&2; read -r p; [ \"$p\" = secret ] && exec sh -c \"$3\"")
 	h.becomes(record.Become{Method: "su", User: "bob", Exe: su, Password: "secret"})
+	h.want(shell("echo in"), "stdout", "in\n")
+}
+
+func TestASlowLoginAfterSudoIsNoPrompt(t *testing.T) {
+	t.Parallel()
+	h := local(t)
+	sudo := h.write("sudo", "#!/bin/sh\nprintf 'Loading modules:' >&2; sleep 1.5; while [ $1 != /bin/sh ]; do shift; done; exec \"$@\"")
+	h.becomes(record.Become{User: "bob", Exe: sudo, Password: "echo leaked"})
 	h.want(shell("echo in"), "stdout", "in\n")
 }
 

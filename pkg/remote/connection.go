@@ -90,7 +90,7 @@ func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, err
 	lent, err := c.agents.borrow(ctx, key, func() (*agent.Agent, error) {
 		ctx, cancel := withStartLimit(ctx, job)
 		defer cancel()
-		process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: job.Become, Ledger: w.ledger})
+		process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: job.Become, Guard: w.guard})
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +129,7 @@ func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error
 	}
 	starting, started := withStartLimit(ctx, w.job)
 	defer started()
-	process, err := c.Start(starting, become.Request{Script: w.script.Reader(), Dir: w.job.Dir, As: w.job.Become, Ledger: w.ledger})
+	process, err := c.Start(starting, become.Request{Script: w.script.Reader(), Dir: w.job.Dir, As: w.job.Become, Guard: w.guard})
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}

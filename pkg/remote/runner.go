@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -29,14 +29,14 @@ const (
 
 // Runner is the Executor that talks to hosts itself.
 type Runner struct {
-	dialer    *transport.Dialer
-	cache     *cache.Cache
-	log       *slog.Logger
-	pool      *Pool
-	ownsPool  bool
-	hostCache bool
-	ledger    become.Ledger
-	abandon   <-chan struct{}
+	dialer      *transport.Dialer
+	cache       *cache.Cache
+	log         *slog.Logger
+	pool        *Pool
+	ownsPool    bool
+	hostCache   bool
+	becomeGuard lockout.Guard
+	abandon     <-chan struct{}
 }
 
 // NewRunner returns a Runner. It connects to a host at the host's first job.
@@ -138,7 +138,7 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	}
 	lent, err := r.connect(ctx, job)
 	if err != nil {
-		return out, notStarted{dialFailure{err}}
+		return out, cmp.Or[error](w.stillWanted(), notStarted{dialFailure{err}})
 	}
 	defer r.pool.connections.giveBack(lent)
 	r.pool.running.Add(1)
@@ -156,6 +156,8 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 }
 
 func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connectionKey, *connection], error) {
+	ctx, cancel := r.untilAbandoned(ctx)
+	defer cancel()
 	identity, err := r.dialer.Identity(ctx, job.Connection)
 	if err != nil {
 		return nil, err
@@ -174,4 +176,19 @@ func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connection
 		r.log.Info(job.Delegate + ": connected")
 		return newConnection(key.host, link, isLocal), nil
 	})
+}
+
+// untilAbandoned returns a context for a login, which is of no use once its job is not wanted.
+func (r *Runner) untilAbandoned(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if r.abandon != nil {
+		go func() {
+			select {
+			case <-r.abandon:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, cancel
 }

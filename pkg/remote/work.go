@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shelljob"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -21,7 +22,7 @@ import (
 // work is a job with all done that can be done before connecting, so that a bad one costs no login.
 type work struct {
 	job     *record.Job
-	ledger  *become.Ledger
+	guard   *lockout.Guard
 	abandon <-chan struct{}
 
 	// For a payload:
@@ -71,7 +72,7 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err err
 	if err := check(job); err != nil {
 		return nil, err
 	}
-	w = &work{job: job, ledger: &r.ledger, abandon: r.abandon}
+	w = &work{job: job, guard: &r.becomeGuard, abandon: r.abandon}
 	if job.Shell != nil {
 		if !shelljob.IsBare(job) {
 			w.script, err = shelljob.NewScript(job)

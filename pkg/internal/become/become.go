@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -33,7 +34,7 @@ type Request struct {
 	Script string
 	Dir    string
 	As     record.Become
-	Ledger *Ledger
+	Guard  *lockout.Guard
 }
 
 // IsEnabled reports whether the settings ask for another user.
@@ -73,10 +74,10 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*tran
 		user:     cmp.Or(request.As.User, "root"),
 		password: request.As.Password,
 		host:     g.Host,
-		ledger:   request.Ledger,
+		guard:    request.Guard,
 		token:    "fleetpipe-" + rand.Text()[:12],
 	}
-	talk.withheld = talk.ledger.objection(talk.host, talk.user, talk.password)
+	talk.withheld = notOffered(talk.guard.Objection(talk.try()))
 	line := shquote.Script(talk.command(request, tty))
 	process, err := g.Link.Start(ctx, transport.Command{Line: line, TTY: tty, Dir: request.Dir})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 )
@@ -21,7 +22,8 @@ const (
 	readySuffix  = "-ready"
 )
 
-// pause is how long a line must hang on a colon to count as a prompt in a language that we don't know.
+// pause is how long a line must hang on a colon to count as su's prompt in a language that we don't
+// know. sudo is told which prompt to use, so there is no need to guess.
 const pause = time.Second
 
 var errNeedsTTY = errors.New("it needs a terminal")
@@ -29,13 +31,27 @@ var errNeedsTTY = errors.New("it needs a terminal")
 // dialogue is one attempt to get past sudo or su.
 type dialogue struct {
 	method, user, password, host string
-	ledger                       *Ledger
+	guard                        *lockout.Guard
 	withheld                     error // why the password must not be offered
 	token                        string
 
 	begun  bool
-	heard  string        // since the last step
-	settle func(verdict) // set once the password was sent
+	heard  string // since the last step
+	isOpen bool   // the password was sent, and its verdict is still to come
+}
+
+// try counts refusals by password alone, as sudo wants the login user's whoever the target is.
+func (d *dialogue) try() lockout.Try {
+	return lockout.Try{Password: d.password, Host: d.user + "@" + d.host}
+}
+
+const passwordHint = "check -K or ansible_become_password"
+
+func notOffered(objection error) error {
+	if objection == nil {
+		return nil
+	}
+	return diag.WithHint(fmt.Errorf("the become password %w", objection), passwordHint)
 }
 
 func (d *dialogue) canAnswer() bool {
@@ -44,14 +60,14 @@ func (d *dialogue) canAnswer() bool {
 
 // hold listens to stream until the script runs, and leaves there what the script wrote.
 func (d *dialogue) hold(ctx context.Context, process *transport.Process, stream *io.Reader) error {
-	defer d.conclude(undecided)
+	defer d.conclude(lockout.Undecided)
 	var pending <-chan string
 	for {
 		if pending == nil {
 			pending = readOnce(*stream)
 		}
 		var silence <-chan time.Time
-		if d.begun && endsInColon(d.heard) {
+		if d.method == "su" && d.begun && endsInColon(d.heard) {
 			silence = time.After(pause)
 		}
 		select {
@@ -64,7 +80,7 @@ func (d *dialogue) hold(ctx context.Context, process *transport.Process, stream 
 				return d.explainExit(process)
 			}
 			if rest, ready := d.hear(text); ready {
-				d.conclude(accepted)
+				d.conclude(lockout.Accepted)
 				*stream = io.MultiReader(strings.NewReader(rest), *stream)
 				return nil
 			}
@@ -106,7 +122,7 @@ func (d *dialogue) isPrompted() bool {
 		return false
 	}
 	line := strings.ToLower(strings.TrimSpace(d.heard[strings.LastIndexByte(d.heard, '\n')+1:]))
-	return strings.HasSuffix(line, strings.ToLower(d.token+promptSuffix)) || strings.HasSuffix(line, "password:")
+	return strings.HasSuffix(line, "password:") || strings.Contains(line, "password for ")
 }
 
 func endsInColon(text string) bool {
@@ -114,25 +130,25 @@ func endsInColon(text string) bool {
 	return strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")
 }
 
-func (d *dialogue) answer(ctx context.Context, stdin io.Writer) (err error) {
+func (d *dialogue) answer(ctx context.Context, stdin io.Writer) error {
 	switch {
-	case d.settle != nil:
+	case d.isOpen:
 		return d.refusal()
 	case !d.canAnswer():
 		return d.lack()
 	}
-	if d.settle, err = d.ledger.offer(ctx, d.host, d.user, d.password); err != nil {
-		return err
+	if err := d.guard.Admit(ctx, d.try()); err != nil {
+		return notOffered(err)
 	}
-	d.heard = ""
+	d.heard, d.isOpen = "", true
 	_, _ = io.WriteString(stdin, d.password+"\n") // a failure shows as the end of the output
 	return nil
 }
 
-func (d *dialogue) conclude(v verdict) {
-	if d.settle != nil {
-		d.settle(v)
-		d.settle = nil
+func (d *dialogue) conclude(verdict lockout.Verdict) {
+	if d.isOpen {
+		d.guard.Settle(d.try(), verdict)
+		d.isOpen = false
 	}
 }
 
@@ -144,19 +160,19 @@ func (d *dialogue) explainExit(process *transport.Process) error {
 	switch {
 	case err != nil:
 		return err
-	case d.settle != nil && (says("incorrect password", "sorry, try") || d.method == "su" && !says("not available")):
+	case d.isOpen && (says("incorrect password", "sorry, try") || d.method == "su" && !says("not available")):
 		return d.refusal()
-	case d.settle == nil && says("password is required", "authentication is required"):
+	case !d.canAnswer() && says("password is required", "authentication is required"):
 		return d.lack()
-	case d.settle == nil && says("tty", "terminal"):
+	case !d.isOpen && says("tty", "terminal"):
 		return fmt.Errorf("%s failed: %w%s", d.method, errNeedsTTY, d.quoted())
 	}
 	return fmt.Errorf("%s to %s failed with status %d%s", d.method, d.user, status, d.quoted())
 }
 
 func (d *dialogue) refusal() error {
-	d.conclude(refused)
-	return diag.WithHint(fmt.Errorf("incorrect %s password", d.method), "check -K or ansible_become_password")
+	d.conclude(lockout.Refused)
+	return diag.WithHint(fmt.Errorf("incorrect %s password", d.method), passwordHint)
 }
 
 func (d *dialogue) lack() error {

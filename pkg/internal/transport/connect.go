@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
 )
 
@@ -112,15 +113,16 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error
 	}
 	login := &login{attempt: a, verifier: verifier}
 	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return login.next(ctx, state) }
+	config.BannerCallback = func(banner string) error { login.heed(banner); return nil }
 	wire := newWire(conn)
 	client, channels, requests, err := ssh.NewClientConn(wire, a.host.Address(), config)
 	switch {
 	case err == nil:
-		login.finish(accepted)
+		login.finish(lockout.Accepted)
 	case isHangUp(err) || ctx.Err() != nil:
-		login.finish(unanswered)
+		login.finish(lockout.HungUp)
 	default:
-		login.finish(refused)
+		login.finish(lockout.Refused)
 	}
 	if err != nil {
 		return nil, login.explain(conn, err)

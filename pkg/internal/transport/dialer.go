@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -47,7 +48,7 @@ type Dialer struct {
 	revoked    memo[fileVersion, revocations]
 	answers    memo[string, string] // by question
 	keys       keyStore
-	passwords  passwordGuard
+	passwords  lockout.Guard
 	jumps      jumpPool
 
 	terminal sync.Mutex // held for each prompt

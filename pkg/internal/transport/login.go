@@ -12,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -41,7 +42,8 @@ type login struct {
 	fatal    error
 
 	passwordSent bool
-	settle       func(verdict) // tells the guard what came of the password
+	openTry      *lockout.Try // until the guard is told what came of it
+	inTransition bool         // the server has said that it is starting or stopping
 }
 
 // next is called after each step that did not complete the login. It returns nil to give up.
@@ -49,11 +51,11 @@ func (l *login) next(ctx context.Context, state *ssh.ClientAuthContext) (ssh.Aut
 	l.wanted = state.AllowedMethods
 	if len(state.PartialSuccessMethods) > l.partials {
 		l.partials++
-		l.finish(accepted)
+		l.finish(lockout.Accepted)
 	}
 	method, err := l.pick(ctx)
 	if method != nil {
-		l.finish(refused)
+		l.finish(lockout.Refused)
 	}
 	l.fatal = err
 	return method, err
@@ -110,6 +112,7 @@ func (l *login) typed(ctx context.Context, method string) ssh.AuthMethod {
 		})
 	}
 	return ssh.KeyboardInteractive(func(_, instruction string, questions []string, echoes []bool) ([]string, error) {
+		l.heed(instruction)
 		answers := make([]string, len(questions))
 		for i, question := range questions {
 			var err error
@@ -157,23 +160,36 @@ func (l *login) releasePassword(ctx context.Context) (password string, err error
 	if err != nil {
 		return "", err
 	}
-	if l.settle, err = l.dialer.passwords.admit(ctx, account{l.host.Login.User, password}, server); err != nil {
-		return "", err
+	try := lockout.Try{User: l.host.Login.User, Password: password, Host: server}
+	if err := l.dialer.passwords.Admit(ctx, try); err != nil {
+		return "", fmt.Errorf("the password %w", err)
 	}
-	l.passwordSent = true
+	l.passwordSent, l.openTry = true, &try
 	return password, nil
 }
 
-// finish settles the try of a password, if one is open.
-func (l *login) finish(v verdict) {
-	if l.settle == nil {
-		return
+// heed looks in a server's message for the words with which pam_nologin turns everyone away
+// around a reboot. They say nothing against the password.
+func (l *login) heed(message string) {
+	lower := strings.ToLower(message)
+	if strings.Contains(lower, "system is booting up") || strings.Contains(lower, "system is going down") {
+		l.inTransition = true
+		l.note(errors.New("the host is starting or stopping, and lets nobody in yet"))
 	}
-	if v == refused {
+}
+
+// finish settles the try of a password, if one is open.
+func (l *login) finish(verdict lockout.Verdict) {
+	switch {
+	case l.openTry == nil:
+		return
+	case l.inTransition && verdict != lockout.Accepted:
+		verdict = lockout.Undecided
+	case verdict == lockout.Refused:
 		l.note(errors.New("the password was refused"))
 	}
-	l.settle(v)
-	l.settle = nil
+	l.dialer.passwords.Settle(*l.openTry, verdict)
+	l.openTry = nil
 }
 
 func (l *login) note(err error) {
@@ -199,7 +215,7 @@ func (l *login) explain(conn net.Conn, err error) error {
 			return proxy.explainHangUp()
 		}
 		return errDropped
-	case isHangUp(err):
+	case isHangUp(err) && !l.inTransition:
 		return errors.New("the connection closed after the password was sent")
 	case l.fatal != nil:
 		return l.fatal

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -105,7 +106,7 @@ func TestAWrongPasswordLocksNobodyOut(t *testing.T) {
 			spared++
 		}
 	}
-	if tries.Load() != maxRefusals || spared != 12-maxRefusals {
+	if tries.Load() != lockout.MaxRefusals || spared != 12-lockout.MaxRefusals {
 		t.Errorf("%d tries, %d hosts spared", tries.Load(), spared)
 	}
 	c.dial(passwordGates(t, 1, "right", "right", &tries)[0]) // another password has its own count
@@ -168,5 +169,18 @@ func TestACutLinkIsNoVerdictOnAProvenPassword(t *testing.T) {
 	c := newClient(t, t.TempDir())
 	c.dial(host)
 	_ = c.isRefused(host, "closed after the password was sent")
+	c.dial(host)
+}
+
+func TestABootingHostGetsThePasswordAgain(t *testing.T) {
+	var tries atomic.Int32
+	host := withPassword(gate(t, ssh.ServerConfig{PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
+		if tries.Add(1) == 1 {
+			return nil, &ssh.BannerError{Err: errDenied, Message: "System is booting up. See pam_nologin(8)"}
+		}
+		return &ssh.Permissions{}, nil
+	}}), "right")
+	c := newClient(t, t.TempDir())
+	_ = c.isRefused(host, "starting or stopping")
 	c.dial(host)
 }

@@ -1,7 +1,8 @@
 // Package knownhosts reads and extends OpenSSH's known_hosts files.
 //
-// Like ssh, and unlike x/crypto's package of this name, it passes over lines that it cannot read,
-// and decodes a key only when its line is about the host in question.
+// x/crypto's package of this name, and the libraries built on it, refuse a whole file for one line
+// that they cannot read, where ssh passes over it. They also decode every key up front, and cannot
+// take in a key that was added since, which a run over new hosts does once for each.
 package knownhosts
 
 import (

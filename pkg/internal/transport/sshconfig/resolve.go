@@ -1,5 +1,6 @@
 // Package sshconfig works out what OpenSSH's client would do for a host, from its command line and
-// its configuration files, as "ssh -G" does but without a process per host.
+// its configuration files. Asking "ssh -G" would cost a process per host, and need ssh installed;
+// kevinburke/ssh_config fails on most Match lines, misreads "Match host", and expands no tokens.
 //
 // The first value given for an option wins. An option that the transport cannot honour is named:
 // as an error if it bears on security or routing, otherwise in Host.Warnings.
