@@ -33,6 +33,7 @@ type client struct {
 	log *slog.Logger
 
 	prompt    func(question string, secret bool) (string, error)
+	abandon   <-chan struct{}
 	terminal  sync.Mutex
 	sameUmask bool
 	saidBye   atomic.Bool
@@ -44,7 +45,7 @@ type client struct {
 // It runs local jobs itself, and all jobs once the daemon stops or dies. A job that the daemon
 // had when it died is not run again: its result says that the outcome is unknown.
 func Dial(socket string, options remote.Options) (remote.Executor, error) {
-	c := &client{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), prompt: options.Prompt}
+	c := &client{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), prompt: options.Prompt, abandon: options.Abandon}
 	hello, err := c.introduce(options)
 	if err != nil {
 		return nil, err
@@ -59,6 +60,13 @@ func Dial(socket string, options remote.Options) (remote.Executor, error) {
 	options.Prompt = c.askUser
 	c.own, c.sameUmask = remote.NewRunner(options), answer.Umask == umask()
 	go c.listen()
+	go func() {
+		select {
+		case <-c.abandon:
+			c.passOnAbandon()
+		case <-c.gone:
+		}
+	}()
 	return c, nil
 }
 
@@ -110,6 +118,15 @@ func (c *client) listen() {
 	}
 }
 
+// passOnAbandon tells the daemon if the caller has abandoned its waiting jobs.
+func (c *client) passOnAbandon() {
+	select {
+	case <-c.abandon:
+		_ = c.send(&message{Kind: kindAbandon}) // listen notices if the daemon has gone
+	default:
+	}
+}
+
 func (c *client) askUser(question string, secret bool) (string, error) {
 	if c.prompt == nil {
 		return "", errors.New("there is no terminal to ask on")
@@ -125,6 +142,7 @@ func (c *client) relayPrompt(m *message) {
 	if err != nil {
 		answer.Text = err.Error()
 	}
+	c.passOnAbandon()  // which may be why there is no answer
 	_ = c.send(answer) // listen notices if the daemon has gone
 }
 
@@ -137,6 +155,7 @@ func (c *client) relayLog(m *message) {
 }
 
 func (c *client) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
+	c.passOnAbandon()
 	// A local job belongs in the caller's process tree, and a download under the caller's umask.
 	if ctx.Err() == nil && !transport.IsLocal(job.Connection) && (len(job.Downloads) == 0 || c.sameUmask) {
 		if outcome, taken := c.hand(ctx, host, job); taken {

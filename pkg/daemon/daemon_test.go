@@ -252,23 +252,40 @@ func TestCancellingEndsAJob(t *testing.T) {
 	want(t, <-held, "outcome_unknown")
 }
 
+// stuckAtLogin starts a job beside a held one, on a host that never answers.
+func (r *rig) stuckAtLogin(client remote.Executor) <-chan record.Outcome {
+	job := r.job("true")
+	job.Connection.SSHExtraArgs = "-o 'ProxyCommand sleep 600'"
+	outcome := make(chan record.Outcome, 1)
+	go func() { outcome <- client.Run(r.t.Context(), "slow", job) }()
+	r.await("the daemon has both jobs", func() bool { return r.status().Jobs == 2 })
+	return outcome
+}
+
 func TestALostClientsWaitingJobsAreDropped(t *testing.T) {
 	r := newRig(t, Options{})
 	client := r.dial(r.options())
 	held := r.hold(t.Context(), client)
-	waiting := r.job("cd; echo >dropped")
-	r.Write("gate", "until test -e go; do sleep 0.02; done; exec ssh -F none -i client -o IdentityAgent=none -o UserKnownHostsFile=known_hosts -p $1 -W 127.0.0.1:$1 127.0.0.1")
-	waiting.Connection.SSHExtraArgs = "-o 'ProxyCommand sh gate %p'"
-	go client.Run(t.Context(), "slow", waiting)
-	r.await("the daemon has both jobs", func() bool { return r.status().Jobs == 2 })
+	r.stuckAtLogin(client)
 	_ = client.Close()
 	<-held
+	r.await("the waiting job is dropped", func() bool { return r.status().Jobs == 1 })
 	r.Write("go", "")
-	r.await("both have ended", func() bool { return r.status().Jobs == 0 })
-	r.wantLogins(3, "the held job, the gate and the waiting job")
-	if r.Read("finished") == "" || r.Read("dropped") != "" {
-		t.Errorf("finished: %q, dropped: %q", r.Read("finished"), r.Read("dropped"))
-	}
+	r.await("the running job has finished", func() bool { return r.Read("finished") != "" })
+}
+
+func TestAbandoningStopsLoginsButNotRunningJobs(t *testing.T) {
+	r := newRig(t, Options{})
+	options, abandon := r.options(), make(chan struct{})
+	options.Abandon = abandon
+	client := r.dial(options)
+	held := r.hold(t.Context(), client)
+	stuck := r.stuckAtLogin(client)
+	close(abandon)
+	want(t, <-stuck, `"not_run":true`)
+	want(t, client.Run(t.Context(), "held", r.job("true")), `"not_run":true`)
+	r.Write("go", "")
+	want(t, <-held, `"rc":0`)
 }
 
 func TestIdleTimeoutWaitsForClientsButNotForQueries(t *testing.T) {

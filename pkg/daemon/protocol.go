@@ -37,7 +37,8 @@ const (
 const (
 	kindRun      kind = "run" // answered by done or declined
 	kindReset    kind = "reset"
-	kindCancel   kind = "cancel" // of a run, which is still answered
+	kindCancel   kind = "cancel"  // of a run, which is still answered
+	kindAbandon  kind = "abandon" // every run that has not reached its host
 	kindDone     kind = "done"
 	kindDeclined kind = "declined" // the job was not started
 	kindBye      kind = "bye"      // declines every call that is open

@@ -20,12 +20,14 @@ type session struct {
 	runner  *remote.Runner
 	running sync.WaitGroup
 	cancels sync.Map // by the ID of the run
+	abandon func()
 }
 
 func newSession(server *Server, p *peer, hello *message) *session {
-	s := &session{peer: p, server: server}
+	abandoned := make(chan struct{})
+	s := &session{peer: p, server: server, abandon: sync.OnceFunc(func() { close(abandoned) })}
 	options := *hello.Options
-	options.Pool, options.Abandon, options.Prompt = server.pool, p.gone, s.prompt
+	options.Pool, options.Abandon, options.Prompt = server.pool, abandoned, s.prompt
 	options.Log = slog.New(&logRelay{peer: p, level: hello.Level})
 	s.runner = remote.NewRunner(options)
 	return s
@@ -39,6 +41,7 @@ func (s *session) serve(ctx context.Context) {
 	for m, err := s.receive(); err == nil; m, err = s.receive() {
 		s.handle(ctx, m)
 	}
+	s.abandon()
 	close(s.gone)
 	_ = s.conn.Close()
 	s.running.Wait()
@@ -68,6 +71,8 @@ func (s *session) handle(ctx context.Context, m *message) {
 		if cancel, ok := found.(context.CancelFunc); ok {
 			cancel()
 		}
+	case kindAbandon:
+		s.abandon()
 	case kindReset:
 		s.runner.Reset(m.Host)
 		_ = s.send(&message{Kind: kindDone, ID: m.ID})
