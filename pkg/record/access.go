@@ -97,7 +97,7 @@ func IsAccessVariable(name string) bool {
 		slices.Contains([]string{"become", "interpreter", "paramiko", "scp", "sftp", "shell", "ssh", "su", "sudo"}, family) ||
 		slices.Contains([]string{
 			"async_dir", "connection", "control_path", "control_path_dir", "host", "host_key_checking",
-			"keep_remote_files", "module_compression", "network_os", "password", "pipelining", "port",
+			"keep_remote_files", "module_compression", "network_os", "password", "pipelining", "playbook_python", "port",
 			"private_key", "private_key_file", "private_key_passphrase", "remote_tmp", "rsync_path",
 			"system_tmpdirs", "timeout", "user",
 		}, setting)

@@ -50,10 +50,16 @@ func NoContact(message string) Outcome {
 	return OutcomeOf(value.DictOf("changed", false, "msg", message, "unreachable", true))
 }
 
-// Censored returns the outcome as no_log shows it.
+// Censored returns the outcome as no_log shows it. That still tells whether the job ran.
 func (o Outcome) Censored() Outcome {
 	changed, _ := o.Result.Get("changed")
-	o.Result = value.DictOf("censored", "hidden by no_log", "changed", value.Truthy(changed))
+	shown := value.DictOf("censored", "hidden by no_log", "changed", value.Truthy(changed))
+	for _, flag := range []string{"not_run", "outcome_unknown"} {
+		if value.Field[bool](o.Result, flag) {
+			shown.Set(flag, true)
+		}
+	}
+	o.Result = shown
 	return o
 }
 

@@ -139,3 +139,10 @@ func TestAccessLayersFieldByField(t *testing.T) {
 		t.Errorf("the full layer %+v became %+v", high, got)
 	}
 }
+
+func TestNoLogStillTellsThatAnOutcomeIsUnknown(t *testing.T) {
+	outcome := OutcomeOf(value.DictOf("failed", true, "msg", "s3cret", "not_run", "s3cret", "outcome_unknown", true))
+	if got := value.Repr(outcome.Censored().Result); got != "{'censored': 'hidden by no_log', 'changed': False, 'outcome_unknown': True}" {
+		t.Errorf("got %s", got)
+	}
+}
