@@ -26,7 +26,8 @@ behind ansible_host=127.0.0.1 ansible_port=%[1]d ansible_ssh_common_args='-J ali
 
 	sh.output("rm ~/.ssh/known_hosts")
 	sh.gives(run, 4, "is unknown", "SHA256:")
-	sh.gives("ANSIBLE_HOST_KEY_CHECKING=False; export ANSIBLE_HOST_KEY_CHECKING; "+strings.Replace(run, "hosts", "hosts -l old", 1), 0)
+	sh.write("ansible.cfg", "[defaults]\nhost_key_checking = False # these are rebuilt daily\n")
+	sh.gives(strings.Replace(run, "hosts", "hosts -l old", 1), 0)
 }
 
 func TestPassphraseIsAskedOnTheTerminalOnce(t *testing.T) {
@@ -53,6 +54,29 @@ func TestPassphraseIsAskedOnTheTerminalOnce(t *testing.T) {
 			t.Errorf("%v: %s", err, sh.output("cat results"))
 		}
 		_ = terminal.Close()
+	}
+}
+
+func TestInterruptAtAPromptEndsTheRun(t *testing.T) {
+	fleet, sh := testenv.Fleet(t, 2), daemonShell{newShell(t)}
+	sh.output("cp " + fleet.Key("h001") + " key && ssh-keygen -p -a 1 -N sesame -f key")
+	sh.output("inv-parse -i " + fleet.Inventory + " | payload-build -m raw -a true -e ansible_ssh_private_key_file=key >jobs")
+	sh.startDaemon("")
+	for _, flags := range []string{"--no-daemon", ""} {
+		cmd := sh.command("trap : INT; remote-exec -T 60 " + flags + " <jobs >results; echo status $?; stty -a")
+		terminal, err := pty.Start(cmd)
+		if err != nil {
+			t.Fatal(err)
+		}
+		screen := bufio.NewReader(terminal)
+		_, _ = screen.ReadString(':')
+		_, _ = io.WriteString(terminal, "\x03")
+		shown, _ := io.ReadAll(screen) // it ends in an error on Linux
+		_, _ = cmd.Wait(), terminal.Close()
+		if !strings.Contains(string(shown), "status 2") || !strings.Contains(string(shown), " echo ") {
+			t.Errorf("the terminal shows %q", shown)
+		}
+		sh.gives("grep -c not_run results", 0, "2\n")
 	}
 }
 

@@ -38,20 +38,20 @@ type Connection struct {
 // Access returns what the flags say and, apart, what Ansible's settings say, since a job's own
 // defaults rank between the two. It asks for any password that either wants.
 func (c *Connection) Access(s *Session) (flags, defaults record.Access, err error) {
-	if flags, err = c.accessFrom(s, ownLayer, true); err != nil {
-		return flags, defaults, err
-	}
-	defaults, err = c.defaults(s, true)
-	return flags, defaults, err
+	return c.access(s, true)
 }
 
 // AccessForJobs is Access for a stage that only builds jobs. It leaves the passwords that
 // Ansible's settings call for to the stage that runs them, so that they are asked for once.
 func (c *Connection) AccessForJobs(s *Session) (flags, defaults record.Access, err error) {
+	return c.access(s, false)
+}
+
+func (c *Connection) access(s *Session, withDefaultPasswords bool) (flags, defaults record.Access, err error) {
 	if flags, err = c.accessFrom(s, ownLayer, true); err != nil {
 		return flags, defaults, err
 	}
-	defaults, err = c.defaults(s, false)
+	defaults, err = c.defaults(s, withDefaultPasswords)
 	return flags, defaults, err
 }
 
@@ -134,6 +134,9 @@ func absolute(path string) string {
 func password(question, fileFlag string, ask bool, path string) (string, error) {
 	if ask {
 		answer, err := Prompt(question, true)
+		if errors.Is(err, ErrInterrupted) {
+			return "", err
+		}
 		return answer, diag.WithHint(err, "without a terminal, use "+fileFlag)
 	}
 	if path == "" {

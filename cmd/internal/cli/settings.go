@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -148,6 +149,10 @@ func (s *settings) applyAnsible(config *ansiblecfg.Config) error {
 		switch {
 		case !ok || text == "":
 			return found, false
+		case flag.IsBool():
+			if truth, err := config.Bool(named); err == nil { // otherwise decode says what is wrong
+				found.words = []string{strconv.FormatBool(truth)}
+			}
 		case takesPath(flag) && flag.IsSlice():
 			found.words = config.Paths(named, ",")
 		case takesPath(flag):
@@ -212,7 +217,7 @@ func allocated(target reflect.Value) reflect.Value {
 	return target
 }
 
-// spellBoolean turns the spellings of YAML and ansible.cfg that kong lacks into its own.
+// spellBoolean turns the spellings of YAML that kong lacks into its own.
 func spellBoolean(word string) string {
 	switch strings.ToLower(word) {
 	case "on", "y", "t":

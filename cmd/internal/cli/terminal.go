@@ -2,9 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"golang.org/x/sys/unix"
@@ -44,6 +48,33 @@ func Prompt(question string, secret bool) (string, error) {
 	}
 	defer tty.Close()
 	awaitTurn(tty)
+	before, err := term.GetState(int(tty.Fd()))
+	if err != nil {
+		return "", err
+	}
+	// A signal must neither leave the terminal without echo nor leave the question waiting.
+	interrupt, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	var answer string
+	answered := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = ask(tty, question, secret)
+		answered <- err
+	}()
+	select {
+	case err := <-answered:
+		return answer, err
+	case <-interrupt.Done():
+		fmt.Fprintln(tty)
+		return "", errors.Join(ErrInterrupted, term.Restore(int(tty.Fd()), before))
+	}
+}
+
+// ErrInterrupted means that a signal came in place of an answer.
+var ErrInterrupted = errors.New("the question was interrupted")
+
+func ask(tty *os.File, question string, secret bool) (string, error) {
 	fmt.Fprint(tty, Printable(question))
 	if !secret {
 		answer, err := bufio.NewReader(tty).ReadString('\n')

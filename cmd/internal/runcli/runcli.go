@@ -125,8 +125,17 @@ func (f *Flags) check(s *cli.Session) error {
 func (r *Run) Prompt(question string, secret bool) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	select {
+	case <-r.Drain:
+		return "", cli.ErrInterrupted
+	default:
+	}
 	r.bar.erase()
-	return cli.Prompt(question, secret)
+	answer, err := cli.Prompt(question, secret)
+	if errors.Is(err, cli.ErrInterrupted) {
+		r.drain() // before the job that asked can take this for a failed login
+	}
+	return answer, err
 }
 
 // Write counts a result, and prints it if the flags allow.
