@@ -33,9 +33,15 @@ type Program struct {
 // Command is a program's flags. It embeds at least Common and Output.
 type Command interface {
 	Run(*Session) error
-	common() *Common
-	output() *Output
+	embedsCommon
+	embedsOutput
 }
+
+type (
+	embedsCommon interface{ common() *Common }
+	embedsOutput interface{ output() *Output }
+	embedsInput  interface{ input() *Input }
+)
 
 // Common is the mix-in for what every program has.
 type Common struct {
@@ -86,7 +92,7 @@ func (s *Session) run(program Program, command Command, args []string) error {
 	if err := parsed.Validate(); err != nil {
 		return usageError(program, err)
 	}
-	if input, ok := command.(interface{ input() *Input }); ok {
+	if input, ok := command.(embedsInput); ok {
 		s.allowEmpty = input.input().AllowEmpty
 	}
 	if s.filter, err = command.output().newFilter(); err != nil {
