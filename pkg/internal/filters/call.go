@@ -47,6 +47,13 @@ func raw(signature string, run runner) *jinja.Function {
 	return f
 }
 
+// carrying declares a strict function that does not look into mappings.
+func carrying(signature string, run runner) *jinja.Function {
+	f := strict(signature, run)
+	f.Mode = jinja.Carrying
+	return f
+}
+
 // onStr makes a runner of a function of text, which gets any other input as Python prints it.
 func onStr[T any](run func(c *jinja.Call, text string) (T, error)) runner {
 	return func(c *jinja.Call, in any) (any, error) {
@@ -150,7 +157,7 @@ func keyword(c *jinja.Call, name string, fallback any) any {
 func onlyKeywords(c *jinja.Call, allowed ...string) error {
 	for name := range c.Keywords.All() {
 		if !slices.Contains(allowed, name) {
-			return jinja.TypeErrorf("there is no parameter %s, only %s", name, strings.Join(allowed, " and "))
+			return jinja.TypeErrorf("there is no parameter %q, only %s", name, strings.Join(allowed, " and "))
 		}
 	}
 	return nil

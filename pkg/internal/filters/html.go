@@ -10,7 +10,7 @@ import (
 )
 
 func htmlFilters() table {
-	escape := strict("", asMarkup(func(c *jinja.Call, in any) (any, error) { return escapeOnce(c, in), nil }))
+	escape := strict("", asMarkup(func(c *jinja.Call, in any) (any, error) { return c.Escape(in), nil }))
 	return table{
 		"escape":      escape,
 		"e":           escape,
@@ -28,14 +28,6 @@ func asMarkup(run runner) runner {
 		text, err := run(c, in)
 		return c.MarkEscaped(value.Str(text)), err
 	}
-}
-
-// escapeOnce relies on Go escaping the same five characters as Jinja, with the same entities.
-func escapeOnce(c *jinja.Call, v any) string {
-	if c.IsEscaped(v) {
-		return value.Str(v)
-	}
-	return html.EscapeString(value.Str(v))
 }
 
 func stripTags(text string) string {
@@ -76,7 +68,7 @@ func xmlAttributes(c *jinja.Call, in any) (any, error) {
 		if out.Len() > 0 || c.Bool(0, true) {
 			out.WriteByte(' ')
 		}
-		out.WriteString(html.EscapeString(name) + `="` + escapeOnce(c, v) + `"`)
+		out.WriteString(html.EscapeString(name) + `="` + c.Escape(v) + `"`)
 	}
 	return out.String(), nil
 }

@@ -66,7 +66,7 @@ func (w *jsonWriter) setOptions(keywords *value.Dict) error {
 			}
 		case "indent", "skipkeys", "check_circular", "vault_to_text", "preprocess_unsafe": // read before, or without effect
 		default:
-			return jinja.TypeErrorf("there is no parameter %s", name)
+			return jinja.TypeErrorf("there is no parameter %q", name)
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ func listFilters() table {
 		"sum":     lazy("?attribute ?start", onItems(sum)),
 		"batch":   lazy("linecount ?fill_with", onItems(batch)),
 		"slice":   lazy("slices ?fill_with", onItems(slice)),
-		"flatten": strict("?levels ?skip_nulls", onItems(flatten)),
+		"flatten": carrying("?levels ?skip_nulls", onItems(flatten)),
 	}
 }
 

@@ -48,7 +48,7 @@ func mandatory(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, errors.New(message)
+	return nil, errors.New(c.Maskable(message))
 }
 
 func ternary(c *jinja.Call, in any) (any, error) {

@@ -90,14 +90,14 @@ func split(c *jinja.Call, text string) (any, error) {
 	return jinja.Method(c, text, "split", c.Arg(0, nil), c.Arg(1, -1))
 }
 
-func format(c *jinja.Call, pattern string) (string, error) {
+func format(c *jinja.Call, pattern string) (any, error) {
 	switch {
 	case c.Keywords.Len() == 0:
-		return jinja.Percent(pattern, value.Tuple(slices.Clone(c.Rest)))
+		return c.Operate("%", pattern, value.Tuple(slices.Clone(c.Rest)))
 	case len(c.Rest) > 0:
-		return "", errors.New("give the values by position or by name, not both")
+		return nil, errors.New("give the values by position or by name, not both")
 	}
-	return jinja.Percent(pattern, c.Keywords)
+	return c.Operate("%", pattern, c.Keywords)
 }
 
 func truncate(c *jinja.Call, in any) (any, error) {

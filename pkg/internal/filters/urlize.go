@@ -32,7 +32,7 @@ func urlize(c *jinja.Call, text string) (string, error) {
 		return "", err
 	}
 	var out strings.Builder
-	for text = escapeOnce(c, text); text != ""; {
+	for text = c.Escape(text); text != ""; {
 		word := strings.TrimLeftFunc(text, jinja.IsSpace)
 		out.WriteString(text[:len(text)-len(word)])
 		text = strings.TrimLeftFunc(word, func(r rune) bool { return !jinja.IsSpace(r) })

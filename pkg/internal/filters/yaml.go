@@ -85,7 +85,7 @@ func setYAMLOption(o *yamlout.Options, name string, v any) (err error) {
 			err = errors.New("the only encoding that is supported is utf-8")
 		}
 	default:
-		err = jinja.TypeErrorf("there is no parameter %s", name)
+		err = jinja.TypeErrorf("there is no parameter %q", name)
 	}
 	return err
 }

@@ -35,7 +35,11 @@ func (s *Session) Operate(op string, a, b any) (any, error) {
 		s.steps += bulk(result)
 		return result, err
 	}
-	result, ok, err := s.operateSequences(op, a, b)
+	operate := (*Session).operateSequences
+	if s.IsEscaped(a) || s.IsEscaped(b) {
+		operate = (*Session).operateEscaped
+	}
+	result, ok, err := operate(s, op, a, b)
 	if !ok {
 		result, ok, err = operateTimes(op, a, b)
 	}
@@ -229,7 +233,7 @@ func (s *Session) concatenate(a, b any) (result any, ok bool, err error) {
 		return nil, true, err
 	}
 	// Copying is cheap, and lists are commonly built up one element at a time.
-	return sequenceLike(a, slices.Concat(x, y)), true, s.Spend((len(x) + len(y)) / comparisonsPerStep)
+	return sequenceLike(a, s.untie(slices.Concat(x, y))), true, s.Spend((len(x) + len(y)) / comparisonsPerStep)
 }
 
 func (s *Session) repeat(sequence any, count int) (result any, ok bool, err error) {
@@ -244,7 +248,7 @@ func (s *Session) repeat(sequence any, count int) (result any, ok bool, err erro
 		if err := s.spendItems(product(len(items), count)); err != nil {
 			return nil, true, err
 		}
-		return sequenceLike(sequence, slices.Repeat(items, count)), true, nil
+		return sequenceLike(sequence, s.untie(slices.Repeat(items, count))), true, nil
 	}
 	return nil, false, nil
 }

@@ -196,8 +196,11 @@ func exactly(number any) *big.Float {
 
 // Contains is Python's `item in container`.
 func (s *Session) Contains(container, item any) (bool, error) {
-	container, item, err := s.operands(container, item, 0)
-	if err != nil {
+	container, err := s.prepare(Lazy, container)
+	if err != nil || isEmptySequence(container) {
+		return false, err // nothing is compared, so the item may be undefined
+	}
+	if item, err = s.prepare(Lazy, item); err != nil {
 		return false, err
 	}
 	switch container := container.(type) {
@@ -232,4 +235,12 @@ func (s *Session) Contains(container, item any) (bool, error) {
 	}
 	i, err := s.position(items, item)
 	return i >= 0, err
+}
+
+func isEmptySequence(v any) bool {
+	if numbers, ok := v.(Range); ok {
+		return numbers.Len() == 0
+	}
+	items, ok := value.Items(v)
+	return ok && len(items) == 0
 }

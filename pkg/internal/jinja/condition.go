@@ -60,11 +60,22 @@ func isAllTemplate(source string) bool {
 			(strings.HasSuffix(source, "}}") || strings.HasSuffix(source, "%}") || strings.HasSuffix(source, "#}"))
 }
 
+// filedScope is a Scope that has data which may have come from the user's files, and can look there.
+type filedScope interface {
+	Filed(name string) (definition any)
+}
+
 // userWrote reports whether text stands, as it is, in a definition that has been read. Only such
 // text may be evaluated: what a host reported never is.
 func (v *Vars) userWrote(text string) bool {
+	holds := func(definition any) bool {
+		return value.AnyLeaf(definition, func(leaf any) bool { return leaf == text })
+	}
 	for _, e := range v.entries {
-		if e.found && !e.Data && value.AnyLeaf(e.Value, func(leaf any) bool { return leaf == text }) {
+		if !e.found || !holds(e.Value) {
+			continue
+		}
+		if filed, ok := v.scope.(filedScope); !e.Data || ok && holds(filed.Filed(e.name)) {
 			return true
 		}
 	}

@@ -79,11 +79,26 @@ func (s *Session) settleCopies(container any) (err error) {
 // shallowCopy is Python's copy(). In Ansible the two share only the elements touched so far.
 func shallowCopy(container any) any {
 	return cloneWith(container, func(element any) (any, bool, error) {
-		if deferred, ok := element.(*privateCopy); ok && deferred.copied == nil {
-			return &privateCopy{original: deferred.original}, true, nil
-		}
-		return element, false, nil
+		own, changed := untied(element)
+		return own, changed, nil
 	})
+}
+
+// untie does for the new slice of a + or * or [:] what shallowCopy does for a container.
+func (s *Session) untie(items []any) []any {
+	if s.task != nil && s.task.program.mutates {
+		for i, element := range items {
+			items[i], _ = untied(element)
+		}
+	}
+	return items
+}
+
+func untied(element any) (own any, changed bool) {
+	if deferred, ok := element.(*privateCopy); ok && deferred.copied == nil {
+		return &privateCopy{original: deferred.original}, true
+	}
+	return element, false
 }
 
 // cloneWith is mapElements that copies a list or a dict even if no element changes.

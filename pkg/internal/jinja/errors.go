@@ -129,7 +129,19 @@ func undefinedAsValue(v any, err error) (any, error) {
 }
 
 // located is an error that has its final wording and place, so that outer templates add nothing.
-type located struct{ error }
+type located struct {
+	error
+	variable string // whose template failed, if that has no place
+}
+
+// Unplaced returns the variable in whose template an error began, if the template does not know its
+// file and line, as a record's does not. Otherwise it returns "".
+func Unplaced(err error) string {
+	if root, ok := errors.AsType[*located](err); ok {
+		return root.variable
+	}
+	return ""
+}
 
 func (e *located) Unwrap() error { return e.error }
 
@@ -147,47 +159,16 @@ func (s *Session) locate(err error, place diag.Place) error {
 	if isUndefined && undefined.failed {
 		return undefined
 	}
-	text := err.Error()
-	if masked := s.mask(text); masked != text {
+	if masked := s.maskError(err); masked != err.Error() {
 		err = diag.WithHint(&reworded{masked, err}, "the message leaves out what may come from a vault")
 	}
-	err = &located{place.Wrap(err)}
+	root := &located{error: place.Wrap(err)}
+	if task := s.task; place.File == "" && task != nil && task.owner != nil && !task.vars.nested {
+		root.variable = task.owner.name
+	}
+	err = root
 	if isUndefined {
 		return &Undefined{cause: err}
 	}
 	return err
-}
-
-type reworded struct {
-	text  string
-	cause error
-}
-
-func (e *reworded) Error() string { return e.text }
-func (e *reworded) Unwrap() error { return e.cause }
-
-// mask hides what a message quotes if a secret is in play. Messages put values in quotes, and
-// what the template itself spells out is no secret unless the template is.
-func (s *Session) mask(message string) string {
-	const quotes = "'\"`"
-	if s.trace&touchedSecret == 0 {
-		return message
-	}
-	shown := 0
-	for {
-		start := strings.IndexAny(message[shown:], quotes)
-		if start < 0 {
-			return message
-		}
-		start += shown
-		quoted, _, closed := strings.Cut(message[start+1:], message[start:start+1])
-		if !closed || !s.task.spellsOut(quoted) {
-			end := strings.LastIndexAny(message, quotes) + 1
-			if !closed {
-				end = len(message)
-			}
-			return message[:start] + "(secret)" + message[end:]
-		}
-		shown = start + len(quoted) + 2
-	}
 }

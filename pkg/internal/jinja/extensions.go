@@ -45,8 +45,8 @@ func (s *doStatement) run(f *frame, _ *output) error {
 
 // These travel to their loop as errors do. Being located, they arrive unchanged.
 var (
-	errBreak    error = &located{errors.New("break")}
-	errContinue error = &located{errors.New("continue")}
+	errBreak    error = &located{error: errors.New("break")}
+	errContinue error = &located{error: errors.New("continue")}
 )
 
 type jump struct{ signal error }

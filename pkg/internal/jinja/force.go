@@ -22,11 +22,14 @@ type purpose uint8
 
 const (
 	forFunction purpose = iota // ranges become lists
+	forCarrying                // as forFunction, but a *Vars stays
 	forStr                     // only what is deferred changes
 	forOutput                  // omit drops out, and tuples become lists
 	forResult                  // as forOutput; anything but data is an error
 	forSharing                 // anything that belongs to this session is an error
 )
+
+func (p purpose) isArgument() bool { return p == forFunction || p == forCarrying }
 
 var errNotShareable = errors.New("value belongs to one session")
 
@@ -97,10 +100,13 @@ func (s *Session) unwrap(v any, purpose purpose) (replacement any, replaced bool
 	case blank:
 		return "", true, nil
 	case *Vars:
+		if purpose == forCarrying {
+			return nil, false, nil
+		}
 		replacement, err = typed.asDict()
 		return replacement, true, err
 	case Range:
-		if purpose == forFunction {
+		if purpose.isArgument() {
 			items, err := s.Elements(v)
 			return value.NewList(items...), true, err
 		}
@@ -129,7 +135,7 @@ func (s *Session) forceContainer(container any, purpose purpose, depth int) (any
 	if err := s.Spend(size); err != nil {
 		return nil, false, err
 	}
-	if purpose == forFunction && s.task != nil && s.task.program.mutates {
+	if purpose.isArgument() && s.task != nil && s.task.program.mutates {
 		if err := s.settleCopies(container); err != nil {
 			return nil, false, err
 		}

@@ -33,6 +33,9 @@ const (
 	Lazy
 	// Raw functions are Lazy, and get undefined inputs and arguments too.
 	Raw
+	// Carrying functions are Strict, but only move mappings about, so a *Vars stays one: few hosts
+	// have no variable that fails.
+	Carrying
 )
 
 // Call is one call of a Function. It and its Rest are valid until Run returns.
@@ -159,6 +162,9 @@ func (s *Session) invoke(f *Function, in any, args arguments) (any, error) {
 func (s *Session) prepare(mode Mode, v any) (any, error) {
 	if mode == Strict {
 		return s.Force(v)
+	}
+	if mode == Carrying {
+		return s.force(v, forCarrying)
 	}
 	v, err := s.Resolve(v)
 	if err == nil && mode == Lazy {

@@ -3,7 +3,6 @@ package jinja
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -106,10 +105,7 @@ func now(c *Call, _ any) (any, error) {
 
 func undef(c *Call, _ any) (any, error) {
 	if hint, ok := c.Arg(0, nil).(string); ok && hint != "" {
-		if !c.task.spellsOut(hint) {
-			hint = strconv.Quote(hint) // so that it can be masked
-		}
-		return Undefinedf("%s", hint), nil
+		return Undefinedf("%s", c.Maskable(hint)), nil
 	}
 	return Undefinedf("a variable that is set to undef() was not overridden"), nil
 }

@@ -115,5 +115,5 @@ func (s *Session) cycleError(head *thunk) error {
 	}
 	chain = append(chain, head.owner.name)
 	err := errorf(KindRecursion, "variable refers to itself: %s", strings.Join(chain, " -> "))
-	return &located{placeOf(head.leaf).Wrap(err)}
+	return &located{error: placeOf(head.leaf).Wrap(err)}
 }

@@ -97,6 +97,10 @@ func (m *boundMethod) call(s *Session, args arguments) (any, error) {
 	if isMutator(m.name) && !s.task.program.mutates {
 		return nil, fmt.Errorf("the method %s must be called by its name, as in x.%[1]s(...)", m.name)
 	}
+	if s.IsEscaped(m.receiver) {
+		result, err := s.callEscaped(m, args)
+		return result, blame(err, "method", m.name)
+	}
 	result, err := s.invoke(m.function, m.receiver, args)
 	return result, blame(err, "method", m.name)
 }

@@ -252,6 +252,10 @@ func mappingGet(c *Call, mapping any) (any, error) {
 			return c.Resolve(found)
 		}
 	}
+	// hostvars answers for every name, if only with an undefined value, so the default is never used.
+	if vars, ok := mapping.(*Vars); ok && vars.isHostvars() {
+		return Undefinedf("there is no host %s", value.Repr(key)), nil
+	}
 	return c.Arg(1, nil), nil
 }
 

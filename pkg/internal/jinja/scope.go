@@ -5,7 +5,7 @@ import "github.com/fleetpipe/fleetpipe/pkg/value"
 // Scope holds definitions by name. Its answers never change, and it is comparable: a pointer.
 //
 // A scope that can fail answers Lookup with a Failed value, and has a method Err() error that is
-// asked after Names.
+// asked after Names. The one that is hostvars has a method OfHosts().
 type Scope interface {
 	Lookup(name string) (Variable, bool)
 	Names() []string

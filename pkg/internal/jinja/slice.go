@@ -74,7 +74,7 @@ func (s *Session) slice(v, start, stop, step any) (any, error) {
 		return value.Bytes(pick([]byte(v), picked)), s.spendText(len(v))
 	}
 	items, _ := value.Items(v)
-	return sequenceLike(v, pick(items, picked)), s.Spend(picked.Len())
+	return sequenceLike(v, s.untie(pick(items, picked))), s.Spend(picked.Len())
 }
 
 func pick[T any](all []T, positions Range) []T {

@@ -43,6 +43,9 @@ func (s *Session) MarkEscaped(text string) string { return s.tagged(text, escape
 
 // IsEscaped reports whether v came from MarkEscaped.
 func (s *Session) IsEscaped(v any) bool {
+	if len(s.tags) == 0 {
+		return false
+	}
 	text, _ := v.(string)
 	_, ok := s.tags[tagOf(text, escaped)]
 	return ok

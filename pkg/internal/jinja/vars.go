@@ -273,13 +273,19 @@ type member struct {
 
 // TypeName implements value.Object, with the names that Ansible's type_debug gives.
 func (v *Vars) TypeName() string {
-	if !v.nested {
-		return "dict"
-	}
-	if _, isHost := v.scope.Lookup("inventory_hostname"); isHost {
+	switch {
+	case v.isHostvars():
+		return "HostVars"
+	case v.nested:
 		return "HostVarsVars"
 	}
-	return "HostVars"
+	return "dict"
+}
+
+// isHostvars tells hostvars itself from one host's variables.
+func (v *Vars) isHostvars() bool {
+	_, marked := v.scope.(interface{ OfHosts() })
+	return marked
 }
 
 // Repr implements value.Object.

@@ -66,11 +66,12 @@ func TestALeafInACycleIsTriedAgain(t *testing.T) {
 
 func secretVars(t *testing.T, source string) *jinja.Vars {
 	t.Helper()
-	return newEngine().NewSession(jinja.SessionOptions{}).Bind(&testScope{map[string]jinja.Variable{
+	return newEngine().NewSession(jinja.SessionOptions{Effects: true}).Bind(&testScope{map[string]jinja.Variable{
 		"out":     {Value: template(source)},
 		"inline":  {Value: value.DictOf("open", "x", "token", value.Sealed("sealed:hunter2"))},
 		"locked":  {Value: value.Sealed("other")},
 		"filed":   {Value: "hunter2", Data: true, Secret: true},
+		"pin":     {Value: 86753, Data: true, Secret: true},
 		"braces":  {Value: template("{{ hunter2 }}"), Secret: true},
 		"derived": {Value: template("{{ filed | upper }}")},
 	}})
@@ -94,10 +95,11 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 	for _, source := range []string{
 		"{{ {}[filed] }}", "{{ [{}[inline.token]] }}", "{{ {}.pop(filed) }}", "{{ lookup('file', filed) }}", "{{ braces }}",
 		"{{ lookup('vars', filed) }}", "{{ ('{:' ~ filed ~ '}').format(1) }}", "{{ [1] | map(filed) }}", "{{ {}[\"it's \" ~ filed] }}",
-		"{{ undef(filed) }}", "{% include filed %}", "{{ lookup('template', filed) }}",
+		"{{ nope | mandatory(filed) }}", "{{ {} | json_query(filed ~ '(a)') }}", "{{ {} | combine(**{filed: 1}) }}",
+		"{{ [1][pin] }}", "{{ lookup('password', '/dev/null/' ~ filed) }}", "{{ undef(filed) }}", "{% include filed %}", "{{ lookup('template', filed) }}",
 	} {
 		_, err := secretVars(t, source).Get("out")
-		if err == nil || strings.Contains(err.Error()+diag.Hint(err), "hunter2") {
+		if err == nil || strings.Contains(err.Error()+diag.Hint(err), "hunter2") || strings.Contains(err.Error(), "86753") {
 			t.Errorf("%s: got %v (hint %q)", source, err, diag.Hint(err))
 		}
 	}
@@ -113,8 +115,12 @@ func TestASealedValueThatStaysShut(t *testing.T) {
 	}
 }
 
+type hostsScope struct{ testScope }
+
+func (*hostsScope) OfHosts() {}
+
 func TestOtherHostsRenderInTheirOwnScope(t *testing.T) {
-	hostvars := &testScope{map[string]jinja.Variable{}}
+	hostvars := &hostsScope{testScope{map[string]jinja.Variable{}}}
 	host := func(name, source string) *testScope {
 		scope := &testScope{map[string]jinja.Variable{
 			"name": {Value: name}, "url": {Value: template("http://{{ name }}")}, "broken": {Value: template("{{ 1 / 0 }}")},
@@ -129,6 +135,10 @@ func TestOtherHostsRenderInTheirOwnScope(t *testing.T) {
 		"{{ hostvars | map('extract', hostvars) | selectattr('name', 'ne', 'a') | map(attribute='url') }}": "['http://b']",
 		"{{ hostvars.values() | map(attribute='url') }}":                                                   "['http://a', 'http://b']",
 		"{{ ['broken' in hostvars.b, hostvars.c.url | default(0), hostvars.b.get('nope', 1)] }}":           "[True, 0, 1]",
+		"{{ [hostvars.get('c', {}) is defined] }}":                                                         "[False]",
+		"{{ [[hostvars.b]] | flatten | map(attribute='url') }}":                                            "['http://b']",
+		"{{ q('items', [hostvars.b]) | map(attribute='url') }}":                                            "['http://b']",
+		"{{ q('dict', hostvars) | map(attribute='value.name') }}":                                          "['a', 'b']",
 		"{{ '%(url)s' % hostvars.b }}":                                                                     "'http://b'",
 	} {
 		if got := mustGet(t, newEngine().NewSession(jinja.SessionOptions{}).Bind(host("a", source)), "out"); got != want {

@@ -76,7 +76,7 @@ func call(name string, arguments []expression) expression {
 		args := evaluateAll(s, arguments, v)
 		switch {
 		case !known:
-			return s.fail(fmt.Errorf("there is no function %s", name))
+			return s.fail(fmt.Errorf("there is no function %q", name))
 		case len(args) < len(parameters) || len(args) > len(parameters) && !repeats:
 			return s.fail(fmt.Errorf("%s takes %d arguments, not %d", name, len(parameters), len(args)))
 		}

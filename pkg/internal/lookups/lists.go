@@ -58,7 +58,7 @@ func appendFlattened(flat, terms []any) []any {
 func dictEntries(c *jinja.Call) ([]any, error) {
 	var results []any
 	for _, term := range c.Rest {
-		dict, ok := term.(*value.Dict)
+		dict, ok := c.Mapping(term)
 		if !ok {
 			return nil, fmt.Errorf("needs a dict, not %s", value.TypeName(term))
 		}

@@ -24,30 +24,30 @@ type Options struct {
 func New(o Options) map[string]*jinja.Function {
 	passwords := &passwordStore{}
 	table := map[string]*jinja.Function{
-		"cartesian":           strict(cartesian),
+		"cartesian":           carrying(cartesian),
 		"config":              strict(eachText(o.config)),
 		"csvfile":             strict(eachText(csvFile)),
-		"dict":                strict(dictEntries),
+		"dict":                carrying(dictEntries),
 		"env":                 define(jinja.Raw, eachText(env)),
 		"file":                strict(eachText(o.file)),
 		"fileglob":            strict(eachText(fileGlob)),
 		"filetree":            strict(fileTrees),
 		"first_found":         define(jinja.Raw, firstFound),
-		"flattened":           strict(flattened),
-		"indexed_items":       strict(indexedItems),
+		"flattened":           carrying(flattened),
+		"indexed_items":       carrying(indexedItems),
 		"ini":                 strict(eachText(ini)),
 		"inventory_hostnames": strict(o.inventoryHostnames),
-		"items":               strict(items),
+		"items":               carrying(items),
 		"lines":               strict(eachText(lines)),
 		"list":                define(jinja.Lazy, list),
-		"nested":              strict(nested),
+		"nested":              carrying(nested),
 		"password":            strict(eachText(passwords.lookup)),
 		"pipe":                strict(eachText(pipe)),
-		"random_choice":       strict(randomChoice),
+		"random_choice":       carrying(randomChoice),
 		"sequence":            strict(sequence),
 		"subelements":         strict(subelements),
 		"template":            define(jinja.Lazy, eachText(o.template)),
-		"together":            strict(together),
+		"together":            carrying(together),
 		"unvault":             strict(eachText(o.unvault)),
 		"url":                 strict(eachText(fetchURL)),
 		"varnames":            strict(eachText(varNames)),
@@ -62,6 +62,8 @@ func New(o Options) map[string]*jinja.Function {
 type lookup func(c *jinja.Call) ([]any, error)
 
 func strict(run lookup) *jinja.Function { return define(jinja.Strict, run) }
+
+func carrying(run lookup) *jinja.Function { return define(jinja.Carrying, run) }
 
 func define(mode jinja.Mode, run lookup) *jinja.Function {
 	return &jinja.Function{Rest: true, Keywords: true, Mode: mode, Run: func(c *jinja.Call, _ any) (any, error) {

@@ -3,6 +3,7 @@ package lookups
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
@@ -26,6 +27,10 @@ func varNames(c *jinja.Call, pattern string, _ *options) ([]any, error) {
 	names, err := c.Vars().Names()
 	if err != nil {
 		return nil, err
+	}
+	// The variable vars does not hold itself, but is a name like any other.
+	if c.Vars().Has("vars") && !slices.Contains(names, "vars") {
+		names = append(slices.Clip(names), "vars")
 	}
 	var results []any
 	for _, name := range names {
