@@ -145,16 +145,13 @@ func (o *origin) loadTask(p *project.Play) (*scope.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	roles, err := o.loader.PublicRoles(p, variables)
+	var added []*project.RoleRef
+	for _, name := range o.options.Roles {
+		added = append(added, &project.RoleRef{Name: roleName(name)})
+	}
+	roles, err := o.loader.PublicRoles(p, added, variables)
 	if err != nil {
 		return nil, err
-	}
-	for _, name := range o.options.Roles {
-		role, err := o.loader.Role(&project.RoleRef{Name: roleName(name)}, project.Search{Dir: p.Dir, Scope: variables})
-		if err != nil {
-			return nil, err
-		}
-		roles = append(roles, role)
 	}
 	task := p.Task(roles)
 	task.Hosts, task.Play = pattern, append(slices.Clip(task.Play), promptDefaults(p))

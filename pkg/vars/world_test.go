@@ -155,7 +155,7 @@ func TestInsideARole(t *testing.T) {
 	world := worldOf(dir, vars.Options{}, nil)
 	loader := project.NewLoader(nil, world.Files())
 	play := must(loader.Plays(filepath.Join(dir, "site.yml"), nil))[0]
-	roles := must(loader.PublicRoles(play, nil))
+	roles := must(loader.PublicRoles(play, nil, nil))
 	outside := play.Task(roles)
 	inside := roles[0].Dependencies[0].Enter(outside, roles[:1])
 	const seen = "[low, parent, param is defined, entry is defined, become is defined, role_name | default(0)]"

@@ -11,10 +11,10 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// PublicRoles returns the roles whose variables a play's first task sees: those that it lists, and
-// then those that any static task imports. It looks at nothing else in the tasks, so a play that
-// could not be run can still be asked for its variables.
-func (l *Loader) PublicRoles(p *Play, variables *scope.Scope) ([]*Role, error) {
+// PublicRoles returns the roles whose variables a play's first task sees: those that it lists, the
+// added ones, which are public whatever the settings say, and then those that any static task imports.
+// It looks at nothing else in the tasks, so a play that could not be run still has its variables.
+func (l *Loader) PublicRoles(p *Play, added []*RoleRef, variables *scope.Scope) ([]*Role, error) {
 	private, err := l.config.Bool(ansiblecfg.Defaults("private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS", "false"))
 	if err != nil {
 		return nil, err
@@ -22,7 +22,7 @@ func (l *Loader) PublicRoles(p *Play, variables *scope.Scope) ([]*Role, error) {
 	scan := &importScan{Loader: l, private: private, seen: map[string]bool{}}
 	from := Search{Dir: p.Dir, Collections: p.Collections, Scope: variables}
 	var listed []*Role
-	for _, ref := range p.Roles {
+	for i, ref := range slices.Concat(p.Roles, added) {
 		role, err := l.Role(ref, from)
 		if err == nil {
 			err = scan.role(role, "", from)
@@ -30,7 +30,7 @@ func (l *Loader) PublicRoles(p *Play, variables *scope.Scope) ([]*Role, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !private {
+		if !private || i >= len(p.Roles) {
 			listed = append(listed, role)
 			from.Scope = withDefaults(from.Scope, slices.Concat(role.ExportedDefaults(), role.ExportedVars()))
 		}

@@ -2,9 +2,9 @@ package scope
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -38,8 +38,8 @@ func (s *Scope) explain(name string, met map[string]bool) (*Explanation, error) 
 		return nil, err
 	}
 	e := &Explanation{Name: name, Definitions: definitions}
+	var secret bool
 	if e.Elided = len(met) > 0 && isWholeWorld(name); !e.Elided {
-		var secret bool
 		if e.Value, secret, e.Err = s.value(name); secret && e.Err == nil {
 			e.Value = Mask
 		}
@@ -49,6 +49,9 @@ func (s *Scope) explain(name string, met map[string]bool) (*Explanation, error) 
 	}
 	met[name] = true
 	for _, read := range s.vars().Reads(name) {
+		if secret && !s.Has(read) && !e.spellsOut(read) {
+			continue // the name itself may be the secret
+		}
 		used, err := s.explain(read, met)
 		if err != nil {
 			return nil, err
@@ -56,6 +59,11 @@ func (s *Scope) explain(name string, met map[string]bool) (*Explanation, error) 
 		e.Uses = append(e.Uses, used)
 	}
 	return e, nil
+}
+
+// spellsOut reports whether a name stands in a definition that is shown.
+func (e *Explanation) spellsOut(name string) bool {
+	return slices.ContainsFunc(e.Definitions, func(d Definition) bool { return strings.Contains(value.Str(d.Text), name) })
 }
 
 // isWholeWorld tells the variables that are too large to show in passing.
@@ -93,38 +101,12 @@ func (s *Scope) definitions(name string) ([]Definition, error) {
 
 // inventoryDefinitions lists the files behind a record's variable, and then any edit of it.
 func (s *Scope) inventoryDefinitions(name string) ([]Definition, error) {
-	found, inventoryValue, err := s.filedDefinitions(name)
+	found, inventoryValue, err := s.host.filed(name)
 	variable, at := s.stack.find(name, func(r rank) bool { return r == rankInventory })
 	if at >= 0 && (found == nil || !sameDefinition(inventoryValue, variable.Value)) {
 		found = append(found, Definition{Layer: "the record", Text: shown(variable)})
 	}
 	return found, err
-}
-
-func (s *Scope) filedDefinitions(name string) (found []Definition, merged any, err error) {
-	if !hostload.Describes(s.world.Source) {
-		return nil, nil, nil
-	}
-	inventory, err := s.world.inventory()
-	if err != nil {
-		return nil, nil, err
-	}
-	known := s.host.in(inventory)
-	if known == nil {
-		return nil, nil, nil
-	}
-	layers, err := inventory.Layers(known)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, layer := range layers {
-		if v, defines := layer.Vars.Get(name); defines {
-			found = append(found, Definition{layer.String(), layer.Place(name), shown(jinja.Variable{Value: v, Secret: layer.Vaulted})})
-		}
-	}
-	vars, err := inventory.Vars(known)
-	merged, _ = vars.Get(name)
-	return found, merged, err
 }
 
 func shown(variable jinja.Variable) any {

@@ -16,6 +16,7 @@ type host struct {
 	groups []string
 	// defined holds the host's own definitions: the inventory's, and those that a record brought.
 	defined [rankExtra + 1][]*Layer
+	merged  *value.Dict // see keyMerged
 	learnt
 	standsForGroup bool // it is any member of the group of its name
 	expectsFacts   bool // its record has been through a task, so others in the input may have facts

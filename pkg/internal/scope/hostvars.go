@@ -37,6 +37,9 @@ func (w *World) hostvarsFor(asking *host) (jinja.Variable, bool) {
 	return jinja.Variable{Value: w.hostvars}, true
 }
 
+// OfHosts marks this [jinja.Scope] as hostvars.
+func (*hostvars) OfHosts() {}
+
 // Lookup implements [jinja.Scope].
 func (v *hostvars) Lookup(name string) (jinja.Variable, bool) {
 	if v.inventory.Host(name) == nil {

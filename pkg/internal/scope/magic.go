@@ -55,6 +55,8 @@ type runMagic struct {
 // Lookup implements [jinja.Scope].
 func (m runMagic) Lookup(name string) (jinja.Variable, bool) {
 	switch name {
+	case "ansible_check_mode", "ansible_diff_mode":
+		m.world.readModes.Store(true)
 	case "playbook_dir":
 		return data(m.dir)
 	case "ansible_playbook_python":
@@ -104,6 +106,7 @@ func (m taskMagic) Lookup(name string) (jinja.Variable, bool) {
 		return data(value.ListOf(m.scope.SearchPath()))
 	case name == "ansible_check_mode", name == "ansible_diff_mode":
 		m.scope.trace.readFlags = true
+		return m.world.constants.Lookup(name)
 	case m.world.Standalone:
 	case name == "hostvars":
 		return m.world.hostvarsFor(m.scope.host)

@@ -29,6 +29,9 @@ func (w *World) Rebase(r *record.Record) error {
 	for at, layers := range h.defined {
 		s.stack.pushLayers(rank(at), layers...)
 	}
+	if err := s.refuseLateParts(); err != nil {
+		return err
+	}
 	source, err := w.rebasedSource()
 	if err != nil {
 		return err

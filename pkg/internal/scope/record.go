@@ -115,7 +115,7 @@ func (w *World) hostOf(r *record.Record) *host {
 	secrets := setOf(r.Secret)
 	h := &host{world: w, name: r.Host, groups: r.Groups, learnt: learntFrom(r, secrets), expectsFacts: r.Kept}
 	h.standsForGroup = r.Source.Has(hostload.KeyGroup)
-	h.defined = layersOf(r, secrets)
+	h.defined, h.merged = layersOf(r, secrets), value.Field[*value.Dict](r.Source, keyMerged)
 	return h
 }
 
@@ -208,7 +208,7 @@ func earlierExtraVars(r *record.Record) []*Layer {
 	}
 	unrendered := *r
 	unrendered.DropRendered()
-	return layersOf(&unrendered, setOf(r.Secret))[rankExtra]
+	return withoutMerged(layersOf(&unrendered, setOf(r.Secret))[rankExtra], value.Field[*value.Dict](r.Source, keyMerged))
 }
 
 // inventoryPart returns a copy of a record with only what hostvars shows of it.
@@ -242,13 +242,17 @@ func (s *Scope) Fold(r *record.Record) {
 		return at >= 0 && !r.Registered.Has(name)
 	})
 	var names [rankExtra + 1][]any
+	var merged *value.Dict
 	for _, name := range s.stack.names(isStored) {
 		variable, at := s.stack.find(name, isStored)
 		r.Define(name, variable.Value)
 		if variable.Secret && !slices.Contains(r.Secret, name) {
 			r.Secret = append(r.Secret, name)
 		}
-		winner := s.stack.rungs[at].rank
+		lowest, winner := s.mergedRanks(name, at)
+		if lowest != winner {
+			put(&merged, name, value.DictOf("from", lowest.String(), "to", winner.String()))
+		}
 		names[winner] = append(names[winner], name)
 	}
 	listed := &value.Dict{}
@@ -258,4 +262,7 @@ func (s *Scope) Fold(r *record.Record) {
 		}
 	}
 	SetSource(r, keyLayers, listed)
+	if r.Source.Delete(keyMerged); merged != nil {
+		r.Source.Set(keyMerged, merged)
+	}
 }

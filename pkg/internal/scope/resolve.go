@@ -144,7 +144,7 @@ func (s *Scope) value(name string) (v any, secret bool, err error) {
 		return nil, false, diag.WithHint(fmt.Errorf("%q is not defined", name), spell.Suggest(name, s.defined()))
 	}
 	result, err := s.vars().Get(name)
-	if v, err = s.finish(result, err); err == nil && value.AnyLeaf(v, mayNotBeJSON) {
+	if v, err = s.unpack(result, err); err == nil && value.AnyLeaf(v, mayNotBeJSON) {
 		_, err = value.AppendJSON(nil, v)
 	}
 	return v, result.Secret, err
@@ -159,6 +159,12 @@ func mayNotBeJSON(leaf any) bool {
 }
 
 func (out *resolution) fail(name string, err error) {
+	// A full listing nearly always has failures, which are not worth loading the inventory again.
+	if out.Listing.Names == nil {
+		err = named(err, name)
+	} else {
+		err = out.placed(err, name)
+	}
 	put(&out.errors, name, err.Error())
 	// Coming to omit is a way of being unset on purpose, unless the value was demanded.
 	if !errors.Is(err, ErrOmitted) || out.Listing.Names != nil {
@@ -215,7 +221,7 @@ func (out *resolution) describe(r *record.Record) {
 		return
 	}
 	rendered := value.Field[*value.Dict](r.Source, keyRendered).Clone()
-	if out.trace.readFlags {
+	if out.trace.readFlags || out.world.readModes.Load() {
 		rendered.Set(keyReadFlags, true)
 	}
 	if out.typed != nil {

@@ -43,7 +43,7 @@ type trace struct {
 }
 
 func (w *World) newScope(h *host, t *Task) (*Scope, error) {
-	s := &Scope{world: w, host: h, stack: &stack{make([]rung, 0, 12), w.files}, trace: &trace{}}
+	s := &Scope{world: w, host: h, stack: &stack{make([]rung, 0, 12), w.files, h}, trace: &trace{}}
 	if t != nil {
 		s.task = *t
 	}
@@ -70,7 +70,7 @@ func (w *World) newScope(h *host, t *Task) (*Scope, error) {
 	h.pushLearnt(s.stack)
 	s.stack.pushLayers(rankParams, s.task.Params...)
 	s.pushTop()
-	return s, nil
+	return s, s.refuseLateParts()
 }
 
 // pushRank adds what an earlier stage defined at a rank, and then this stage's layers.
@@ -228,7 +228,8 @@ func (s *Scope) Expression(text string) (any, error) {
 
 // Condition evaluates one item of when, until, that and the like.
 func (s *Scope) Condition(definition any) (bool, error) {
-	return s.vars().Condition(definition)
+	holds, err := s.vars().Condition(definition)
+	return holds, s.placed(err, "")
 }
 
 // Lookup returns the items of the loop with_NAME. The terms are not yet rendered.
@@ -239,6 +240,11 @@ func (s *Scope) Lookup(name string, terms any) ([]any, error) {
 }
 
 func (s *Scope) finish(result jinja.Result, err error) (any, error) {
+	v, err := s.unpack(result, err)
+	return v, s.placed(err, "")
+}
+
+func (s *Scope) unpack(result jinja.Result, err error) (any, error) {
 	s.trace.usedSecret = s.trace.usedSecret || result.Secret
 	if err == nil && result.Omitted {
 		err = ErrOmitted

@@ -44,6 +44,7 @@ type rung struct {
 type stack struct {
 	rungs []rung // lowest first
 	files *Files
+	host  *host // nil outside a task
 }
 
 func (s *stack) push(r rank, source jinja.Scope) {
@@ -59,7 +60,17 @@ func (s *stack) pushLayers(r rank, layers ...*Layer) {
 }
 
 func (s *stack) clone() *stack {
-	return &stack{rungs: append(make([]rung, 0, len(s.rungs)+2), s.rungs...), files: s.files}
+	return &stack{rungs: append(make([]rung, 0, len(s.rungs)+2), s.rungs...), files: s.files, host: s.host}
+}
+
+// Filed returns what the inventory's files say of a variable. It vouches for text in a record's
+// vars, which a condition may evaluate only if the user wrote it.
+func (s *stack) Filed(name string) any {
+	if s.host == nil {
+		return nil
+	}
+	_, definition := s.host.filedIfLoadable(name)
+	return definition
 }
 
 // Lookup implements [jinja.Scope].
@@ -84,7 +95,7 @@ func (s *stack) find(name string, admit func(rank) bool) (jinja.Variable, int) {
 			continue
 		}
 		if _, isDict := variable.Value.(*value.Dict); isDict && s.files.mergesHashes && r.rank < rankMagic {
-			lower, _ := (&stack{s.rungs[:i], s.files}).find(name, admit)
+			lower, _ := (&stack{rungs: s.rungs[:i], files: s.files}).find(name, admit)
 			variable = s.merge(lower, variable)
 		}
 		return variable, i

@@ -29,7 +29,7 @@ func (s *Scope) RenderFile(path string, o FileOptions) (string, error) {
 		Dest:    o.Dest,
 	})
 	s.trace.usedSecret = s.trace.usedSecret || rendered.Secret
-	return rendered.Text, err
+	return rendered.Text, s.placed(err, "")
 }
 
 func syntaxOf(args *value.Dict) jinja.Syntax {

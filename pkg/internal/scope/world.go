@@ -54,6 +54,7 @@ type World struct {
 	engine        func() *jinja.Engine
 	loaded        func() (*hostdb.Inventory, error)
 	loadFailed    atomic.Bool
+	readModes     atomic.Bool                      // through hostvars, whose values all hosts share
 	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
 	original      func() (*hostload.Loaded, error) // with the folder of the source
 	rebasedSource func() (*value.Dict, error)
