@@ -130,6 +130,36 @@ func TestTerminalDisplay(t *testing.T) {
 	}
 }
 
+func TestCommandsThatNeverCloseTheirOutput(t *testing.T) {
+	t.Parallel()
+	for name, sh := range map[string]*shell{"own runtime": newShell(t), "ansible": newShell(t).withAnsible()} {
+		const run = "inv-parse -i a, | payload-build -c local -m shell -a %q | remote-exec --task-timeout 300"
+		if done := sh.run(fmt.Sprintf(run, "yes | cat")); done.status != 2 || !strings.Contains(done.stdout, "limit of 32 MiB") {
+			t.Errorf("%s: endless output gave %+v", name, done)
+		}
+		done := sh.run(fmt.Sprintf(run, "touch stay; (while [ -e stay ]; do sleep 0.1; done) & echo started"))
+		if done.status != 0 || !strings.Contains(done.stdout, `"stdout":"started"`) {
+			t.Errorf("%s: a daemon gave %+v", name, done)
+		}
+	}
+}
+
+func TestAKilledModuleLeavesNoFiles(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t).withAnsible()
+	sh.write("library/doomed.py", `#!/usr/bin/python
+import os
+from ansible.module_utils.basic import AnsibleModule
+print(AnsibleModule({}).tmpdir, flush=True)
+os.kill(os.getpid(), 9)
+`)
+	done := sh.run("inv-parse -i a, | payload-build -c local -m doomed | remote-exec --jq .result.module_stdout -r")
+	folder := strings.TrimSpace(done.stdout)
+	if _, err := os.Stat(folder); !strings.Contains(folder, "/.ansible/tmp/") || err == nil {
+		t.Errorf("%q was left behind: %s", folder, done.stderr)
+	}
+}
+
 // noisyModule is an Ansible module that ends in the way that its argument names.
 const noisyModule = `#!/usr/bin/python
 from ansible.module_utils.basic import AnsibleModule

@@ -8,6 +8,7 @@ The job's plan may hold:
   respawns  true if a module may start another Python, which needs the zip as a file
 """
 
+import functools
 import importlib
 import io
 import json
@@ -16,6 +17,9 @@ import sys
 from typing import TYPE_CHECKING, Any, Dict, Optional
 
 Values = Dict[str, Any]
+
+# The controller takes no more than this from one job.
+MAX_OUTPUT = 32 << 20
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -40,6 +44,38 @@ class ActionError(Exception):
         self.result = dict(result or {}, failed=True)
         if message is not None:
             self.result["msg"] = message
+
+
+class CappedPipe:
+    """A command's output, which the command module would gather until the host had no memory left."""
+
+    def __init__(self, process: Any, pipe: Any) -> None:
+        self.fileno, self.close = pipe.fileno, pipe.close
+        self._process, self._pipe, self._size = process, pipe, 0
+
+    def read(self, _size: int = 0) -> Optional[bytes]:
+        data: Optional[bytes] = self._pipe.read(1 << 20)  # the module copies all that it has at each read
+        self._size += len(data or b"")
+        if self._size > MAX_OUTPUT:
+            self._process.kill()
+            message = "the command printed more than the limit of {} MiB, and was ended".format(MAX_OUTPUT >> 20)
+            print(json.dumps({"failed": True, "changed": True, "msg": message}))
+            sys.exit(1)
+        return data
+
+
+def cap_output(process: Any) -> None:
+    process.stdout, process.stderr = CappedPipe(process, process.stdout), CappedPipe(process, process.stderr)
+
+
+def adapt(ansible_module: Any, task: "Task", module: str) -> None:
+    """Keep a module from leaving files behind when it is killed, and a command from flooding it."""
+    if "async" not in task.job["plan"]:
+        ansible_module.tmpdir = property(lambda _: task.tmpdir())
+    if module == "ansible.modules.command":
+        ansible_module.run_command = functools.partialmethod(
+            ansible_module.run_command, before_communicate_callback=cap_output
+        )
 
 
 def main(task: "Task") -> None:
@@ -83,6 +119,7 @@ def run_module(task: "Task", name: str, args: Values) -> None:
     library = task.zip_path() if job["plan"].get("respawns") else ""
 
     basic: Any = importlib.import_module("ansible.module_utils.basic")
+    adapt(basic.AnsibleModule, task, module)
     if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
         loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
         loader.run_module(json_params=params, profile="legacy", module_fqn=module, modlib_path=library, extensions={})

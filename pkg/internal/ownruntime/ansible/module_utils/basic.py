@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import sys
-from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence, Set, Tuple, Union
+from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional, Sequence, Set, Tuple, Union
 
 from ansible.module_utils._option_types import to_bool, to_path
 from ansible.module_utils._options import RULES, AnsibleFallbackNotFound, Checker, Invalid, Lacking, Spec
@@ -58,6 +58,33 @@ def _masked(value: Any, secrets: Set[str]) -> Any:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "********")
     return text
+
+
+def _communicate(process: Any, data: bytes) -> Tuple[bytes, bytes]:
+    """Feed a process and gather its output, without waiting for a daemon that inherited the pipes."""
+    import select
+
+    output = {process.stdout: bytearray(), process.stderr: bytearray()}
+    readers, writers, unsent = list(output), [process.stdin], memoryview(data)
+    os.set_blocking(process.stdin.fileno(), False)
+    while readers or writers:
+        readable, writable, _ = select.select(readers, writers, [], 1)
+        if not readable and not writable and process.poll() is not None:
+            break
+        for pipe in readable:
+            chunk = pipe.read(1 << 16)
+            output[pipe] += chunk
+            if not chunk:
+                readers.remove(pipe)
+        if writable:
+            try:
+                unsent = unsent[process.stdin.write(unsent) or 0 :]
+            except BrokenPipeError:  # it wants no more
+                unsent = unsent[:0]
+            if not unsent:
+                writers.pop().close()
+    process.wait()
+    return bytes(output[process.stdout]), bytes(output[process.stderr])
 
 
 class AnsibleModule:
@@ -139,6 +166,7 @@ class AnsibleModule:
         encoding: Optional[str] = "utf-8",
         errors: Optional[str] = None,
         expand_user_and_vars: bool = True,
+        before_communicate_callback: Optional[Callable[[Any], None]] = None,
         **others: Any,
     ) -> Tuple[int, Any, Any]:
         import subprocess  # a third of this runtime's start-up, which ping need not pay
@@ -157,10 +185,11 @@ class AnsibleModule:
             words = [to_path(word) if expand_user_and_vars else word for word in words or shlex.split(line)]
         folder = os.path.expanduser(cwd or ".")
         try:
-            done = subprocess.run(
+            process = subprocess.Popen(
                 words,
+                bufsize=0,
                 executable=executable,
-                input=to_bytes(data) + (b"" if binary_data else b"\n") if data else b"",
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=folder if os.path.isdir(folder) else None,
@@ -168,7 +197,10 @@ class AnsibleModule:
             )
         except OSError as error:
             self.fail_json("Error executing command.", rc=error.errno, stdout="", stderr="", cmd=line)
-        out, err = (to_text(text, encoding, errors) if encoding else text for text in (done.stdout, done.stderr))
-        if check_rc and done.returncode:
-            self.fail_json(to_text(err).rstrip(), rc=done.returncode, stdout=out, stderr=err, cmd=line)
-        return done.returncode, out, err
+        if before_communicate_callback:
+            before_communicate_callback(process)
+        output = _communicate(process, to_bytes(data) + (b"" if binary_data else b"\n") if data else b"")
+        out, err = (to_text(text, encoding, errors) if encoding else text for text in output)
+        if check_rc and process.returncode:
+            self.fail_json(to_text(err).rstrip(), rc=process.returncode, stdout=out, stderr=err, cmd=line)
+        return process.returncode, out, err
