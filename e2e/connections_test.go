@@ -30,6 +30,20 @@ behind ansible_host=127.0.0.1 ansible_port=%[1]d ansible_ssh_common_args='-J ali
 	sh.gives(strings.Replace(run, "hosts", "hosts -l old", 1), 0)
 }
 
+func TestEachBecomeMethodHasItsOwnSettings(t *testing.T) {
+	sh := daemonShell{newShell(t)}
+	sh.write("tell", "#!/bin/sh\necho \"given $1 $2\" >&2; exit 1\n")
+	sh.write("ansible.cfg", `[privilege_escalation]
+become_exe = ./tell
+become_flags = --general
+[sudo_become_plugin]
+flags = --own
+`)
+	const run = "inv-parse -i a, | payload-build -c local -m raw -a true -b --become-user someone | remote-exec"
+	sh.gives(run, 2, "given --own")
+	sh.gives(run+" --become-method su", 2, "given --general someone")
+}
+
 func TestPassphraseIsAskedOnTheTerminalOnce(t *testing.T) {
 	fleet, sh := testenv.Fleet(t, 4), daemonShell{newShell(t)}
 	sh.output("cp " + fleet.Key("h001") + " key && ssh-keygen -p -a 1 -N sesame -f key")

@@ -84,8 +84,10 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if f.DrainsLogins {
 		options.Abandon = r.Drain
 	}
-	executor := f.executor(s, options)
-	r.Executor = &layered{Executor: executor, flags: flags, defaults: defaults, timeout: f.TaskTimeout, wantsDiff: &r.wantsDiff}
+	r.Executor = &layered{
+		Executor: f.executor(s, options), flags: flags, defaults: defaults, timeout: f.TaskTimeout, wantsDiff: &r.wantsDiff,
+		byMethod: map[string]record.Access{"sudo": methodSettings(s.Ansible, "sudo"), "su": methodSettings(s.Ansible, "su")},
+	}
 	return r, nil
 }
 
