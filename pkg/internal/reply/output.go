@@ -29,6 +29,7 @@ var (
 type Output struct {
 	Stdout, Stderr []byte
 	Status         int
+	MayBeCut       bool // reading was given up before the output had ended
 }
 
 // Append adds data to stream, which is o.Stdout or o.Stderr.

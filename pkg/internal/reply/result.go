@@ -24,6 +24,9 @@ func OfCommand(out Output) *value.Dict {
 		result.Set("msg", "non-zero return code")
 		result.Set("exception", NoTraceback)
 	}
+	if out.MayBeCut {
+		result.Set("warnings", value.NewList("the output had not ended long after the command did, and may be cut short"))
+	}
 	return result
 }
 

@@ -14,15 +14,14 @@ import (
 const (
 	killInterval = 200 * time.Millisecond
 	// Output can trail the exit status, but a daemon that inherited it never closes it. So after
-	// the exit, reading ends at a silence, or when it has gone on for too long.
-	trailingSilence = time.Second
+	// the exit, reading ends at a silence on a link that works, or when it has gone on for too long.
+	trailingSilence = 500 * time.Millisecond
 	maxTrailing     = 10 * time.Second
 )
 
 // collector gathers the two streams of a process.
 type collector struct {
 	abort context.CancelCauseFunc
-	heard chan struct{}
 
 	mu     sync.Mutex
 	output reply.Output
@@ -34,7 +33,7 @@ type collector struct {
 func collect(ctx context.Context, process *transport.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	c := &collector{abort: abort, heard: make(chan struct{}, 1)}
+	c := &collector{abort: abort}
 	closed := make(chan struct{}, 2)
 	go c.read(process.Stdout, &c.output.Stdout, closed)
 	go c.read(process.Stderr, &c.output.Stderr, closed)
@@ -54,10 +53,10 @@ func collect(ctx context.Context, process *transport.Process, kill func(ended <-
 	case <-ctx.Done():
 		return reply.Output{}, end(context.Cause(ctx), kill, exited)
 	}
-	c.awaitRest(closed)
+	isWhole := c.awaitRest(process, closed)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status}, c.err
+	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status, MayBeCut: !isWhole}, c.err
 }
 
 func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) error {
@@ -89,24 +88,37 @@ func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{})
 			closed <- struct{}{}
 			return
 		}
-		select {
-		case c.heard <- struct{}{}:
-		default:
-		}
 	}
 }
 
-func (c *collector) awaitRest(closed <-chan struct{}) {
-	limit := time.After(maxTrailing)
-	for open := 2; open > 0; {
+// awaitRest reports whether the output came to an end.
+func (c *collector) awaitRest(process *transport.Process, closed <-chan struct{}) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), maxTrailing)
+	defer cancel()
+	silent := make(chan struct{})
+	go func() {
+		for before := -1; ctx.Err() == nil && before != c.size(); {
+			before = c.size()
+			time.Sleep(trailingSilence)
+			if ctx.Err() == nil {
+				process.Ping()
+				time.Sleep(trailingSilence)
+			}
+		}
+		close(silent)
+	}()
+	for range 2 {
 		select {
 		case <-closed:
-			open--
-		case <-c.heard:
-		case <-time.After(trailingSilence):
-			return
-		case <-limit:
-			return
+		case <-silent:
+		case <-ctx.Done():
 		}
 	}
+	return ctx.Err() == nil
+}
+
+func (c *collector) size() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.output.Stdout) + len(c.output.Stderr)
 }

@@ -44,6 +44,7 @@ type Process struct {
 
 type control interface {
 	wait() (int, error)
+	ping()
 	kill()
 	release()
 }
@@ -51,6 +52,9 @@ type control interface {
 // Wait returns the exit status, or 128 plus the number of the fatal signal, as soon as the command
 // has ended, even if its children keep the outputs open. Without a status the error is ErrLost.
 func (p *Process) Wait() (int, error) { return p.control.wait() }
+
+// Ping returns when the host has answered, and so all that it sent before has arrived, or when the link is dead.
+func (p *Process) Ping() { p.control.ping() }
 
 // Kill sends SIGKILL to the command's process group. Some SSH servers ignore the request.
 func (p *Process) Kill() { p.control.kill() }

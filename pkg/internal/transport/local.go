@@ -123,6 +123,8 @@ func (p *localProcess) wait() (int, error) {
 	return p.cmd.ProcessState.ExitCode(), nil
 }
 
+func (*localProcess) ping() {}
+
 func (p *localProcess) kill() {
 	select {
 	case <-p.exited: // its number may be someone else's by now

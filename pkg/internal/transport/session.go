@@ -188,6 +188,10 @@ func (s *session) wait() (int, error) {
 	return s.status, nil
 }
 
+func (s *session) ping() {
+	s.link.ping()
+}
+
 func (s *session) kill() {
 	offload(func() { s.send("signal", ssh.Marshal(struct{ Name string }{"KILL"})) })
 }

@@ -91,10 +91,14 @@ func (l *sshLink) keepAlive(interval time.Duration, limit int) {
 		if l.wire.heard.Swap(false) {
 			silent = 0
 		} else if silent++; silent == 1 { // TCP repeats the probe for us
-			go l.client.SendRequest("keepalive@openssh.com", true, nil) //nolint:errcheck // any bytes are an answer
+			go l.ping()
 		}
 	}
 	l.fail(fmt.Errorf("the host did not answer keepalives for %v", time.Duration(limit)*interval))
+}
+
+func (l *sshLink) ping() {
+	_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil) // a refusal is an answer too
 }
 
 // forwardAgent serves the only kind of channel that a host may open, and only if we offered it.
