@@ -244,6 +244,8 @@ func TestFewDescriptorsLowerConcurrency(t *testing.T) {
 		return
 	}
 	near, far := local(t), overSSH(t)
+	large := withFile(shell(""), "f", noise(100000)).Files[0]
+	large.Path, large.Data = far.write("large", string(large.Data)), nil
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
 	defer func(old syscall.Rlimit) { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old) }(limit)
@@ -256,6 +258,8 @@ func TestFewDescriptorsLowerConcurrency(t *testing.T) {
 			job := shell("sleep 0.2")
 			if h == near && i%2 == 0 {
 				job = python("time.sleep(0.2)")
+			} else if i%2 == 0 { // this file is opened while the connections hold their descriptors
+				job = with(python(`task.file("f")`), func(job *record.Job) { job.Files = []record.File{large} })
 			}
 			group.Go(func() {
 				if outcome := h.Run(t.Context(), fmt.Sprint("h", i), h.job(job)); outcome.Status.IsFailure() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"fmt"
 	"hash"
 	"io"
 	"os"
@@ -20,15 +21,21 @@ type Download struct {
 // NewDownload starts a download. The caller must Commit or Discard it. A file that exists keeps
 // its permissions; a new one gets those of mode, less the umask, so that a secret stays private.
 func NewDownload(path string, mode os.FileMode) (*Download, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
 	folder := filepath.Dir(path)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, err
 	}
 	old, _ := os.Stat(path)
+	if old != nil && !old.Mode().IsRegular() { // a rename would put a file in the place of /dev/null
+		return nil, fmt.Errorf("%s is not a regular file, so it is not replaced", path)
+	}
 	if mode = mode.Perm() | 0o200; old != nil {
 		mode = old.Mode().Perm()
 	}
-	partial, err := os.OpenFile(filepath.Join(folder, ".fleetpipe-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	partial, err := open(filepath.Join(folder, ".fleetpipe-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +60,7 @@ func (d *Download) Commit() (changed bool, err error) {
 }
 
 func (d *Download) isInPlace() bool {
-	old, err := os.Open(d.path)
+	old, err := open(d.path, os.O_RDONLY, 0)
 	if err != nil {
 		return false
 	}

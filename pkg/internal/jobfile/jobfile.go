@@ -6,10 +6,13 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -40,7 +43,7 @@ func Check(file record.File) error {
 func Copy(w io.Writer, file record.File) error {
 	var content io.Reader = bytes.NewReader(file.Data)
 	if file.Path != "" {
-		opened, err := os.Open(file.Path)
+		opened, err := open(file.Path, os.O_RDONLY, 0)
 		if err != nil {
 			return diag.WithHint(err, rebuildHint)
 		}
@@ -53,6 +56,17 @@ func Copy(w io.Writer, file record.File) error {
 		return changed(file)
 	}
 	return err
+}
+
+// open waits out a lack of descriptors, since other jobs are about to close their files.
+func open(path string, flag int, mode os.FileMode) (*os.File, error) {
+	const patience, pause = time.Minute, 20 * time.Millisecond
+	for giveUp := time.Now().Add(patience); ; time.Sleep(pause) {
+		file, err := os.OpenFile(path, flag, mode)
+		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) || time.Now().After(giveUp) {
+			return file, err
+		}
+	}
 }
 
 func changed(file record.File) error {

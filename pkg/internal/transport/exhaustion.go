@@ -48,3 +48,13 @@ func outOfPorts(err error) bool {
 	address, ok := op.Addr.(*net.TCPAddr)
 	return ok && address.IP.To4() != nil
 }
+
+// leaveRoom refuses a connection the top quarter of the descriptors. Connections would otherwise
+// take them all, and their jobs could open no file.
+func leaveRoom(descriptor uintptr) error {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil && uint64(descriptor) >= limit.Cur-limit.Cur/4 {
+		return fmt.Errorf("%w: %w", ErrExhausted, syscall.EMFILE)
+	}
+	return nil
+}

@@ -23,7 +23,10 @@ func (a *attempt) open(ctx context.Context) (net.Conn, error) {
 	case a.host.ProxyCommand != "":
 		return a.openProxyCommand(ctx)
 	}
-	var dialer net.Dialer // which turns on TCP_NODELAY and TCP keepalives
+	dialer := net.Dialer{Control: func(_, _ string, socket syscall.RawConn) (err error) {
+		controlErr := socket.Control(func(descriptor uintptr) { err = leaveRoom(descriptor) })
+		return cmp.Or(controlErr, err)
+	}}
 	if a.host.BindAddress != "" {
 		source, err := net.ResolveTCPAddr(a.host.Network, net.JoinHostPort(a.host.BindAddress, "0"))
 		if err != nil {
@@ -89,6 +92,9 @@ func socketPair() (net.Conn, *os.File, error) {
 	}
 	ours, theirs := os.NewFile(uintptr(fds[0]), "proxy"), os.NewFile(uintptr(fds[1]), "proxy")
 	defer ours.Close()
+	if err := leaveRoom(uintptr(fds[1])); err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
 	conn, err := net.FileConn(ours)
 	if err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
