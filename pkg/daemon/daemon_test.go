@@ -171,6 +171,19 @@ func TestReuseNeedsTheSameHostCredentialsAndPolicy(t *testing.T) {
 	want(t, r.once("web", r.job("true")), "is unknown")
 }
 
+func TestAConnectionThatRecordedItsHostKeyIsReused(t *testing.T) {
+	r := newRig(t, Options{})
+	r.Write("known_hosts", "")
+	job := r.job("true")
+	job.Connection.SSHExtraArgs = "-o StrictHostKeyChecking=accept-new"
+	for range 2 {
+		client := r.dial(r.options())
+		want(t, client.Run(t.Context(), "web", job), `"rc":0`)
+		want(t, client.Run(t.Context(), "web", job), `"rc":0`)
+	}
+	r.wantLogins(1, "after two runs")
+}
+
 func TestResetDeadAndOldConnectionsAreMadeAnew(t *testing.T) {
 	r := newRig(t, Options{})
 	proxy, job := testenv.NewProxy(t, r.Addr), r.job("true")

@@ -120,10 +120,14 @@ func TestAccessVariables(t *testing.T) {
 func filled(seed int) (a Access) {
 	for _, part := range []reflect.Value{reflect.ValueOf(&a.Connection).Elem(), reflect.ValueOf(&a.Become).Elem()} {
 		for i := range part.NumField() {
-			if seed++; part.Field(i).Kind() == reflect.Pointer {
-				part.Field(i).Set(reflect.ValueOf(new(bool)))
-			} else {
-				part.Field(i).Set(reflect.ValueOf(seed).Convert(part.Field(i).Type()))
+			seed++
+			switch field := part.Field(i); field.Kind() {
+			case reflect.Pointer:
+				field.Set(reflect.ValueOf(new(bool)))
+			case reflect.Bool:
+				field.SetBool(true)
+			default:
+				field.Set(reflect.ValueOf(seed).Convert(field.Type()))
 			}
 		}
 	}

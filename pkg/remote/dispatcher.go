@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -22,10 +21,10 @@ type dispatcher struct {
 	running int
 	backlog int
 
-	failed    map[string]bool
-	maxFailed int
-	emitErr   error
-	lastCall  <-chan time.Time // see next
+	failed   map[string]bool
+	batch    batch
+	emitErr  error
+	lastCall <-chan time.Time // see next
 }
 
 // lane is one host's queue.
@@ -34,6 +33,9 @@ type lane struct {
 	records  []*record.Record
 	hasBegun bool
 }
+
+// batch is what MaxFail is held against.
+type batch struct{ size, failedBefore int }
 
 // ending says that a lane's job is over and its result is out.
 type ending struct {
@@ -45,19 +47,19 @@ type ending struct {
 func newDispatcher(s Schedule, executor Executor, emit func(*record.Record) error) *dispatcher {
 	return &dispatcher{
 		Schedule: s, executor: executor, emit: emit, endings: make(chan ending),
-		lanes: map[string]*lane{}, failed: map[string]bool{}, maxFailed: math.MaxInt,
+		lanes: map[string]*lane{}, failed: map[string]bool{},
 	}
 }
 
-// beginBatch sets the number of failures to bear. Once that has been passed, it stays passed.
+// beginBatch starts a new count of failures, unless there have been too many already.
 func (d *dispatcher) beginBatch(size int) {
-	if !d.MaxFail.isGiven || len(d.failed) > d.maxFailed {
-		return
+	if !d.tooManyFailed() {
+		d.batch = batch{size, len(d.failed)}
 	}
-	d.maxFailed = d.MaxFail.of(size)
-	if d.MaxFail.isPercent {
-		d.maxFailed += len(d.failed)
-	}
+}
+
+func (d *dispatcher) tooManyFailed() bool {
+	return d.MaxFail.IsExceededBy(len(d.failed), len(d.failed)-d.batch.failedBefore, d.batch.size)
 }
 
 func (d *dispatcher) add(ctx context.Context, r *record.Record) {
@@ -108,7 +110,7 @@ func (d *dispatcher) objection(ctx context.Context, l *lane) string {
 		return interrupted
 	case d.failed[l.host] && !d.KeepGoing:
 		return "an earlier job failed on this host"
-	case len(d.failed) > d.maxFailed && !l.hasBegun:
+	case d.tooManyFailed() && !l.hasBegun:
 		limit, _ := d.MaxFail.MarshalText()
 		return fmt.Sprintf("more hosts failed than --max-fail %s allows", limit)
 	}

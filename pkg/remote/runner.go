@@ -166,7 +166,7 @@ func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connection
 	if isLocal {
 		key.host = ""
 	}
-	return r.pool.connections.borrow(ctx, key, func() (*connection, error) {
+	lent, err := r.pool.connections.borrow(ctx, key, func() (*connection, error) {
 		r.pool.running.Add(1)
 		defer r.pool.running.Add(-1)
 		link, err := r.dialer.Dial(ctx, job.Connection)
@@ -176,6 +176,14 @@ func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connection
 		r.log.Info(job.Delegate + ": connected")
 		return newConnection(key.host, link, isLocal), nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	// A login that recorded the host's key has changed what later jobs will look for.
+	if now, err := r.dialer.Identity(ctx, job.Connection); err == nil && now != identity {
+		r.pool.connections.refile(lent, connectionKey{key.host, now})
+	}
+	return lent, nil
 }
 
 // untilAbandoned returns a context for a login, which is of no use once its job is not wanted.

@@ -95,6 +95,16 @@ func (s *shelf[K, V]) giveBack(it *item[K, V]) {
 	}
 }
 
+// refile moves an item to another key, unless that has one.
+func (s *shelf[K, V]) refile(it *item[K, V], key K) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.items[it.key] == it && s.items[key] == nil {
+		delete(s.items, it.key)
+		it.key, s.items[key] = key, it
+	}
+}
+
 // retire stops an item from being lent. It is closed when the last borrower gives it back.
 func (s *shelf[K, V]) retire(it *item[K, V]) {
 	s.mu.Lock()

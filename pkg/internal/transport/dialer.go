@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
@@ -51,9 +52,10 @@ type Dialer struct {
 	passwords  lockout.Guard
 	jumps      jumpPool
 
-	terminal sync.Mutex // held for each prompt
-	trusting sync.Mutex // held from finding that a host key is new until it is on file
-	warned   sync.Map
+	terminal  sync.Mutex // held for each prompt
+	trusting  sync.Mutex // held from finding that a host key is new until it is on file
+	warned    sync.Map
+	addedKeys atomic.Bool // to known_hosts
 }
 
 // NewDialer returns a dialer. It reads no configuration until it is used.
@@ -103,6 +105,9 @@ func (d *Dialer) Dial(ctx context.Context, c record.Connection) (Link, error) {
 	link, err := d.connect(ctx, host, credentialsOf(c))
 	if err != nil {
 		return nil, classify(err)
+	}
+	if d.addedKeys.Load() {
+		d.identities.forget(identityKey{host, credentialsOf(c)})
 	}
 	return link, nil
 }

@@ -242,6 +242,7 @@ func (v *verifier) remember(key ssh.PublicKey) error {
 	if len(paths) == 0 || paths[0] == os.DevNull {
 		return nil
 	}
+	v.dialer.addedKeys.Store(true)
 	err := v.files[0].Add(v.name, key, v.host.Trust.Hash)
 	if isExhaustion(err) {
 		return err

@@ -20,7 +20,7 @@ type identityKey struct {
 
 // Identity returns a digest of all that decides who logs in where, and under which host-key
 // policy. A link may serve in place of a new one with the same identity, even from another Dialer.
-// One Dialer always gives the same answer for the same settings.
+// One Dialer gives the same answer for the same settings, until Dial adds a key to known_hosts.
 func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, error) {
 	if IsLocal(c) {
 		return d.identities.get(identityKey{}, func() (string, error) {

@@ -30,6 +30,10 @@ type memoEntry[V any] struct {
 	err     error
 }
 
+func (m *memo[K, V]) forget(key K) {
+	m.entries.Delete(key)
+}
+
 // get keeps errors too, except those that say nothing about the key.
 func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	found, _ := m.entries.LoadOrStore(key, new(memoEntry[V]))
