@@ -2,14 +2,18 @@ package salt
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -98,8 +102,8 @@ func (r Reader) readConfig(at Location) (config, error) {
 			return nil, err
 		}
 		c = configOf(document, top)
-	} else if !exists(at.Dir) && at.Saltfile == "" {
-		return nil, fmt.Errorf("the Salt config folder %s does not exist", at.Dir)
+	} else if err := r.checkDir(at); err != nil {
+		return nil, err
 	}
 	dropIns, given := c["default_include"]
 	if !given {
@@ -117,6 +121,23 @@ func (r Reader) readConfig(at Location) (config, error) {
 	maps.Copy(c, project)
 	c.locateKey(at.Dir)
 	return c, err
+}
+
+// checkDir only warns of a missing folder if something else may name the roster.
+func (r Reader) checkDir(at Location) error {
+	info, err := os.Stat(at.Dir)
+	switch {
+	case err == nil && info.IsDir():
+		return nil
+	case err == nil:
+		return diag.WithHint(fmt.Errorf("the Salt config folder %s is a file", at.Dir), "name the folder that holds master, or use --roster")
+	case !errors.Is(err, fs.ErrNotExist):
+		return textfile.Failed(at.Dir, err)
+	case at.Saltfile == "" && len(at.Rosters) == 0:
+		return diag.WithHint(fmt.Errorf("the Salt config folder %s does not exist", at.Dir), "name it with --salt-dir, or a roster with --roster")
+	}
+	r.Warn(diag.Place{File: at.Dir}, "the Salt config folder does not exist")
+	return nil
 }
 
 func (r Reader) include(patterns setting, from string, depth int) (config, error) {
@@ -228,10 +249,19 @@ func (c config) minionDefaults() (config, error) {
 	return defaults, err
 }
 
+// mapping also takes a list of mappings, which is how Salt's users keep nodegroups in order.
 func (c config) mapping(name string) (*value.Dict, error) {
-	dict, isMapping := c[name].value.(*value.Dict)
-	if !isMapping && c[name].value != nil {
-		return nil, c[name].place.Errorf("%s must be a mapping", name)
+	parts, isList := value.Items(c[name].value)
+	if !isList && c[name].value != nil {
+		parts = []any{c[name].value}
 	}
-	return dict, nil
+	whole := &value.Dict{}
+	for _, part := range parts {
+		dict, isMapping := part.(*value.Dict)
+		if !isMapping {
+			return nil, c[name].place.Errorf("%s must be a mapping", name)
+		}
+		whole.Update(dict)
+	}
+	return whole, nil
 }

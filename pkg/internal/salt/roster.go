@@ -3,10 +3,13 @@ package salt
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
@@ -55,7 +58,8 @@ func (r Reader) readRoster(path string, defaults config) ([]Minion, error) {
 		case *value.Dict:
 			maps.Copy(entry, configOf(document, content))
 		default:
-			return nil, diag.Place{File: name, Line: line()}.Errorf("the entry %s must be an address or a mapping", id)
+			return nil, diag.WithHint(diag.Place{File: name, Line: line()}.Errorf("the entry %s must be an address or a mapping", id),
+				"write ID: ADDRESS, or indent host: ADDRESS under the id")
 		}
 		vars, err := r.variables(entry)
 		if err != nil {
@@ -69,6 +73,9 @@ func (r Reader) readRoster(path string, defaults config) ([]Minion, error) {
 // render returns a roster as YAML, and a name for it that tells whether its lines are the file's.
 func (r Reader) render(path string) (text, name string, err error) {
 	raw, err := r.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = diag.WithHint(err, "name the roster with --roster, or with roster_file in Salt's settings")
+	}
 	if err != nil {
 		return "", "", err
 	}
@@ -78,7 +85,7 @@ func (r Reader) render(path string) (text, name string, err error) {
 	text = string(raw)
 	renderers := []string{"jinja", "yaml"}
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
-		renderers = strings.Fields(strings.ReplaceAll(first[2:], "|", " "))
+		renderers = strings.FieldsFunc(first[2:], func(r rune) bool { return strings.ContainsRune("|_ \t\r", r) }) // yaml_jinja is the old spelling
 	}
 	for _, renderer := range renderers {
 		if renderer != "jinja" && renderer != "yaml" && renderer != "json" {
@@ -114,6 +121,9 @@ func (r Reader) variables(entry config) (*value.Dict, error) {
 		if strings.HasPrefix(value.Str(s.value), "sdb://") {
 			return nil, s.place.Errorf("%s is an sdb:// value, which only Salt can look up", key.name)
 		}
+		if strings.HasPrefix(value.Str(s.value), "-----BEGIN PGP MESSAGE") {
+			return nil, s.place.Errorf("%s is encrypted with GPG, which only Salt can open", key.name)
+		}
 		v, err := key.convert(s.value)
 		if err != nil {
 			return nil, s.place.Errorf("%s %w", key.name, err)
@@ -136,15 +146,28 @@ func (r Reader) variables(entry config) (*value.Dict, error) {
 
 func sshArgs(entry config) (args []string) {
 	for _, option := range texts(entry["ssh_options"].value) {
-		args = append(args, "-o", shquote.Quote(option))
+		args = append(args, "-o", asWord(option))
 	}
 	if entry["identities_only"].value == true {
 		args = append(args, "-o", "IdentitiesOnly=yes")
 	}
 	for _, forward := range commaList(entry["remote_port_forwards"].value) {
-		args = append(args, "-R", shquote.Quote(forward))
+		args = append(args, "-R", asWord(forward))
 	}
 	return args
+}
+
+var shellWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^([^\s'"\\]|\\.|'[^']*'|"([^"\\]|\\.)*")+$`)
+})
+
+// asWord leaves text that is one word already. Salt puts options on a command line as they are,
+// so a roster brings its own quotes, as in ProxyCommand="ssh -W %h:%p jump".
+func asWord(text string) string {
+	if shellWord().MatchString(text) {
+		return text
+	}
+	return shquote.Quote(text)
 }
 
 func (r Reader) warnOfUnused(entry config) {

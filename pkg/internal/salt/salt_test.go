@@ -57,15 +57,18 @@ func TestRoster(t *testing.T) {
 		"a: {priv: agent-forwarding, sudo: no}":  "a {'user': 'root', 'become': False}\n",
 		"a: {sudo: true, sudo_user: b, tty: true, passwd: p}": "a {'user': 'root', 'password': 'p', 'become': True, 'become_user': 'b', " +
 			"'ssh_use_tty': True, 'become_method': 'sudo', 'become_password': 'p'}\n",
-		"a: {ssh_options: ['ProxyCommand=nc %h'], identities_only: true}":    `'ssh_common_args': "-o 'ProxyCommand=nc %h' -o `,
-		"{% for i in range(2) %}\nw{{ i }}: h{{ '%02d' % i }}\n{% endfor %}": "w0 {'host': 'h00', 'user': 'root'}\nw1 {'host': 'h01', 'user': 'root'}\n",
-		"#!yaml\na: {passwd: '{{ x }}'}":                                     "'password': '{{ x }}'",
-		"a:\n  prot: 22":                                                     `roster:2: the roster key prot has no counterpart in Ansible, and is left out; did you mean "port"?`,
-		"a:\n  port: ssh":                                                    "roster:2: port must be a whole number",
-		"a:\n  passwd: sdb://vault/a":                                        "roster:2: passwd is an sdb:// value",
-		"a: b\nc: [d]":                                                       "roster:2: the entry c must be an address or a mapping",
-		"#!py\n":                                                             "roster:1: the renderer py is not supported",
-		"\na: {{ salt['cmd.run']('x') }}":                                    "roster:2: 'salt' is undefined",
+		"a: {ssh_options: ['ProxyCommand=nc %h'], identities_only: true}":      `'ssh_common_args': "-o 'ProxyCommand=nc %h' -o `,
+		"{% for i in range(2) %}\nw{{ i }}: h{{ '%02d' % i }}\n{% endfor %}":   "w0 {'host': 'h00', 'user': 'root'}\nw1 {'host': 'h01', 'user': 'root'}\n",
+		"#!yaml\na: {passwd: '{{ x }}'}":                                       "'password': '{{ x }}'",
+		"a:\n  prot: 22":                                                       `roster:2: the roster key prot has no counterpart in Ansible, and is left out; did you mean "port"?`,
+		"a:\n  port: ssh":                                                      "roster:2: port must be a whole number",
+		"a:\n  passwd: sdb://vault/a":                                          "roster:2: passwd is an sdb:// value",
+		"a: b\nc: [d]":                                                         "roster:2: the entry c must be an address or a mapping",
+		`a: {ssh_options: ['ProxyCommand="ssh -W %h:%p j"', Compression=yes]}`: `'-o ProxyCommand="ssh -W %h:%p j" -o Compression=yes'`,
+		"#!yaml_jinja\na: h{{ 1 }}":                                            "'host': 'h1'",
+		"a:\n  passwd: |\n    -----BEGIN PGP MESSAGE-----":                     "roster:2: passwd is encrypted with GPG",
+		"#!py\n":                          "roster:1: the renderer py is not supported",
+		"\na: {{ salt['cmd.run']('x') }}": "roster:2: 'salt' is undefined",
 	} {
 		if got := describe(t, "roster", roster); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", roster, got)
@@ -115,6 +118,13 @@ func TestNodegroups(t *testing.T) {
 		if got := describe(t, "master", master, "roster", "web1: a\nweb2: b\ndb1: c"); !strings.Contains(got, want) || !strings.Contains(got, "listed [web1 db1]") {
 			t.Errorf("%s: got\n%s", definition, got)
 		}
+	}
+}
+
+func TestNodegroupsAsAList(t *testing.T) {
+	got := describe(t, "master", "nodegroups:\n- b: N@a\n- a: web*\nroster_defaults: []", "roster", "web1: h")
+	if !strings.HasSuffix(got, "b [web1]\na [web1]\n") {
+		t.Errorf("got %s", got)
 	}
 }
 
