@@ -55,21 +55,9 @@ func checkVariables(t *testing.T, c *value.Dict) {
 
 func resolveVariables(t *testing.T, c *value.Dict) map[string]*value.Dict {
 	t.Helper()
-	sh := newShell(t)
-	for name, text := range value.Field[*value.Dict](c, "files").All() {
-		sh.write(name, value.Str(text))
-	}
-	for name, text := range value.Field[*value.Dict](c, "env").All() {
-		sh.env = append(sh.env, name+"="+value.Str(text))
-	}
-	arguments := func(field string) (words string) {
-		for _, word := range value.Field[*value.List](c, field).Items {
-			words += " '" + strings.ReplaceAll(value.Str(word), "'", `'\''`) + "'"
-		}
-		return words
-	}
+	sh := caseShell(t, c)
 	hosts := map[string]*value.Dict{}
-	for _, record := range sh.records("inv-parse" + arguments("args") + " | vars-resolve" + arguments("vars_args")) {
+	for _, record := range sh.records("inv-parse" + caseArguments(c, "args") + " | vars-resolve" + caseArguments(c, "vars_args")) {
 		hosts[value.Field[string](record, "host")] = record
 	}
 	return hosts

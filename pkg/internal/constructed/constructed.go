@@ -5,6 +5,8 @@ package constructed
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -26,6 +28,8 @@ type Plugin struct {
 	// Dirs are the folders of the sources so far, whose files of variables use_vars_plugins shows.
 	Dirs []string
 	YAML yaml11.Options
+	// Digest is told the results, so that a later load can tell if they differ.
+	Digest io.Writer
 
 	preview                                hostdb.Preview
 	strict, useVarsFiles, leadingSeparator bool
@@ -151,6 +155,7 @@ func (p *Plugin) composeVars(host *hostdb.Host, scope *hostScope) error {
 			}
 			continue
 		}
+		p.note(host, r.name, result)
 		composed := value.DictOf(r.name, markMadeText(result.Value, value.Str(r.expression), scope.definitions))
 		layer := hostdb.Layer{File: r.place.File, Line: r.place.Line, Vars: composed, Vaulted: result.Secret}
 		if _, err := p.Builder.SetVarsByName(host, layer); err != nil {
@@ -158,6 +163,15 @@ func (p *Plugin) composeVars(host *hostdb.Host, scope *hostScope) error {
 		}
 	}
 	return nil
+}
+
+// note leaves out a secret value, which a digest would let others guess at.
+func (p *Plugin) note(host *hostdb.Host, name string, result jinja.Result) {
+	shown := ""
+	if !result.Secret {
+		shown = value.Repr(result.Value)
+	}
+	fmt.Fprintln(p.Digest, host, name, shown)
 }
 
 var errNoExpression = errors.New("want an expression: text with no {{ }} around it")
@@ -208,5 +222,6 @@ func (p *Plugin) join(host *hostdb.Host, name string, place diag.Place) (*hostdb
 		return nil, place.Errorf("for the host %s: %w", host, err)
 	}
 	p.Builder.Join(group, host)
+	fmt.Fprintln(p.Digest, host, group)
 	return group, nil
 }

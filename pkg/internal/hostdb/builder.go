@@ -171,8 +171,9 @@ func pathUp(group, ancestor *Group, seen map[*Group]bool) []*Group {
 // SetHostVars adds a layer on top of what sources have said about a host.
 func (b Builder) SetHostVars(host *Host, layer Layer) {
 	if layer.Vars.Len() > 0 {
-		layer.Owner, layer.OfHost = host.Name, true
-		host.layers = append(host.layers, &layer)
+		kept := layer // so that an empty layer costs no allocation
+		kept.Owner, kept.OfHost = host.Name, true
+		host.layers = append(host.layers, &kept)
 	}
 }
 

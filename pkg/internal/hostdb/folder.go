@@ -30,8 +30,14 @@ type varsFolder struct {
 	ofHosts bool
 	endings varsdir.Endings
 	yaml    yaml11.Options
-	present map[string]bool // its entries, which saves four failed look-ups for each host
-	files   map[string][]*varsFile
+	owners  map[string]*ownerFiles // by what each entry may be for, which saves four failed look-ups a host
+}
+
+// ownerFiles is what a varsFolder holds for one group or host.
+type ownerFiles struct {
+	only  string // the name of its one entry, if that is a plain file
+	files []*varsFile
+	found bool
 }
 
 type varsFile struct {
@@ -111,9 +117,16 @@ func (f *varsFolder) list() error {
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return textfile.Failed(f.path, err)
 	}
-	f.present, f.files = make(map[string]bool, len(entries)), map[string][]*varsFile{}
+	f.owners = make(map[string]*ownerFiles, len(entries))
 	for _, entry := range entries {
-		f.present[entry.Name()] = true
+		for _, ending := range f.endings {
+			owner, fits := strings.CutSuffix(entry.Name(), ending)
+			if fits && f.owners[owner] == nil && entry.Type().IsRegular() {
+				f.owners[owner] = &ownerFiles{only: entry.Name()}
+			} else if fits {
+				f.owners[owner] = &ownerFiles{}
+			}
+		}
 	}
 	return nil
 }
@@ -124,24 +137,31 @@ func (f *varsFolder) warn(message string) {
 	}
 }
 
-func (f *varsFolder) filesOf(owner string) ([]*varsFile, error) {
-	if files, known := f.files[owner]; known || len(f.present) == 0 {
-		return files, nil
+func (f *varsFolder) filesOf(owner string) (_ []*varsFile, err error) {
+	held := f.owners[owner]
+	if held == nil && strings.Contains(owner, "/") && filepath.IsLocal(owner) {
+		held = &ownerFiles{}
+		f.owners[owner] = held
 	}
-	isNested := strings.Contains(owner, "/") && filepath.IsLocal(owner)
-	if !isNested && !slices.ContainsFunc(f.endings, func(ending string) bool { return f.present[owner+ending] }) {
+	if held == nil {
 		return nil, nil
 	}
-	paths, err := f.endings.Find(f.path, owner)
-	if err != nil {
-		return nil, err
+	if held.found {
+		return held.files, nil
+	}
+	paths := []string{filepath.Join(f.path, held.only)}
+	if held.only == "" {
+		if paths, err = f.endings.Find(f.path, owner); err != nil {
+			return nil, err
+		}
 	}
 	for _, path := range paths {
 		file := &varsFile{path: path, bytes: sync.OnceValues(func() ([]byte, error) { return textfile.Read(path) })}
 		file.layer = sync.OnceValues(func() (*Layer, error) { return f.parse(file, owner) })
-		f.files[owner] = append(f.files[owner], file)
+		held.files = append(held.files, file)
 	}
-	return f.files[owner], nil
+	held.found = true
+	return held.files, nil
 }
 
 func (f *varsFolder) parse(file *varsFile, owner string) (*Layer, error) {
@@ -158,7 +178,7 @@ func (f *varsFolder) parse(file *varsFile, owner string) (*Layer, error) {
 		return nil, err
 	}
 	layer := &Layer{
-		Owner: owner, OfHost: f.ofHosts, Kind: f.kind, File: file.path, Vars: vars, Vaulted: document.Vaulted,
+		Owner: owner, OfHost: f.ofHosts, Kind: f.kind, File: file.path, Vars: vars, Vaulted: document.Vaulted, folder: f,
 		LineOf: func(name string) int { return document.KeyLine(vars, name) },
 	}
 	if vars.Has(PriorityVariable) && !f.ofHosts {

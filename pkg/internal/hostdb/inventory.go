@@ -170,10 +170,19 @@ func (g *Group) members() []*Host {
 		return slices.Clone(g.Hosts)
 	}
 	var hosts []*Host
+	seen := map[*Host]bool{}
 	for _, group := range g.Descendants() {
-		hosts = append(hosts, group.Hosts...)
+		for _, host := range group.Hosts {
+			if len(host.groups) > 1 {
+				if seen[host] {
+					continue
+				}
+				seen[host] = true
+			}
+			hosts = append(hosts, host)
+		}
 	}
-	return distinct(hosts)
+	return hosts
 }
 
 func withAncestors(groups []*Group) []*Group {

@@ -31,6 +31,8 @@ type Layer struct {
 	// Line is where the layer starts. LineOf, if set, knows better for a name, or returns 0.
 	Line   int
 	LineOf func(name string) int
+
+	folder *varsFolder // nil in a source
 }
 
 // Place returns where a variable of the layer was written.
@@ -63,10 +65,38 @@ func Merge(layers []*Layer, mergeHashes bool) *value.Dict {
 		size += layer.Vars.Len()
 	}
 	merged := value.NewDict(size)
+	if mergeHashes {
+		return mergeRuns(merged, layers, sameLevel, samePlace)
+	}
 	for _, layer := range layers {
-		Overlay(merged, layer.Vars, mergeHashes)
+		merged.Update(layer.Vars)
 	}
 	return merged
+}
+
+// mergeRuns merges dicts as Ansible groups them: each run of layers by itself, and then onto dst.
+// So a null that a dict of its own run replaces does not hide the dicts of earlier runs.
+func mergeRuns(dst *value.Dict, layers []*Layer, inOneRun ...func(a, b *Layer) bool) *value.Dict {
+	for len(layers) > 0 {
+		run, vars := 1, layers[0].Vars
+		for len(inOneRun) > 0 && run < len(layers) && inOneRun[0](layers[0], layers[run]) {
+			run++
+		}
+		if run > 1 {
+			vars = mergeRuns(&value.Dict{}, layers[:run], inOneRun[1:]...)
+		}
+		Overlay(dst, vars, true)
+		layers = layers[run:]
+	}
+	return dst
+}
+
+func sameLevel(a, b *Layer) bool {
+	return a.Kind == b.Kind && a.OfHost == b.OfHost && (a.Owner == All) == (b.Owner == All)
+}
+
+func samePlace(a, b *Layer) bool {
+	return a.folder == b.folder && (a.folder != nil || a.Owner == b.Owner)
 }
 
 // Combine returns a new dict of high on top of low.

@@ -97,7 +97,7 @@ func (inv *Inventory) foldersOf(kind Kind) []*folder {
 }
 
 func (inv *Inventory) everyFolder() []*folder {
-	return slices.Concat(inv.folders, inv.foldersOf(PlaybookFolder))
+	return append(slices.Clip(inv.folders), inv.foldersOf(PlaybookFolder)...)
 }
 
 // inheritance returns the host's lineage with its layers filled.
@@ -171,8 +171,16 @@ func (inv *Inventory) layersOf(h *Host) (inherited *lineage, own []*Layer, err e
 	return inherited, own, err
 }
 
-// Layers returns every layer of a host's variables, lowest first. Files are parsed on first need,
-// so a vault that belongs to other hosts needs no password.
+// Parse reads the files that a host needs, after which asking for its variables can't fail.
+// Files are parsed on first need, so a vault that belongs to other hosts needs no password.
+func (inv *Inventory) Parse(h *Host) error {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	_, _, err := inv.layersOf(h)
+	return err
+}
+
+// Layers returns every layer of a host's variables, lowest first.
 func (inv *Inventory) Layers(h *Host) ([]*Layer, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
@@ -203,10 +211,10 @@ func (inv *Inventory) Split(h *Host) (shared, own *value.Dict, err error) {
 	if len(layers) == 1 {
 		own = layers[0].Vars
 	} else {
-		own = Merge(layers, inv.settings.MergeHashes)
+		own = Merge(layers, false)
 	}
 	if inv.settings.MergeHashes {
-		own = Combine(shared.Filter(func(name string, _ any) bool { return own.Has(name) }), own, true)
+		own = mergeRuns(shared.Filter(func(name string, _ any) bool { return own.Has(name) }), layers, sameLevel, samePlace)
 	}
 	return shared, own, nil
 }
@@ -222,30 +230,40 @@ func (inv *Inventory) Vars(h *Host) (*value.Dict, error) {
 
 // Secret returns the names of the host's variables whose value came from a vaulted file.
 func (inv *Inventory) Secret(h *Host) ([]string, error) {
-	layers, err := inv.Layers(h)
-	return secretNames(layers, inv.settings.MergeHashes), err
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	inherited, own, err := inv.layersOf(h)
+	if err != nil || !slices.ContainsFunc(inherited.layers, isVaulted) && !slices.ContainsFunc(own, isVaulted) {
+		return nil, err
+	}
+	return secretNames(slices.Concat(inherited.layers, own), inv.settings.MergeHashes), nil
 }
 
-// secretNames returns the names whose merged value has any part from a vaulted layer.
+func isVaulted(layer *Layer) bool {
+	return layer.Vaulted
+}
+
+// secretNames returns the names whose merged value may have a part from a vaulted layer.
 func secretNames(layers []*Layer, mergeHashes bool) []string {
-	first := slices.IndexFunc(layers, func(layer *Layer) bool { return layer.Vaulted })
+	first := slices.IndexFunc(layers, isVaulted)
 	if first < 0 {
 		return nil
 	}
-	secret := &value.Dict{}
+	isSecret := &value.Dict{}
 	for _, layer := range layers[first:] {
 		for name, v := range layer.Vars.All() {
-			if _, isDict := v.(*value.Dict); layer.Vaulted {
-				secret.Set(name, nil)
-			} else if !isDict || !mergeHashes {
-				secret.Delete(name)
+			if _, isDict := v.(*value.Dict); layer.Vaulted || isSecret.Has(name) {
+				isSecret.Set(name, layer.Vaulted || isDict && mergeHashes)
 			}
 		}
 	}
-	if secret.Len() == 0 {
-		return nil
+	var names []string
+	for name, secret := range isSecret.All() {
+		if secret == true {
+			names = append(names, name)
+		}
 	}
-	return secret.Names()
+	return names
 }
 
 // GroupVars returns what is said of one group itself, without what it inherits.

@@ -9,14 +9,18 @@ import (
 )
 
 func (l *loader) readConstructed(in *input) error {
-	plugin := constructed.Plugin{Document: in.document, Builder: l.Builder, Session: l.newSession(), Warn: l.warn, Dirs: l.dirs, YAML: l.yamlOptions()}
+	l.evaluated = true
+	plugin := constructed.Plugin{
+		Document: in.document, Builder: l.Builder, Session: l.newSession(), Warn: l.warn,
+		Dirs: l.dirs, YAML: l.yamlOptions(), Digest: l.contents,
+	}
 	return plugin.Apply()
 }
 
-func (l *loader) newSession() *jinja.Session {
+func (l *loader) newSession(extensions ...string) *jinja.Session {
 	library := filters.Library()
 	library.Lookups = lookups.New(lookups.Options{Decrypt: l.Keys.Decrypt, Config: l.Config})
-	engine := jinja.NewEngine(jinja.Options{Library: library, Log: l.Log, Decrypt: func(sealed value.Sealed) (string, error) {
+	engine := jinja.NewEngine(jinja.Options{Library: library, Extensions: extensions, Log: l.Log, Decrypt: func(sealed value.Sealed) (string, error) {
 		plain, err := l.Keys.Decrypt([]byte(sealed))
 		return string(plain), err
 	}})

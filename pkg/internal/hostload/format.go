@@ -21,6 +21,8 @@ type input struct {
 	text     []byte
 	vaulted  bool
 	document *yaml11.Document // if it is YAML
+	// keyLine is nil for INI and for scripts. It takes a search, so call it only to report.
+	keyLine func(dict *value.Dict, key string) int
 }
 
 func (in *input) at(line int) diag.Place {
@@ -31,15 +33,24 @@ func (in *input) extension() string {
 	return strings.ToLower(filepath.Ext(in.path))
 }
 
-// atKey returns the place of a key of a dict. Finding the line takes a search, so call it only to report.
 func (in *input) atKey(dict *value.Dict, key any) diag.Place {
-	return in.at(in.document.KeyLine(dict, value.Str(key)))
+	if in.keyLine == nil {
+		return in.at(0)
+	}
+	return in.at(in.keyLine(dict, value.Str(key)))
+}
+
+func (in *input) wrapAtKey(err error, dict *value.Dict, key string) error {
+	if err == nil {
+		return nil
+	}
+	return placed(err, in.atKey(dict, key))
 }
 
 func (in *input) layer(vars *value.Dict) hostdb.Layer {
 	layer := hostdb.Layer{File: in.name, Vars: vars, Vaulted: in.vaulted}
-	if document := in.document; document != nil {
-		layer.LineOf = func(name string) int { return document.KeyLine(vars, name) }
+	if keyLine := in.keyLine; keyLine != nil {
+		layer.LineOf = func(name string) int { return keyLine(vars, name) }
 	}
 	return layer
 }
@@ -63,7 +74,7 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 	document, err := yaml11.Decode(in.text, in.name, l.yamlOptions())
 	if err == nil {
 		if top, isMapping := document.Value.(*value.Dict); isMapping && (looksLikeYAML(opening) || holdsGroup(top)) {
-			in.document = document
+			in.document, in.keyLine = document, document.KeyLine
 			return l.readMapping(in, top)
 		}
 	}
@@ -80,6 +91,8 @@ func (l *loader) readOtherThanYAML(in *input, opening string) error {
 	err := l.ifEnabled("ini", in, l.readINI)
 	isNamedYAML := in.extension() != "" && slices.Contains(l.settings.Endings, in.extension())
 	switch {
+	case err != nil && in.extension() == ".json" && strings.HasPrefix(opening, "/"):
+		return diag.WithHint(in.at(0).Errorf("invalid JSON: it starts with a comment"), "remove it: JSON has no comments")
 	case err != nil && isNamedYAML && !strings.ContainsAny(opening, "[=;"):
 		_, asYAML := yaml11.Parse(in.text, in.name, yaml11.Options{})
 		return cmp.Or(asYAML, err)

@@ -11,6 +11,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+const noBreakSpace = "\u00a0"
+
 // declaration is a mention of hosts in a source, which may have ranges and a port.
 type declaration struct {
 	pattern string
@@ -21,7 +23,7 @@ type declaration struct {
 
 func (l *loader) declare(group *hostdb.Group, d declaration) error {
 	name, port, isAddress := d.pattern, 0, true
-	if strings.ContainsAny(name, ":[=\u00a0") {
+	if strings.ContainsAny(name, ":[=`") || strings.Contains(name, noBreakSpace) {
 		name, port, isAddress = hostname.Split(name)
 	}
 	names := []string{name}
@@ -35,10 +37,18 @@ func (l *loader) declare(group *hostdb.Group, d declaration) error {
 	for i := 0; err == nil && i < len(names); i++ {
 		err = l.addHost(group, names[i], port, d)
 	}
-	if _, isPlaced := diag.PlaceOf(err); err != nil && !isPlaced {
-		return d.place().Wrap(err)
+	if err != nil {
+		return placed(err, d.place())
 	}
-	return err
+	return nil
+}
+
+// placed puts an error at a place, unless it has one.
+func placed(err error, place diag.Place) error {
+	if _, isPlaced := diag.PlaceOf(err); isPlaced {
+		return err
+	}
+	return place.Wrap(err)
 }
 
 func (l *loader) addHost(group *hostdb.Group, name string, port int, d declaration) error {
@@ -49,7 +59,9 @@ func (l *loader) addHost(group *hostdb.Group, name string, port int, d declarati
 	if isNew && port != 0 {
 		portLayer := d.vars
 		portLayer.Vars, portLayer.Vaulted = value.DictOf("ansible_port", port), false
-		portLayer.LineOf = func(string) int { return d.place().Line }
+		if place := d.place; portLayer.LineOf != nil {
+			portLayer.LineOf = func(string) int { return place().Line }
+		}
 		l.SetHostVars(host, portLayer)
 	}
 	l.Join(group, host)
@@ -67,8 +79,10 @@ func (l *loader) setVars(host *hostdb.Host, vars hostdb.Layer, place func() diag
 // checkOddName catches the slips that Ansible takes for a host's name. An alias may be anything.
 func (l *loader) checkOddName(name string, d declaration) error {
 	switch {
-	case strings.ContainsRune(name, '\u00a0'):
+	case strings.Contains(name, noBreakSpace):
 		return diag.WithHint(errors.New("a host's name holds a no-break space"), "replace it with an ordinary space")
+	case strings.HasPrefix(name, "```"):
+		return diag.WithHint(errors.New("this is a Markdown fence, not a host"), "remove the lines that start with ```")
 	case d.vars.Vars.Has("ansible_host"):
 	case strings.Contains(name, "="):
 		l.warn(d.place(), "a host's name holds =; a group's variables belong under [GROUP:vars]")

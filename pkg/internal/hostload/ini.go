@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
@@ -22,6 +23,7 @@ type iniReader struct {
 	*loader
 	in    *input
 	place diag.Place // of the current line
+	here  func() diag.Place
 
 	group    *hostdb.Group
 	readLine func(line string) error // by the kind of section
@@ -37,19 +39,17 @@ type undeclared struct {
 
 func (l *loader) readINI(in *input) error {
 	r := &iniReader{loader: l, in: in, place: in.at(0), group: l.FindGroup(hostdb.Ungrouped), pending: map[string]*undeclared{}}
-	r.readLine = r.hostLine
+	r.readLine, r.here = r.hostLine, func() diag.Place { return r.place }
 	for rest := string(in.text); rest != ""; {
 		var line string
 		line, rest = cutLine(rest)
 		r.place.Line++
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
+		// Files that were joined with cat have a byte order mark each.
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" || line[0] == '#' || line[0] == ';' {
 			continue
 		}
 		if err := r.line(line); err != nil {
-			if _, isPlaced := diag.PlaceOf(err); !isPlaced {
-				err = r.place.Wrap(err)
-			}
-			return err
+			return placed(err, r.place)
 		}
 	}
 	return r.checkDeclared()
@@ -58,6 +58,9 @@ func (l *loader) readINI(in *input) error {
 // cutLine knows every line break that Python does.
 func cutLine(text string) (line, rest string) {
 	for i, r := range text {
+		if r >= ' ' && r < utf8.RuneSelf {
+			continue
+		}
 		switch r {
 		case '\r':
 			return text[:i], strings.TrimPrefix(text[i+1:], "\n")
@@ -181,14 +184,12 @@ func (r *iniReader) varsLine(line string) error {
 }
 
 func (r *iniReader) hostLine(line string) error {
-	words, cutShort, err := splitWords(line)
+	words, comment, cutShort, err := splitWords(make([]string, 0, 16), line)
 	if err != nil {
 		return err
 	}
-	for _, word := range words {
-		if err := r.checkText(word); err != nil {
-			return err
-		}
+	if err := r.checkText(strings.TrimSuffix(line, comment)); err != nil {
+		return err
 	}
 	if cutShort {
 		name, _, _ := strings.Cut(words[len(words)-1], "=")
@@ -209,8 +210,7 @@ func (r *iniReader) hostLine(line string) error {
 		}
 		vars.Set(name, v)
 	}
-	place := r.place
-	return r.declare(r.group, declaration{pattern: words[0], file: r.in.path, vars: r.layer(vars), place: func() diag.Place { return place }})
+	return r.declare(r.group, declaration{pattern: words[0], file: r.in.path, vars: r.layer(vars), place: r.here})
 }
 
 func (r *iniReader) layer(vars *value.Dict) hostdb.Layer {

@@ -42,19 +42,19 @@ func (r *iniReader) typed(name, text, asText string) (any, error) {
 	}), nil
 }
 
-// splitWords splits a host line as Python's shlex does, where even a # inside a word starts a
-// comment. If one did, cutShort is true.
-func splitWords(line string) (words []string, cutShort bool, err error) {
+// splitWords appends the words of a host line as Python's shlex finds them, where even a # inside
+// a word starts a comment. If one did, cutShort is true.
+func splitWords(words []string, line string) (_ []string, comment string, cutShort bool, err error) {
 	for {
 		if line = strings.TrimLeft(line, " \t"); line == "" || line[0] == '#' {
-			return words, false, nil
+			return words, line, false, nil
 		}
 		var word string
 		if word, line, err = cutWord(line); err != nil {
-			return nil, false, err
+			return nil, "", false, err
 		}
 		if words = append(words, word); strings.HasPrefix(line, "#") {
-			return words, true, nil
+			return words, line, true, nil
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (l *loader) readListing(in *input, top *value.Dict, askHost func(name strin
 	if top.Has(metaKey) || askHost == nil {
 		hostvars, err := hostvarsOf(top)
 		if err != nil {
-			return in.at(0).Wrap(err)
+			return in.wrapAtKey(err, top, metaKey)
 		}
 		askHost = func(name string) (any, error) {
 			if vars, found := hostvars.Get(name); found {
@@ -40,7 +40,7 @@ func (l *loader) readListing(in *input, top *value.Dict, askHost func(name strin
 			continue
 		}
 		if err := r.group(name, body); err != nil {
-			return in.at(0).Wrap(err)
+			return in.wrapAtKey(err, top, name)
 		}
 	}
 	return r.addVars(askHost)
@@ -100,7 +100,7 @@ func (r *listingReader) group(name string, content any) error {
 			return fmt.Errorf("vars of the group %s must be a mapping, not %s", group, kindOf(content))
 		}
 		if err := r.SetGroupVars(group, r.in.layer(vars)); err != nil {
-			return errors.Unwrap(err) // the caller names the file
+			return err
 		}
 	}
 	children, present := body.Get("children")

@@ -30,6 +30,8 @@ import (
 // Stdin is the source that stands for standard input.
 const Stdin = "-"
 
+const notASourceHint = "if the file is no inventory, add its name to inventory_ignore_patterns in ansible.cfg"
+
 // Options says what to load. Salt comes first, so that an Ansible source can refine it.
 type Options struct {
 	Salt salt.Location
@@ -50,10 +52,11 @@ type Options struct {
 type Loaded struct {
 	*hostdb.Inventory
 
-	recipe   *value.Dict // the source field, but for its digest
-	contents []byte      // the digest of the sources alone
-	snapshot snapshot
-	log      *slog.Logger
+	recipe    *value.Dict // the source field, but for its digest
+	contents  []byte      // the digest of the sources alone
+	snapshot  snapshot
+	evaluated bool
+	log       *slog.Logger
 }
 
 // stage says how a load relates to earlier ones.
@@ -70,12 +73,13 @@ type loader struct {
 	hostdb.Builder
 	Options
 
-	settings settings
-	snapshot snapshot
-	stage    stage
-	contents hash.Hash
-	dirs     []string // of each file and folder that has been read
-	warned   map[string]bool
+	settings  settings
+	snapshot  snapshot
+	stage     stage
+	contents  hash.Hash
+	dirs      []string // of each file and folder that has been read
+	warned    map[string]bool
+	evaluated bool // a source has expressions, which may give other results next time
 }
 
 // Load reads every source. Files of variables are parsed later, when a host needs them.
@@ -106,7 +110,10 @@ func load(o Options, stage stage, earlier snapshot) (*Loaded, error) {
 		}
 		sources = append(sources, again)
 	}
-	loaded := &Loaded{Inventory: l.Finish(), recipe: l.recipe(sources, saltFiles), contents: l.contents.Sum(nil), snapshot: l.snapshot, log: o.Log}
+	loaded := &Loaded{
+		Inventory: l.Finish(), recipe: l.recipe(sources, saltFiles), contents: l.contents.Sum(nil),
+		snapshot: l.snapshot, evaluated: l.evaluated, log: o.Log,
+	}
 	if o.PlaybookDir != "" {
 		if err := loaded.usePlaybookDir(o.PlaybookDir, l.yamlOptions()); err != nil {
 			return nil, err
@@ -136,6 +143,9 @@ func (l *loader) readSource(source string) (string, error) {
 	path := source
 	if !strings.Contains(source, ",") && strings.ContainsAny(source, "~$") && l.stage == first {
 		path = l.Config.Path(ansiblecfg.Setting{Default: source})
+	}
+	if !strings.Contains(source, ",") && strings.Contains(path, "..") {
+		path = filepath.Clean(path) // as in Ansible, link/.. is the folder that holds the link
 	}
 	whole := absolute(path)
 	info, err := os.Stat(path)
@@ -185,7 +195,9 @@ func (l *loader) readFolder(folder string) (count int, err error) {
 		case info.IsDir():
 			files, err = l.readFolder(path)
 		case info.Mode().IsRegular():
-			err = l.readFile(path, info)
+			if err = l.readFile(path, info); err != nil {
+				err = diag.WithHint(err, strings.TrimPrefix(diag.Hint(err)+"; "+notASourceHint, "; "))
+			}
 		default:
 			err = diag.Place{File: path}.Errorf("neither a file nor a folder")
 		}

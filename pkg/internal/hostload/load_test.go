@@ -56,6 +56,13 @@ func TestErrorsAreThoseOfTheFormatMeant(t *testing.T) {
 		{"hosts.txt", "web:\n  hosts: oak\n", "this looks like YAML"},
 		{"hosts.json", `{"web": {"hosts": ["oak"]}, "_meta": {}}`, "-i - < hosts.json"},
 		{"hosts.toml", "[web.vars]\npassword = hunter2\n", "hosts.toml:2: invalid TOML"},
+		{"hosts.toml", "[db.vars]\n[web]\nvars = {}\nhosts = ['oak']\n", "hosts.toml:4: hosts of the group web must be a mapping"},
+		{"hosts.toml", "[web.hosts]\noak = {}\n'w[5:1]' = {}\n", "hosts.toml:3: bad range"},
+		{"hosts.toml", "[a]\nchildren = ['b']\n[b]\nchildren = ['a']\n", "hosts.toml:4: the groups form a cycle"},
+		{"hosts.json", "{\"web\": {\n\t\"hosts\": {\n\t\t\"oak\": 1}}}", "hosts.json:3: the variables of the host oak must be a mapping"},
+		{"hosts.json", "// hosts\n{}", "JSON has no comments"},
+		{"hosts", "```ini\noak\n```", "hosts:1: this is a Markdown fence"},
+		{"hosts.yml", "web:\n\ufeffdb:\n", "hosts.yml:2: invalid YAML: a byte order mark"},
 		{"gen.py", "#!/bin/sh\necho {}\n", "chmod +x"},
 		{"gen.sh", "\ufeff#!/bin/sh\ntrue\n", "byte order mark"},
 		{"gen.sh", "#!/bin/sh\r\ntrue\r\n", "Windows line endings"},
@@ -99,6 +106,7 @@ func TestSlipsKeepAnsiblesValueAndWarn(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, c := range [][2]string{
 		{"hosts", "\ufeffoak\ta=é"},
+		{"hosts", "\ufeffelm\n\ufeff[web]\noak a=é"},
 		{"hosts", "# caf\xe9\roak a=é\r\n"},
 		{"hosts", "\xff\xfeo\x00a\x00k\x00 \x00a\x00=\x00\xe9\x00"},
 		{"HOSTS.YML", "\ufeffall:\r\n  hosts:\r\n    oak: {a: é}"},
@@ -141,6 +149,30 @@ func TestReloadNoticesEveryChange(t *testing.T) {
 		if _, err := Reload(source, Again{}); !errors.Is(err, errChanged) {
 			t.Errorf("%s changed: got %v", file, err)
 		}
+	}
+}
+
+func TestReloadNoticesOtherConstructedResults(t *testing.T) {
+	for _, rule := range []string{`compose: {a: "lookup('env', 'STAGE')"}`, `groups: {a: "lookup('env', 'STAGE') == 'one'"}`} {
+		project(t, "i/1", "oak", "i/2.yml", "plugin: constructed\n"+rule)
+		t.Setenv("STAGE", "one")
+		source := must(must(Load(Options{Sources: []string{"i"}})).Source())
+		must(Reload(source, Again{}))
+		t.Setenv("STAGE", "two")
+		if _, err := Reload(source, Again{}); !errors.Is(err, errChanged) {
+			t.Errorf("%s: got %v", rule, err)
+		}
+	}
+}
+
+func TestAMergedDictKeepsItsSecret(t *testing.T) {
+	sealed := must(vault.Encrypt([]byte("d: {key: abc}\ne: abc"), []byte("pw"), ""))
+	project(t, "hosts", "oak", "group_vars/all", string(sealed), "host_vars/oak/1", "d:\ne: 1", "host_vars/oak/2", "d: {b: 1}")
+	t.Setenv("ANSIBLE_HASH_BEHAVIOUR", "merge")
+	config := must(ansiblecfg.Load(ansiblecfg.Options{NoFile: true}))
+	loaded := must(Load(Options{Sources: []string{"hosts"}, Keys: vault.KeyringOf("pw"), Config: config}))
+	if got := fmt.Sprint(varsOf(loaded, "oak"), must(loaded.Secret(loaded.Host("oak")))); got != "{'d': {'key': 'abc', 'b': 1}, 'e': 1}[d]" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -12,7 +12,7 @@ func (l *loader) readSalt() (*value.Dict, error) {
 	if l.Salt.Dir == "" && len(l.Salt.Rosters) == 0 {
 		return nil, nil
 	}
-	reader := salt.Reader{Session: l.newSession(), Warn: l.warn, Log: l.Log, ReadFile: func(path string) ([]byte, error) {
+	reader := salt.Reader{Session: l.newSession("jinja2.ext.do", "jinja2.ext.loopcontrols"), Warn: l.warn, Log: l.Log, ReadFile: func(path string) ([]byte, error) {
 		raw, err := l.readOnce(path)
 		l.note(absolute(path), raw)
 		return raw, err

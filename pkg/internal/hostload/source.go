@@ -147,6 +147,10 @@ func loadAgain(source *value.Dict, stage stage, again Again) (*Loaded, error) {
 		return nil, fmt.Errorf("loading the inventory again: %w", err)
 	}
 	if stage == replaying && loaded.digest() != value.Field[string](source, keyDigest) {
+		if loaded.evaluated {
+			return nil, diag.WithHint(errChanged, "run inv-parse again, and give each stage the vault passwords; "+
+				"if constructed uses chance or the time, fix its results first: inv-parse --list | inv-parse -i -")
+		}
 		return nil, errChanged
 	}
 	loaded.recipe = hostdb.Combine(source, loaded.recipe, false)

@@ -13,6 +13,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+// pathMark comes before each key of a path.
+const pathMark = "\x00"
+
 func (l *loader) readTOML(in *input) error {
 	var decoded map[string]any
 	metadata, err := toml.Decode(string(in.text), &decoded)
@@ -27,31 +30,54 @@ func (l *loader) readTOML(in *input) error {
 	if len(decoded) == 0 {
 		return in.at(0).Errorf("the file holds no TOML tables")
 	}
-	converter := tomlConverter{file: in.name, order: map[string]int{}}
+	converter := tomlConverter{file: in.name, order: map[string]int{}, paths: map[*value.Dict]string{}}
 	for _, key := range metadata.Keys() {
 		path := ""
 		for _, part := range key {
-			if path += "\x00" + part; converter.order[path] == 0 {
+			if path += pathMark + part; converter.order[path] == 0 {
 				converter.order[path] = len(converter.order) + 1
 			}
 		}
 	}
 	top := converter.table(decoded, "")
+	in.keyLine = func(table *value.Dict, key string) int {
+		return tomlLine(string(in.text), strings.Split(converter.paths[table]+pathMark+key, pathMark)[1:])
+	}
 	if plugin, _ := top.Get("plugin"); value.Truthy(plugin) {
-		return in.at(0).Errorf("a plugin's file must be YAML")
+		return in.atKey(top, "plugin").Errorf("a plugin's file must be YAML")
 	}
 	return l.readTree(in, top, tomlTree)
 }
+
+// tomlLine returns the line of a key, or 0. The library tells a position only in an error, so
+// this decodes the key into something that refuses it.
+func tomlLine(text string, path []string) int {
+	var node toml.Primitive
+	metadata, err := toml.Decode(text, &node)
+	for i := 0; err == nil && i < len(path); i++ {
+		var table map[string]toml.Primitive
+		err = metadata.PrimitiveDecode(node, &table)
+		node = table[path[i]]
+	}
+	failure, _ := errors.AsType[toml.ParseError](metadata.PrimitiveDecode(node, &refusal{}))
+	return failure.Position.Line
+}
+
+type refusal struct{}
+
+func (*refusal) UnmarshalTOML(any) error { return errors.ErrUnsupported }
 
 // tomlConverter turns decoded TOML into values, with keys in the order that they were written.
 type tomlConverter struct {
 	file  string
 	order map[string]int // of each key's path
+	paths map[*value.Dict]string
 }
 
 func (c tomlConverter) table(table map[string]any, path string) *value.Dict {
-	path += "\x00"
 	dict := value.NewDict(len(table))
+	c.paths[dict] = path
+	path += pathMark
 	for _, key := range slices.SortedFunc(maps.Keys(table), func(a, b string) int {
 		return cmp.Or(c.order[path+a]-c.order[path+b], strings.Compare(a, b))
 	}) {

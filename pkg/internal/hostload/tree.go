@@ -71,7 +71,7 @@ func (r treeReader) section(group *hostdb.Group, body *value.Dict, section strin
 		return nil
 	}
 	if section == "children" && r.dialect == tomlTree {
-		return r.in.at(0).Wrap(r.adoptNamed(group, content))
+		return r.in.wrapAtKey(r.adoptNamed(group, content), body, section)
 	}
 	if name, isText := textOf(content); isText && r.dialect == yamlTree {
 		content = value.DictOf(name, nil)

@@ -21,6 +21,9 @@ var errUnhashable = errors.New("a list, set or dict can't be a dict's key or a s
 // Parse returns the value of a one-line literal, and the # comment that follows it, if any.
 // Any error but ErrNotLiteral is about a literal that can't be used.
 func Parse(text string) (v any, comment string, err error) {
+	if isBareWord(text) {
+		return nil, "", ErrNotLiteral
+	}
 	p := parser{rest: text}
 	items, sawComma, err := p.items("")
 	switch {
@@ -36,6 +39,20 @@ func Parse(text string) (v any, comment string, err error) {
 	return plain(items[0]), p.rest, nil
 }
 
+// isBareWord is a quick test for the commonest values: names, paths and addresses.
+func isBareWord(text string) bool {
+	dots := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '.':
+			dots++
+		case c < '0' || c > '9':
+			return i == 0 && (c == '/' || 'a' <= c && c <= 'z') && !strings.ContainsAny(text, `'"(`)
+		}
+	}
+	return dots > 1 && text != "..."
+}
+
 type parser struct {
 	rest     string
 	depth    int
@@ -43,7 +60,9 @@ type parser struct {
 }
 
 func (p *parser) skipSpace() {
-	p.rest = strings.TrimLeft(p.rest, " \t\f")
+	for p.rest != "" && (p.rest[0] == ' ' || p.rest[0] == '\t' || p.rest[0] == '\f') {
+		p.rest = p.rest[1:]
+	}
 }
 
 func (p *parser) accept(token string) (found bool) {

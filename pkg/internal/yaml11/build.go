@@ -3,6 +3,7 @@ package yaml11
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 
@@ -243,6 +244,9 @@ func (b *builder) entry(dict *value.Dict, keyNode, valueNode *yaml.Node) (any, e
 func (b *builder) key(node *yaml.Node) (any, error) {
 	if node.Style == 0 && node.Value == "=" {
 		return node.Value, nil
+	}
+	if strings.HasPrefix(node.Value, "\ufeff") && node.Style == 0 {
+		return nil, diag.WithHint(b.errorf(node, "invalid YAML: a byte order mark in the middle of the file"), "if files were joined, save each without one")
 	}
 	key, err := b.build(node)
 	switch key.(type) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
@@ -37,6 +38,8 @@ type Document struct {
 	keys  map[*value.Dict][]keyAt
 	items map[*value.List][]int
 	line  int // where Value starts
+	// locate, if set, fills keys and items. JSON is read without them, since few callers ask.
+	locate func()
 }
 
 type keyAt struct {
@@ -105,6 +108,7 @@ func (d *Document) parse(text []byte, o Options) error {
 	var jsonErr error
 	if !o.NoJSON {
 		if d.Value, jsonErr = ParseJSON(text, d.File, o); jsonErr == nil {
+			d.locate = sync.OnceFunc(func() { d.locateJSON(text) })
 			return nil
 		}
 	}
@@ -145,6 +149,9 @@ func (d *Document) KeyLine(dict *value.Dict, key string) int {
 	if d == nil {
 		return 0
 	}
+	if d.locate != nil {
+		d.locate()
+	}
 	for _, at := range slices.Backward(d.keys[dict]) {
 		if at.name == key {
 			return at.line
@@ -155,6 +162,9 @@ func (d *Document) KeyLine(dict *value.Dict, key string) int {
 
 // ItemLine returns the line of an item of any list inside the document, or 0 if that is unknown.
 func (d *Document) ItemLine(list *value.List, i int) int {
+	if d != nil && d.locate != nil {
+		d.locate()
+	}
 	if d == nil || i >= len(d.items[list]) {
 		return 0
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"gopkg.in/yaml.v3"
+
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -50,6 +52,30 @@ func trust(v any, file string) any {
 		}
 	}
 	return v
+}
+
+// locateJSON finds lines by reading JSON as the YAML that it nearly always is too.
+func (d *Document) locateJSON(text []byte) {
+	if s, err := readStream(text, d.File); err == nil && len(s.documents) == 1 {
+		d.locateIn(d.Value, s.documents[0].Content[0], s)
+	}
+}
+
+func (d *Document) locateIn(v any, node *yaml.Node, s *stream) {
+	switch v := v.(type) {
+	case *value.Dict:
+		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			name, _ := s.text(node.Content[i])
+			d.keys[v] = append(d.keys[v], keyAt{name, node.Content[i].Line})
+			member, _ := v.Get(name)
+			d.locateIn(member, node.Content[i+1], s)
+		}
+	case *value.List:
+		for i := range min(len(v.Items), len(node.Content)) {
+			d.items[v] = append(d.items[v], node.Content[i].Line)
+			d.locateIn(v.Items[i], node.Content[i], s)
+		}
+	}
 }
 
 // meantAsJSON reports whether the JSON error is the one to show when text is neither JSON nor YAML.
