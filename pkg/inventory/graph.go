@@ -24,7 +24,7 @@ func (inv *Inventory) WriteGraph(w io.Writer, group string, withVars bool) error
 	if graphLines(top, map[*hostdb.Group]int{}) > maxGraphLines {
 		return diag.WithHint(fmt.Errorf("the graph has more than the limit of %d lines", maxGraphLines), "--dot draws each group once")
 	}
-	g := grapher{inv: inv, out: bufio.NewWriterSize(w, bufferSize), withVars: withVars}
+	g := grapher{inv: inv, out: bufio.NewWriterSize(w, chunkSize), withVars: withVars}
 	if withVars {
 		if err := g.parseFiles(top); err != nil {
 			return err

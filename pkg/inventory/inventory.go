@@ -143,7 +143,7 @@ func (inv *Inventory) parseFilesOf(hosts []*hostdb.Host) error {
 		if inv.options.Export {
 			_, err = inv.db.HostVars(host)
 		} else {
-			_, err = inv.db.Layers(host)
+			err = inv.db.Parse(host)
 		}
 		if err != nil {
 			return err

@@ -85,6 +85,22 @@ func TestFastWritersAgreeWithPlainEncoding(t *testing.T) {
 	}
 }
 
+func TestOutputOfManyChunksIsWhole(t *testing.T) {
+	t.Setenv("FLEETPIPE_CACHE_DIR", t.TempDir())
+	load := func(source io.Reader) *Inventory { return must(Load(Options{Sources: []string{"-"}, Stdin: source})) }
+	inv := load(strings.NewReader("h[0000:2999] a=1\n[all:vars]\nb=['shared', 'list']\n"))
+	want := must(listStyle.Append(nil, must(inv.List())))
+	for form, write := range map[string]func(io.Writer) error{"JSON": inv.WriteList, "YAML": inv.WriteListYAML} {
+		var text bytes.Buffer
+		if err := write(&text); err != nil || text.Len() < chunkSize {
+			t.Fatalf("%s: %d bytes, %v", form, text.Len(), err)
+		}
+		if got := must(listStyle.Append(nil, must(load(&text).List()))); !bytes.Equal(got, want) {
+			t.Errorf("%s does not read back as the same inventory", form)
+		}
+	}
+}
+
 func TestAGraphThatDoublesAtEachLevelIsRefused(t *testing.T) {
 	var text strings.Builder
 	for level := range 60 {

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -57,55 +56,49 @@ func (inv *Inventory) WriteList(w io.Writer) error {
 	// No JSON string holds a line break, so this can only be the key itself.
 	opening := []byte("\n" + indent + indent + `"hostvars": {`)
 	inside := bytes.Index(frame, opening) + len(opening)
-	out := bufio.NewWriterSize(w, bufferSize)
-	_, _ = out.Write(frame[:inside]) // a bufio.Writer repeats its error
-	if err := inv.writeHostvars(out, hosts); err != nil {
+	if _, err := w.Write(frame[:inside]); err != nil {
 		return err
 	}
-	_, _ = out.Write(append(frame[inside:], '\n'))
-	return out.Flush()
-}
-
-func (inv *Inventory) writeHostvars(out io.Writer, hosts []*hostdb.Host) error {
-	const hostLine = "\n" + indent + indent + indent
-	slices.SortFunc(hosts, func(a, b *hostdb.Host) int { return strings.Compare(a.Name, b.Name) })
-	vars := newObjectWriter(listedMember, true)
-	var text []byte
-	separator := ""
-	for _, host := range hosts {
-		shared, own, err := inv.split(host)
-		if err != nil {
-			return err
-		}
-		var hasVars bool
-		text = appendText(append(append(text[:0], separator...), hostLine...), host.Name)
-		if text, hasVars, err = vars.append(text, ": {", shared, own); err != nil {
-			return err
-		}
-		if !hasVars {
-			continue
-		}
-		separator = ","
-		if _, err := out.Write(append(text, hostLine+"}"...)); err != nil {
-			return err
-		}
+	if err := inv.writeHostvars(w, hosts); err != nil {
+		return err
 	}
-	if separator == "" {
-		return nil
-	}
-	_, err := io.WriteString(out, "\n"+indent+indent)
+	_, err = w.Write(append(frame[inside:], '\n'))
 	return err
 }
 
-func listedMember(name string, definition any) ([]byte, error) {
-	const varLine = "\n" + indent + indent + indent + indent
-	text := append(appendText(append(make([]byte, 0, 64), varLine...), name), ": "...)
-	start := len(text)
-	text, err := listStyle.Append(text, marked(definition))
-	if err == nil && bytes.IndexByte(text[start:], '\n') >= 0 {
-		text = append(text[:start], bytes.ReplaceAll(text[start:], []byte("\n"), []byte(varLine))...)
+func (inv *Inventory) writeHostvars(w io.Writer, hosts []*hostdb.Host) error {
+	const hostLine = "\n" + indent + indent + indent
+	slices.SortFunc(hosts, func(a, b *hostdb.Host) int { return strings.Compare(a.Name, b.Name) })
+	vars := newObjectWriter(listedMember, true)
+	separator := ""
+	err := writeEach(w, hosts, func(dst []byte, host *hostdb.Host) ([]byte, error) {
+		shared, own, err := inv.split(host)
+		if err != nil {
+			return nil, err
+		}
+		text := appendText(append(append(dst, separator...), hostLine...), host.Name)
+		text, hasVars, err := vars.append(append(text, ": "...), shared, own)
+		if !hasVars {
+			return dst, err
+		}
+		separator = ","
+		return append(text, hostLine+"}"...), nil
+	})
+	if err == nil && separator != "" {
+		_, err = io.WriteString(w, "\n"+indent+indent)
 	}
-	return text, err
+	return err
+}
+
+func listedMember(dst []byte, name string, definition any) ([]byte, error) {
+	const varLine = "\n" + indent + indent + indent + indent
+	dst = append(appendText(append(dst, ","+varLine...), name), ": "...)
+	start := len(dst)
+	dst, err := listStyle.Append(dst, marked(definition))
+	if err == nil && bytes.IndexByte(dst[start:], '\n') >= 0 {
+		dst = append(dst[:start], bytes.ReplaceAll(dst[start:], []byte("\n"), []byte(varLine))...)
+	}
+	return dst, err
 }
 
 // marked shows Unsafe text as a listing does.
@@ -198,11 +191,18 @@ func (inv *Inventory) split(host *hostdb.Host) (shared, own *value.Dict, err err
 
 func (inv *Inventory) shownVars(host *hostdb.Host) (*value.Dict, error) {
 	shared, own, err := inv.split(host)
-	return withoutMagic(hostdb.Combine(shared, own, false)), err
+	vars := value.NewDict(shared.Len() + own.Len()) // a clone would grow to twice the size
+	vars.Update(shared)
+	vars.Update(own)
+	return withoutMagic(vars), err
 }
 
+// withoutMagic changes vars in place.
 func withoutMagic(vars *value.Dict) *value.Dict {
-	return vars.Filter(func(name string, _ any) bool { return !isMagic(name) })
+	for _, name := range magicNames {
+		vars.Delete(name)
+	}
+	return vars
 }
 
 // HostVars returns what ansible-inventory --host prints, for a pattern that matches one host.

@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -10,16 +11,28 @@ import (
 )
 
 const (
-	// maxRemembered bounds an objectWriter's memory when nearly every host has other groups.
-	maxRemembered = 100_000
+	// maxRemembered bounds an objectWriter's memory, in bytes, when nearly every host has other groups.
+	maxRemembered = 16 << 20
 	// fewVars is how many of a host's own variables are worth placing one by one.
-	fewVars = 32
+	fewVars   = 32
+	chunkSize = 64 << 10
 )
 
-// member is one variable as JSON, with its name. Its text is empty if it is left out.
-type member struct {
-	name string
-	text []byte
+// encoder appends one variable as a comma and a JSON member, or nothing if it is left out.
+type encoder func(dst []byte, name string, definition any) ([]byte, error)
+
+// members is the variables of a dict, encoded one after another.
+type members struct {
+	text   []byte
+	names  []string
+	starts []int // in text, of each name and then of the end
+}
+
+// splice puts one of a host's own variables in the place of the shared ones from from up to to.
+type splice struct {
+	from, to   int
+	name       string
+	definition any
 }
 
 type encoded struct {
@@ -30,94 +43,147 @@ type encoded struct {
 // objectWriter writes the variables of one host after another. Nearly all of them come from
 // groups, so it encodes each shared dict once and copies the bytes.
 type objectWriter struct {
-	encode func(name string, definition any) ([]byte, error)
+	encode encoder
 	sorted bool
 
-	remembered      map[*value.Dict][]member
-	rememberedCount int
-	latest          map[string]encoded // for each name, since other shared dicts mostly hold the same values
-	scratch         []member
+	remembered     map[*value.Dict]*members
+	rememberedSize int
+	latest         map[string]*encoded // for each name, since other shared dicts mostly hold the same values
+	splices        []splice
+	scratch        []byte
 }
 
-func newObjectWriter(encode func(string, any) ([]byte, error), sorted bool) *objectWriter {
-	return &objectWriter{encode: encode, sorted: sorted, remembered: map[*value.Dict][]member{}, latest: map[string]encoded{}}
+func newObjectWriter(encode encoder, sorted bool) *objectWriter {
+	return &objectWriter{encode: encode, sorted: sorted, remembered: map[*value.Dict]*members{}, latest: map[string]*encoded{}}
 }
 
-// append adds start and the members with commas between them. With no members it adds nothing.
-func (w *objectWriter) append(dst []byte, start string, shared, own *value.Dict) (_ []byte, wrote bool, err error) {
-	members, err := w.merge(shared, own)
-	for _, m := range members {
-		if len(m.text) > 0 {
-			dst = append(append(dst, start...), m.text...)
-			start, wrote = ",", true
-		}
-	}
-	return dst, wrote, err
-}
-
-func (w *objectWriter) merge(shared, own *value.Dict) ([]member, error) {
+// append adds an opening brace and the members, and reports whether there were any.
+func (w *objectWriter) append(dst []byte, shared, own *value.Dict) (_ []byte, hasMembers bool, err error) {
+	var inherited *members
 	if own.Len() > fewVars || !own.HasOnlyTextKeys() {
-		return w.membersOf(hostdb.Combine(shared, own, false))
+		inherited, err = w.membersOf(hostdb.Combine(shared, own, false))
+		own = nil
+	} else {
+		inherited, err = w.sharedMembers(shared)
 	}
-	inherited, err := w.sharedMembers(shared)
+	if err != nil {
+		return nil, false, err
+	}
+	brace, next := len(dst), 0
+	for _, s := range w.splicesOf(inherited, shared, own) {
+		dst = append(dst, inherited.text[inherited.starts[next]:inherited.starts[s.from]]...)
+		if dst, err = w.appendMember(dst, s.name, s.definition); err != nil {
+			return nil, false, err
+		}
+		next = s.to
+	}
+	if dst = append(dst, inherited.text[inherited.starts[next]:]...); len(dst) == brace {
+		return append(dst, '{'), false, nil
+	}
+	dst[brace] = '{' // in place of the first comma
+	return dst, true, nil
+}
+
+// splicesOf returns the places of own's variables, in the order that they are written.
+func (w *objectWriter) splicesOf(inherited *members, shared, own *value.Dict) []splice {
+	w.splices = w.splices[:0]
+	for name, definition := range own.All() {
+		at, replaces := len(inherited.names), false
+		if w.sorted {
+			at, replaces = slices.BinarySearch(inherited.names, name)
+		} else if replaces = shared.Has(name); replaces {
+			at = slices.Index(inherited.names, name)
+		}
+		s := splice{at, at, name, definition}
+		if replaces {
+			s.to++
+		}
+		w.splices = append(w.splices, s)
+	}
+	slices.SortStableFunc(w.splices, func(a, b splice) int {
+		if w.sorted {
+			return strings.Compare(a.name, b.name)
+		}
+		return a.from - b.from
+	})
+	return w.splices
+}
+
+func (w *objectWriter) appendMember(dst []byte, name string, definition any) ([]byte, error) {
+	if isMagic(name) {
+		return dst, nil
+	}
+	dst, err := w.encode(dst, name, definition)
+	if err != nil {
+		return nil, fmt.Errorf("variable %s: %w", name, err)
+	}
+	return dst, nil
+}
+
+func (w *objectWriter) sharedMembers(shared *value.Dict) (*members, error) {
+	if m := w.remembered[shared]; m != nil {
+		return m, nil
+	}
+	m, err := w.membersOf(shared)
 	if err != nil {
 		return nil, err
 	}
-	added, err := w.membersOf(own)
-	merged := w.scratch[:0]
-	merged = append(merged, inherited...)
-	for _, m := range added {
-		if i, found := w.position(merged, shared, m.name); found {
-			merged[i] = m
-		} else {
-			merged = slices.Insert(merged, i, m)
-		}
-	}
-	w.scratch = merged
-	return merged, err
-}
-
-func (w *objectWriter) position(members []member, shared *value.Dict, name string) (i int, found bool) {
-	switch {
-	case w.sorted:
-		return slices.BinarySearchFunc(members, name, func(m member, name string) int { return strings.Compare(m.name, name) })
-	case shared.Has(name):
-		return slices.IndexFunc(members, func(m member) bool { return m.name == name }), true
-	}
-	return len(members), false
-}
-
-func (w *objectWriter) sharedMembers(shared *value.Dict) ([]member, error) {
-	if members, known := w.remembered[shared]; known {
-		return members, nil
-	}
-	members, err := w.membersOf(shared)
-	if w.rememberedCount += len(members); w.rememberedCount > maxRemembered {
+	const perName = 100 // with its entry in the dict, which the key keeps alive
+	if w.rememberedSize > maxRemembered {
 		clear(w.remembered)
-		w.rememberedCount = len(members)
+		w.rememberedSize = 0
 	}
-	w.remembered[shared] = members
-	return members, err
+	w.rememberedSize += len(m.text) + perName*len(m.names)
+	w.remembered[shared] = m
+	return m, nil
 }
 
-func (w *objectWriter) membersOf(vars *value.Dict) ([]member, error) {
-	members := make([]member, 0, vars.Len())
-	for name, definition := range vars.All() {
-		last, known := w.latest[name]
-		if (!known || !identical(last.definition, definition)) && !isMagic(name) {
-			text, err := w.encode(name, definition)
-			if err != nil {
-				return nil, fmt.Errorf("variable %s: %w", name, err)
-			}
-			last = encoded{definition, text}
-			w.latest[name] = last
-		}
-		members = append(members, member{name, last.text})
+func (w *objectWriter) membersOf(vars *value.Dict) (_ *members, err error) {
+	names, order := vars.Names(), make([]int, vars.Len())
+	for i := range order {
+		order[i] = i
 	}
 	if w.sorted {
-		slices.SortFunc(members, func(a, b member) int { return strings.Compare(a.name, b.name) })
+		slices.SortStableFunc(order, func(a, b int) int { return strings.Compare(names[a], names[b]) })
 	}
-	return members, nil
+	m := &members{names: make([]string, 0, len(names)), starts: make([]int, 1, len(names)+1)}
+	w.scratch = w.scratch[:0]
+	for _, i := range order {
+		name, definition := names[i], vars.ValueAt(i)
+		last := w.latest[name]
+		if last == nil {
+			last = &encoded{}
+			w.latest[name] = last
+		}
+		if !identical(last.definition, definition) {
+			if last.text, err = w.appendMember(last.text[:0], name, definition); err != nil {
+				return nil, err
+			}
+			last.definition = definition
+		}
+		w.scratch = append(w.scratch, last.text...)
+		m.names, m.starts = append(m.names, name), append(m.starts, len(w.scratch))
+	}
+	m.text = slices.Clone(w.scratch)
+	return m, nil
+}
+
+// writeEach writes what add appends for each host, in large chunks.
+func writeEach(w io.Writer, hosts []*hostdb.Host, add func([]byte, *hostdb.Host) ([]byte, error)) (err error) {
+	var chunk []byte
+	for _, host := range hosts {
+		if chunk, err = add(chunk, host); err != nil {
+			return err
+		}
+		if len(chunk) >= chunkSize {
+			if _, err := w.Write(chunk); err != nil {
+				return err
+			}
+			chunk = chunk[:0]
+		}
+	}
+	_, err = w.Write(chunk)
+	return err
 }
 
 // identical is a quick test, which may miss values that are equal.

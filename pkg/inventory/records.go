@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"iter"
@@ -14,8 +13,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-const bufferSize = 64 << 10
 
 // Records returns a record for each host within the limit.
 func (inv *Inventory) Records() (iter.Seq[*record.Record], error) {
@@ -104,21 +101,11 @@ func (inv *Inventory) WriteRecords(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	encoder := recordEncoder{db: inv.db, vars: newObjectWriter(finishedMember, false), templates: newObjectWriter(templateMember, false)}
-	if encoder.source, err = value.AppendJSON([]byte(`,"source":`), source); err != nil {
+	e := recordEncoder{db: inv.db, vars: newObjectWriter(finishedMember, false), templates: newObjectWriter(templateMember, false)}
+	if e.source, err = value.AppendJSON([]byte(`,"source":`), source); err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(w, bufferSize)
-	var line []byte
-	for _, host := range hosts {
-		if line, err = encoder.append(line[:0], host); err != nil {
-			return err
-		}
-		if _, err := out.Write(line); err != nil {
-			return err
-		}
-	}
-	return out.Flush()
+	return writeEach(w, hosts, e.append)
 }
 
 type recordEncoder struct {
@@ -134,15 +121,16 @@ func (e *recordEncoder) append(dst []byte, host *hostdb.Host) ([]byte, error) {
 	}
 	dst = appendText(append(dst, `{"host":`...), host.Name)
 	dst = appendNames(append(dst, `,"groups":`...), e.db.GroupNames(host))
-	if dst, _, err = e.vars.append(append(dst, `,"vars":{`...), "", shared, own); err != nil {
+	if dst, _, err = e.vars.append(append(dst, `,"vars":`...), shared, own); err != nil {
 		return nil, err
 	}
-	dst, hasTemplates, err := e.templates.append(append(dst, '}'), `,"templates":{`, shared, own)
+	dst = append(dst, '}')
+	withTemplates, hasTemplates, err := e.templates.append(append(dst, `,"templates":`...), shared, own)
 	if err != nil {
 		return nil, err
 	}
 	if hasTemplates {
-		dst = append(dst, '}')
+		dst = append(withTemplates, '}')
 	}
 	secret, err := e.db.Secret(host)
 	if secret != nil {
@@ -163,20 +151,20 @@ func appendNames(dst []byte, names []string) []byte {
 }
 
 // finishedMember and templateMember file a definition as [record.Record.Define] does.
-func finishedMember(name string, definition any) ([]byte, error) {
+func finishedMember(dst []byte, name string, definition any) ([]byte, error) {
 	if value.NeedsRendering(definition) {
-		return nil, nil
+		return dst, nil
 	}
-	return compactMember(name, definition)
+	return compactMember(dst, name, definition)
 }
 
-func templateMember(name string, definition any) ([]byte, error) {
+func templateMember(dst []byte, name string, definition any) ([]byte, error) {
 	if record.IsPlain(definition) {
-		return nil, nil
+		return dst, nil
 	}
-	return compactMember(name, record.Tag(definition))
+	return compactMember(dst, name, record.Tag(definition))
 }
 
-func compactMember(name string, v any) ([]byte, error) {
-	return value.AppendJSON(append(appendText(make([]byte, 0, 48), name), ':'), v)
+func compactMember(dst []byte, name string, v any) ([]byte, error) {
+	return value.AppendJSON(append(appendText(append(dst, ','), name), ':'), v)
 }

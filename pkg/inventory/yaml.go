@@ -36,11 +36,7 @@ func (inv *Inventory) WriteHostYAML(w io.Writer, pattern string) error {
 }
 
 func writeYAML(w io.Writer, v *value.Dict) error {
-	text, err := yamlout.Options{SortKeys: true}.Dump(v)
-	if err == nil {
-		_, err = w.Write(text)
-	}
-	return err
+	return yamlout.Options{SortKeys: true}.Write(w, v)
 }
 
 // tree nests groups. A host or group is described at its first mention, and only named after that.
@@ -68,8 +64,8 @@ func (t tree) addGroup(parent *value.Dict, group *hostdb.Group) error {
 		}
 	}
 	for _, host := range shownHosts(group) {
-		if err := t.addHost(hosts, host); err != nil {
-			return err
+		if t.listed[host] {
+			hosts.Set(host.Name, t.hostEntry(host))
 		}
 	}
 	setUnlessEmpty(entry, "children", children)
@@ -78,23 +74,21 @@ func (t tree) addGroup(parent *value.Dict, group *hostdb.Group) error {
 	return nil
 }
 
-func (t tree) addHost(hosts *value.Dict, host *hostdb.Host) (err error) {
-	if !t.listed[host] {
-		return nil
+func (t tree) hostEntry(host *hostdb.Host) any {
+	if t.shown[host] {
+		return &value.Dict{}
 	}
-	vars := &value.Dict{}
-	if !t.shown[host] {
-		t.shown[host] = true
-		vars, err = t.inv.shownVars(host)
+	t.shown[host] = true
+	return yamlout.Lazy(func() *value.Dict {
+		vars, _ := t.inv.shownVars(host) // its files have parsed
 		unmarkEach(vars)
-	}
-	hosts.Set(host.Name, vars)
-	return err
+		return vars
+	})
 }
 
 // unmarkEach goes variable by variable, so that values which hosts share still become aliases.
 func unmarkEach(vars *value.Dict) {
-	for name, v := range vars.Pairs() {
-		vars.Store(name, unmarked(v))
+	for i := range vars.Len() {
+		vars.SetAt(i, unmarked(vars.ValueAt(i)))
 	}
 }

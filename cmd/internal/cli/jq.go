@@ -45,7 +45,7 @@ func compileQuery(expression string, args jqArgs, raw bool) (*query, error) {
 
 // run returns the results up to the first error.
 func (q *query) run(v any) (results []any, err error) {
-	for outputs := q.code.Run(toJQ(v), q.arguments...); ; {
+	for outputs := q.code.Run(jqForms{}.of(v, 0), q.arguments...); ; {
 		result, ok := outputs.Next()
 		if !ok {
 			return results, nil
@@ -88,7 +88,24 @@ func (q *query) values(v any) ([]any, error) {
 	return items, err
 }
 
-func toJQ(v any) any {
+// jqForms remembers converted containers, since the hosts of a listing share most of theirs.
+type jqForms map[any]any
+
+func (known jqForms) of(v any, depth int) any {
+	const listedVariable = 4 // the depth of ._meta.hostvars.HOST.NAME
+	switch v.(type) {
+	case *value.Dict, *value.List:
+		if depth == listedVariable {
+			if known[v] == nil {
+				known[v] = known.convert(v, depth)
+			}
+			return known[v]
+		}
+	}
+	return known.convert(v, depth)
+}
+
+func (known jqForms) convert(v any, depth int) any {
 	switch v := v.(type) {
 	case nil, bool, int, *big.Int, string:
 		return v
@@ -100,17 +117,17 @@ func toJQ(v any) any {
 	case *value.Dict:
 		object := make(map[string]any, v.Len())
 		for name, item := range v.All() {
-			object[name] = toJQ(item)
+			object[name] = known.of(item, depth+1)
 		}
 		return object
 	}
 	items, ok := value.Items(v)
 	if !ok {
-		return toJQ(report.PlainLeaf(v))
+		return known.convert(report.PlainLeaf(v), depth)
 	}
 	array := make([]any, len(items))
 	for i, item := range items {
-		array[i] = toJQ(item)
+		array[i] = known.of(item, depth+1)
 	}
 	return array
 }

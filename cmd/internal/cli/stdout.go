@@ -29,8 +29,9 @@ type flushingWriter struct {
 func (w *flushingWriter) Write(data []byte) (int, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.pending = append(w.pending, data...)
-	if len(w.pending) >= flushSize || w.err != nil {
+	if len(w.pending) == 0 && len(data) >= flushSize {
+		w.send(data)
+	} else if w.pending = append(w.pending, data...); len(w.pending) >= flushSize || w.err != nil {
 		w.flushLocked()
 	} else if !w.scheduled {
 		w.scheduled = true
@@ -51,10 +52,14 @@ func (w *flushingWriter) Flush() error {
 }
 
 func (w *flushingWriter) flushLocked() {
-	if w.err == nil && len(w.pending) > 0 {
-		if _, w.err = w.file.Write(w.pending); errors.Is(w.err, syscall.EPIPE) {
+	w.send(w.pending)
+	w.pending = w.pending[:0]
+}
+
+func (w *flushingWriter) send(data []byte) {
+	if w.err == nil && len(data) > 0 {
+		if _, w.err = w.file.Write(data); errors.Is(w.err, syscall.EPIPE) {
 			w.err = ErrClosedPipe
 		}
 	}
-	w.pending = w.pending[:0]
 }

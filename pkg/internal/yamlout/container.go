@@ -41,6 +41,10 @@ func identity(v any) any {
 }
 
 func (a *anchors) find(v any, sortKeys bool, depth int) {
+	if lazy, isLazy := v.(Lazy); isLazy {
+		a.findBelow(lazy(), sortKeys, depth)
+		return
+	}
 	id := identity(v)
 	if id == nil || depth > maxDepth {
 		return
@@ -56,7 +60,11 @@ func (a *anchors) find(v any, sortKeys bool, depth int) {
 		a.names, a.written = map[any]string{}, map[any]bool{}
 	}
 	a.names[id] = ""
-	for _, child := range children(v, sortKeys) {
+	a.findBelow(v, sortKeys, depth)
+}
+
+func (a *anchors) findBelow(container any, sortKeys bool, depth int) {
+	for _, child := range children(container, sortKeys) {
 		a.find(child, sortKeys, depth+1)
 	}
 }
@@ -85,6 +93,11 @@ func children(container any, sortKeys bool) []any {
 
 // sortByKey leaves the order alone if Python could not compare the keys.
 func sortByKey(dict *value.Dict, order []int) {
+	if dict.HasOnlyTextKeys() {
+		names := dict.Names()
+		slices.SortFunc(order, func(a, b int) int { return strings.Compare(names[a], names[b]) })
+		return
+	}
 	kinds, keys, numbers := map[string]bool{}, make([]string, len(order)), make([]*big.Float, len(order))
 	for i := range order {
 		key, _ := dict.At(i)
@@ -125,6 +138,10 @@ func isContainer(v any) bool {
 }
 
 func (w *writer) node(v any, as role) {
+	w.flushIfFull()
+	if lazy, isLazy := v.(Lazy); isLazy && w.err == nil {
+		v = lazy()
+	}
 	switch {
 	case w.err != nil:
 	case w.depth > maxDepth:

@@ -5,6 +5,7 @@ package yamlout
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"math"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -63,6 +64,23 @@ func Portable(v any) ([]byte, error) {
 
 // Dump writes v as one document. A Sealed value gets the tag !vault, and Unsafe text !unsafe.
 func (o Options) Dump(v any) ([]byte, error) {
+	return o.dump(v, nil)
+}
+
+// Lazy stands for a dict that is made only for the moment that it is needed, perhaps twice.
+// It may be a value in a dict, and is never written as an alias.
+type Lazy func() *value.Dict
+
+// Write is Dump to a stream, which holds little of the text at a time.
+func (o Options) Write(stream io.Writer, v any) error {
+	rest, err := o.dump(v, stream)
+	if err == nil {
+		_, err = stream.Write(rest)
+	}
+	return err
+}
+
+func (o Options) dump(v any, stream io.Writer) ([]byte, error) {
 	if o.Indent < 2 || o.Indent > 9 {
 		o.Indent = 2
 	}
@@ -72,7 +90,7 @@ func (o Options) Dump(v any) ([]byte, error) {
 		o.Width = 80
 	}
 	o.LineBreak = cmp.Or(o.LineBreak, "\n")
-	w := writer{Options: o, margin: noMargin, afterSpace: true, inIndent: true}
+	w := writer{Options: o, stream: stream, margin: noMargin, afterSpace: true, inIndent: true}
 	if !o.NoAliases {
 		w.anchors.find(v, o.SortKeys, 0)
 	}
@@ -89,6 +107,7 @@ const noMargin = -1
 type writer struct {
 	Options
 	out        []byte
+	stream     io.Writer // nil if out keeps everything
 	err        error
 	anchors    anchors
 	column     int
@@ -103,6 +122,14 @@ type writer struct {
 func (w *writer) fail(format string, args ...any) {
 	if w.err == nil {
 		w.err = fmt.Errorf(format, args...)
+	}
+}
+
+func (w *writer) flushIfFull() {
+	const chunkSize = 64 << 10
+	if w.stream != nil && w.err == nil && len(w.out) >= chunkSize {
+		_, w.err = w.stream.Write(w.out)
+		w.out = w.out[:0]
 	}
 }
 
