@@ -20,6 +20,7 @@ Values = Dict[str, Any]
 
 # The controller takes no more than this from one job.
 MAX_OUTPUT = 32 << 20
+PIECE_SIZE = 1 << 18
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -54,14 +55,25 @@ class CappedPipe:
         self._process, self._pipe, self._size = process, pipe, 0
 
     def read(self, _size: int = 0) -> Optional[bytes]:
-        data: Optional[bytes] = self._pipe.read(1 << 20)  # the module copies all that it has at each read
-        self._size += len(data or b"")
+        import select
+
+        first: Optional[bytes] = self._pipe.read(PIECE_SIZE)
+        if not first:
+            return first
+        data = bytearray(first)
+        # The module copies all that it has at each read, so the more that is, the more it is given at once.
+        while len(data) + PIECE_SIZE < self._size and select.select([self], [], [], 0.01)[0]:
+            more = self._pipe.read(PIECE_SIZE)
+            if not more:
+                break
+            data += more
+        self._size += len(data)
         if self._size > MAX_OUTPUT:
             self._process.kill()
             message = "the command printed more than the limit of {} MiB, and was ended".format(MAX_OUTPUT >> 20)
             print(json.dumps({"failed": True, "changed": True, "msg": message}))
             sys.exit(1)
-        return data
+        return bytes(data)
 
 
 def cap_output(process: Any) -> None:
