@@ -2,6 +2,7 @@ package report
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,20 +28,25 @@ type loader struct {
 	// loadsLeft ends a template that includes itself, which pongo2 would follow until it crashed.
 	loadsLeft      int
 	looksLikeJinja bool
-	callsMethod    bool
+	html           bool
+	// mistake is one that pongo2 would pass over, or put down to the wrong cause.
+	mistake error
 
-	construct, printed, keyLoop, pairLoop, method, jinjaHabit *regexp.Regexp
+	construct, printed, keyLoop, pairLoop, cycle, method, jinjaLoop, jinjaHabit *regexp.Regexp
 }
 
-func newLoader() *loader {
+func newLoader(html bool) *loader {
 	return &loader{
 		loadsLeft: maxIncludes,
+		html:      html,
 		construct: regexp.MustCompile(`(?s:\{% verbatim %\}.*?\{% endverbatim %\})|\{#.*?#\}|` +
 			`\{%(?:` + quoted + `|.)*?%\}|\{\{(?:` + quoted + `|.)*?\}\}`),
 		printed:    regexp.MustCompile(`^(\{\{-?)(.*?\S.*?)(-?\}\})$`),
 		keyLoop:    regexp.MustCompile(`^(\{%-?\s*for\s+\w+\s+in\s+)(.*?)((?:\s+reversed)?(?:\s+sorted)?\s*-?%\})$`),
 		pairLoop:   regexp.MustCompile(`^(\{%-?\s*for\s+\w+\s*,.*?)(?:\s+sorted)?(\s*-?%\})$`),
 		method:     regexp.MustCompile(`^\{[{%][^"']*\.(items|keys|values)\(\)`),
+		cycle:      regexp.MustCompile(`^\{%(-?)\s*(cycle\s.*?)(-?)%\}$`),
+		jinjaLoop:  regexp.MustCompile(`^\{[{%]([^"']*[^\w."'])?loop\.(index0?|revindex0?|first|last)\b`),
 		jinjaHabit: regexp.MustCompile(`\{[{%][^}]*(\|\s*\w+\(|\bis\s+\w|\bif\b[^}%]+\belse\b|~|\.\w+\()`),
 	}
 }
@@ -57,20 +63,34 @@ func (*loader) Abs(base, name string) string {
 
 func (l *loader) Get(path string) (io.Reader, error) {
 	if l.loadsLeft--; l.loadsLeft < 0 {
-		return nil, errors.New("too many includes")
+		l.mistake = fmt.Errorf("%s is included without end", path)
+		return nil, l.mistake
 	}
 	source, err := os.ReadFile(path)
 	return strings.NewReader(l.adapt(strings.TrimPrefix(string(source), "\ufeff"))), err
 }
 
-// adapt mends two things for which pongo2 has no hook: it prints 1.5 as 1.500000 and doesn't escape
-// a printed list, so each {{ }} goes through show; and it loops over a dict in random order.
+// adapt mends what pongo2 has no hook for: it prints 1.5 as 1.500000 and doesn't escape a printed
+// list, so each {{ }} goes through show; it doesn't escape a cycle; and it loops over a dict in random order.
 func (l *loader) adapt(source string) string {
 	l.looksLikeJinja = l.looksLikeJinja || l.jinjaHabit.MatchString(source)
 	return l.construct.ReplaceAllStringFunc(source, func(text string) string {
-		l.callsMethod = l.callsMethod || l.method.MatchString(text)
+		l.check(text)
+		if l.html {
+			text = l.cycle.ReplaceAllString(text, "{%$1 filter escape %}{% $2 %}{% endfilter $3%}")
+		}
 		text = l.printed.ReplaceAllString(text, "$1 "+showFunction+"($2) $3")
 		text = l.keyLoop.ReplaceAllString(text, "${1}"+keysFunction+"($2)$3")
 		return l.pairLoop.ReplaceAllString(text, "$1 sorted$2")
 	})
+}
+
+// check looks for the habits from Jinja that pongo2 would quietly print nothing for.
+func (l *loader) check(construct string) {
+	switch {
+	case l.method.MatchString(construct):
+		l.mistake = errors.New("pongo2 has no methods such as items(); loop with {% for key, item in dict %}")
+	case l.jinjaLoop.MatchString(construct):
+		l.mistake = errors.New("pongo2 has no loop.index and the like; use forloop.Counter, forloop.First or forloop.Last")
+	}
 }

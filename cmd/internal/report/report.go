@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,12 +27,11 @@ type Template struct {
 	compiled *pongo2.Template
 	loader   *loader
 	name     string
-	html     bool
 }
 
 // FromText compiles a template that was typed. Nothing in it is escaped.
 func FromText(text string) (*Template, error) {
-	t := &Template{name: "--template", loader: newLoader()}
+	t := &Template{name: "--template", loader: newLoader(false)}
 	return t, t.compile(func(set *pongo2.TemplateSet) (*pongo2.Template, error) {
 		return set.FromString(t.loader.adapt(text))
 	})
@@ -43,7 +43,7 @@ func FromFile(path string) (*Template, error) {
 		return nil, fmt.Errorf("--template-file: %w", err)
 	}
 	extension := strings.ToLower(filepath.Ext(path))
-	t := &Template{name: path, loader: newLoader(), html: extension == ".html" || extension == ".htm"}
+	t := &Template{name: path, loader: newLoader(extension == ".html" || extension == ".htm")}
 	return t, t.compile(func(set *pongo2.TemplateSet) (*pongo2.Template, error) { return set.FromFile(path) })
 }
 
@@ -53,10 +53,8 @@ func (t *Template) compile(parse func(*pongo2.TemplateSet) (*pongo2.Template, er
 	if err := errors.Join(registerOnce(), set.BanTag("ssi")); err != nil {
 		return err
 	}
-	if t.compiled, err = parse(set); err == nil && t.loader.callsMethod {
-		err = errors.New("pongo2 has no methods such as items(); loop with {% for key, item in dict %}")
-	}
-	return t.explain(err)
+	t.compiled, err = parse(set)
+	return t.explain(cmp.Or(t.loader.mistake, err))
 }
 
 // Record renders one record as a line. Its fields are variables, and the whole of it is `record`.
@@ -91,7 +89,7 @@ func (t *Template) render(variables pongo2.Context, records int) (text string, e
 		}
 	}()
 	t.loader.loadsLeft = maxIncludes + 10*records
-	pongo2.SetAutoescape(t.html)
+	pongo2.SetAutoescape(t.loader.html)
 	text, err = t.compiled.Execute(variables)
 	return text, t.explain(err)
 }
@@ -111,6 +109,9 @@ func (t *Template) explain(err error) error {
 			place.File = inner.Filename
 		}
 		place.Line = inner.Line
+	}
+	if _, unreadable := os.Stat(place.File); unreadable != nil && place.File != t.name { // pongo2 blames a file that it could not load
+		place, err = diag.Place{File: t.name}, fmt.Errorf("cannot include or extend a file: %w", unreadable)
 	}
 	err = place.Wrap(err)
 	if t.loader.looksLikeJinja {

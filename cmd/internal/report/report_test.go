@@ -28,16 +28,17 @@ func TestValuesPrintSensibly(t *testing.T) {
 		`{{ vars.l|join:"," }}`: `3,1.5,<x>`,
 		`{{ vars.d }}`:          `{"a": 3, "b": [true, null], "c": 5, "q": 4, "z": 1}`,
 		`{% for h, rs in record|list|group:"host" %}{{ h }}{{ rs.0.vars.f }}{% endfor %}`: "<a>1.5",
-		`{{ host|json }}`:                                             `"<a>"`,
-		`{% for k in vars.d %}{{ k }}{% endfor %}`:                    "abcqz",
-		`{% for k in vars.d reversed %}{{ k }}{% endfor %}`:           "zqcba",
-		`{% for k, v in vars.d %}{{ k }}{% endfor %}`:                 "abcqz",
-		`{% for x in vars.l %}{{ x }};{% endfor %}`:                   "3;1.5;<x>;",
-		`{% for x in nothing %}{{ x }}{% empty %}-{% endfor %}`:       "-",
-		`{{ record["odd-name"] }} {{ vars["x-y"] }}`:                  "1 dash",
-		`{% if vars.f == 1.5 and "a" in vars.d %}yes{% endif %}`:      "yes",
-		`[{{ vars.none }}{{ nothing }}]{{ nothing|default:"}}" }}`:    "[]}}",
-		`a {{- host -}} b {% verbatim %}{{ host }}{% endverbatim %}.`: "a<a>b {{ host }}.",
+		`{{ host|json }}`:                                                             `"<a>"`,
+		`{% for k in vars.d %}{{ k }}{% endfor %}`:                                    "abcqz",
+		`{% for k in vars.d reversed %}{{ k }}{% endfor %}`:                           "zqcba",
+		`{% for k, v in vars.d %}{{ k }}{% endfor %}`:                                 "abcqz",
+		`{% for x in vars.l %}{{ x }};{% endfor %}`:                                   "3;1.5;<x>;",
+		`{% for x in vars.l %}{{ forloop.Counter }}{{ vars.loop.index }}{% endfor %}`: "123",
+		`{% for x in nothing %}{{ x }}{% empty %}-{% endfor %}`:                       "-",
+		`{{ record["odd-name"] }} {{ vars["x-y"] }}`:                                  "1 dash",
+		`{% if vars.f == 1.5 and "a" in vars.d %}yes{% endif %}`:                      "yes",
+		`[{{ vars.none }}{{ nothing }}]{{ nothing|default:"}}" }}`:                    "[]}}",
+		`a {{- host -}} b {% verbatim %}{{ host }}{% endverbatim %}.`:                 "a<a>b {{ host }}.",
 	} {
 		template, err := FromText(source)
 		if err != nil {
@@ -66,11 +67,11 @@ func TestOnlyHTMLIsEscaped(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
 		"page.html": page, "page.txt": page,
 		"base": `<p>{% block body %}{% endblock %}</p>`,
-		"row":  `{{ r.host }} {{ r.vars.l }} {{ r.host|safe }}`,
+		"row":  `{{ r.host }} {{ r.vars.l }} {{ r.host|safe }} {% cycle r.host "b" %}`,
 	})
 	for name, want := range map[string]string{
-		"page.html": `<p>&lt;a&gt; [3, 1.5, &quot;&lt;x&gt;&quot;] <a></p>`,
-		"page.txt":  `<p><a> [3, 1.5, "<x>"] <a></p>`,
+		"page.html": `<p>&lt;a&gt; [3, 1.5, &quot;&lt;x&gt;&quot;] <a> &lt;a&gt;</p>`,
+		"page.txt":  `<p><a> [3, 1.5, "<x>"] <a> <a></p>`,
 	} {
 		template, err := FromFile(filepath.Join(dir, name))
 		if err != nil {
@@ -85,14 +86,16 @@ func TestOnlyHTMLIsEscaped(t *testing.T) {
 func TestMistakesAreExplained(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
 		"jinja": "\n{{ x | default('y') }}", "method": "{% for k, v in d.items() %}{% endfor %}",
-		"outer": `{% include "jinja" %}`, "missing": `{% include "gone" %}`, "endless": `{% include "endless" %}`,
+		"counter": "{% for x in l %}{% if not loop.last %},{% endif %}{% endfor %}",
+		"outer":   `{% include "jinja" %}`, "missing": `{% include "gone" %}`, "endless": `{% include "endless" %}`,
 	})
 	for name, want := range map[string][2]string{
 		"jinja":   {"jinja:2: ", "vars-resolve --render"},
 		"outer":   {"jinja:2: ", "vars-resolve --render"},
 		"method":  {"items()", "Django"},
-		"missing": {"gone", ""},
-		"endless": {"endless", ""},
+		"counter": {"forloop.Counter", ""},
+		"missing": {"missing: cannot include", ""},
+		"endless": {"without end", ""},
 	} {
 		_, err := FromFile(filepath.Join(dir, name))
 		if err == nil || !strings.Contains(err.Error(), want[0]) || !strings.Contains(diag.Hint(err), want[1]) {
