@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -190,14 +191,27 @@ func (f field) written() (any, error) {
 		}
 	case **Job:
 		if *place != nil {
-			text, err := json.Marshal(*place)
-			if err != nil {
-				return nil, err
-			}
-			return value.ParseJSON(string(text))
+			return writeJob(*place)
 		}
 	}
 	return nil, nil
+}
+
+// writeJob refuses what encoding/json would quietly turn into another command. Arguments may hold any bytes.
+func writeJob(job *Job) (any, error) {
+	if job.Shell != nil && !utf8.ValidString(job.Shell.Command) {
+		return nil, errors.New("the command is not UTF-8; write such bytes with printf, or use the shell module")
+	}
+	for name, text := range job.Environment {
+		if !utf8.ValidString(text) {
+			return nil, fmt.Errorf("the environment variable %s is not UTF-8", name)
+		}
+	}
+	text, err := json.Marshal(job)
+	if err != nil {
+		return nil, err
+	}
+	return value.ParseJSON(string(text))
 }
 
 func unlessZero[T comparable](v T) any {

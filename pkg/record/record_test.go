@@ -150,3 +150,11 @@ func TestNoLogStillTellsThatAnOutcomeIsUnknown(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAJobIsNotWrittenWithOtherBytes(t *testing.T) {
+	for _, job := range []*Job{{Shell: &Shell{Command: "rm caf\xe9"}}, {Environment: map[string]string{"NAME": "caf\xe9"}}} {
+		if _, err := (&Record{Host: "a", Job: job}).Dict(); err == nil || !strings.Contains(err.Error(), "not UTF-8") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
