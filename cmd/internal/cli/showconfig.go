@@ -61,7 +61,7 @@ func (s *settings) shownValue(flag *kong.Flag) (any, error) {
 	}), err
 }
 
-// looksSecret spots an assignment such as ansible_password=... among a flag's free-form text.
+// looksSecret spots an assignment such as ansible_password=..., or sshpass -p, among a flag's free-form text.
 func looksSecret(text string) bool {
-	return regexp.MustCompile(`(?i)(pass|passwd|password|passphrase|secret|token|_key)["']?\s*[=:]`).MatchString(text)
+	return regexp.MustCompile(`(?i)(pass|passwd|password|passphrase|secret|token|_key)["']?\s*[=:]|\bsshpass\s+-p`).MatchString(text)
 }
