@@ -12,10 +12,10 @@ import (
 
 const (
 	// maxRemembered bounds an objectWriter's memory, in bytes, when nearly every host has other groups.
-	maxRemembered = 16 << 20
-	// fewVars is how many of a host's own variables are worth placing one by one.
-	fewVars   = 32
-	chunkSize = 64 << 10
+	maxRemembered = 8 << 20
+	// maxComparisons bounds the search for the places of a host's own variables among the shared ones.
+	maxComparisons = 1 << 16
+	chunkSize      = 64 << 10
 )
 
 // encoder appends one variable as a comma and a JSON member, or nothing if it is left out.
@@ -60,7 +60,7 @@ func newObjectWriter(encode encoder, sorted bool) *objectWriter {
 // append adds an opening brace and the members, and reports whether there were any.
 func (w *objectWriter) append(dst []byte, shared, own *value.Dict) (_ []byte, hasMembers bool, err error) {
 	var inherited *members
-	if own.Len() > fewVars || !own.HasOnlyTextKeys() {
+	if own.Len()*shared.Len() > maxComparisons || !own.HasOnlyTextKeys() {
 		inherited, err = w.membersOf(hostdb.Combine(shared, own, false))
 		own = nil
 	} else {

@@ -199,6 +199,15 @@ func TestOnlyRefreshRunsAScriptAgain(t *testing.T) {
 	}
 }
 
+func TestALargeSnapshotReadsBack(t *testing.T) {
+	project(t)
+	text := strings.Repeat("x", 2*worthCompressing)
+	source := must(must(Load(Options{Sources: []string{Stdin}, Stdin: strings.NewReader("oak a=" + text)})).Source())
+	if got := varsOf(must(Reload(source, Again{})), "oak"); got != "{'a': '"+text+"'}" {
+		t.Errorf("got %d bytes", len(got))
+	}
+}
+
 func TestComposedFromAVaultIsSecret(t *testing.T) {
 	sealed := must(vault.Encrypt([]byte("oak token=abc"), []byte("pw"), ""))
 	project(t, "i/1", string(sealed), "i/2.yml", "plugin: constructed\ncompose: {header: token | upper, name: inventory_hostname}")

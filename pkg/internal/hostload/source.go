@@ -1,20 +1,16 @@
 package hostload
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/gob"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -36,17 +32,13 @@ const (
 )
 
 const (
-	snapshotLife = 24 * time.Hour
-	digestBytes  = 12
+	digestBytes = 12
 	// A host list longer than longList goes in the snapshot, because source is on every line.
 	longList       = 200
 	longListPrefix = "hosts:"
 )
 
 var errChanged = diag.WithHint(errors.New("the inventory has changed since these records were made"), "run inv-parse again")
-
-// snapshot holds what must not be read or run twice: streams, and the answers of scripts.
-type snapshot map[string][]byte
 
 func (l *loader) keepHostList(list string) string {
 	if len(list) <= longList {
@@ -103,18 +95,10 @@ func (l *Loaded) Source() (*value.Dict, error) {
 	if len(l.snapshot) == 0 {
 		return source, nil
 	}
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(l.snapshot); err != nil {
-		return nil, err
-	}
-	if err := cache.Open("").PutNamed(snapshotName(digest), encoded.Bytes(), snapshotLife); err != nil {
+	if err := l.snapshot.save(digest); err != nil {
 		l.log.Warn(fmt.Sprintf("later stages can't use groups or hostvars, because the inventory's snapshot was not saved: %v", err))
 	}
 	return source, nil
-}
-
-func snapshotName(digest string) string {
-	return "inventory " + digest
 }
 
 // Describes reports whether a record's source field names an inventory.
@@ -190,15 +174,4 @@ func textsAt(dict *value.Dict, key string) []string {
 	items, _ := dict.Get(key)
 	texts, _ := nameList(items)
 	return texts
-}
-
-func readSnapshot(digest string) (saved snapshot, err error) {
-	encoded, err := cache.Open("").GetNamed(snapshotName(digest))
-	if errors.Is(err, cache.ErrMissing) {
-		return nil, diag.WithHint(errors.New("the snapshot of its script or standard input has expired, or is in another user's cache"), "run inv-parse again")
-	}
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&saved)
-	}
-	return saved, err
 }

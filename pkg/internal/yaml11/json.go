@@ -40,6 +40,7 @@ func trust(v any, file string) any {
 			v.Items[i] = trust(item, file)
 		}
 	case *value.Dict:
+		i := 0
 		for name, item := range v.All() {
 			text, isText := item.(string)
 			switch {
@@ -48,7 +49,8 @@ func trust(v any, file string) any {
 			case isText && name == VaultMarker:
 				return value.Sealed(text)
 			}
-			v.Set(name, trust(item, file))
+			v.SetAt(i, trust(item, file))
+			i++
 		}
 	}
 	return v
