@@ -46,6 +46,15 @@ func PlaceOf(err error) (Place, bool) {
 	return Place{}, false
 }
 
+// Cause returns what follows the outermost place of an error.
+func Cause(err error) error {
+	var found *placed
+	if errors.As(err, &found) {
+		return found.cause
+	}
+	return err
+}
+
 type placed struct {
 	place Place
 	cause error

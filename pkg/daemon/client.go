@@ -194,7 +194,7 @@ func (c *client) hand(ctx context.Context, host string, job *record.Job) (outcom
 		outcome.Duration = time.Since(began)
 		return outcome, true
 	}
-	return record.Outcome{Status: answer.Ending, Result: result, Duration: answer.Duration}, true
+	return record.Outcome{Status: answer.Ending, Result: result, Duration: answer.Duration, Final: answer.Final}, true
 }
 
 // cancel ends a job, and hangs up on a daemon that then stays silent.

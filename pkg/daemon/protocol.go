@@ -59,6 +59,7 @@ type message struct {
 
 	Ending   record.Status `json:"ending,omitempty"`
 	Duration time.Duration `json:"duration,omitempty"`
+	Final    bool          `json:"final,omitempty"`
 	// Data is a result or a typed answer. Either may hold what JSON can't: NaN, or bytes that are not UTF-8.
 	Data []byte `json:"data,omitempty"`
 

@@ -86,7 +86,7 @@ func answerWith(id uint64, outcome record.Outcome) *message {
 	if err != nil {
 		return answerWith(id, record.Failure("the job ran, but its result cannot be passed on: "+err.Error()))
 	}
-	return &message{Kind: kindDone, ID: id, Ending: outcome.Status, Duration: outcome.Duration, Data: result}
+	return &message{Kind: kindDone, ID: id, Ending: outcome.Status, Duration: outcome.Duration, Final: outcome.Final, Data: result}
 }
 
 func (s *session) prompt(question string, secret bool) (string, error) {

@@ -15,6 +15,7 @@ type action struct {
 	local       bool     // it needs no host
 	async       bool     // it may be left to run in the background
 	freeForm    bool     // it takes a command as text
+	keepsWords  bool     // words that are no name=value are an argument like any other
 	expressions []string // the arguments that are not rendered, but evaluated
 }
 
@@ -31,7 +32,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		"assert":   {build: buildAssert, local: true, expressions: []string{"that"}},
 		"debug":    {build: buildDebug, local: true, expressions: []string{"var"}},
 		"fail":     {build: buildFail, local: true},
-		"set_fact": {build: buildSetFact, local: true},
+		"set_fact": {build: buildSetFact, local: true, keepsWords: true},
 
 		"command": {build: buildCommand, modules: []string{"command"}, freeForm: true, async: true},
 		"shell":   {build: buildShell, modules: []string{"command"}, freeForm: true, async: true},
@@ -46,7 +47,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		"uri":       {build: buildURI, modules: []string{"uri"}, host: "uri", async: true},
 
 		"async_status": {build: buildAsyncStatus, host: "background"},
-		"gather_facts": {build: buildGatherFacts, modules: []string{"setup"}, async: true},
+		"gather_facts": {build: buildGatherFacts, modules: []string{"setup"}},
 		"package":      {build: buildPackage, modules: []string{"setup"}, backends: packageManagers, host: "backend", async: true},
 		"service":      {build: buildService, modules: []string{"setup"}, backends: serviceManagers, host: "backend", async: true},
 		"dnf":          dnf,

@@ -49,10 +49,10 @@ func (t *Task) splitText(text any) error {
 			return value.Trusted(value.Str(leaf), template.File, template.Line)
 		}).(*value.Dict)
 	}
-	if words, found := pairs.Get(kv.RawParams); found && !t.action.freeForm && !t.NeedsPlay() {
+	if words, found := pairs.Get(kv.RawParams); found && !t.action.freeForm && !t.action.keepsWords && !t.NeedsPlay() {
 		if template, ok := words.(*value.Template); !ok || !strings.HasPrefix(template.Source, "{") {
-			t.flaw = diag.WithHint(fmt.Errorf("%s takes only name=value arguments, but there are other words", t.call.Module),
-				`quote a value that holds spaces: name="two words"`)
+			t.flaw = diag.WithHint(refusal(noFreeText, t.call.Module),
+				`write only name=value, and quote a value that holds spaces: name="two words"`)
 		}
 		pairs.Delete(kv.RawParams)
 		t.layers = append(t.layers, words)

@@ -36,6 +36,9 @@ func buildPackage(s *step) error {
 	if isAuto(use) {
 		return s.chooseOnHost(value.DictOf("fact", "pkg_mgr"))
 	}
+	if _, err := s.helper(use); errors.Is(err, modules.ErrNotFound) {
+		return refusal(noManager, use)
+	}
 	return s.runBackend(use)
 }
 
@@ -56,7 +59,7 @@ func buildService(s *step) error {
 
 func buildDnf(s *step) error {
 	if s.args.Has("use") && s.args.Has("use_backend") {
-		return fmt.Errorf("%s takes use or use_backend, not both", s.call.Module)
+		return refusal(exclusive, "('use', 'use_backend')")
 	}
 	use := s.text("use") + s.text("use_backend")
 	s.drop("use", "use_backend")
@@ -114,7 +117,12 @@ func (s *step) runBackend(name string) error {
 	if err != nil {
 		return err
 	}
-	s.drop(unusedArguments(name)...)
+	for _, unused := range unusedArguments(name) {
+		if s.args.Has(unused) {
+			s.warn("ignoring " + unused + ", which " + name + " does not use")
+			s.drop(unused)
+		}
+	}
 	args.Update(s.args)
 	s.args, s.job.Args = args, args
 	return s.runModule(module)
@@ -160,8 +168,11 @@ func buildGatherFacts(s *step) error {
 }
 
 func buildAsyncStatus(s *step) error {
-	if err := errors.Join(s.allowOnly("jid", "mode"), s.require("jid")); err != nil {
+	if err := s.allowOnly("jid", "mode"); err != nil {
 		return err
+	}
+	if s.text("jid") == "" {
+		return refusal(missing, "jid")
 	}
 	if !slices.Contains([]string{"", "status", "cleanup"}, s.text("mode")) {
 		return errors.New("mode must be status or cleanup")

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -27,14 +28,14 @@ func buildRaw(s *step) error {
 		return s.finish("skipped", true)
 	}
 	command := s.text(kv.RawParams)
-	if command == "" {
+	if strings.TrimSpace(command) == "" {
 		return errors.New("raw needs a command")
 	}
 	if shell := s.text("executable"); shell != "" {
 		command = shell + " -c " + shquote.Quote(command)
 	}
 	if len(s.job.Environment) > 0 {
-		s.environmentWarning.Do(func() { s.builder.options.Log.Warn("raw runs without the task's environment") })
+		s.warn("raw runs without the task's environment")
 		s.job.Environment = nil
 	}
 	s.job.Shell = &record.Shell{Command: command}
@@ -45,16 +46,19 @@ func buildScript(s *step) error {
 	if err := s.allowOnly(kv.RawParams, "cmd", "creates", "removes", "chdir", "executable", "decrypt"); err != nil {
 		return err
 	}
-	if (s.text(kv.RawParams) == "") == (s.text("cmd") == "") {
-		return errors.New("script needs a script's name, either as free text or in cmd")
+	switch text, cmd := s.text(kv.RawParams), s.text("cmd"); {
+	case text == "" && cmd == "":
+		return diag.WithHint(refusal(needsOneOf, kv.RawParams+", cmd"), "name the script, as free text or in cmd")
+	case text != "" && cmd != "":
+		return refusal(exclusive, kv.RawParams+"|cmd")
 	}
 	shell := &record.Shell{}
 	s.job.Shell = shell
 	if file := s.text("creates"); file != "" {
-		answerIf(shell, "test -e "+shquote.Quote(file), "skipped", true, "msg", file+" exists, so the script is not run", "changed", false)
+		answerIf(shell, "test -e "+shquote.Quote(file), skipped(fmt.Sprintf(createsExists, file)))
 	}
 	if file := s.text("removes"); file != "" {
-		answerIf(shell, "test ! -e "+shquote.Quote(file), "skipped", true, "msg", file+" does not exist, so the script is not run", "changed", false)
+		answerIf(shell, "test ! -e "+shquote.Quote(file), skipped(fmt.Sprintf(removesAbsent, file)))
 	}
 	command, err := s.scriptCommand()
 	switch {
@@ -63,20 +67,20 @@ func buildScript(s *step) error {
 	case !s.Check:
 		shell.Command += command
 	case len(shell.Answers) == 0:
-		return s.finish("skipped", true, "msg", "a script without creates or removes cannot be checked")
+		return s.skip(noCheckScript)
 	default:
-		answerIf(shell, "true", "changed", true, "failed", false)
+		answerIf(shell, "true", value.DictOf("changed", true, "failed", false))
 	}
 	return nil
 }
 
 // answerIf makes a command end with a ready result if a test holds.
-func answerIf(shell *record.Shell, test string, result ...any) {
+func answerIf(shell *record.Shell, test string, result *value.Dict) {
 	if shell.Answers == nil {
 		shell.Answers = map[string]*value.Dict{}
 	}
 	line := fmt.Sprint("fleetpipe-answer-", len(shell.Answers))
-	shell.Answers[line] = value.DictOf(result...)
+	shell.Answers[line] = result
 	shell.Command += fmt.Sprintf("if %s; then echo; echo %s; exit; fi; ", test, line)
 }
 
@@ -92,7 +96,7 @@ func (s *step) scriptCommand() (string, error) {
 		return command, nil
 	}
 	if !path.IsAbs(dir) {
-		return "", fmt.Errorf("chdir must be an absolute path, not %s", dir)
+		return "", fmt.Errorf("chdir %s must be an absolute path", dir)
 	}
 	return "cd " + shquote.Quote(dir) + " && " + command, nil
 }

@@ -1,8 +1,6 @@
 package payload
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -56,12 +53,14 @@ func buildCopy(s *step) error {
 	content, _ := s.args.Get("content")
 	src := s.text("src")
 	switch {
-	case (src == "") == (content == nil):
-		return s.finish("failed", true, "msg", "copy needs either src or content")
+	case src == "" && content == nil:
+		return s.finish("failed", true, "msg", needsSource)
 	case s.text("dest") == "":
-		return s.finish("failed", true, "msg", "copy needs the argument dest")
+		return s.finish("failed", true, "msg", needsDest)
+	case src != "" && content != nil:
+		return s.finish("failed", true, "msg", twoSources)
 	case content != nil && strings.HasSuffix(s.text("dest"), "/"):
-		return s.finish("failed", true, "msg", "with content, dest must name a file, not a folder")
+		return s.finish("failed", true, "msg", contentToFolder)
 	case content != nil:
 		return copyContent(s, content)
 	case s.flag("remote_src", false):
@@ -70,7 +69,7 @@ func buildCopy(s *step) error {
 	}
 	path, info, err := s.locate("files", src)
 	if err != nil {
-		return s.finish("failed", true, "msg", fmt.Sprintf("%v; for a file on the host, set remote_src", err))
+		return err
 	}
 	p := &placement{step: s}
 	if !info.IsDir() {
@@ -148,14 +147,14 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 }
 
 func buildTemplate(s *step) error {
-	if err := s.require("src", "dest"); err != nil {
+	if err := s.requirePaths(needsBoth); err != nil {
 		return err
 	}
 	if s.text("state") != "" {
-		return diag.WithHint(errors.New("template takes no state"), "to remove a file, use the file module")
+		return refusal(templateState)
 	}
 	if !slices.Contains([]string{"", "\n", "\r", "\r\n", `\n`, `\r`, `\r\n`}, s.text("newline_sequence")) {
-		return errors.New(`newline_sequence must be \n, \r or \r\n`)
+		return refusal(badNewline, `\n, \r or \r\n`)
 	}
 	path, info, err := s.locate("templates", s.text("src"))
 	if err != nil {

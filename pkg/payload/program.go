@@ -15,11 +15,8 @@ import (
 // anyPython stands for the interpreter that Ansible would discover.
 const anyPython = `"$(command -v python3 || command -v python || echo python3)"`
 
-// runProgram makes the job of a module that is a program of its own, and needs no zip.
+// runProgram makes the job of a module that is a program of its own, and needs no zip unless it is async.
 func (s *step) runProgram(module namedModule) error {
-	if s.Async > 0 {
-		return fmt.Errorf("async works only with Python modules, and %s is not one", s.call.Module)
-	}
 	arguments, err := s.programArguments(module)
 	if err != nil {
 		return err
@@ -46,7 +43,11 @@ func (s *step) runProgram(module namedModule) error {
 		}
 		words = append(prefix, words...)
 	}
-	s.job.Shell = &record.Shell{Command: strings.Join(words, " "), JSON: true}
+	command := strings.Join(words, " ")
+	if s.Async > 0 {
+		return s.runPython("program", value.DictOf("command", command))
+	}
+	s.job.Shell = &record.Shell{Command: command, JSON: true}
 	return nil
 }
 

@@ -5,12 +5,12 @@ import (
 	"crypto/sha1" //nolint:gosec // modules speak of files by their SHA-1
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -114,13 +114,16 @@ func (s *step) attachNamed(written, name string) (source, error) {
 
 func (s *step) locate(folder, written string) (string, fs.FileInfo, error) {
 	path, err := s.Scope.FindFile(folder, written)
+	if hint := diag.Hint(err); hint != "" {
+		if slices.Contains([]string{"assemble", "copy", "unarchive", "uri"}, s.module.Action) {
+			hint += "; for a file on the host, set remote_src"
+		}
+		err = diag.WithHint(refusal(notFound, "'"+written+"'"), hint)
+	}
 	if err != nil {
 		return "", nil, err
 	}
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s is a broken link", path)
-	}
 	return filepath.Clean(path), info, err
 }
 

@@ -61,6 +61,17 @@ func (s *step) finish(pairs ...any) error {
 	return nil
 }
 
+// skip ends a step that cannot be checked.
+func (s *step) skip(phrase string) error {
+	s.result = skipped(phrase)
+	return nil
+}
+
+// skipped is the result of an action that did not get as far as its module.
+func skipped(message string) *value.Dict {
+	return value.DictOf("skipped", true, "msg", message, "changed", false, record.FinalFlag, true)
+}
+
 func (s *step) outcome() record.Outcome {
 	for _, flag := range []string{"failed", "changed"} {
 		if !s.result.Has(flag) {
@@ -90,7 +101,7 @@ func (s *step) setEnvironment() error {
 		for _, item := range flatten([]any{rendered}) {
 			settings, ok := item.(*value.Dict)
 			if !ok && value.Truthy(item) {
-				return fmt.Errorf("environment must be a dict, not %s", value.TypeName(item))
+				s.warn("skipping an environment that is " + value.TypeName(item) + ", not a dict")
 			}
 			for name, v := range settings.All() {
 				if s.job.Environment == nil {
@@ -198,11 +209,12 @@ func (s *step) runPython(host string, plan *value.Dict, named ...namedModule) er
 }
 
 func (s *step) planAsync(plan *value.Dict) error {
-	if len(s.job.Files) > 0 {
-		return fmt.Errorf("%s cannot take a file from the controller with async", s.call.Module)
+	files := value.NewList()
+	for _, file := range s.job.Files {
+		files.Items = append(files.Items, file.Name)
 	}
 	dir, err := s.asyncDir()
-	plan.Set("async", value.DictOf("limit", s.Async, "dir", dir))
+	plan.Set("async", value.DictOf("limit", s.Async, "dir", dir, "files", files))
 	return err
 }
 

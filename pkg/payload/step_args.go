@@ -1,7 +1,7 @@
 package payload
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -39,20 +39,22 @@ func (s *step) flag(name string, fallback bool) bool {
 
 // allowOnly refuses the arguments of an action that no module would get to refuse.
 func (s *step) allowOnly(known ...string) error {
-	for name := range s.args.All() {
-		if !slices.Contains(known, name) {
-			return diag.WithHint(fmt.Errorf("%s has no argument %s; it takes %s", s.call.Module, name, strings.Join(known, ", ")),
-				spell.Suggest(name, known))
-		}
+	unknown := s.unknownArguments(known...)
+	if len(unknown) == 0 {
+		return nil
 	}
-	return nil
+	return diag.WithHint(refusal(unsupported, s.call.Module, strings.Join(unknown, ", ")),
+		cmp.Or(spell.Suggest(unknown[0], known), "it takes "+strings.Join(known, ", ")))
 }
 
-func (s *step) require(names ...string) error {
-	for _, name := range names {
-		if s.text(name) == "" {
-			return fmt.Errorf("%s needs the argument %s", s.call.Module, name)
-		}
+func (s *step) unknownArguments(known ...string) []string {
+	return slices.DeleteFunc(slices.Sorted(slices.Values(s.args.Names())), func(name string) bool { return slices.Contains(known, name) })
+}
+
+// requirePaths refuses a task that lacks src or dest.
+func (s *step) requirePaths(phrase string) error {
+	if s.text("src") == "" || s.text("dest") == "" {
+		return refusal(phrase)
 	}
 	return nil
 }

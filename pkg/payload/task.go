@@ -62,8 +62,7 @@ type Task struct {
 
 	helpers sync.Map // a module's name to func() (*modules.Module, error)
 	bundles sync.Map // the names of what is packed to func() (*bundle.Bundle, error)
-
-	environmentWarning sync.Once
+	warned  sync.Map // the warnings that have been given
 }
 
 // Prepare finds a call's module and splits its arguments. It refuses what no host could run.
@@ -105,6 +104,13 @@ func once[T any](memo *sync.Map, key any, compute func() (T, error)) (T, error) 
 	return known.(func() (T, error))()
 }
 
+// warn says something once, however many hosts it holds for.
+func (t *Task) warn(message string) {
+	if _, said := t.warned.LoadOrStore(message, true); !said {
+		t.builder.options.Log.Warn(diag.Place{File: t.call.File, Line: t.call.Line}.Errorf("%s", message).Error())
+	}
+}
+
 // Flaw returns the error that every run of the task will end in, if that is known.
 // Prepare does not refuse such a task, since Ansible accepts one that is never reached.
 func (t *Task) Flaw() error {
@@ -132,7 +138,7 @@ func (t *Task) Build(run Run) (*record.Job, record.Outcome, error) {
 		return nil, record.Outcome{}, fmt.Errorf("%s works only in a playbook", t.call.Module)
 	}
 	if run.Async > 0 && !t.action.async {
-		return nil, record.Outcome{}, fmt.Errorf("%s cannot run with async", t.call.Module)
+		return nil, record.Outcome{}, refusal(noAsync, t.call.Module)
 	}
 	args, err := t.Args(run)
 	if err != nil {

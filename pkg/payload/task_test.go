@@ -138,6 +138,8 @@ func TestEnvironment(t *testing.T) {
 	builder := builderWith(t, testenv.Ansible(t))
 	run := Run{Scope: scopeOf(t, "proxy: {A: outer, B: true}"), Environment: []any{yaml(t, "'{{ proxy }}'"), yaml(t, "[{A: 1, C: '{{ omit }}'}]")}}
 	wantIn(t, "levels", built(prepare(t, builder, "ping", ""), run), `"environment":{"A":"1","B":"True"}`)
+	run.Environment = []any{yaml(t, "[{A: 1}, no dict]")}
+	wantIn(t, "text", built(prepare(t, builder, "ping", ""), run), `"environment":{"A":"1"}`)
 	run.Environment = []any{yaml(t, "{PATH: '{{ ansible_env.PATH }}:/opt'}")}
 	wantIn(t, "before facts", built(prepare(t, builder, "ping", ""), run), "environment: ")
 	wantIn(t, "while gathering them", built(prepare(t, builder, "gather_facts", ""), run), `"ansible.modules.setup"`)
@@ -170,24 +172,30 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"debug", "var=n+1", `"n+1":4`},
 		{"debug", "var={{ name }}", `"n":3`},
 		{"debug", "var=absent", `"absent":"\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e"`},
+		{"debug", "var=partial", `"partial":{"a":3,"b":["\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e",1]}`},
+		{"debug", "var={{ sum }}", `"n + 1":4`},
+		{"debug", "var={{ reported }}", "var must be an expression as written"},
 		{"debug", "var={{ n }}", "var must be an expression as written"},
 		{"debug", "var=omit", `Omit`},
-		{"debug", "var=n msg=a", "msg or var, not both"},
+		{"debug", "var=n msg=a", "mutually exclusive: msg|var"},
 		{"debug", "verbosity=1", `"skipped":true`},
-		{"debug", "msg=two words", "takes only name=value"},
-		{"debug", "mgs=a", "debug has no argument mgs"},
+		{"debug", "msg=two words", "does not support raw params"},
+		{"debug", "mgs=a", "Unsupported parameters for (debug) module: mgs"},
 		{"assert", "that: [n == 3, n == 4]", `"evaluated_to":false,"assertion":"n == 4","msg":"Assertion failed"`},
 		{"assert", "{that: '{{ n == 3 }}', success_msg: [a]}", `"msg":["a"]`},
 		{"assert", "that: '{{ checks }}'", `"assertion":false`},
 		{"assert", `that: "'{{ name }}' == 'x'"`, `"evaluated_to":false`},
+		{"assert", "{that: false, msg: alias, fail_msg: name}", `"msg":"alias"`},
 		{"assert", "that: absent", "'absent' is undefined"},
 		{"assert", `"{{ {'that': name} }}"`, "must be written in the task"},
 		{"set_fact", "'{{ name }}_2': yes", `"ansible_facts":{"n_2":true}`},
 		{"set_fact", "a=1 cacheable=yes", `{"a":"1"},"_ansible_facts_cacheable":true`},
-		{"set_fact", `"{{ {'{{ name }}': 1} }}"`, "not a valid variable name"},
-		{"set_fact", "", "at least one"},
+		{"set_fact", `"{{ {'{{ name }}': 1} }}"`, "Invalid variable name '{{ name }}'"},
+		{"set_fact", "a=two words", `{"a":"two","_raw_params":"words"}`},
+		{"set_fact", "", "No key/value pairs"},
 	} {
-		scope := scopeOf(t, "n: 3, name: n, checks: [true, '{{ n == 5 }}']")
+		scope := scopeOf(t, "n: 3, name: n, checks: [true, '{{ n == 5 }}'], sum: n + 1, partial: {a: '{{ n }}', b: ['{{ absent }}', 1]}",
+			"reported", "n + 2")
 		wantIn(t, c.module+" "+c.args, built(prepare(t, builder, c.module, c.args), Run{Scope: scope}), c.want)
 	}
 }

@@ -2,7 +2,6 @@ package payload
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -10,61 +9,19 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
-	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-func buildFetch(s *step) error {
-	if s.Check {
-		return s.finish("skipped", true, "msg", "fetch does nothing in check mode")
-	}
-	if err := s.require("src", "dest"); err != nil {
-		return err
-	}
-	dest, err := s.fetchDestination()
-	if err != nil {
-		return err
-	}
-	s.job.Downloads = []record.Download{{Name: "fetched", Path: dest}}
-	return s.runHelpers(value.DictOf("dest", dest, "fail_on_missing", s.flag("fail_on_missing", true)))
-}
-
-// fetchDestination is settled before the host has any say.
-func (s *step) fetchDestination() (string, error) {
-	src, dest := s.text("src"), s.text("dest")
-	root := pypath.ExpandUser(dest)
-	if !filepath.IsAbs(root) {
-		root = filepath.Join(s.builder.options.PlaybookDir, root)
-	}
-	relative := filepath.Join(s.Scope.Host(), src)
-	switch flat := s.flag("flat", false); {
-	case flat && !strings.HasSuffix(dest, "/"):
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			return "", fmt.Errorf("dest %s is a folder; end it with a slash to fetch into it", dest)
-		}
-		return filepath.Clean(root), nil
-	case flat:
-		relative = path.Base(src)
-	case strings.HasPrefix(src, "~"):
-		return "", errors.New("a src that starts with ~ would let the host choose the path below dest; give the whole path, or set flat")
-	}
-	if !filepath.IsLocal(relative) || relative == "." {
-		return "", fmt.Errorf("fetching %s would write outside %s", src, dest)
-	}
-	return filepath.Join(root, relative), nil
-}
 
 func buildUnarchive(s *step) error {
 	if s.args.Has("copy") {
 		if s.args.Has("remote_src") {
-			return errors.New("unarchive takes copy or remote_src, not both")
+			return refusal(exclusive, "('copy', 'remote_src')")
 		}
 		s.args.Set("remote_src", !s.flag("copy", true))
 	}
-	if err := s.require("src", "dest"); err != nil {
+	if err := s.requirePaths(needsArchive); err != nil {
 		return err
 	}
 	plan := &value.Dict{}
@@ -84,7 +41,7 @@ func buildUnarchive(s *step) error {
 
 func buildURI(s *step) error {
 	if s.Check {
-		return s.finish("skipped", true, "msg", "uri does nothing in check mode")
+		return s.skip(noCheckURI)
 	}
 	plan := &value.Dict{}
 	switch {
@@ -110,9 +67,10 @@ func buildURI(s *step) error {
 
 // attachFormFiles returns the job's file for each field of a form that names a file and has no content.
 func (s *step) attachFormFiles() (*value.Dict, error) {
-	body, ok := s.argumentOr(nil, "body").(*value.Dict)
+	given := s.argumentOr(nil, "body")
+	body, ok := given.(*value.Dict)
 	if !ok {
-		return nil, errors.New("a form-multipart body must be a dict")
+		return nil, refusal(badForm, value.TypeName(given))
 	}
 	parts := &value.Dict{}
 	for field, v := range body.All() {
@@ -131,7 +89,7 @@ func (s *step) attachFormFiles() (*value.Dict, error) {
 }
 
 func buildAssemble(s *step) error {
-	if err := s.require("src", "dest"); err != nil {
+	if err := s.requirePaths(needsBoth); err != nil {
 		return err
 	}
 	if s.flag("remote_src", true) {
@@ -143,7 +101,7 @@ func buildAssemble(s *step) error {
 		return err
 	}
 	if !info.IsDir() {
-		return fmt.Errorf("src %s is not a directory", dir)
+		return refusal(notFolder, dir)
 	}
 	fragments, err := s.fragments(dir)
 	if err != nil {

@@ -68,8 +68,10 @@ type File struct {
 	Data   []byte `json:"data,omitempty"`
 }
 
-// Download permits a job to write one file on the controller. The host never chooses the path.
+// Download permits a job to write one file on the controller. The host never leads it out of Path.
 type Download struct {
 	Name string `json:"name"`
 	Path string `json:"path"` // absolute
+	// Tail, if set, makes Path a folder: the file is Path/HOME/Tail, and the host says what HOME is.
+	Tail string `json:"tail,omitempty"`
 }

@@ -28,16 +28,29 @@ type Outcome struct {
 	Status   Status
 	Result   *value.Dict // what Ansible would register
 	Duration time.Duration
+	// Final says that an action gave up before its module ran, so failed_when and until have no say.
+	Final bool
 }
+
+// FinalFlag is the key by which a result asks for [Outcome.Final]. [OutcomeOf] takes it out.
+const FinalFlag = "_fleetpipe_final"
 
 // OutcomeOf reads the status from a result's own flags.
 func OutcomeOf(result *value.Dict) Outcome {
+	outcome := Outcome{Status: OK, Result: result, Final: result.Has(FinalFlag)}
 	for _, status := range []Status{Unreachable, Failed, Skipped, Changed} {
 		if flag, _ := result.Get(string(status)); value.Truthy(flag) {
-			return Outcome{Status: status, Result: result}
+			outcome.Status = status
+			break
 		}
 	}
-	return Outcome{Status: OK, Result: result}
+	if outcome.Final {
+		result.Delete(FinalFlag)
+		if outcome.Status == Skipped {
+			result.Delete("failed") // Ansible registers none
+		}
+	}
+	return outcome
 }
 
 // Failure is the outcome of a task that failed outside its module.

@@ -59,7 +59,7 @@ func worldOf(dir string, o vars.Options, edit func(*record.Record)) *scope.World
 
 func expect(t *testing.T, s *vars.Scope, expression, want string) {
 	t.Helper()
-	if got, err := s.Expression(expression); err != nil || value.Str(got) != want {
+	if got, err := s.Render(value.Trusted("{{ "+expression+" }}", "", 0)); err != nil || value.Str(got) != want {
 		t.Errorf("%s = %s, %v; want %s", expression, value.Str(got), err, want)
 	}
 }

@@ -203,12 +203,11 @@ func (w dataWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (t *task) beginDownload(name string, mode fs.FileMode) (err error) {
-	i := slices.IndexFunc(t.job.Downloads, func(download record.Download) bool { return download.Name == name })
-	if i < 0 {
-		return errors.New("the host offered a file that its job did not ask for")
+func (t *task) beginDownload(offer string, mode fs.FileMode) error {
+	path, err := jobfile.Destination(t.job.Downloads, offer)
+	if err == nil {
+		t.download, err = jobfile.NewDownload(path, mode)
 	}
-	t.download, err = jobfile.NewDownload(t.job.Downloads[i].Path, mode)
 	return err
 }
 

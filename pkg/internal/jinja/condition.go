@@ -47,7 +47,7 @@ func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 	if !isText {
 		return result, err
 	}
-	if !v.userWrote(text) {
+	if !v.UserWrote(text) {
 		err := place.Errorf("the condition's template gives text, which is data and is not evaluated")
 		return nil, diag.WithHint(err, "write the condition without {{ }}")
 	}
@@ -65,9 +65,9 @@ type filedScope interface {
 	Filed(name string) (definition any)
 }
 
-// userWrote reports whether text stands, as it is, in a definition that has been read. Only such
+// UserWrote reports whether text stands, as it is, in a definition that has been read. Only such
 // text may be evaluated: what a host reported never is.
-func (v *Vars) userWrote(text string) bool {
+func (v *Vars) UserWrote(text string) bool {
 	holds := func(definition any) bool {
 		return value.AnyLeaf(definition, func(leaf any) bool { return leaf == text })
 	}
@@ -79,5 +79,10 @@ func (v *Vars) userWrote(text string) bool {
 			return true
 		}
 	}
-	return false
+	return v.vouch != nil && v.vouch(text)
+}
+
+// Vouch widens UserWrote to the text for which wrote holds.
+func (v *Vars) Vouch(wrote func(text string) bool) {
+	v.vouch = wrote
 }

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -83,6 +84,31 @@ func (s *Session) forceAt(v any, purpose purpose, depth int) (plain any, changed
 	}
 	plain, _, err = s.forceAt(replacement, purpose, depth)
 	return plain, true, err
+}
+
+// fillGaps replaces each undefined value in v with what fill makes of its cause.
+func (s *Session) fillGaps(v any, fill func(cause error) any, depth int) (any, error) {
+	if err := errors.Join(checkNesting(depth), s.Spend(1)); err != nil {
+		return nil, err
+	}
+	switch v.(type) {
+	case *value.List, value.Tuple, *value.Dict:
+		filled, _, err := mapElements(v, func(element any) (any, bool, error) {
+			filled, err := s.fillGaps(element, fill, depth+1)
+			return filled, true, err
+		})
+		return filled, err
+	case *Undefined:
+		if IsMissing(v) {
+			return fill(diag.Cause(defined(v))), nil
+		}
+		return v, nil
+	}
+	replacement, replaced, err := s.unwrap(v, forStr)
+	if err != nil || !replaced {
+		return v, err
+	}
+	return s.fillGaps(replacement, fill, depth)
 }
 
 // unwrap takes one of this package's own values a step closer to plain data.

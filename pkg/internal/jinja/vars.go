@@ -16,6 +16,7 @@ type Vars struct {
 	entries map[string]*entry
 	blank   []entry // allocated ahead
 	nested  bool    // it is reached through a variable, as hostvars[h] is
+	vouch   func(text string) bool
 }
 
 // Result is a finished value: plain data without omit, tuples or anything deferred.
@@ -94,6 +95,17 @@ func placeOf(definition any) (place diag.Place) {
 // Eval evaluates an expression that has no delimiters around it.
 func (v *Vars) Eval(expression string, at diag.Place) (Result, error) {
 	return v.finish(func() (any, error) { return v.evaluate(expression, inExpression, at) })
+}
+
+// Preview is Eval for a person to read: what fill returns stands in for each undefined part.
+func (v *Vars) Preview(expression string, fill func(cause error) any) (Result, error) {
+	return v.finish(func() (any, error) {
+		found, err := undefinedAsValue(v.evaluate(expression, inExpression, diag.Place{}))
+		if err != nil {
+			return nil, err
+		}
+		return v.session.fillGaps(found, fill, 0)
+	})
 }
 
 func (v *Vars) evaluate(expression string, dialect dialect, at diag.Place) (any, error) {

@@ -4,12 +4,28 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
+
+// Destination returns the path for a file that a host offers as NAME, or as NAME/HOME if the download has a tail.
+func Destination(downloads []record.Download, offer string) (string, error) {
+	name, home, hasHome := strings.Cut(offer, "/")
+	for _, download := range downloads {
+		if download.Name == name && hasHome == (download.Tail != "") {
+			// From the root, no .. can lead any higher.
+			return filepath.Join(download.Path, filepath.Join("/", home, download.Tail)), nil
+		}
+	}
+	return "", errors.New("the host offered a file that its job did not ask for")
+}
 
 // Download replaces a file with what is written to it, whole or not at all.
 type Download struct {

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -38,6 +37,7 @@ type Scope struct {
 // trace is what a scope and its children share.
 type trace struct {
 	session    *jinja.Session
+	loopWrote  func(text string) bool
 	usedSecret bool
 	readFlags  bool // something read a variable that another stage's flags could change
 }
@@ -136,6 +136,7 @@ func (s *Scope) vars() *jinja.Vars {
 			s.trace.session = s.world.NewSession()
 		}
 		s.bound = s.trace.session.Bind(s.stack)
+		s.bound.Vouch(s.trace.loopWrote)
 	}
 	return s.bound
 }
@@ -221,9 +222,24 @@ func (s *Scope) Render(definition any) (any, error) {
 	return s.finish(s.vars().Render(definition))
 }
 
-// Expression evaluates Jinja that has no braces around it.
-func (s *Scope) Expression(text string) (any, error) {
-	return s.finish(s.vars().Eval(text, diag.Place{}))
+// Preview evaluates Jinja that has no braces around it. What fill returns stands in for each undefined part.
+func (s *Scope) Preview(expression string, fill func(cause error) any) (any, error) {
+	return s.finish(s.vars().Preview(expression, fill))
+}
+
+// UserWrote reports whether a template's result is text from a definition, and so no host's.
+func (s *Scope) UserWrote(text string) bool {
+	return s.vars().UserWrote(text)
+}
+
+// LoopsOver notes that s renders a loop's terms. Items are data, but text that stands in the terms,
+// or in a definition that they read, stays the user's for s and its kin.
+func (s *Scope) LoopsOver(terms any) {
+	outer := s.vars()
+	outer.Vouch(nil)
+	s.trace.loopWrote = func(text string) bool {
+		return outer.UserWrote(text) || value.AnyLeaf(terms, func(leaf any) bool { return leaf == text })
+	}
 }
 
 // Condition evaluates one item of when, until, that and the like.

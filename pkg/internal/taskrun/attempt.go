@@ -148,7 +148,8 @@ func overdue(last record.Outcome, seconds int) record.Outcome {
 		return last
 	}
 	outcome := record.Failure(fmt.Sprintf("async task did not complete within the requested time - %ds", seconds))
-	outcome.Result.Set("async_result", last.Result)
+	state := last.Result.Filter(func(name string, v any) bool { return v != false || name != "failed" && name != "changed" })
+	outcome.Result.Set("async_result", state)
 	return outcome
 }
 

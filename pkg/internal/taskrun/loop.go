@@ -72,8 +72,11 @@ func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
 func (e *execution) items(s *scope.Scope) ([]any, error) {
 	terms := e.Task.Loop.Terms
 	if lookup := e.Task.Loop.Lookup; lookup != "" {
-		return s.With(value.DictOf("_first_found_folder", searchFolder(e.Task.Module))).Lookup(lookup, terms.Value)
+		s = s.With(value.DictOf("_first_found_folder", searchFolder(e.Task.Module)))
+		s.LoopsOver(terms.Value)
+		return s.Lookup(lookup, terms.Value)
 	}
+	s.LoopsOver(terms.Value)
 	rendered, err := s.Render(terms.Value)
 	if err != nil {
 		return nil, err

@@ -152,7 +152,7 @@ func (c *call) repeat() (record.Outcome, error) {
 	}
 	for attempt := 1; ; attempt++ {
 		outcome, err := c.attempt()
-		if err != nil || outcome.Status == record.Unreachable || outcome.Result.Has("timedout") {
+		if err != nil || outcome.Final || outcome.Status == record.Unreachable || outcome.Result.Has("timedout") {
 			return finished(outcome.Result), err
 		}
 		if delegatesFacts {

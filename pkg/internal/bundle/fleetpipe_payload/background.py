@@ -33,9 +33,17 @@ class Detached:
         self.folder = tempfile.mkdtemp(prefix="fleetpipe-")
         if task.job["plan"].get("respawns"):
             shutil.copy(task.zip_path(), self.zip_path())
+        for name in task.job["plan"]["async"]["files"]:
+            shutil.move(task.file(name), self.file(name))
+
+    def tmpdir(self) -> str:
+        return self.folder
+
+    def file(self, name: str) -> str:
+        return os.path.join(self.folder, name)
 
     def zip_path(self) -> str:
-        return os.path.join(self.folder, "payload.zip")
+        return os.path.join(self.folder, ".payload.zip")
 
 
 def start(task: "Task", perform: Callable[["Task"], None]) -> Values:
@@ -104,8 +112,20 @@ def supervise(task: Detached, perform: Callable[["Task"], None]) -> Values:
         output, errors = text_of(stdout), text_of(stderr)
     if timed_out:
         return {"failed": True, "msg": "the job ran past its async limit of {} s".format(limit), "child_pid": worker}
-    silence = {"failed": True, "msg": "the module printed no result", "data": output, "stderr": errors}
-    return find_result(output) or silence
+    return result_of(output, errors)
+
+
+def result_of(output: str, errors: str) -> Values:
+    result, junk = find_result(output)
+    if result is None:
+        return {"failed": True, "msg": "No start of json char found", "data": output, "stderr": errors}
+    if junk:
+        earlier = result.get("warnings") or []
+        warnings = earlier if isinstance(earlier, list) else [earlier]
+        result["warnings"] = [*warnings, "Module invocation had junk after the JSON data: " + junk]
+    if errors:
+        result["stderr"] = errors
+    return result
 
 
 def work(task: "Task", perform: Callable[["Task"], None], stdout: IO[bytes], stderr: IO[bytes]) -> None:

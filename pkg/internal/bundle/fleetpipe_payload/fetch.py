@@ -1,4 +1,10 @@
-"""The host's half of fetch. The controller has already settled where the file goes."""
+"""The host's half of fetch. The controller has already settled where the file goes.
+
+The plan holds:
+  dest             that path, or the folder for a file from below a home folder
+  tail             for such a file, its path from the home folder
+  fail_on_missing  that argument, as a boolean
+"""
 
 import os
 from typing import TYPE_CHECKING, Optional
@@ -11,33 +17,39 @@ if TYPE_CHECKING:
 
 
 def run(task: "Task") -> Values:
-    plan = task.job["plan"]
-    name = os.path.expanduser(str(task.job["args"]["src"]))
+    plan, src = task.job["plan"], task.job["args"]["src"]
+    name = os.path.expanduser(src)
     path = expand(name)
     try:
         checksum = digest(path)
     except OSError as error:
-        message = "cannot fetch {}: {}".format(name, describe(error))
-        if plan["fail_on_missing"]:
-            raise ActionError(message) from error
-        ignored = {"changed": False, "msg": message + "; ignored"}
-        return dict(ignored, file=name) if isinstance(error, FileNotFoundError) else ignored
+        return without_file(name, error, plan["fail_on_missing"])
+    offer, dest = "fetched", plan["dest"]
+    if plan["tail"]:
+        home = os.path.expanduser(src.partition("/")[0])
+        offer, dest = offer + "/" + home, os.path.normpath("/".join([dest, home, plan["tail"]]))
     try:
-        changed = task.send("fetched", path)
+        changed = task.send(offer, path)
     except OSError as error:
         raise ActionError("cannot fetch {}: {}".format(name, error)) from error
-    result = {"changed": changed, "md5sum": md5(path), "file": name, "dest": plan["dest"], "checksum": checksum}
+    result = {"changed": changed, "md5sum": md5(path), "file": name, "dest": dest, "checksum": checksum}
     if changed:
         result.update(remote_md5sum=None, remote_checksum=checksum)
     return result
 
 
-def describe(error: OSError) -> str:
-    if isinstance(error, FileNotFoundError):
-        return "the remote file does not exist"
+def without_file(name: str, error: OSError, fails: bool) -> Values:
+    """Return the result for a file that cannot be read."""
+    ignored = ", not transferring, ignored"
+    result: Values = {"changed": False, "failed": fails}
     if isinstance(error, IsADirectoryError):
-        return "the remote file is a directory"
-    return str(error.strerror)
+        return dict(result, msg="remote file is a directory, fetch cannot work on directories" + ("" if fails else ignored))
+    if not fails:
+        result["file"] = name
+    if isinstance(error, FileNotFoundError):
+        return dict(result, msg="the remote file does not exist" + ignored)  # conditions expect it of a failure too
+    cause = "File is not readable" if isinstance(error, PermissionError) else str(error.strerror)
+    return dict(result, msg="{}: {}".format(cause, name) + ("" if fails else ignored))
 
 
 def md5(path: str) -> Optional[str]:

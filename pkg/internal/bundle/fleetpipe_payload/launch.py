@@ -1,10 +1,12 @@
 """Run a job's module, or the action that stands before it.
 
+Playbooks test a result's msg, so an action's fixed phrases are the ones that Ansible registers.
+
 The job's plan may hold:
   modules   the import name of each module in the zip, by its short name
   settings  values for the module's _ansible_ parameters
   action    the file in this package whose run(task) takes the place of the only module
-  async     the time limit and folder of a job that outlives its task
+  async     the time limit, folder and files of a job that outlives its task
   respawns  true if a module may start another Python, which needs the zip as a file
 """
 
@@ -14,7 +16,7 @@ import io
 import json
 import runpy
 import sys
-from typing import TYPE_CHECKING, Any, Dict, Optional
+from typing import TYPE_CHECKING, Any, Dict, Optional, Tuple
 
 Values = Dict[str, Any]
 
@@ -90,6 +92,11 @@ def adapt(ansible_module: Any, task: "Task", module: str) -> None:
         )
 
 
+def final(result: Values) -> Values:
+    """Mark the result of an action that gave up before its module ran. Conditions have no say in it."""
+    return dict(result, _fleetpipe_final=True)
+
+
 def main(task: "Task") -> None:
     """Print the job's result as JSON."""
     if "async" in task.job["plan"]:
@@ -150,16 +157,16 @@ def call_module(task: "Task", name: str, args: Values) -> Values:
         pass
     finally:
         sys.stdout = stdout
-    result = find_result(capture.getvalue())
+    result, _ = find_result(capture.getvalue())
     if result is None:
         raise ActionError("module {} printed no result".format(name), {"module_stdout": capture.getvalue()})
     return result
 
 
-def find_result(output: str) -> Optional[Values]:
-    """Return the JSON object in a module's output, which may have other lines around it."""
-    start = ("\n" + output).find("\n{")
+def find_result(output: str) -> Tuple[Optional[Values], str]:
+    """Return the JSON object in a module's output, which may have other lines around it, and those after it."""
     try:
-        return dict(json.JSONDecoder().raw_decode(output, start)[0]) if start >= 0 else None
+        result, end = json.JSONDecoder().raw_decode(output, ("\n" + output).index("\n{"))
     except ValueError:
-        return None
+        return None, ""
+    return result, output[end:].strip()

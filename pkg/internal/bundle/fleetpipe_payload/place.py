@@ -15,7 +15,7 @@ import stat
 from typing import TYPE_CHECKING, List, Optional, Set
 
 from .files import LEGACY, digest, expand
-from .launch import ActionError, Values, call_module
+from .launch import ActionError, Values, call_module, final
 
 if TYPE_CHECKING:
     from .launch import Task
@@ -27,7 +27,7 @@ def run(task: "Task") -> Values:
     try:
         return Placement(task).run()
     except OSError as error:
-        raise ActionError(str(error)) from error
+        raise ActionError(str(error), final({})) from error
 
 
 class Placement:
@@ -81,7 +81,7 @@ class Placement:
         found = self.inspect(target)
         if found and stat.S_ISDIR(found.st_mode):
             if self.plan["kind"] == "content":
-                raise ActionError("with content, dest must name a file, not a folder", {"diff": []})
+                raise ActionError("can not use content with a dir as dest", {"diff": []})
             target = os.path.join(self.dest, entry["path"])
             found = self.inspect(target)
         if found and not self.plan["force"]:
@@ -122,7 +122,8 @@ class Placement:
         try:
             data = read(path).decode("utf-8", "surrogateescape").encode(entry["encoding"], "surrogateescape")
         except (LookupError, UnicodeError) as error:
-            raise ActionError("cannot write the template as {}: {}".format(entry["encoding"], error)) from error
+            message = "cannot write the template as {}: {}".format(entry["encoding"], error)
+            raise ActionError(message, final({})) from error
         with open(path, "wb") as file:
             file.write(data)
         entry.update(size=len(data), checksum=digest(path))
@@ -149,7 +150,7 @@ class Placement:
 
     def diff(self, entry: Values, target: str) -> Values:
         if self.task.job.get("no_log"):
-            return {"before": "", "after": "hidden by no_log\n"}
+            return {"before": "", "after_header": entry["origin"], "after": "hidden by no_log\n"}
         limit = self.plan["max_diff_size"]
         diff = before(target, limit)
         if 0 < limit < entry["size"]:

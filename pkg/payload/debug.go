@@ -1,0 +1,89 @@
+package payload
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func buildDebug(s *step) error {
+	options := argspec.Read(s.args)
+	verbosity := options.Int("verbosity", 0)
+	if err := errors.Join(s.allowOnly("msg", "var", "verbosity"), options.Err); err != nil {
+		return err
+	}
+	expression, err := s.debugExpression()
+	switch {
+	case err != nil:
+		return err
+	case expression != "" && s.args.Has("msg"):
+		return refusal(exclusive, "msg|var")
+	case verbosity > s.builder.options.Verbosity:
+		return s.finish("skipped_reason", belowVerbosity, "skipped", true)
+	case expression == "":
+		return s.finish("msg", s.argumentOr("Hello world!", "msg"))
+	}
+	return s.show(expression)
+}
+
+// show ends the step with an expression's value. What is undefined in it is a warning, not a failure.
+func (s *step) show(expression string) error {
+	var gaps []string
+	v, err := s.Scope.Preview(expression, func(cause error) any {
+		gap := fmt.Sprintf("error %d - %v", len(gaps)+1, cause)
+		gaps = append(gaps, gap)
+		return "<< " + gap + " >>"
+	})
+	switch {
+	case errors.Is(err, scope.ErrOmitted):
+		return s.finish(expression, "<<Omit>>", "warnings", value.NewList(expression+" is omit"))
+	case err != nil:
+		return fmt.Errorf("argument var: %w", err)
+	case len(gaps) == 0:
+		return s.finish(expression, v)
+	}
+	heading := "Encountered 1 template error.\n"
+	if len(gaps) > 1 {
+		heading = fmt.Sprintf("Encountered %d template errors.\n", len(gaps))
+	}
+	return s.finish(expression, v, "warnings", value.NewList(heading+strings.Join(gaps, "\n")))
+}
+
+// variablePath matches an expression that can do nothing but read a variable, such as a.b[0]['c'].
+var variablePath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*[A-Za-z_]\w*(\.\w+|\[(-?\w+|'[^'\\]*'|"[^"\\]*")\])*\s*$`)
+})
+
+// debugExpression returns the text of var. Text that a template gave may be a host's, so unless
+// the user wrote it somewhere it can only name a variable.
+func (s *step) debugExpression() (string, error) {
+	v, _ := s.args.Get("var")
+	if template, ok := v.(*value.Template); ok {
+		rendered, err := s.Scope.Render(template)
+		if errors.Is(err, scope.ErrOmitted) {
+			return "", nil
+		} else if err != nil {
+			return "", fmt.Errorf("argument var: %w", err)
+		}
+		v = computed{rendered}
+	}
+	switch v := v.(type) {
+	case nil:
+		return "", nil
+	case string:
+		return v, nil
+	case computed:
+		if text, ok := v.value.(string); ok && (variablePath().MatchString(text) || s.Scope.UserWrote(text)) {
+			return text, nil
+		}
+	}
+	return "", diag.WithHint(errors.New("var must be an expression as written, or a template that gives a variable's name"),
+		"var needs no {{ }}; to show a template's value, use msg")
+}
