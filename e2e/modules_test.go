@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
+	"mime"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -53,6 +55,9 @@ func TestModulesGiveAnsiblesResults(t *testing.T) {
 	sh, fleet, cases := newShell(t).withAnsible(), testenv.Fleet(t, 1), moduleCases(t)
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
+		if _, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); params["boundary"] != "" {
+			body = bytes.ReplaceAll(body, []byte(params["boundary"]), []byte("BOUNDARY"))
+		}
 		fmt.Fprintf(w, "%s %s", r.Method, body)
 	}))
 	defer echo.Close()
@@ -138,9 +143,6 @@ var (
 // stableJSON returns a result as sorted JSON, less what may differ.
 func stableJSON(result *value.Dict, c moduleCase) string {
 	result = withoutVarying(result).(*value.Dict)
-	if !result.Has("failed") { // Ansible leaves it out of some skipped results
-		result.Set("failed", false)
-	}
 	if c.ownWords && result.Has("msg") {
 		result.Set("msg", "some words")
 	}

@@ -147,8 +147,8 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 }
 
 func buildTemplate(s *step) error {
-	if err := s.requirePaths(needsBoth); err != nil {
-		return err
+	if s.lacksSrcOrDest() {
+		return refusal(needsBoth)
 	}
 	if s.text("state") != "" {
 		return refusal(templateState)

@@ -17,8 +17,8 @@ func buildFetch(s *step) error {
 	if s.Check {
 		return s.skip(noCheckFetch)
 	}
-	if err := s.requirePaths(needsBoth); err != nil {
-		return err
+	if s.lacksSrcOrDest() {
+		return refusal(needsBoth)
 	}
 	for _, option := range [][2]string{{"dest", "dest"}, {"src", "source"}} {
 		if value.Field[string](s.args, option[0]) == "" {

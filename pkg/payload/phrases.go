@@ -1,9 +1,6 @@
 package payload
 
-import (
-	"errors"
-	"fmt"
-)
+import "fmt"
 
 // Playbooks test a result's msg, so these phrases are interface: each is what Ansible registers,
 // or the part of it that conditions look for. The launcher has those that come from a host.
@@ -46,10 +43,7 @@ const (
 	fetchTraversal = "Detected directory traversal"
 )
 
-// refusal returns the error that a phrase words.
+// refusal returns the error that a phrase words. Unlike our own, it may start with a capital.
 func refusal(phrase string, details ...any) error {
-	if len(details) == 0 {
-		return errors.New(phrase)
-	}
 	return fmt.Errorf(phrase, details...)
 }

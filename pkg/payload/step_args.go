@@ -51,12 +51,8 @@ func (s *step) unknownArguments(known ...string) []string {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(s.args.Names())), func(name string) bool { return slices.Contains(known, name) })
 }
 
-// requirePaths refuses a task that lacks src or dest.
-func (s *step) requirePaths(phrase string) error {
-	if s.text("src") == "" || s.text("dest") == "" {
-		return refusal(phrase)
-	}
-	return nil
+func (s *step) lacksSrcOrDest() bool {
+	return s.text("src") == "" || s.text("dest") == ""
 }
 
 func (s *step) drop(names ...string) {

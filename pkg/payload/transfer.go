@@ -21,8 +21,8 @@ func buildUnarchive(s *step) error {
 		}
 		s.args.Set("remote_src", !s.flag("copy", true))
 	}
-	if err := s.requirePaths(needsArchive); err != nil {
-		return err
+	if s.lacksSrcOrDest() {
+		return refusal(needsArchive)
 	}
 	plan := &value.Dict{}
 	if !s.flag("remote_src", false) {
@@ -89,8 +89,8 @@ func (s *step) attachFormFiles() (*value.Dict, error) {
 }
 
 func buildAssemble(s *step) error {
-	if err := s.requirePaths(needsBoth); err != nil {
-		return err
+	if s.lacksSrcOrDest() {
+		return refusal(needsBoth)
 	}
 	if s.flag("remote_src", true) {
 		s.drop("decrypt")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -112,6 +113,36 @@ func TestDraftOfKilledWriterIsSwept(t *testing.T) {
 	mustPut(t, c, "second")
 	if StampOf(dead) != (Stamp{}) || StampOf(live) == (Stamp{}) {
 		t.Errorf("dead draft: %v, live draft: %v", StampOf(dead), StampOf(live))
+	}
+}
+
+func TestKilledWriterLeavesWholeEntry(t *testing.T) {
+	const variable, size = "FLEETPIPE_TEST_WRITE_TO", 1 << 20
+	if dir := os.Getenv(variable); dir != "" {
+		for n := 0; ; n++ {
+			if err := Open(dir).PutNamed("shared", bytes.Repeat([]byte{byte(n)}, size), time.Hour); err != nil {
+				t.Fatal(err)
+			}
+			fmt.Println() // also ends this process if the test is gone
+		}
+	}
+	dir := t.TempDir()
+	for round := range 10 {
+		writer := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		writer.Env = append(os.Environ(), variable+"="+dir)
+		progress, err := writer.StdoutPipe()
+		if err = errors.Join(err, writer.Start()); err != nil {
+			t.Fatal(err)
+		}
+		_, err = progress.Read(make([]byte, 1))
+		time.Sleep(time.Duration(round) * 700 * time.Microsecond) // any moment will do, so try several
+		if err = errors.Join(err, writer.Process.Kill()); err != nil {
+			t.Fatal(err)
+		}
+		_ = writer.Wait()
+		if data, err := Open(dir).GetNamed("shared"); err != nil || bytes.Count(data, data[:1]) != size {
+			t.Fatalf("after kill %d: read %d bytes, %v", round, len(data), err)
+		}
 	}
 }
 

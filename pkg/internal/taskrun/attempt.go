@@ -58,7 +58,7 @@ func (c *call) actInTime() (record.Outcome, error) {
 func (c *call) act() (*value.Dict, error) {
 	name := c.prepared.Builtin()
 	if c.run.Async > 0 {
-		return nil, fmt.Errorf("%s cannot run with async", name)
+		return nil, fmt.Errorf("this action (%s) does not support async", name)
 	}
 	args, err := c.prepared.Args(c.run)
 	if err != nil {

@@ -27,7 +27,7 @@ def run(task: "Task") -> Values:
     offer, dest = "fetched", plan["dest"]
     if plan["tail"]:
         home = os.path.expanduser(src.partition("/")[0])
-        offer, dest = offer + "/" + home, os.path.normpath("/".join([dest, home, plan["tail"]]))
+        offer, dest = offer + "/" + home, dest + os.path.normpath(os.path.join("/", home, plan["tail"]))
     try:
         changed = task.send(offer, path)
     except OSError as error:
