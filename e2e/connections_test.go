@@ -24,6 +24,12 @@ behind ansible_host=127.0.0.1 ansible_port=%[1]d ansible_ssh_common_args='-J ali
 	sh.gives(run+" --ssh-extra-args -X", 0, "warning: ssh option ForwardX11")
 	sh.gives(run+" --ssh-extra-args '-o PKCS11Provider=x'", 4, "PKCS11Provider is not supported")
 
+	sh.write("late", `[ -e tried ] && exec ssh -F ~/.ssh/config -i ~/.ssh/id_ed25519 -o UserKnownHostsFile=$HOME/.ssh/known_hosts -o BatchMode=yes -W "$1" alias; touch tried; exit 1`)
+	const late = `rm -f tried; inv-parse -i hosts -l old | payload-build -m raw -a true %s | remote-exec -T 60 --ssh-extra-args '-o "ProxyCommand sh late %%h:%%p"'`
+	sh.gives(fmt.Sprintf(late, ""), 4, "the ProxyCommand failed")
+	sh.gives(fmt.Sprintf(late, "-e ansible_ssh_retries=1"), 0)
+	sh.gives("export ANSIBLE_SSH_RETRIES=1; "+fmt.Sprintf(late, ""), 0)
+
 	sh.output("rm ~/.ssh/known_hosts")
 	sh.gives(run, 4, "is unknown", "SHA256:")
 	sh.write("ansible.cfg", "[defaults]\nhost_key_checking = False # these are rebuilt daily\n")

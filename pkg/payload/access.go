@@ -44,6 +44,7 @@ func sshVariables(c *record.Connection) []variable {
 		{&c.SSHExtraArgs, []string{"ansible_ssh_extra_args"}},
 		{&c.HostKeyChecking, []string{"ansible_host_key_checking", "ansible_ssh_host_key_checking"}},
 		{&c.Timeout, []string{"ansible_timeout", "ansible_ssh_timeout"}},
+		{&c.Retries, []string{"ansible_ssh_retries"}},
 	}
 }
 
@@ -152,11 +153,11 @@ func assign(field, v any) error {
 	case *string:
 		*field = text
 	case *int:
-		port, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
+		number, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
 		if err != nil {
-			return fmt.Errorf("must be a port number, from 1 to %d", math.MaxUint16)
+			return fmt.Errorf("must be a whole number up to %d", math.MaxUint16)
 		}
-		*field = int(port)
+		*field = int(number)
 	case *float64:
 		seconds, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		if err != nil || !(seconds >= 0 && seconds <= math.MaxInt32) {

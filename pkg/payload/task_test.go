@@ -104,7 +104,7 @@ func TestAccessVariables(t *testing.T) {
 
 		"ansible_connection: winrm":      "the connection type winrm is not supported",
 		"ansible_shell_type: powershell": "ansible_shell_type=powershell is not supported",
-		"ansible_port: 70000":            "ansible_port: must be a port number",
+		"ansible_port: 70000":            "ansible_port: must be a whole number up to 65535",
 		"ansible_become: maybe":          "ansible_become: must be true or false",
 		"ansible_host: [a]":              "ansible_host: must be a single value",
 	} {

@@ -27,6 +27,7 @@ type Connection struct {
 	SSHExtraArgs    string  `json:"ssh_extra_args,omitempty"`
 	HostKeyChecking *bool   `json:"host_key_checking,omitempty"`
 	Timeout         float64 `json:"timeout,omitempty"` // seconds, for connecting and logging in
+	Retries         int     `json:"retries,omitempty"` // further tries after a failed login
 	Python          string  `json:"python,omitempty"`  // discovered if empty or "auto..."
 	RemoteTmp       string  `json:"remote_tmp,omitempty"`
 	KeepRemoteFiles *bool   `json:"keep_remote_files,omitempty"`
@@ -64,6 +65,7 @@ func (c Connection) or(lower Connection) Connection {
 		cmp.Or(c.SSHExtraArgs, lower.SSHExtraArgs),
 		cmp.Or(c.HostKeyChecking, lower.HostKeyChecking),
 		cmp.Or(c.Timeout, lower.Timeout),
+		cmp.Or(c.Retries, lower.Retries),
 		cmp.Or(c.Python, lower.Python),
 		cmp.Or(c.RemoteTmp, lower.RemoteTmp),
 		cmp.Or(c.KeepRemoteFiles, lower.KeepRemoteFiles),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -88,6 +89,15 @@ func TestDaemonThatInheritsStdoutLives(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOutputMayTrailTheExitOnASlowLink(t *testing.T) {
+	t.Parallel()
+	h := overSSH(t)
+	proxy := h.proxied()
+	h.want(shell("true"), "rc", "0")
+	proxy.SetDelay(2 * time.Second)
+	h.want(shell("(sleep 1.2; echo late) &"), "stdout", "late\n")
 }
 
 func TestJobOutlivesItsController(t *testing.T) {

@@ -116,11 +116,12 @@ func (c *Connection) defaults(s *Session, withPasswords bool) (record.Access, er
 	}
 	port, portErr := s.Ansible.Int(ansiblecfg.Defaults("remote_port", "ANSIBLE_REMOTE_PORT", "0"))
 	keepFiles, keepErr := s.Ansible.Bool(ansiblecfg.Defaults("keep_remote_files", "ANSIBLE_KEEP_REMOTE_FILES", "false"))
-	a.Connection.Port = port
+	retries, retriesErr := s.Ansible.Int(ansibleSetting("ANSIBLE_SSH_RETRIES ssh_connection.retries connection.retries"))
+	a.Connection.Port, a.Connection.Retries = port, max(retries, 0)
 	if keepFiles {
 		a.Connection.KeepRemoteFiles = &keepFiles
 	}
-	return a, errors.Join(err, portErr, keepErr)
+	return a, errors.Join(err, portErr, keepErr, retriesErr)
 }
 
 // absolute makes a path mean the same to a later stage that runs elsewhere.

@@ -27,6 +27,32 @@ const (
 // errDropped marks a failure that a busy server causes on purpose, by MaxStartups.
 var errDropped = errors.New("the server closed the connection before login")
 
+// maxRetryPause bounds the pauses of 0, 1, 3, 7... seconds that Ansible's retries setting makes.
+const maxRetryPause = 30 * time.Second
+
+// connectWithRetries tries again after any failure, as a host that is being set up may yet let us in.
+func (d *Dialer) connectWithRetries(ctx context.Context, host *sshconfig.Host, secrets credentials, retries int) (*sshLink, error) {
+	for pause := time.Duration(0); ; pause = min(2*pause+time.Second, maxRetryPause) {
+		link, err := d.connect(ctx, host, secrets)
+		if retries--; err == nil || retries < 0 || isExhaustion(err) || ctx.Err() != nil {
+			return link, err
+		}
+		if err := d.awaitNextTry(ctx, pause, host, err); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (d *Dialer) awaitNextTry(ctx context.Context, pause time.Duration, host *sshconfig.Host, cause error) error {
+	d.options.Log.Debug("connecting again", "address", host.Address(), "cause", cause)
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 // connect logs in. It tries again after a drop, until the host's timeout has passed.
 func (d *Dialer) connect(ctx context.Context, host *sshconfig.Host, secrets credentials) (*sshLink, error) {
 	giveUp := time.Now().Add(host.Patience.Timeout)
@@ -44,11 +70,8 @@ func (d *Dialer) connect(ctx context.Context, host *sshconfig.Host, secrets cred
 		default:
 			return nil, fmt.Errorf("ssh to %s@%s: %w", host.Login.User, host.Address(), err)
 		}
-		d.options.Log.Debug("connecting again", "address", host.Address(), "cause", err)
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)): //nolint:gosec // jitter
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := d.awaitNextTry(ctx, pause/2+rand.N(pause/2), host, err); err != nil { //nolint:gosec // jitter
+			return nil, err
 		}
 	}
 }

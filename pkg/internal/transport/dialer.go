@@ -102,7 +102,7 @@ func (d *Dialer) Dial(ctx context.Context, c record.Connection) (Link, error) {
 	if err != nil {
 		return nil, classify(err)
 	}
-	link, err := d.connect(ctx, host, credentialsOf(c))
+	link, err := d.connectWithRetries(ctx, host, credentialsOf(c), c.Retries)
 	if err != nil {
 		return nil, classify(err)
 	}
