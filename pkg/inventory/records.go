@@ -37,10 +37,7 @@ func (inv *Inventory) GroupRecord(name string) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := inv.db.Source()
-	if err != nil {
-		return nil, err
-	}
+	source := inv.db.Source()
 	source.Set(hostload.KeyGroup, name)
 	return inv.record(member, source)
 }
@@ -58,10 +55,10 @@ func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, source *value.Dict
 	if err := inv.parseFilesOf(hosts); err != nil {
 		return nil, nil, err
 	}
-	if source, err = inv.db.Source(); err == nil && inv.options.Limit != nil {
+	if source = inv.db.Source(); inv.options.Limit != nil {
 		source.Set(hostload.KeyLimit, withAbsoluteFiles(*inv.options.Limit))
 	}
-	return hosts, source, err
+	return hosts, source, nil
 }
 
 // withAbsoluteFiles lets a stage in another folder find the @files of a limit.

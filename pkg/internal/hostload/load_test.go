@@ -142,7 +142,7 @@ inventory source, host oak i/hosts:2 false
 func TestReloadNoticesEveryChange(t *testing.T) {
 	for file, text := range map[string]string{"hosts": "oak\nelm\nash", "group_vars/all": "a: 2", "host_vars/elm": "a: 1"} {
 		project(t, "hosts", "oak\nelm", "group_vars/all", "a: 1")
-		source := must(must(Load(Options{Sources: []string{"hosts"}})).Source())
+		source := must(Load(Options{Sources: []string{"hosts"}})).Source()
 		write(t, "host_vars/absent", "a: 1")
 		must(Reload(source, Again{}))
 		write(t, file, text)
@@ -156,7 +156,7 @@ func TestReloadNoticesOtherConstructedResults(t *testing.T) {
 	for _, rule := range []string{`compose: {a: "lookup('env', 'STAGE')"}`, `groups: {a: "lookup('env', 'STAGE') == 'one'"}`} {
 		project(t, "i/1", "oak", "i/2.yml", "plugin: constructed\n"+rule)
 		t.Setenv("STAGE", "one")
-		source := must(must(Load(Options{Sources: []string{"i"}})).Source())
+		source := must(Load(Options{Sources: []string{"i"}})).Source()
 		must(Reload(source, Again{}))
 		t.Setenv("STAGE", "two")
 		if _, err := Reload(source, Again{}); !errors.Is(err, errChanged) {
@@ -180,11 +180,11 @@ func TestReloadElsewhereWithAnotherPlaybook(t *testing.T) {
 	project(t, "i/hosts", `oak d="{'a': 1}"`, "host_vars/oak", "d: {b: 1}", "other/host_vars/oak", "d: {c: 1}")
 	t.Setenv("ANSIBLE_HASH_BEHAVIOUR", "merge")
 	config := must(ansiblecfg.Load(ansiblecfg.Options{NoFile: true}))
-	source := must(must(Load(Options{Sources: []string{"i"}, PlaybookDir: ".", Config: config})).Source())
+	source := must(Load(Options{Sources: []string{"i"}, PlaybookDir: ".", Config: config})).Source()
 	source.Set("roles", "kept")
 	t.Setenv("ANSIBLE_HASH_BEHAVIOUR", "replace")
 	t.Chdir("other")
-	moved := must(must(Reload(source, Again{PlaybookDir: "."})).Source())
+	moved := must(Reload(source, Again{PlaybookDir: "."})).Source()
 	if got := varsOf(must(Reload(moved, Again{})), "oak"); got != "{'d': {'a': 1, 'c': 1}}" || !moved.Has("roles") {
 		t.Errorf("got %s from %s", got, value.Repr(moved))
 	}
@@ -192,7 +192,7 @@ func TestReloadElsewhereWithAnotherPlaybook(t *testing.T) {
 
 func TestOnlyRefreshRunsAScriptAgain(t *testing.T) {
 	project(t, "gen.sh", "#!/bin/sh\ncat answer\n", "answer", `{"web": ["old"], "_meta": {"hostvars": {}}}`)
-	source := must(must(Load(Options{Sources: []string{"gen.sh", Stdin}, Stdin: strings.NewReader("piped")})).Source())
+	source := must(Load(Options{Sources: []string{"gen.sh", Stdin}, Stdin: strings.NewReader("piped")})).Source()
 	write(t, "answer", `{"web": ["new"], "_meta": {"hostvars": {}}}`)
 	if got := fmt.Sprint(must(Reload(source, Again{})).Hosts(), must(Refresh(source, Again{})).Hosts()); got != "[piped old] [piped new]" {
 		t.Errorf("got %s", got)
@@ -202,7 +202,7 @@ func TestOnlyRefreshRunsAScriptAgain(t *testing.T) {
 func TestALargeSnapshotReadsBack(t *testing.T) {
 	project(t)
 	text := strings.Repeat("x", 2*worthCompressing)
-	source := must(must(Load(Options{Sources: []string{Stdin}, Stdin: strings.NewReader("oak a=" + text)})).Source())
+	source := must(Load(Options{Sources: []string{Stdin}, Stdin: strings.NewReader("oak a=" + text)})).Source()
 	if got := varsOf(must(Reload(source, Again{})), "oak"); got != "{'a': '"+text+"'}" {
 		t.Errorf("got %d bytes", len(got))
 	}

@@ -89,16 +89,16 @@ func (l *Loaded) digest() string {
 
 // Source returns a new source field for the inventory as it was loaded, and saves its snapshot.
 // A cache that can't be written is only a warning, since most pipelines never load again.
-func (l *Loaded) Source() (*value.Dict, error) {
+func (l *Loaded) Source() *value.Dict {
 	source, digest := l.recipe.Clone(), l.digest()
 	source.Set(keyDigest, digest)
 	if len(l.snapshot) == 0 {
-		return source, nil
+		return source
 	}
 	if err := l.snapshot.save(digest); err != nil {
 		l.log.Warn(fmt.Sprintf("later stages can't use groups or hostvars, because the inventory's snapshot was not saved: %v", err))
 	}
-	return source, nil
+	return source
 }
 
 // Describes reports whether a record's source field names an inventory.

@@ -47,11 +47,10 @@ func (w *World) describeRebased() (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := loaded.Source()
-	return source.Filter(func(key string, v any) bool {
+	return loaded.Source().Filter(func(key string, v any) bool {
 		old, _ := w.Source.Get(key)
 		return !value.Equal(old, v)
-	}), err
+	}), nil
 }
 
 func (w *World) refuseEdits(h *host) error {

@@ -140,7 +140,7 @@ func syntaxError(text []byte, file string, failure error) error {
 	number, line := faultyLine(text)
 	var hint string
 	switch {
-	case regexp.MustCompile(`^ *\t`).Match(line):
+	case regexp.MustCompile(`^[ -]*\t`).Match(line):
 		hint = "indent with spaces, not tabs"
 	case regexp.MustCompile(`(^|:|-)\s+\{[{%]`).Match(line):
 		hint = quoteHint
