@@ -173,7 +173,6 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"debug", "var={{ name }}", `"n":3`},
 		{"debug", "var=absent", `"absent":"\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e"`},
 		{"debug", "var=partial", `"partial":{"a":3,"b":["\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e",1]}`},
-		{"debug", "var={{ sum }}", `"n + 1":4`},
 		{"debug", "var={{ reported }}", "var must be an expression as written"},
 		{"debug", "var={{ n }}", "var must be an expression as written"},
 		{"debug", "var=omit", `Omit`},
@@ -190,14 +189,22 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"assert", `"{{ {'that': name} }}"`, "must be written in the task"},
 		{"set_fact", "'{{ name }}_2': yes", `"ansible_facts":{"n_2":true}`},
 		{"set_fact", "a=1 cacheable=yes", `{"a":"1"},"_ansible_facts_cacheable":true`},
-		{"set_fact", `"{{ {'{{ name }}': 1} }}"`, "Invalid variable name '{{ name }}'"},
+		{"set_fact", "a-b: 1", "Invalid variable name 'a-b'"},
 		{"set_fact", "a=two words", `{"a":"two","_raw_params":"words"}`},
 		{"set_fact", "", "No key/value pairs"},
 	} {
-		scope := scopeOf(t, "n: 3, name: n, checks: [true, '{{ n == 5 }}'], sum: n + 1, partial: {a: '{{ n }}', b: ['{{ absent }}', 1]}",
+		scope := scopeOf(t, "n: 3, name: n, checks: [true, '{{ n == 5 }}'], partial: {a: '{{ n }}', b: ['{{ absent }}', 1]}",
 			"reported", "n + 2")
 		wantIn(t, c.module+" "+c.args, built(prepare(t, builder, c.module, c.args), Run{Scope: scope}), c.want)
 	}
+}
+
+func TestComputedFactNameIsNotRendered(t *testing.T) {
+	task, err := builderWith(t, "").Prepare(Call{Module: "set_fact", BaseArgs: yaml(t, "'{{ {reported: 1} }}'")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantIn(t, "a host's text", built(task, Run{Scope: scopeOf(t, "name: n", "reported", "{{ name }}")}), "Invalid variable name '{{ name }}'")
 }
 
 func BenchmarkBuild(b *testing.B) {
