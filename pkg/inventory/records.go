@@ -122,12 +122,13 @@ func (e *recordEncoder) append(dst []byte, host *hostdb.Host) ([]byte, error) {
 		return nil, err
 	}
 	dst = append(dst, '}')
-	withTemplates, hasTemplates, err := e.templates.append(append(dst, `,"templates":`...), shared, own)
+	endOfVars := len(dst)
+	dst, hasTemplates, err := e.templates.append(append(dst, `,"templates":`...), shared, own)
 	if err != nil {
 		return nil, err
 	}
-	if hasTemplates {
-		dst = append(withTemplates, '}')
+	if dst = append(dst, '}'); !hasTemplates {
+		dst = dst[:endOfVars]
 	}
 	secret, err := e.db.Secret(host)
 	if secret != nil {

@@ -119,6 +119,16 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestDotDotUndoesALinkAsWritten(t *testing.T) {
+	project(t, "hosts", "oak a=1", "real/hosts", "oak a=2", "real/sub/keep", "")
+	if err := os.Symlink("real/sub", "link"); err != nil {
+		t.Fatal(err)
+	}
+	if got := varsOf(must(Load(Options{Sources: []string{"link/../hosts"}})), "oak"); got != "{'a': 1}" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLayersKnowTheirPlace(t *testing.T) {
 	sealed := must(vault.Encrypt([]byte("\na: 3"), []byte("pw"), ""))
 	project(t, "i/hosts", "[web]\noak a=4\n[web:vars]\nb=0\na=1", "i/group_vars/all.yml", "a: 2", "group_vars/web/vault", string(sealed))
