@@ -76,7 +76,7 @@ func (s *Session) runThunk(t *thunk) (any, error) {
 	}
 	fatal := err != nil && isFatal(err)
 	// A leaf that merely ran into a limit that others had used up deserves another try.
-	if t.trace&touchedCycle == 0 && (!fatal || s.steps-stepsBefore > maxSteps/2) {
+	if t.trace&touchedCycle == 0 && (!fatal || s.ranAway(err, s.steps-stepsBefore)) {
 		t.result, t.state = result, done
 	}
 	if fatal {
@@ -92,16 +92,16 @@ func (s *Session) renderLeaf(t *thunk) (any, error) {
 		return s.unseal(sealed), nil
 	}
 	compiled := s.engine.compileVariable(template.Source)
-	if result, ok := compiled.shared.find(t.owner); ok {
-		return result, nil
+	if shared := compiled.shared.find(t); shared != nil {
+		return shared.value, shared.err
 	}
 	stepsBefore := s.steps
 	r := s.spareRendering()
 	r.vars, r.owner, r.program, r.secret, r.place = t.owner.vars, t.owner, compiled, t.owner.Secret, placeOf(t.leaf)
 	result, err := s.render(r)
 	s.recycle(r)
-	if err == nil && s.engine.options.Reuse {
-		compiled.shared.offer(t.owner, result, s.steps-stepsBefore)
+	if s.engine.options.Reuse {
+		compiled.shared.offer(t, result, err, s.steps-stepsBefore)
 	}
 	return result, err
 }

@@ -55,6 +55,12 @@ func (s *Session) Spend(steps int) error {
 	return nil
 }
 
+// ranAway reports whether a leaf that took so many steps is itself to blame for a fatal error,
+// rather than the templates around it, which share its limits on steps and depth.
+func (s *Session) ranAway(fatal error, steps int) bool {
+	return steps > maxSteps/2 || KindOf(fatal) == KindLimit && s.steps <= maxSteps
+}
+
 func errTooManySteps() error {
 	return errorf(KindLimit, "template passed the limit of %d steps", maxSteps)
 }

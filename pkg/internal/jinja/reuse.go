@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -29,8 +30,26 @@ type sharedResults struct {
 
 type sharedResult struct {
 	reads  []sharedRead
+	origin origin
 	value  any
+	err    error
 	secret bool
+}
+
+// origin is what a result owes to the leaf that gave it, apart from its source.
+type origin struct {
+	secret bool
+	// These are set for a failure alone, whose message says where it happened.
+	place    diag.Place
+	variable string
+	nested   bool
+}
+
+func originOf(t *thunk, failed bool) origin {
+	if !failed {
+		return origin{secret: t.owner.Secret}
+	}
+	return origin{t.owner.Secret, placeOf(t.leaf), t.owner.name, t.owner.vars.nested}
 }
 
 type sharedRead struct {
@@ -39,15 +58,15 @@ type sharedRead struct {
 	found bool
 }
 
-// find returns a result that is good for a template of owner's.
-func (r *sharedResults) find(owner *entry) (any, bool) {
+// find returns a result that is good for a leaf, or nil.
+func (r *sharedResults) find(t *thunk) *sharedResult {
 	recent := r.recent.Load()
 	if recent == nil {
-		return nil, false
+		return nil
 	}
-	vars := owner.vars
+	owner, vars := t.owner, t.owner.vars
 	for _, result := range *recent {
-		if slices.ContainsFunc(result.reads, vars.differsFrom) {
+		if result.origin != originOf(t, result.err != nil) || slices.ContainsFunc(result.reads, vars.differsFrom) {
 			continue
 		}
 		for i := range result.reads {
@@ -61,14 +80,20 @@ func (r *sharedResults) find(owner *entry) (any, bool) {
 		}
 		// What uses this result is as well worth sharing as the result was.
 		vars.session.steps += worthSharing + stepsPerRead*len(result.reads)
-		return result.value, true
+		return result
 	}
-	return nil, false
+	return nil
 }
 
-// offer keeps a result that a template of owner's has just given, if it is safe and worthwhile.
-func (r *sharedResults) offer(owner *entry, result any, steps int) {
-	s := owner.vars.session
+// offer keeps the result or failure that a leaf has just given, if that is safe and worthwhile.
+func (r *sharedResults) offer(t *thunk, result any, failure error, steps int) {
+	s := t.owner.vars.session
+	if failure != nil && isFatal(failure) {
+		if !s.ranAway(failure, steps) {
+			return
+		}
+		steps = maxSteps // a regular expression takes its time without taking steps
+	}
 	kept := min(max(steps/stepsPerKept, minKept), maxKept)
 	trials := int32(kept * trialsPerKept)
 	if steps < worthSharing || s.trace&^touchedSecret != 0 || r.unused.Load() > trials {
@@ -78,15 +103,18 @@ func (r *sharedResults) offer(owner *entry, result any, steps int) {
 		r.recent.Store(nil)
 		return
 	}
-	reads, ok := owner.allReads(min((steps-worthSharing)/stepsPerRead, maxSharedReads))
+	reads, ok := t.owner.allReads(min((steps-worthSharing)/stepsPerRead, maxSharedReads))
 	if !ok {
 		return
 	}
-	plain, err := s.force(result, forSharing)
-	if err != nil {
-		return
+	shared := &sharedResult{reads: reads, origin: originOf(t, failure != nil), err: failure, secret: s.trace&touchedSecret != 0}
+	if failure == nil {
+		var err error
+		if shared.value, err = s.force(result, forSharing); err != nil {
+			return
+		}
 	}
-	recent := []*sharedResult{{reads, plain, s.trace&touchedSecret != 0}}
+	recent := []*sharedResult{shared}
 	if older := r.recent.Load(); older != nil {
 		recent = append(recent, (*older)[:min(len(*older), kept-1)]...)
 	}
@@ -130,7 +158,7 @@ func sameDefinition(a, b any) bool {
 	switch a := a.(type) {
 	case *value.Template:
 		b, ok := b.(*value.Template)
-		return ok && a.Source == b.Source
+		return ok && *a == *b
 	case float64:
 		b, ok := b.(float64)
 		return ok && math.Float64bits(a) == math.Float64bits(b)

@@ -53,6 +53,37 @@ func TestWhenAResultIsReused(t *testing.T) {
 	}
 }
 
+func TestACostlyFailureIsReusedInItsOwnPlace(t *testing.T) {
+	for _, fault := range []string{"nope", "'x' * 10**12"} {
+		engine := countingEngine()
+		source := "'" + costly + "{{ 0 | count }}{{ " + strings.ReplaceAll(fault, "'", "''") + " if bad else 0 }}'"
+		for _, host := range []struct{ vars, want string }{
+			{"bad: true\nout: " + source, "vars.yml:2: "},
+			{"bad: true\nout: " + source, "vars.yml:2: "},
+			{"bad: true\n\nout: " + source, "vars.yml:3: "},
+			{"bad: false\nout: " + source, "30"}, // the second host ran nothing
+		} {
+			result, err := bind(engine, definitions(t, host.vars)).Get("out")
+			if err != nil {
+				result.Value = err.Error()
+			}
+			if got := value.Str(result.Value); !strings.HasPrefix(got, host.want) {
+				t.Errorf("%q: got %s, want %s", host.vars, got, host.want)
+			}
+		}
+	}
+}
+
+func TestATemplateInAVaultDoesNotMakeItsTwinSecret(t *testing.T) {
+	engine := countingEngine()
+	for _, vaulted := range []bool{true, false} {
+		scope := &testScope{map[string]jinja.Variable{"out": {Value: template(costly), Secret: vaulted}}}
+		if result, err := engine.NewSession(jinja.SessionOptions{}).Bind(scope).Get("out"); err != nil || result.Secret != vaulted {
+			t.Errorf("vaulted is %t, but secret is %t (%v)", vaulted, result.Secret, err)
+		}
+	}
+}
+
 // randomHost has variables that refer to later ones, in only a few ways, so that hosts often agree.
 func randomHost(random *rand.Rand) *value.Dict {
 	const size = 6
