@@ -83,9 +83,9 @@ func tagItems(items []any) *value.List {
 }
 
 func tagFields(dict *value.Dict) *value.Dict {
-	tagged := value.NewDict(dict.Len())
-	for name, item := range dict.All() {
-		tagged.Set(name, Tag(item))
+	tagged := dict.Clone()
+	for i := range dict.Len() {
+		tagged.SetAt(i, Tag(dict.ValueAt(i)))
 	}
 	return tagged
 }
@@ -127,13 +127,13 @@ func untagItems(tagged []any) (items []any, err error) {
 }
 
 func untagFields(tagged *value.Dict) (*value.Dict, error) {
-	dict := value.NewDict(tagged.Len())
-	for name, item := range tagged.All() {
-		definition, err := Untag(item)
+	dict := tagged.Clone()
+	for i := range tagged.Len() {
+		definition, err := Untag(tagged.ValueAt(i))
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, fmt.Errorf("%s: %w", tagged.Names()[i], err)
 		}
-		dict.Set(name, definition)
+		dict.SetAt(i, definition)
 	}
 	return dict, nil
 }

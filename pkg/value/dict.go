@@ -16,7 +16,9 @@ import (
 // A nil *Dict reads as empty. Any number of goroutines may read a Dict that none is changing.
 type Dict struct {
 	entries []entry
-	index   map[string]int // nil while a scan of entries is faster
+	// shared has the positions of the first entries. It never changes, so copies need none of their own.
+	shared map[string]int
+	index  map[string]int // of the other entries; nil while a scan of them is faster
 }
 
 type entry struct {
@@ -107,7 +109,10 @@ func (d *Dict) Delete(name string) {
 		return
 	}
 	d.entries = slices.Delete(d.entries, i, i+1)
-	if d.index != nil {
+	if i < len(d.shared) {
+		d.shared = nil
+		d.reindex()
+	} else if d.index != nil {
 		delete(d.index, name)
 		d.indexFrom(i)
 	}
@@ -134,7 +139,7 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{entries: slices.Clone(d.entries), index: maps.Clone(d.index)}
+	return &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index)}
 }
 
 // At returns the entry at a position.
@@ -192,13 +197,18 @@ func (d *Dict) find(id string) int {
 	if d == nil {
 		return -1
 	}
+	if d.shared != nil {
+		if i, ok := d.shared[id]; ok {
+			return i
+		}
+	}
 	if d.index != nil {
 		if i, ok := d.index[id]; ok {
 			return i
 		}
 		return -1
 	}
-	for i := range d.entries {
+	for i := len(d.shared); i < len(d.entries); i++ {
 		if d.entries[i].id == id {
 			return i
 		}
@@ -215,10 +225,14 @@ func (d *Dict) put(e entry) {
 	switch {
 	case d.index != nil:
 		d.index[e.id] = len(d.entries) - 1
-	case len(d.entries) > scanLimit:
-		d.index = make(map[string]int, cap(d.entries))
-		d.indexFrom(0)
+	case len(d.entries)-len(d.shared) > scanLimit:
+		d.reindex()
 	}
+}
+
+func (d *Dict) reindex() {
+	d.index = make(map[string]int, cap(d.entries)-len(d.shared))
+	d.indexFrom(len(d.shared))
 }
 
 func (d *Dict) indexFrom(first int) {

@@ -1,9 +1,6 @@
 package value
 
-import (
-	"maps"
-	"strings"
-)
+import "strings"
 
 // JSONSeries reads JSON objects that are much alike, as the records of neighbouring hosts are.
 // Where a member of a member has the same text as in the object before, the two share its value
@@ -81,7 +78,7 @@ func (o *parsedObject) readNext(p *jsonParser) *Dict {
 	}
 	copy(o.entries, entries)
 	o.texts, o.spare = texts, o.texts
-	return &Dict{entries: entries, index: maps.Clone(o.index)}
+	return &Dict{entries: entries, shared: o.index}
 }
 
 // reuse passes over the text of the i-th member, if that is what comes next.

@@ -25,3 +25,33 @@ func FuzzSeriesReadsAsEachAlone(f *testing.F) {
 		}
 	})
 }
+
+func TestObjectsOfASeriesChangeApart(t *testing.T) {
+	var series JSONSeries
+	read := func() *Dict {
+		members := &Dict{}
+		for i := range 40 {
+			members.Set(fmt.Sprint("k", i), i)
+		}
+		text, _ := AppendJSON(nil, DictOf("vars", members))
+		object, _, err := series.ParsePrefix(string(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Field[*Dict](object.(*Dict), "vars")
+	}
+	untouched, changed := read(), read()
+	for i := 40; i < 80; i++ {
+		changed.Set(fmt.Sprint("k", i), i)
+	}
+	changed.Delete("k50")
+	clone := changed.Clone()
+	changed.Delete("k3")
+	for i := range 80 {
+		for dict, has := range map[*Dict]bool{untouched: i < 40, clone: i != 50, changed: i != 50 && i != 3} {
+			if v, found := dict.Get(fmt.Sprint("k", i)); found != has || found && v != i {
+				t.Errorf("k%d of %d entries: got %v, %t", i, dict.Len(), v, found)
+			}
+		}
+	}
+}

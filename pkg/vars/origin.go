@@ -100,6 +100,7 @@ func (o *origin) lend(variables *Scope) (done func()) {
 	}
 	variables.Use(session)
 	return func() {
+		variables.Release()
 		select {
 		case o.sessions <- session:
 		default:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -32,6 +33,9 @@ func KindOf(err error) Kind {
 	}
 	if classed, ok := errors.AsType[*kindError](err); ok {
 		return classed.kind
+	}
+	if errors.Is(err, pyre.ErrTimeout) {
+		return KindLimit
 	}
 	return KindOther
 }

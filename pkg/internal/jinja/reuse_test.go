@@ -107,9 +107,10 @@ func TestReuseChangesNoAnswer(t *testing.T) {
 	for seed := range uint64(4) {
 		workers.Go(func() {
 			random := rand.New(rand.NewPCG(seed, 0))
+			session := reusing.NewSession(jinja.SessionOptions{})
 			for range 100 {
 				host := randomHost(random)
-				shared, alone := bind(reusing, host), bind(plain, host)
+				shared, alone := session.Bind(jinja.DictScope(host)), bind(plain, host)
 				for _, i := range random.Perm(6) {
 					got, gotErr := shared.Get(fmt.Sprint("v", i))
 					want, wantErr := alone.Get(fmt.Sprint("v", i))
@@ -117,6 +118,7 @@ func TestReuseChangesNoAnswer(t *testing.T) {
 						t.Errorf("v%d of %s: got %v %v, want %v %v", i, value.Repr(host), got, gotErr, want, wantErr)
 					}
 				}
+				shared.Release()
 			}
 		})
 	}

@@ -32,6 +32,7 @@ type Session struct {
 	calls     []*Call
 	callDepth int
 	spare     []*rendering
+	released  *Vars
 	lastBound *Vars // the next is likely to need as much room
 
 	visits  int

@@ -15,6 +15,7 @@ type Vars struct {
 	scope   Scope
 	entries map[string]*entry
 	blank   []entry // allocated ahead
+	slab    []entry // what blank was after the last Release
 	nested  bool    // it is reached through a variable, as hostvars[h] is
 	vouch   func(text string) bool
 }
@@ -42,6 +43,10 @@ type entry struct {
 
 // Bind returns the variables of a scope, with nothing rendered yet.
 func (s *Session) Bind(scope Scope) *Vars {
+	if v := s.released; v != nil {
+		v.scope, s.released = scope, nil
+		return v
+	}
 	const roomLimit = 256
 	room := 0
 	if s.lastBound != nil {
@@ -49,6 +54,18 @@ func (s *Session) Bind(scope Scope) *Vars {
 	}
 	s.lastBound = s.newVars(scope, room)
 	return s.lastBound
+}
+
+// Release hands v's memory to the session's next Bind. Its results stay good, but v must not be used again.
+func (v *Vars) Release() {
+	if len(v.slab) < len(v.entries) {
+		v.slab = make([]entry, len(v.entries)+len(v.entries)/8)
+	}
+	for i := range v.slab[:len(v.entries)] {
+		v.slab[i] = entry{reads: v.slab[i].reads[:0]}
+	}
+	clear(v.entries)
+	v.blank, v.session.released = v.slab, v
 }
 
 func (s *Session) newVars(scope Scope, room int) *Vars {

@@ -30,9 +30,17 @@ type Unresolved struct {
 	Err  error
 }
 
-// Use makes s render in a session that has already served other hosts. It must not be in use.
+// Use makes s render in an idle session that has already served other hosts, until [Scope.Release].
 func (s *Scope) Use(session *jinja.Session) {
 	s.trace.session = session
+}
+
+// Release makes s forget what it has rendered, and leaves its session to the next host.
+func (s *Scope) Release() {
+	if s.bound != nil {
+		s.bound.Release()
+	}
+	s.bound, s.trace.session = nil, nil
 }
 
 // defined lists the variables that files and flags define, as opposed to facts and magic ones.
