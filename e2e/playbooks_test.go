@@ -210,6 +210,9 @@ func tellEvent(event *value.Dict) string {
 	result := value.Field[*value.Dict](event, "result")
 	line := fmt.Sprintf("%s | %s | %s | %s", field("host"), field("play"), field("task"), field("status"))
 	item, inLoop := event.Get("item")
+	if label, isLabelled := event.Get("label"); isLabelled {
+		item = label
+	}
 	switch {
 	case result.Has("censored"):
 		return line + " censored " + strconv.FormatBool(inLoop)

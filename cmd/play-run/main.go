@@ -7,10 +7,12 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/inventory"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/play"
@@ -61,6 +63,9 @@ func (c *command) Run(s *cli.Session) error {
 	if len(c.Playbooks) == 0 {
 		return errors.New("name a playbook to run")
 	}
+	for i, name := range c.Playbooks {
+		c.Playbooks[i] = play.Locate(name, s.Ansible)
+	}
 	options, err := c.options(s)
 	if err != nil {
 		return err
@@ -75,6 +80,10 @@ func (c *command) Run(s *cli.Session) error {
 	}
 	if c.isListing() {
 		return c.list(s, playbook, c.IsText(s))
+	}
+	if c.hasOnlyLocalhost(s) && !matchesAHost(playbook) {
+		err := errors.New("there is no inventory, and no play is for localhost")
+		return diag.WithHint(err, "name one with -i, or pipe the records of inv-parse in")
 	}
 	return c.run(s, playbook, options.Payload.Defaults)
 }
@@ -108,16 +117,38 @@ func trimmed(words []string) []string {
 type records = iter.Seq2[*record.Record, error]
 
 // hosts chooses between stdin and an inventory. The one that Ansible's settings name is used
-// only at a terminal, so that it never stands in for a first stage that has died.
+// only if nothing is piped in, so that it never stands in for a first stage that has died.
 func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
 	switch {
-	case s.Given("inventory"), len(c.Sources) > 0 && cli.IsTerminal(s.Stdin):
+	case s.Given("inventory"), c.standsAlone(s) && c.hasInventory():
 		return c.inventory(s, o.Vars.PlaybookDir, o.Vars.Vault)
-	case c.isListing() && !c.ListHosts:
-		return func(func(*record.Record, error) bool) {}, nil // no hosts are needed
+	case c.isListing() && !c.ListHosts, c.hasOnlyLocalhost(s):
+		o.Limit = c.Limit
+		return func(func(*record.Record, error) bool) {}, nil
 	}
 	o.Limit = c.Limit
 	return s.Records(), nil
+}
+
+// standsAlone reports whether stdin is a terminal or /dev/null, and so no earlier stage.
+func (c *command) standsAlone(s *cli.Session) bool {
+	info, err := s.Stdin.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !c.AllowEmpty
+}
+
+func (c *command) hasOnlyLocalhost(s *cli.Session) bool {
+	return c.standsAlone(s) && !c.hasInventory()
+}
+
+func (c *command) hasInventory() bool {
+	_, err := os.Stat(inventory.DefaultSource)
+	return len(c.Sources) > 0 || err == nil
+}
+
+// matchesAHost gives the benefit of the doubt to a pattern that only the run can render.
+func matchesAHost(playbook *play.Playbook) bool {
+	outlines, err := playbook.Outline(true)
+	return err != nil || slices.ContainsFunc(outlines, func(o play.Outline) bool { return len(o.Hosts) > 0 })
 }
 
 func (c *command) inventory(s *cli.Session, playbookDir string, keys *vault.Keyring) (records, error) {

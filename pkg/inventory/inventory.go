@@ -24,7 +24,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
-const defaultSource = "/etc/ansible/hosts"
+// DefaultSource is read if neither the options nor the settings name an inventory.
+const DefaultSource = "/etc/ansible/hosts"
 
 // Options says what to load.
 type Options struct {
@@ -93,13 +94,13 @@ func defaultSources(o Options) ([]string, error) {
 	if configured := o.Config.Paths(ansiblecfg.Defaults("inventory", "ANSIBLE_INVENTORY", ""), ","); configured != nil {
 		return configured, nil
 	}
-	if _, err := os.Stat(defaultSource); err == nil {
-		return []string{defaultSource}, nil
+	if _, err := os.Stat(DefaultSource); err == nil {
+		return []string{DefaultSource}, nil
 	}
 	if o.Limit != nil && hostname.IsLocal(*o.Limit) {
 		return nil, nil
 	}
-	return nil, diag.WithHint(errors.New("no inventory was given, and there is no "+defaultSource),
+	return nil, diag.WithHint(errors.New("no inventory was given, and there is no "+DefaultSource),
 		"name one with -i, or set inventory in ansible.cfg; --limit localhost needs none")
 }
 

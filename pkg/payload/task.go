@@ -19,6 +19,9 @@ import (
 // ErrNoModule is in the error for a name that no module has.
 var ErrNoModule = modules.ErrNotFound
 
+// ErrUnsupported is in the error for a module that needs Windows or an action plugin.
+var ErrUnsupported = modules.ErrUnsupported
+
 // Call is a module call as it was written.
 type Call struct {
 	Module string

@@ -1,6 +1,8 @@
 package play
 
 import (
+	"cmp"
+
 	"github.com/fleetpipe/fleetpipe/pkg/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -8,6 +10,9 @@ import (
 
 // account counts a host's result, reports it, and notes what it means for the host's next steps.
 func (s *step) account(m *member, result *taskrun.Result) {
+	if s.abort(result.Refusal) {
+		return
+	}
 	if result.Status != record.Skipped && result.Status != record.Unreachable {
 		m.tasksRun++
 	}
@@ -25,7 +30,7 @@ func (s *step) account(m *member, result *taskrun.Result) {
 		r.Extra.Set("rescued", true)
 		m.Rescued++
 		m.faults++
-		failure := value.DictOf("ansible_failed_task", result.FailedTask, "ansible_failed_result", result.Result)
+		failure := value.DictOf("ansible_failed_task", result.FailedTask, "ansible_failed_result", result.FailedResult)
 		s.world.Register(m.Host, failure, false)
 	case result.Status == record.Failed:
 		m.Failed++
@@ -67,18 +72,25 @@ func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
 	if result.Delegate != "" {
 		r.Extra.Set("delegate", result.Delegate)
 	}
+	if result.Status == record.Failed {
+		r.Extra.Set("at", cmp.Or(result.At, s.task.Place).String())
+		if result.Hint != "" && !result.NoLog {
+			r.Extra.Set("hint", result.Hint)
+		}
+	}
 	return r
 }
 
 // reportItem is called without the lock.
 func (s *step) reportItem(m *member, item *taskrun.Result) {
-	if s.task.IsInclude() && !item.Status.IsFailure() {
+	if item.Refusal != nil || s.task.IsInclude() && !item.Status.IsFailure() {
 		return
 	}
 	r := s.recordOf(m, item)
-	r.Extra.Set("item", item.Label)
 	if item.NoLog {
-		r.Extra.Set("item", "hidden by no_log")
+		r.Extra.Set("item", "(censored due to no_log)")
+	} else if r.Extra.Set("item", item.Item); item.Label != nil {
+		r.Extra.Set("label", item.Label)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

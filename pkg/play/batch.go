@@ -14,6 +14,7 @@ type batch struct {
 	*playRun
 	members  []*member
 	public   []*project.Role
+	named    []*project.Role // in role_names
 	handlers handlers
 	// base holds the variables that every task starts from; nil when they must be worked out again.
 	base        *scope.Task
@@ -46,7 +47,7 @@ type frame struct {
 }
 
 func (p *playRun) newBatch(names []string) *batch {
-	b := &batch{playRun: p, public: p.play.Public, throttles: map[string]chan struct{}{}}
+	b := &batch{playRun: p, public: p.play.Public, named: p.play.Named, throttles: map[string]chan struct{}{}}
 	b.handlers.add(p.play.Handlers)
 	for _, name := range names {
 		h := p.host(name)

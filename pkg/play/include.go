@@ -63,13 +63,13 @@ func (s *step) load(p *party) error {
 	}
 	p.steps = steps
 	s.handlers.add(added.Handlers)
-	if len(added.Public) > 0 {
-		s.public, s.base = slices.Concat(s.public, added.Public), nil
+	if len(added.Named) > 0 {
+		s.public, s.named, s.base = slices.Concat(s.public, added.Public), slices.Concat(s.named, added.Named), nil
 	}
 	for i, m := range p.hosts {
 		shown := *p.results[i]
 		if err != nil {
-			shown.Outcome = record.Failure(taskrun.Message(err))
+			shown.Fail(err)
 			p.results[i].Status = record.Failed
 			m.Failed++ // even if a rescue follows, as in Ansible
 			s.failOnce(m, shown.Result)

@@ -6,14 +6,18 @@
 package play
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
+	"os"
 	"path/filepath"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -72,6 +76,15 @@ func Load(hosts iter.Seq2[*record.Record, error], o Options) (*Playbook, error) 
 		anyHost = records[0].Host
 	}
 	return p, p.loader.CheckPlugins(p.plays, anyHost)
+}
+
+// Locate returns the file of a collection's playbook, given as namespace.collection.name.
+// Any other name is a path already, and is returned as it is.
+func Locate(name string, config *ansiblecfg.Config) string {
+	if _, err := os.Stat(name); err == nil {
+		return name
+	}
+	return cmp.Or(project.NewLoader(config, nil).CollectionPlaybook(name, ""), name)
 }
 
 func (o Options) complete() Options {

@@ -35,7 +35,7 @@ func (p *playRun) variables(public []*project.Role) scope.Task {
 func (b *batch) taskVariables(t *playbook.Task) *scope.Task {
 	if b.base == nil {
 		base := b.variables(b.public)
-		base.Magic = append(slices.Clip(base.Magic), b.magic())
+		base.Magic = append(slices.Clip(base.Magic), project.RoleNames(b.named), b.magic())
 		b.base = &base
 	}
 	return t.Variables(*b.base)

@@ -110,6 +110,9 @@ func (d *textDisplay) lines(r *record.Record, hosts string) []line {
 		head.text += " [" + r.Task + "]"
 	}
 	if item, isLoop := r.Extra.Get("item"); isLoop {
+		if label, isLabelled := r.Extra.Get("label"); isLabelled {
+			item = label
+		}
 		head.text += " (item=" + value.Str(item) + ")"
 	}
 	account := d.account(r)
@@ -120,6 +123,11 @@ func (d *textDisplay) lines(r *record.Record, hosts string) []line {
 	lines := []line{head}
 	for _, text := range account {
 		lines = append(lines, line{plain, "    " + text})
+	}
+	for _, field := range []string{"at", "hint"} {
+		if text := value.Field[string](r.Extra, field); text != "" && r.Status == record.Failed {
+			lines = append(lines, line{plain, "    " + field + ": " + text})
+		}
 	}
 	for _, note := range notes(r.Result) {
 		lines = append(lines, line{magenta, "    " + note})

@@ -12,15 +12,26 @@ import (
 )
 
 // Validate returns all that is wrong with args, given a mapping of option names to their specs.
+// Playbooks match on these problems, so their order and key phrases are those that a module gives.
 func Validate(options, args *value.Dict) []string {
 	var v validation
-	v.mapping(options, args)
+	v.mapping(value.DictOf("options", options), args)
+	if len(v.unknown) > 0 {
+		slices.Sort(v.unknown)
+		v.complain("%s", unsupported(slices.Compact(v.unknown), v.supported))
+	}
 	return v.problems
+}
+
+func unsupported(unknown, supported []string) string {
+	return fmt.Sprintf("%s. Supported parameters include: %s.", strings.Join(unknown, ", "), strings.Join(supported, ", "))
 }
 
 type validation struct {
 	path     []string // the options that lead to the mapping being checked
 	problems []string
+	// unknown lists the arguments that no spec names, and supported the options beside the first of them.
+	unknown, supported []string
 }
 
 func (v *validation) complain(format string, args ...any) {
@@ -31,15 +42,51 @@ func (v *validation) complain(format string, args ...any) {
 	v.problems = append(v.problems, problem)
 }
 
-// mapping checks one level, and returns its arguments under their main names and with defaults.
-func (v *validation) mapping(options, args *value.Dict) *value.Dict {
-	given, known := &value.Dict{}, options.Names()
+// mapping checks args against a spec that has options, and then what is nested in them.
+func (v *validation) mapping(spec, args *value.Dict) {
+	options := value.Field[*value.Dict](spec, "options")
+	v.noteUnknown(options, args)
+	v.exclusions(spec, args)
+	given := v.complete(options, args)
+	each := func(check func(name string, spec *value.Dict, arg any)) {
+		for name, arg := range given.Clone().All() {
+			check(name, value.Field[*value.Dict](options, name), arg)
+		}
+	}
+	each(func(name string, spec *value.Dict, arg any) { given.Set(name, v.convert(name, spec, arg)) })
+	each(v.choices)
+	v.relations(spec, given)
+	each(v.nested)
+}
+
+func (v *validation) noteUnknown(options, args *value.Dict) {
+	var known, listed []string
+	for _, name := range slices.Sorted(slices.Values(options.Names())) {
+		aliases := names(field(value.Field[*value.Dict](options, name), "aliases"))
+		known = append(append(known, name), aliases...)
+		if len(aliases) > 0 {
+			name += " (" + strings.Join(aliases, ", ") + ")"
+		}
+		listed = append(listed, name)
+	}
+	for name := range args.All() {
+		if slices.Contains(known, name) {
+			continue
+		}
+		if len(v.unknown) == 0 {
+			v.supported = listed
+		}
+		v.unknown = append(v.unknown, strings.Join(append(slices.Clip(v.path), name), "."))
+	}
+}
+
+// complete returns the arguments under their main names, and with their defaults.
+func (v *validation) complete(options, args *value.Dict) *value.Dict {
+	given := &value.Dict{}
 	var missing []string
 	for name := range options.All() {
 		spec := value.Field[*value.Dict](options, name)
-		aliases := names(field(spec, "aliases"))
-		known = append(known, aliases...)
-		for _, spelling := range append([]string{name}, aliases...) {
+		for _, spelling := range append([]string{name}, names(field(spec, "aliases"))...) {
 			if arg, found := args.Get(spelling); found {
 				given.Set(name, arg)
 			}
@@ -47,7 +94,7 @@ func (v *validation) mapping(options, args *value.Dict) *value.Dict {
 		fallback, required := field(spec, "default"), value.Truthy(field(spec, "required"))
 		switch {
 		case required && fallback != nil:
-			v.complain("%s cannot both be required and have a default", name)
+			v.complain("required and default are mutually exclusive for %s", name)
 		case given.Has(name):
 		case required:
 			missing = append(missing, name)
@@ -60,93 +107,97 @@ func (v *validation) mapping(options, args *value.Dict) *value.Dict {
 	if slices.Sort(missing); len(missing) > 0 {
 		v.complain("missing required arguments: %s", strings.Join(missing, ", "))
 	}
-	for name, arg := range given.All() {
-		given.Set(name, v.option(name, value.Field[*value.Dict](options, name), arg))
-	}
-	unknown := slices.DeleteFunc(args.Names(), func(name string) bool { return slices.Contains(known, name) })
-	if len(unknown) > 0 {
-		v.complain("unsupported arguments: %s (supported: %s)", strings.Join(unknown, ", "), strings.Join(known, ", "))
-	}
 	return given
 }
 
-// option checks one argument, and returns it converted.
-func (v *validation) option(name string, spec *value.Dict, arg any) any {
+// convert returns an argument as its type, or else as it was.
+func (v *validation) convert(name string, spec *value.Dict, arg any) any {
 	if arg == nil && !value.Truthy(field(spec, "required")) && field(spec, "default") == nil {
 		return nil
 	}
 	converted, err := Convert(cmp.Or(value.Field[string](spec, "type"), "str"), arg)
 	if err != nil {
-		v.complain("argument '%s': %v", name, err)
+		v.complain("argument '%s' %v", name, err)
 		return arg
 	}
-	elements := []any{converted}
-	if list, isList := converted.(*value.List); isList {
-		elements = list.Items
+	list, isList := converted.(*value.List)
+	kind := value.Field[string](spec, "elements")
+	if !isList || kind == "" {
+		return converted
 	}
-	for _, element := range elements {
-		if kind := value.Field[string](spec, "elements"); kind != "" {
-			if element, err = Convert(kind, element); err != nil {
-				v.complain("an element of argument '%s': %v", name, err)
-				continue
-			}
+	elements := value.NewList()
+	for _, element := range list.Items {
+		if element, err = Convert(kind, element); err != nil {
+			v.complain("Elements value for option '%s' %v", name, err)
+		} else {
+			elements.Items = append(elements.Items, element)
 		}
-		v.choice(name, spec, element)
-		v.nested(name, spec, element)
 	}
-	return converted
+	return elements
 }
 
-func (v *validation) choice(name string, spec *value.Dict, arg any) {
+func (v *validation) choices(name string, spec *value.Dict, arg any) {
 	choices, limited := value.Items(field(spec, "choices"))
-	matches := func(choice any) bool {
-		// YAML reads a bare yes as true, and the str type has made that "True".
-		return value.Equal(choice, arg) || (arg == "True" || arg == "False") && toBool(choice) == toBool(arg)
+	isChoice := func(arg any) bool {
+		return slices.ContainsFunc(choices, func(choice any) bool {
+			// YAML reads a bare yes as true, and the str type has made that "True".
+			return value.Equal(choice, arg) || (arg == "True" || arg == "False") && toBool(choice) == toBool(arg)
+		})
 	}
-	if limited && !slices.ContainsFunc(choices, matches) {
-		shown := value.Str(arg)
-		if value.Truthy(field(spec, "no_log")) {
-			shown = "a hidden value"
-		}
-		v.complain("value of %s must be one of: %s, got: %s", name, strings.Join(names(value.ListOf(choices)), ", "), shown)
+	format, strays := "value of %s must be one of: %s, got: %s", []any{arg}
+	if list, isList := arg.(*value.List); isList {
+		format, strays = "value of %s must be one or more of: %s. Got no match for: %s", slices.Clone(list.Items)
 	}
+	if strays = slices.DeleteFunc(strays, isChoice); !limited || len(strays) == 0 {
+		return
+	}
+	if value.Truthy(field(spec, "no_log")) {
+		strays = []any{"a hidden value"}
+	}
+	v.complain(format, name, strings.Join(names(value.ListOf(choices)), ", "), strings.Join(names(value.ListOf(strays)), ", "))
 }
 
 func (v *validation) nested(name string, spec *value.Dict, arg any) {
-	options := value.Field[*value.Dict](spec, "options")
-	args, isDict := arg.(*value.Dict)
-	if options == nil || !isDict {
+	holdsMappings := field(spec, "type") == "dict" || field(spec, "elements") == "dict"
+	if !holdsMappings || field(spec, "options") == nil {
 		return
 	}
 	v.path = append(v.path, name)
-	v.relations(spec, args, v.mapping(options, args))
+	for _, element := range items(arg) {
+		if args, isDict := element.(*value.Dict); isDict {
+			v.mapping(spec, args)
+		}
+	}
 	v.path = v.path[:len(v.path)-1]
 }
 
-// relations checks the rules that tie a mapping's arguments to each other.
-func (v *validation) relations(spec, written, given *value.Dict) {
+func (v *validation) exclusions(spec, args *value.Dict) {
 	for _, group := range items(field(spec, "mutually_exclusive")) {
-		if len(names(group))-len(absent(written, group)) > 1 {
-			v.complain("only one of these may be given: %s", strings.Join(names(group), ", "))
+		if len(names(group))-len(absent(args, group)) > 1 {
+			v.complain("parameters are mutually exclusive: %s", strings.Join(names(group), "|"))
 		}
 	}
+}
+
+// relations checks the rules that tie a mapping's arguments to each other.
+func (v *validation) relations(spec, given *value.Dict) {
 	for _, group := range items(field(spec, "required_together")) {
 		if n := len(absent(given, group)); n > 0 && n < len(names(group)) {
-			v.complain("these must be given together: %s", strings.Join(names(group), ", "))
+			v.complain("parameters are required together: %s", strings.Join(names(group), ", "))
 		}
 	}
 	for _, group := range items(field(spec, "required_one_of")) {
 		if len(absent(given, group)) == len(names(group)) {
-			v.complain("one of these is required: %s", strings.Join(names(group), ", "))
-		}
-	}
-	for name, needs := range value.Field[*value.Dict](spec, "required_by").All() {
-		if lacking := absent(given, needs); field(given, name) != nil && len(lacking) > 0 {
-			v.complain("%s also needs: %s", name, strings.Join(lacking, ", "))
+			v.complain("one of the following is required: %s", strings.Join(names(group), ", "))
 		}
 	}
 	for _, rule := range items(field(spec, "required_if")) {
 		v.requiredIf(items(rule), given)
+	}
+	for name, needs := range value.Field[*value.Dict](spec, "required_by").All() {
+		if lacking := absent(given, needs); field(given, name) != nil && len(lacking) > 0 {
+			v.complain("missing parameter(s) required by '%s': %s", name, strings.Join(lacking, ", "))
+		}
 	}
 }
 
@@ -155,10 +206,12 @@ func (v *validation) requiredIf(rule []any, given *value.Dict) {
 	if len(rule) < 3 || !value.Equal(field(given, value.Str(rule[0])), rule[1]) {
 		return
 	}
-	lacking := absent(given, rule[2])
-	oneIsEnough := len(rule) > 3 && value.Truthy(rule[3])
-	if len(lacking) > 0 && (!oneIsEnough || len(lacking) == len(names(rule[2]))) {
-		v.complain("%s is %s, so these are needed: %s", value.Str(rule[0]), value.Str(rule[1]), strings.Join(lacking, ", "))
+	lacking, quantity := absent(given, rule[2]), "all"
+	if len(rule) > 3 && value.Truthy(rule[3]) {
+		quantity = "any"
+	}
+	if len(lacking) > 0 && (quantity == "all" || len(lacking) == len(names(rule[2]))) {
+		v.complain("%s is %s but %s of the following are missing: %s", value.Str(rule[0]), value.Str(rule[1]), quantity, strings.Join(lacking, ", "))
 	}
 }
 

@@ -1,7 +1,6 @@
 package argspec
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -16,14 +15,14 @@ import (
 )
 
 // Convert returns v as the named type, where Ansible would accept it as one.
-// The error never quotes v, which may be a secret.
+// The error is to follow the name of what held v. It never quotes v, which may be a secret.
 func Convert(kind string, v any) (any, error) {
 	var converted any
 	switch kind {
 	case "raw":
 		return v, nil
 	case "str", "path":
-		if v != nil {
+		if converted = ""; v != nil {
 			converted = value.Str(v)
 		}
 	case "bool":
@@ -40,11 +39,9 @@ func Convert(kind string, v any) (any, error) {
 		converted = toJSON(v)
 	case "bytes", "bits":
 		converted = toSize(v)
-	default:
-		return nil, errors.New("there is no type named " + strconv.Quote(kind))
 	}
 	if converted == nil {
-		return nil, fmt.Errorf("this %s cannot be read as %s", value.TypeName(v), kind)
+		return nil, fmt.Errorf("is of type %s and we were unable to convert to %s", value.TypeName(v), kind)
 	}
 	return converted, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -31,7 +32,7 @@ func option[T any](o *Options, name, kind string, fallback T) T {
 	}
 	v, err := Convert(kind, v)
 	if err != nil && o.Err == nil {
-		o.Err = fmt.Errorf("%s: %w", name, err)
+		o.Err = fmt.Errorf("argument '%s' %w", name, err)
 	}
 	if typed, fits := v.(T); fits {
 		return typed
@@ -89,13 +90,12 @@ func (o *Options) Dict(name string) *value.Dict {
 }
 
 // Done returns the first error, and refuses an argument that nothing has read.
-func (o *Options) Done() error {
+func (o *Options) Done(action string) error {
 	for name := range o.args.All() {
 		if o.Err == nil && !slices.Contains(o.read, name) {
-			if nearest := spell.Nearest(name, o.read); nearest != "" {
-				return fmt.Errorf("unsupported option %q; did you mean %q?", name, nearest)
-			}
-			return fmt.Errorf("unsupported option %q", name)
+			supported := slices.Compact(slices.Sorted(slices.Values(o.read)))
+			err := fmt.Errorf("Unsupported parameters for (%s) module: %s", action, unsupported([]string{name}, supported)) //nolint:staticcheck // as a module puts it
+			return diag.WithHint(err, spell.Suggest(name, supported))
 		}
 	}
 	return o.Err

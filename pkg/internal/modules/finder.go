@@ -21,6 +21,9 @@ const Legacy = "ansible.legacy"
 // ErrNotFound says that no module has a name.
 var ErrNotFound = errors.New("there is no module")
 
+// ErrUnsupported says that a module exists and cannot be run.
+var ErrUnsupported = errors.New("not supported")
+
 // Options say where modules are.
 type Options struct {
 	Installation *collections.Installation
@@ -216,7 +219,7 @@ func (f *Finder) load(module *Module) (err error) {
 		module.Style, f.loaded[module.File] = styleOf(module.Source), module
 	}
 	if module.Style == PowerShell || module.Style != Python && f.isPowerShell(module.File) {
-		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are not supported", display(module.Name()))
+		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are %w", display(module.Name()), ErrUnsupported)
 	}
 	if module.Style != Python && module.Style != Binary && len(module.Shebang()) == 0 {
 		return diag.WithHint(diag.Place{File: module.File.Path, Line: 1}.Errorf("the module names no interpreter"),
@@ -233,7 +236,7 @@ func (f *Finder) isPowerShell(file File) bool {
 }
 
 func needsPlugin(name, plugin string) error {
-	return diag.WithHint(fmt.Errorf("%s works through the action plugin %s, which is not supported", name, plugin),
+	return diag.WithHint(fmt.Errorf("%s works through the action plugin %s, which is %w", name, plugin, ErrUnsupported),
 		"an action plugin is Python for Ansible's own process; use another module, or run this task with Ansible")
 }
 

@@ -126,7 +126,7 @@ type Inclusion struct {
 
 // Include loads what an include task asks for. Public lists the roles that are public by now.
 func (l *Loader) Include(p *Play, t *Task, in Inclusion, public []*project.Role) ([]Step, Additions, error) {
-	x := &expander{Loader: l, play: p, earlier: public}
+	x := &expander{Loader: l, play: p, earlier: public, running: true}
 	c := t.include.below
 	if in.Loop.Len() > 0 {
 		c.params = with(c.params, &scope.Layer{Vars: in.Loop, Secret: in.Secret})

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -44,37 +43,35 @@ func (s site) String() string {
 
 type keyword struct {
 	sites site
-	// kind is the argspec type that a value without templates must have, if any.
-	kind string
 	// inherited says that the tasks inside get it.
 	inherited bool
 }
 
 var keywords = map[string]keyword{
-	"any_errors_fatal":   {everywhere, "bool", true},
-	"become":             {everywhere, "bool", true},
-	"become_exe":         {everywhere, "", true},
-	"become_flags":       {everywhere, "", true},
-	"become_method":      {everywhere, "", true},
-	"become_user":        {everywhere, "", true},
-	"check_mode":         {everywhere, "bool", true},
-	"connection":         {everywhere, "", true},
-	"diff":               {everywhere, "bool", true},
-	"environment":        {everywhere, "", true},
-	"ignore_errors":      {everywhere | onInclude, "bool", true},
-	"ignore_unreachable": {everywhere, "bool", true},
-	"module_defaults":    {everywhere, "", true},
-	"no_log":             {everywhere | onInclude, "bool", true},
-	"port":               {everywhere, "int", true},
-	"remote_user":        {everywhere, "", true},
-	"run_once":           {everywhere | onInclude, "bool", true},
-	"tags":               {everywhere | onInclude, "", true},
-	"throttle":           {everywhere, "int", true},
-	"timeout":            {everywhere | onInclude, "int", true},
-	"delegate_facts":     {belowPlay, "bool", true},
-	"delegate_to":        {belowPlay, "", true},
-	"when":               {belowPlay | onInclude, "", true},
-	"notify":             {onBlock | onTask, "", true},
+	"any_errors_fatal":   {everywhere, true},
+	"become":             {everywhere, true},
+	"become_exe":         {everywhere, true},
+	"become_flags":       {everywhere, true},
+	"become_method":      {everywhere, true},
+	"become_user":        {everywhere, true},
+	"check_mode":         {everywhere, true},
+	"connection":         {everywhere, true},
+	"diff":               {everywhere, true},
+	"environment":        {everywhere, true},
+	"ignore_errors":      {everywhere | onInclude, true},
+	"ignore_unreachable": {everywhere, true},
+	"module_defaults":    {everywhere, true},
+	"no_log":             {everywhere | onInclude, true},
+	"port":               {everywhere, true},
+	"remote_user":        {everywhere, true},
+	"run_once":           {everywhere | onInclude, true},
+	"tags":               {everywhere | onInclude, true},
+	"throttle":           {everywhere, true},
+	"timeout":            {everywhere | onInclude, true},
+	"delegate_facts":     {belowPlay, true},
+	"delegate_to":        {belowPlay, true},
+	"when":               {belowPlay | onInclude, true},
+	"notify":             {onBlock | onTask, true},
 
 	"collections": {sites: everywhere | onInclude},
 	"debugger":    {sites: everywhere | onInclude},
@@ -87,24 +84,24 @@ var keywords = map[string]keyword{
 
 	"action":       {sites: onTask | onInclude},
 	"args":         {sites: onTask | onInclude},
-	"async":        {sites: onTask, kind: "int"},
+	"async":        {sites: onTask},
 	"changed_when": {sites: onTask},
-	"delay":        {sites: onTask, kind: "float"},
+	"delay":        {sites: onTask},
 	"failed_when":  {sites: onTask},
 	"listen":       {sites: onHandler},
 	"local_action": {sites: onTask},
 	"loop":         {sites: onTask | onInclude},
 	"loop_control": {sites: onTask | onInclude},
-	"poll":         {sites: onTask, kind: "int"},
+	"poll":         {sites: onTask},
 	"register":     {sites: onTask | onInclude},
-	"retries":      {sites: onTask, kind: "int"},
+	"retries":      {sites: onTask},
 	"until":        {sites: onTask},
 
 	"fact_path":           {sites: onPlay},
-	"force_handlers":      {sites: onPlay, kind: "bool"},
-	"gather_facts":        {sites: onPlay, kind: "bool"},
+	"force_handlers":      {sites: onPlay},
+	"gather_facts":        {sites: onPlay},
 	"gather_subset":       {sites: onPlay},
-	"gather_timeout":      {sites: onPlay, kind: "int"},
+	"gather_timeout":      {sites: onPlay},
 	"handlers":            {sites: onPlay},
 	"hosts":               {sites: onPlay},
 	"max_fail_percentage": {sites: onPlay},
@@ -193,6 +190,7 @@ func (e entry) unknownKeyword(key string, here site) error {
 	return diag.WithHint(e.at(key).Errorf("%q is not a keyword of %s", key, here), hint)
 }
 
+// checkValue leaves a keyword's type to the task that reads it, since one that is skipped never does.
 func checkValue(key string, v any) error {
 	switch _, isDict := v.(*value.Dict); {
 	case v == nil:
@@ -200,10 +198,6 @@ func checkValue(key string, v any) error {
 		return diag.WithHint(errors.New("the debugger keyword is not supported"), "remove it, or set it to never")
 	case key == "vars" && !isDict:
 		return fmt.Errorf("vars must be a mapping, not %s", describe(v))
-	case keywords[key].kind != "" && !value.NeedsRendering(v):
-		if _, err := argspec.Convert(keywords[key].kind, AsWritten(v)); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
 	}
 	return nil
 }

@@ -133,6 +133,7 @@ func (x *expander) playRoles(c Context) ([]Step, error) {
 		x.addPlugins(role.Path)
 		roles = append(roles, role)
 	}
+	x.Named = slices.Clone(roles)
 	if !x.privateRoles {
 		x.Public = slices.Clone(roles)
 	}

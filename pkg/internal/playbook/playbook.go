@@ -41,6 +41,8 @@ type Additions struct {
 	Handlers [][]*Task
 	// Public lists the roles whose variables every task sees.
 	Public []*project.Role
+	// Named lists the roles that role_names shows, which need not be public.
+	Named []*project.Role
 }
 
 // Context is what a task takes from the play, roles, includes and blocks around it.

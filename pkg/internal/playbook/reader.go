@@ -22,26 +22,37 @@ func (r *Reader) Value(name string) any {
 	return r.converted(name, "raw")
 }
 
-func (r *Reader) converted(name, kind string) any {
+// Rendered is Value, and also returns the definition, which is nil if there is none.
+func (r *Reader) Rendered(name string) (any, *Setting) {
 	for _, setting := range slices.Backward(r.Keywords[name]) {
 		v, err := r.Scope.Render(setting.Value)
-		if errors.Is(err, scope.ErrOmitted) {
-			continue
-		}
-		if err == nil && v != nil {
-			if v, err = argspec.Convert(kind, v); err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
-			}
-		}
 		if err == nil {
-			return v
+			return v, &setting
 		}
-		if r.Err == nil {
-			r.Err = placed(setting.Place, err)
+		if !errors.Is(err, scope.ErrOmitted) {
+			r.fail(name, setting, err)
+			break
 		}
-		break
 	}
-	return nil
+	return nil, nil
+}
+
+func (r *Reader) converted(name, kind string) any {
+	v, setting := r.Rendered(name)
+	if v == nil {
+		return nil
+	}
+	v, err := argspec.Convert(kind, v)
+	if err != nil {
+		r.fail(name, *setting, fmt.Errorf("the value %w", err))
+	}
+	return v
+}
+
+func (r *Reader) fail(name string, setting Setting, err error) {
+	if r.Err == nil {
+		r.Err = placed(setting.Place, fmt.Errorf("Error processing keyword '%s': %w", name, err)) //nolint:staticcheck // playbooks match on it
+	}
 }
 
 func read[T any](r *Reader, name, kind string, fallback T) T {
@@ -92,6 +103,9 @@ func (r *Reader) Texts(name string) []string {
 func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
 	for _, condition := range r.Keywords.List(name) {
 		if holds, err := r.Scope.Condition(condition.Value); err != nil || !holds {
+			if scope.IsUndefined(err) {
+				err = fmt.Errorf("Error while evaluating conditional: %w", err) //nolint:staticcheck // playbooks match on it
+			}
 			return false, condition.Value, placed(condition.Place, err)
 		}
 	}

@@ -55,6 +55,7 @@ func (x *expander) includeRole(t *Task, args *value.Dict, c Context, loop *value
 	if err != nil {
 		return nil, notFound{err}
 	}
+	x.Named = append(x.Named, role)
 	if public {
 		x.Public = append(x.Public, role)
 	}

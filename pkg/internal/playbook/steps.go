@@ -25,6 +25,7 @@ type expander struct {
 	Additions
 	// earlier are the roles that were public before this load.
 	earlier   []*project.Role
+	running   bool // an include is being loaded
 	importing []string
 	tasks     int
 }
@@ -73,6 +74,9 @@ func (x *expander) list(v any, document *yaml11.Document, at diag.Place, c Conte
 	for i, item := range list.Items {
 		place := diag.Place{File: document.File, Line: document.ItemLine(list, i)}
 		dict, isDict := item.(*value.Dict)
+		if item == nil {
+			continue // a dash whose task has been commented out
+		}
 		if !isDict {
 			return nil, place.Errorf("a task must be a mapping, not %s", describe(item))
 		}

@@ -2,6 +2,7 @@ package playbook
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,10 +28,13 @@ type Task struct {
 	Tags []string
 	// Gathers marks the fact gathering that opens a play.
 	Gathers bool
+	// Refusal says why an included task cannot be run. It ends the run only if the task is reached,
+	// because roles keep tasks for other systems, such as Windows, behind a condition.
+	Refusal error
 
 	name     any
 	call     payload.Call
-	prepared *payload.Task // nil if the module's name is a template
+	prepared *payload.Task // nil if the module's name is a template, or it is refused
 	include  *include
 }
 
@@ -105,13 +109,32 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	if args == nil && t.prepared != nil {
 		args = t.prepared.RawArgs()
 	}
-	written := t.Keywords.AsWritten()
+	written := unsetKeywords()
+	written.Update(t.Keywords.AsWritten())
 	written.Delete(t.Module)
 	written.Update(value.DictOf(
 		"name", t.Name(s), "action", t.Module, "args", AsWritten(args.Clone()),
 		"tags", value.ListOf(t.Tags), "when", AsWritten(value.ListOf(t.Keywords.Definitions("when"))),
 	))
 	return written
+}
+
+// unsetKeywords returns what ansible_failed_task shows for each keyword that a task does not set.
+func unsetKeywords() *value.Dict {
+	unset := &value.Dict{}
+	for _, name := range slices.Sorted(maps.Keys(keywords)) {
+		if keywords[name].sites&onTask != 0 && name != "local_action" {
+			unset.Set(name, nil)
+		}
+	}
+	for _, name := range []string{"any_errors_fatal", "become", "check_mode", "diff", "no_log"} {
+		unset.Set(name, false)
+	}
+	for _, name := range []string{"changed_when", "collections", "environment", "failed_when", "module_defaults", "until"} {
+		unset.Set(name, value.NewList())
+	}
+	unset.Update(value.DictOf("async", 0, "throttle", 0, "timeout", 0, "poll", 15, "delay", 5.0, "vars", &value.Dict{}))
+	return unset
 }
 
 // task reads a task, which may yet prove to be an import.
@@ -173,7 +196,10 @@ func (x *expander) readCall(t *Task, e entry) (key string, err error) {
 	if t.Module = t.call.Module; value.HoldsJinja(t.Module) {
 		return key, nil
 	}
-	if t.prepared, err = x.Builder.Prepare(t.call); err != nil {
+	if t.prepared, err = x.Builder.Prepare(t.call); x.running && errors.Is(err, payload.ErrUnsupported) {
+		t.Refusal = err
+		return key, nil
+	} else if err != nil {
 		return "", err
 	}
 	if t.Action = t.prepared.Builtin(); isInclude(t.Action) || isImport(t.Action) {

@@ -125,6 +125,17 @@ func (l *Loader) imported(e entry, definition any, from importer) ([]*Play, erro
 }
 
 func (l *Loader) findPlaybook(name, importingFile, playbookDir string) string {
+	if path := l.CollectionPlaybook(name, playbookDir); path != "" {
+		return path
+	}
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(importingFile), name)
+}
+
+// CollectionPlaybook returns the file that namespace.collection.name stands for, or "".
+func (l *Loader) CollectionPlaybook(name, playbookDir string) string {
 	if stem, _ := l.inCollection(name, "playbooks", playbookDir); stem != "" {
 		for _, extension := range []string{".yml", ".yaml"} {
 			if _, err := os.Stat(stem + extension); err == nil {
@@ -132,10 +143,7 @@ func (l *Loader) findPlaybook(name, importingFile, playbookDir string) string {
 			}
 		}
 	}
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(filepath.Dir(importingFile), name)
+	return ""
 }
 
 func readPlay(e entry, dir string, from importer) ([]*Play, error) {
@@ -164,23 +172,30 @@ func readPlay(e entry, dir string, from importer) ([]*Play, error) {
 // Task returns what a task of the play itself sees, given the roles whose variables are public.
 func (p *Play) Task(public []*Role) scope.Task {
 	t := scope.Task{Play: p.Vars, VarsFiles: p.VarsFiles, Dir: p.Dir}
-	var own, dependent []string
 	for _, role := range public {
 		t.Defaults = append(t.Defaults, role.ExportedDefaults()...)
 		t.Vars = append(t.Vars, role.ExportedVars()...)
+	}
+	t.Magic = []*value.Dict{RoleNames(public)}
+	t.Defaults, t.Vars = slices.Clip(t.Defaults), slices.Clip(t.Vars)
+	return t
+}
+
+// RoleNames returns role_names and its kin for the roles of a play.
+func RoleNames(roles []*Role) *value.Dict {
+	var own, dependent []string
+	for _, role := range roles {
 		own = append(own, role.FullName())
 		for _, dependency := range role.allDependencies() {
 			dependent = append(dependent, dependency.FullName())
 		}
 	}
-	t.Magic = []*value.Dict{value.DictOf(
+	return value.DictOf(
 		"ansible_role_names", value.ListOf(distinct(slices.Concat(dependent, own))),
 		"ansible_play_role_names", value.ListOf(own),
 		"ansible_dependent_role_names", value.ListOf(distinct(dependent)),
 		"role_names", value.ListOf(own),
-	)}
-	t.Defaults, t.Vars = slices.Clip(t.Defaults), slices.Clip(t.Vars)
-	return t
+	)
 }
 
 // distinct keeps the last of equal elements, which among layers is the one that counts.

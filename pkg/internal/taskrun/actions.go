@@ -31,7 +31,7 @@ func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
 	case args.Has(kv.RawParams):
 		return nil, errors.New("add_host takes only name=value arguments")
 	case address == "":
-		return nil, errors.New("add_host needs a name")
+		return nil, phrase("name, host or hostname needs to be provided")
 	}
 	vars := args.Filter(func(key string, _ any) bool {
 		return key != "name" && key != "hostname" && key != "groupname" && key != "groups"
@@ -52,11 +52,11 @@ func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
 	for i, parent := range parents {
 		parents[i] = strings.ReplaceAll(parent, " ", "-")
 	}
-	if err := o.Done(); err != nil {
+	if err := o.Done("group_by"); err != nil {
 		return nil, err
 	}
 	if group == "" {
-		return nil, errors.New("group_by needs a key")
+		return nil, phrase("the 'key' param is required when using group_by")
 	}
 	changed, err := c.World.GroupBy(c.Host, group, parents)
 	return value.DictOf("changed", changed, "add_group", group, "parent_groups", value.ListOf(parents)), err
@@ -70,7 +70,7 @@ func setStats(o *argspec.Options) (*value.Dict, error) {
 			return nil, fmt.Errorf("set_stats: %q cannot be the name of a variable", name)
 		}
 	}
-	return value.DictOf("changed", false, "ansible_stats", stats), o.Done()
+	return value.DictOf("changed", false, "ansible_stats", stats), o.Done("set_stats")
 }
 
 // validate checks the variables that a spec names, and the arguments that were provided, against it.
@@ -107,9 +107,9 @@ func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
 	echo, prompt := o.Bool("echo", true), o.Text("prompt", "")
 	seconds, minutes := o.Seconds("seconds", 0).Truncate(time.Second), (60 * o.Seconds("minutes", 0).Truncate(time.Second))
 	if o.Has("seconds") && o.Has("minutes") {
-		return nil, errors.New("pause takes seconds or minutes, not both")
+		return nil, phrase("parameters are mutually exclusive: minutes|seconds")
 	}
-	if err := o.Done(); err != nil {
+	if err := o.Done("pause"); err != nil {
 		return nil, err
 	}
 	var (

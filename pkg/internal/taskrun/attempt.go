@@ -47,7 +47,7 @@ func (c *call) actInTime() (record.Outcome, error) {
 	}
 	result, err := c.act()
 	if errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
-		outcome := record.Failure(fmt.Sprintf("timed out after %v seconds", c.run.Timeout))
+		outcome := record.Failure(fmt.Sprintf("Task failed: Timed out after %v second(s).", c.run.Timeout))
 		outcome.Result.Set("timedout", value.DictOf("period", int(c.run.Timeout)))
 		return outcome, nil
 	}
@@ -89,7 +89,7 @@ func (c *call) act() (*value.Dict, error) {
 func (c *call) execute() (record.Outcome, error) {
 	job, outcome, err := c.prepared.Build(c.run)
 	if job != nil {
-		c.result.args, job.Invocation = job.Args, c.Task.Register != ""
+		c.result.args, job.Invocation = job.Args, c.Task.Register != "" || c.Rescued
 		outcome = c.Executor.Run(c.ctx, c.Host, job)
 	}
 	return outcome, err

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
@@ -28,6 +30,8 @@ type varsFolder struct {
 	ignoresUnknown bool
 }
 
+var folderOptions = []string{"depth", "extensions", "files_matching", "ignore_files", "ignore_unknown_extensions"}
+
 func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 	file := strings.TrimRight(cmp.Or(o.Text("file", ""), o.Text(kv.RawParams, "")), "\n")
 	dir, name, behaviour := o.Text("dir", ""), o.Text("name", ""), o.Text("hash_behaviour", "")
@@ -38,11 +42,13 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 		extensions:     o.Texts("extensions", "yaml", "yml", "json"),
 		ignoresUnknown: o.Bool("ignore_unknown_extensions", false),
 	}
-	switch err := o.Done(); {
+	switch err := o.Done("include_vars"); {
 	case err != nil:
 		return nil, err
 	case (file == "") == (dir == ""):
 		return nil, errors.New("include_vars needs either a file or a dir")
+	case file != "" && slices.ContainsFunc(folderOptions, o.Has):
+		return nil, taskFailed(phrase("You are mixing file only and dir only arguments"))
 	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
 		return nil, errors.New("hash_behaviour must be merge or replace")
 	}
@@ -52,8 +58,9 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 		layer, err = c.readVars(paths, name, behaviour == "merge")
 	}
 	if err != nil {
+		cause := c.result.explain(err)
 		return value.DictOf(
-			"failed", true, "message", Message(err), "msg", Message(err),
+			"failed", true, "message", cause, "msg", cause,
 			"ansible_included_var_files", value.NewList(), "ansible_facts", &value.Dict{},
 		), nil
 	}
@@ -65,6 +72,9 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) {
 	if file != "" {
 		path, err := c.run.Scope.FindFile("vars", file)
+		if err != nil {
+			err = diag.WithHint(phrasef("Could not find or access '%s'", file), diag.Hint(err))
+		}
 		return []string{path}, err
 	}
 	dir = pypath.ExpandUser(dir)
@@ -78,6 +88,12 @@ func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) 
 		if dir, err = filepath.Abs(filepath.Join(base, dir)); err != nil {
 			return nil, err
 		}
+	}
+	switch info, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s directory does not exist", dir)
+	case err == nil && !info.IsDir():
+		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
 	return folder.walk(dir, 1)
 }
@@ -122,7 +138,7 @@ func (f varsFolder) wants(path string) (bool, error) {
 	}
 	known := slices.Contains(f.extensions, strings.TrimPrefix(filepath.Ext(name), "."))
 	if !known && !f.ignoresUnknown {
-		return false, fmt.Errorf("%s does not end in one of: %s", path, strings.Join(f.extensions, ", "))
+		return false, fmt.Errorf("'%s' does not have a valid extension: %s", path, strings.Join(f.extensions, ", "))
 	}
 	return known, nil
 }

@@ -27,29 +27,31 @@ type loop struct {
 
 func (e *execution) loop(s *scope.Scope) *Result {
 	l, err := e.readLoop(s)
-	var outcome record.Outcome
+	result := &Result{}
 	switch {
 	case err != nil:
-		outcome = e.withoutItems(s, err)
+		e.withoutItems(result, s, err)
 	case len(l.items.Items) == 0:
-		outcome = record.OutcomeOf(value.DictOf(
+		result.Outcome = record.OutcomeOf(value.DictOf(
 			"changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", value.NewList(),
 		))
 	default:
 		return summarize(e.runItems(l, s))
 	}
-	return e.conclude(&Result{}, outcome, s)
+	return e.conclude(result, s)
 }
 
 // withoutItems lets a false condition excuse a list that is undefined.
-func (e *execution) withoutItems(s *scope.Scope, cause error) record.Outcome {
+func (e *execution) withoutItems(result *Result, s *scope.Scope, cause error) {
 	if scope.IsUndefined(cause) {
 		k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
 		if holds, falseOne, err := k.Holds("when"); !holds && err == nil {
-			return skipped(falseOne)
+			result.Outcome = skipped(falseOne)
+			return
 		}
+		cause = taskFailed(cause)
 	}
-	return failure(cause)
+	result.Fail(cause)
 }
 
 func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
@@ -83,7 +85,7 @@ func (e *execution) items(s *scope.Scope) ([]any, error) {
 	}
 	items, isList := value.Items(rendered)
 	if !isList {
-		err := terms.Place.Errorf("loop needs a list, not a %s", value.TypeName(rendered))
+		err := terms.Place.Wrap(phrasef("The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(rendered)))
 		return nil, diag.WithHint(err, "use dict2items for a mapping, and query() rather than lookup()")
 	}
 	return items, nil
@@ -150,7 +152,9 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 	for i := range l.items.Items {
 		if i > 0 {
 			if err := e.sleep(l.pause); err != nil {
-				return append(results, &Result{Outcome: failure(err)})
+				interrupted := &Result{}
+				interrupted.Fail(err)
+				return append(results, interrupted)
 			}
 		}
 		began, vars := time.Now(), l.variables(i)
@@ -169,7 +173,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		stop := e.control(result, l.items.Items[i], s)
 		result.Module, result.Duration = e.Task.ModuleFor(s), time.Since(began)
 		e.Item(result)
-		if results = append(results, result); stop {
+		if results = append(results, result); stop || result.Refusal != nil {
 			break
 		}
 	}
@@ -179,17 +183,16 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 // control labels an item's result, and reports whether break_when ends the loop.
 func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool) {
 	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
-	result.Label = item
-	if label := control.Value("label"); label != nil {
-		result.Label = label
-	}
+	result.Item, result.Label = item, control.Value("label")
 	err := control.Err
 	if len(control.Keywords.List("break_when")) > 0 && err == nil {
 		stop, _, err = control.Holds("break_when")
+		stop = stop || err != nil
 	}
 	if err != nil {
-		result.Result.Update(value.DictOf("failed", true, "msg", Message(err)))
-		e.conclude(result, record.OutcomeOf(result.Result), s)
+		result.Result.Update(value.DictOf("failed", true, "msg", result.explain(err)))
+		result.Outcome = record.OutcomeOf(result.Result)
+		e.conclude(result, s)
 	}
 	return stop
 }
@@ -201,6 +204,7 @@ func summarize(items []*Result) *Result {
 	for _, item := range items {
 		results.Items = append(results.Items, item.Result)
 		summary.NoLog = summary.NoLog || item.NoLog
+		summary.Refusal = cmp.Or(summary.Refusal, item.Refusal)
 		summary.Notify = append(summary.Notify, item.Notify...)
 		summary.Inclusions = append(summary.Inclusions, item.Inclusions...)
 		summary.Added = append(summary.Added, item.Added...)

@@ -31,19 +31,18 @@ func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
 		run:       payload.Run{Name: e.Title, Scope: s},
 		result:    &Result{},
 	}
-	outcome, err := c.carryOut(item)
-	if err != nil {
-		outcome = failure(err)
+	var err error
+	if c.result.Outcome, err = c.carryOut(item); err != nil {
+		c.result.Fail(err)
 	}
-	return e.conclude(c.result, outcome, s)
+	return e.conclude(c.result, s)
 }
 
 // conclude adds what no_log and the ignore keywords say of an outcome.
-func (e *execution) conclude(result *Result, outcome record.Outcome, s *scope.Scope) *Result {
+func (e *execution) conclude(result *Result, s *scope.Scope) *Result {
 	k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
-	result.Outcome = outcome
 	result.NoLog = k.Bool("no_log", false) || k.Err != nil || result.NoLog
-	switch outcome.Status {
+	switch result.Status {
 	case record.Failed:
 		result.Ignored = k.Bool("ignore_errors", false)
 	case record.Unreachable:
@@ -54,15 +53,18 @@ func (e *execution) conclude(result *Result, outcome record.Outcome, s *scope.Sc
 
 func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 	if err := c.findDelegate(item); err != nil {
-		return record.Outcome{}, err
+		return record.Outcome{}, taskFailed(err)
 	}
 	// A keyword that cannot be rendered is no error in a task that is skipped.
 	c.readAccess()
 	if holds, falseOne, err := c.keywords.Holds("when"); !holds {
-		return skipped(falseOne), err
+		return skipped(falseOne), taskFailed(err)
+	}
+	if c.result.Refusal = c.Task.Refusal; c.Task.Refusal != nil {
+		return record.Outcome{}, c.Task.Refusal
 	}
 	if err := c.readKeywords(); err != nil {
-		return record.Outcome{}, err
+		return record.Outcome{}, taskFailed(err)
 	}
 	if c.Task.IsInclude() {
 		return c.include(item)
@@ -78,11 +80,20 @@ func skipped(condition any) record.Outcome {
 }
 
 func (c *call) findDelegate(item *value.Dict) error {
-	name := c.keywords.Text("delegate_to")
-	if name == "" {
+	delegate, setting := c.keywords.Rendered("delegate_to")
+	if setting == nil || setting.Value == "" {
 		return c.keywords.Err
 	}
+	if delegate == nil || delegate == "" { // running on the host itself instead could do harm
+		return setting.Place.Wrap(phrasef("Empty hostname produced from delegate_to: %q", playbook.AsWritten(setting.Value)))
+	}
+	name := value.Str(delegate)
 	s, err := c.World.Scope(name, c.Vars)
+	if err != nil && len(c.Vars.VarsFiles) > 0 { // a delegate need not have the play's files for each host
+		withoutFiles := *c.Vars
+		withoutFiles.VarsFiles = nil
+		s, err = c.World.Scope(name, &withoutFiles)
+	}
 	if err != nil {
 		return err
 	}
@@ -148,7 +159,7 @@ func (c *call) repeat() (record.Outcome, error) {
 	retries, delay := c.patience()
 	delegatesFacts := c.keywords.Bool("delegate_facts", false)
 	if c.keywords.Err != nil {
-		return record.Outcome{}, c.keywords.Err
+		return record.Outcome{}, taskFailed(c.keywords.Err)
 	}
 	for attempt := 1; ; attempt++ {
 		outcome, err := c.attempt()
@@ -170,7 +181,7 @@ func (c *call) repeat() (record.Outcome, error) {
 			return finished(result), nil
 		}
 		if done, err := c.isDone(result); done || err != nil {
-			return finished(result), err
+			return finished(result), taskFailed(err)
 		}
 		if attempt > retries {
 			result.Set("attempts", retries) // as Ansible counts
@@ -188,7 +199,7 @@ func finished(result *value.Dict) record.Outcome {
 	outcome := record.OutcomeOf(result)
 	if outcome.Status.IsFailure() {
 		setDefault(result, "exception", reply.NoTraceback)
-		setDefault(result, "msg", "the task failed without a message")
+		setDefault(result, "msg", unexplained)
 	}
 	// A false failed_when has the last word on the status, even when the retries ran out.
 	if verdict, _ := result.Get("failed_when_result"); verdict == false && outcome.Status == record.Failed {
@@ -236,8 +247,9 @@ func (c *call) judge(result *value.Dict) {
 		holds, err := c.holds(keyword, result)
 		if err != nil {
 			result.Set("failed", true)
-			result.Set(keyword+"_result", Message(err))
-			setDefault(result, "msg", Message(err))
+			cause := c.result.explain(err)
+			result.Set(keyword+"_result", cause)
+			setDefault(result, "msg", cause)
 			return
 		}
 		result.Set(field, holds)

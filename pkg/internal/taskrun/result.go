@@ -1,6 +1,7 @@
 package taskrun
 
 import (
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -12,9 +13,14 @@ type Result struct {
 	record.Outcome
 	Module   string
 	Delegate string
-	// Label stands for the item in a loop's results.
-	Label any
-	NoLog bool
+	// Item is a loop's item, and Label what loop_control shows in its place, if anything.
+	Item, Label any
+	// At and Hint say where a failure lies and what to do about it, if that is known.
+	At   diag.Place
+	Hint string
+	// Refusal is set if the task was reached and is one that cannot be run.
+	Refusal error
+	NoLog   bool
 	// Ignored says that ignore_errors or ignore_unreachable covers this outcome.
 	Ignored bool
 	Notify  []string
@@ -22,8 +28,8 @@ type Result struct {
 	Inclusions []playbook.Inclusion
 	// Added lists the hosts that add_host named.
 	Added []string
-	// FailedTask is the value of ansible_failed_task, if the task failed and is rescued.
-	FailedTask *value.Dict
+	// These are ansible_failed_task and ansible_failed_result, if the task failed and is rescued.
+	FailedTask, FailedResult *value.Dict
 
 	lessons   []lesson
 	args      *value.Dict // of the job, if there was one

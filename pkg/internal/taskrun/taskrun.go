@@ -11,9 +11,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -61,7 +59,10 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	began := time.Now()
 	s, err := r.World.Scope(a.Host, a.Vars)
 	if err != nil {
-		return &Result{Module: a.Task.Module, Outcome: failure(err)}
+		result := &Result{Module: a.Task.Module}
+		result.Fail(taskFailed(err))
+		result.FailedResult = result.Result
+		return result
 	}
 	e := &execution{Runner: r, Assignment: a, ctx: ctx}
 	var result *Result
@@ -69,13 +70,13 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		result = e.loop(s)
 	} else {
 		result = e.once(s, nil)
-		result.Result.Delete("invocation") // Ansible registers it only inside a loop's results
 	}
 	result.Module, result.Duration = a.Task.ModuleFor(s), time.Since(began)
 	result.register, result.secret = a.Task.Register, s.UsedSecret()
 	if a.Rescued && result.Status == record.Failed {
-		result.FailedTask = a.Task.AsWritten(result.args, s)
+		result.FailedTask, result.FailedResult = a.Task.AsWritten(result.args, s), result.Result
 	}
+	result.Result = withoutInvocation(result.Result) // Ansible registers it only inside a loop's results
 	return result
 }
 
@@ -106,21 +107,6 @@ func (e *execution) sleep(d time.Duration) error {
 	case <-e.ctx.Done():
 	}
 	return errInterrupted
-}
-
-// failure is the outcome of a task that could not be carried out.
-func failure(err error) record.Outcome {
-	outcome := record.Failure(Message(err))
-	outcome.Result.Set("exception", reply.NoTraceback)
-	return outcome
-}
-
-// Message puts an error and its hint into one text, for a result's msg.
-func Message(err error) string {
-	if hint := diag.Hint(err); hint != "" {
-		return err.Error() + "; hint: " + hint
-	}
-	return err.Error()
 }
 
 func flag(result *value.Dict, name string) bool {

@@ -1,0 +1,48 @@
+package taskrun
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// A result's msg is data that playbooks compare and search, so its key phrases are those that
+// Ansible gives. The place and the hint stay out of it, and travel beside the result.
+
+const unexplained = "Task failed: Action failed: Unknown error."
+
+// phrase is an error whose text is fixed by what playbooks expect.
+type phrase string
+
+func (p phrase) Error() string { return string(p) }
+
+func phrasef(format string, args ...any) error {
+	return phrase(fmt.Sprintf(format, args...))
+}
+
+// taskFailed marks an error in a task's keywords, as opposed to its module's.
+func taskFailed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", phrase("Task failed"), err)
+}
+
+// Fail gives r the outcome of a task that could not be carried out.
+func (r *Result) Fail(err error) {
+	r.Outcome = record.Failure(r.explain(err))
+	r.Result.Set("exception", reply.NoTraceback)
+}
+
+// explain keeps an error's place and hint, and returns the rest of it.
+func (r *Result) explain(err error) string {
+	r.At, _ = diag.PlaceOf(err)
+	r.Hint = diag.Hint(err)
+	if r.At.File == "" {
+		return err.Error()
+	}
+	return strings.Replace(err.Error(), r.At.String()+": ", "", 1)
+}
