@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -149,22 +148,6 @@ func (s *step) chooseOnHost(plan *value.Dict) error {
 	}
 	plan.Set("backends", backends)
 	return s.runPython(s.action.host, plan, named...)
-}
-
-func buildGatherFacts(s *step) error {
-	wanted := any(value.ListOf(s.builder.options.Config.List(ansiblecfg.Defaults("facts_modules", "ANSIBLE_FACTS_MODULES", "smart"))))
-	if v, defined, err := s.Scope.Get("ansible_facts_modules"); err != nil {
-		return err
-	} else if defined {
-		wanted = v
-	}
-	for _, module := range flatten([]any{wanted}) {
-		if name := value.Str(module); !slices.Contains([]string{"smart", "setup", "ansible.builtin.setup", "ansible.legacy.setup"}, name) {
-			return fmt.Errorf("facts_modules names %s, but only setup is supported; run the module as a task", name)
-		}
-	}
-	s.drop("parallel")
-	return s.runBackend("setup")
 }
 
 func buildAsyncStatus(s *step) error {

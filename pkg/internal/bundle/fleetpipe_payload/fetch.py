@@ -41,15 +41,16 @@ def run(task: "Task") -> Values:
 def without_file(name: str, error: OSError, fails: bool) -> Values:
     """Return the result for a file that cannot be read."""
     ignored = ", not transferring, ignored"
+    ending = "" if fails else ignored
     result: Values = {"changed": False, "failed": fails}
     if isinstance(error, IsADirectoryError):
-        return dict(result, msg="remote file is a directory, fetch cannot work on directories" + ("" if fails else ignored))
+        return dict(result, msg="remote file is a directory, fetch cannot work on directories" + ending)
     if not fails:
         result["file"] = name
     if isinstance(error, FileNotFoundError):
         return dict(result, msg="the remote file does not exist" + ignored)  # conditions expect it of a failure too
     cause = "File is not readable" if isinstance(error, PermissionError) else str(error.strerror)
-    return dict(result, msg="{}: {}".format(cause, name) + ("" if fails else ignored))
+    return dict(result, msg="{}: {}".format(cause, name) + ending)
 
 
 def md5(path: str) -> Optional[str]:

@@ -25,9 +25,13 @@ ATTRIBUTES = ("mode", "owner", "group", "seuser", "serole", "selevel", "setype",
 
 def run(task: "Task") -> Values:
     try:
-        return Placement(task).run()
+        result = Placement(task).run()
     except OSError as error:
         raise ActionError(str(error), final({})) from error
+    # A loop's results are read by their invocation, whether a module ran or not.
+    args = task.job["args"]
+    result.setdefault("invocation", dict(args, module_args=args))
+    return result
 
 
 class Placement:

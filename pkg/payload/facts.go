@@ -1,0 +1,63 @@
+package payload
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// setupOnly lists the arguments of gather_facts that no other facts module is given.
+var setupOnly = []string{"gather_subset", "gather_timeout", "filter", "fact_path"}
+
+func buildGatherFacts(s *step) error {
+	names, err := s.factsModules()
+	if err != nil {
+		return err
+	}
+	s.drop("parallel")
+	if len(names) == 1 && isSetup(names[0]) {
+		return s.runBackend("setup")
+	}
+	named, arguments := make([]namedModule, len(names)), &value.Dict{}
+	for i, name := range names {
+		named[i].name = name
+		if named[i].Module, err = s.helper(name); err != nil {
+			return fmt.Errorf("facts_modules: %w", err)
+		}
+		args, err := s.defaultsOf(named[i])
+		if err != nil {
+			return err
+		}
+		args.Update(s.args.Filter(func(option string, _ any) bool { return isSetup(name) || !slices.Contains(setupOnly, option) }))
+		arguments.Set(name, args)
+	}
+	return s.runPython("gather", value.DictOf("arguments", arguments), named...)
+}
+
+// factsModules returns the modules that gather facts. On a POSIX host "smart" is setup, and comes last.
+func (s *step) factsModules() ([]string, error) {
+	names := s.builder.options.Config.List(ansiblecfg.Defaults("facts_modules", "ANSIBLE_FACTS_MODULES", "smart"))
+	v, _, err := s.Scope.Get("ansible_facts_modules")
+	if err != nil {
+		return nil, err
+	}
+	if text, isText := v.(string); isText {
+		names = strings.Fields(strings.ReplaceAll(text, ",", " "))
+	} else if v != nil {
+		names = nil
+		for _, name := range flatten([]any{v}) {
+			names = append(names, value.Str(name))
+		}
+	}
+	if i := slices.Index(names, "smart"); i >= 0 {
+		names = slices.Concat(names[:i], names[i+1:], []string{"ansible.legacy.setup"})
+	}
+	return names, nil
+}
+
+func isSetup(name string) bool {
+	return slices.Contains([]string{"setup", "ansible.builtin.setup", "ansible.legacy.setup"}, name)
+}
