@@ -86,7 +86,12 @@ func sortItems(c *jinja.Call, items []any) (any, error) {
 	}
 	order, err := sortedOrder(len(items), c.Bool(0, false), func(i, j int) (int, error) {
 		for _, keys := range columns {
-			if !value.Equal(keys[i], keys[j]) { // equal keys need not have an order
+			a, isTextA := keys[i].(string)
+			b, isTextB := keys[j].(string)
+			switch {
+			case isTextA && isTextB && a != b:
+				return strings.Compare(a, b), nil
+			case !value.Equal(keys[i], keys[j]): // equal keys need not have an order
 				return jinja.Compare(keys[i], keys[j])
 			}
 		}

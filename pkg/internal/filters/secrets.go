@@ -10,8 +10,9 @@ import (
 )
 
 func secretFilters() table {
+	hashes := &hasher{}
 	return table{
-		"password_hash": strict("?hashtype ?salt ?salt_size ?rounds ?ident", onText(passwordHash)),
+		"password_hash": strict("?hashtype ?salt ?salt_size ?rounds ?ident", onText(hashes.passwordHash)),
 		"vault":         strict("secret ?salt ?vault_id ?wrap_object", onText(sealText)),
 		"unvault":       strict("secret ?vault_id", onText(openText)),
 	}
@@ -33,7 +34,9 @@ var cryptSchemes = map[string]string{
 	"md5": "md5_crypt", "blowfish": "bcrypt", "sha256": "sha256_crypt", "sha512": "sha512_crypt",
 }
 
-func passwordHash(c *jinja.Call, password string) (string, error) {
+type hasher struct{ pwhash.Memo }
+
+func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 	scheme := value.Str(c.Arg(0, "sha512"))
 	if full, ok := cryptSchemes[scheme]; ok {
 		scheme = full
@@ -53,7 +56,7 @@ func passwordHash(c *jinja.Call, password string) (string, error) {
 			return "", errors.New("salt_size and rounds must be whole numbers")
 		}
 	}
-	return pwhash.Hash(password, scheme, o)
+	return h.Hash(password, scheme, o)
 }
 
 func sealText(c *jinja.Call, text string) (string, error) {

@@ -107,7 +107,7 @@ func unique(c *jinja.Call, items []any) (any, error) {
 
 // distinct returns the first of each run of equal items for which keep holds.
 func distinct(items []any, keep func(any) bool) (kept []any) {
-	var seen set
+	seen := set{hashable: *value.NewDict(len(items))}
 	for _, item := range items {
 		if keep(item) && seen.add(item) {
 			kept = append(kept, item)

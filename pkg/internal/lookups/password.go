@@ -22,7 +22,8 @@ import (
 
 // passwordStore makes hosts that ask for the same new password at once agree on it.
 type passwordStore struct {
-	mu sync.Mutex
+	mu     sync.Mutex
+	hashes pwhash.Memo
 }
 
 // storedPassword is the one line of a password file.
@@ -48,7 +49,7 @@ func (s *passwordStore) lookup(c *jinja.Call, term string, o *options) ([]any, e
 	if err != nil || !o.has("encrypt") {
 		return []any{stored.plain}, err
 	}
-	hash, err := pwhash.Hash(stored.plain, o.text("encrypt", ""), pwhash.Options{Salt: stored.salt, Ident: stored.ident})
+	hash, err := s.hashes.Hash(stored.plain, o.text("encrypt", ""), pwhash.Options{Salt: stored.salt, Ident: stored.ident})
 	return []any{hash}, err
 }
 

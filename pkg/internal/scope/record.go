@@ -107,7 +107,7 @@ func asRead(v any) any {
 
 // sameJSON overlooks what a pass through jq may change by itself: the order of keys, and 1.0.
 func sameJSON(a, b any) bool {
-	return value.Equal(asRead(a), asRead(b))
+	return value.Equal(asRead(a), asRead(b)) || digest(a) == digest(b) // NaN equals nothing
 }
 
 // hostOf reads a settled record.
