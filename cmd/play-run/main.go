@@ -176,6 +176,9 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt
 	}
+	if c.IsText(s) || s.Verbosity > 0 {
+		runtime.Retrying = func(host string, left int) { s.Notice("%s: trying again (%d left)", host, left) }
+	}
 	recaps, err := playbook.Run(run.Context, runtime)
 	tallies := make([]runcli.Tally, len(recaps))
 	for i, recap := range recaps {

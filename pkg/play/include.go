@@ -75,6 +75,9 @@ func (s *step) load(p *party) error {
 			s.failOnce(m, shown.Result)
 		} else {
 			shown.Outcome = record.OutcomeOf(value.DictOf("changed", false, "include_args", p.Args))
+			if s.task.Action == "include_tasks" {
+				shown.Result.Set("include", playbook.IncludedFile(p.Args))
+			}
 			shown.Result.Update(p.Loop.Filter(func(name string, _ any) bool { return name != "ansible_loop" }))
 			m.OK++
 		}

@@ -33,6 +33,9 @@ type Runtime struct {
 	Header func(kind, name string)
 	// Expect, if set, is told how many hosts are about to run a task.
 	Expect func(hosts int)
+	// Retrying, if set, is told when a host's task is to be tried again, and how many tries are left.
+	// Calls may overlap.
+	Retrying func(host string, left int)
 	// Result gets a record for each thing that the recap counts, and one with an item field for
 	// each item of a loop. Calls never overlap. An error ends the run.
 	Result func(*record.Record) error
@@ -82,7 +85,7 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 		hosts: map[string]*host{}, startAt: p.options.StartAtTask,
 		runner: &taskrun.Runner{
 			World: p.world, Builder: p.builder, Executor: rt.Executor, Log: p.options.Vars.Log,
-			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt,
+			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt, Retrying: rt.Retrying,
 		},
 	}
 	if err := p.checkStart(); err != nil {

@@ -18,8 +18,9 @@ func (d *textDisplay) account(r *record.Record) []string {
 	isMessage := r.Status != record.Skipped && (module == "debug" || module == "assert")
 	rest := r.Result.Filter(func(name string, _ any) bool {
 		return !slices.Contains([]string{"changed", "failed", "skipped", "unreachable", "exception", "diff",
-			"warnings", "deprecations", "stdout_lines", "stderr_lines", "item", "ansible_loop_var"}, name)
+			"warnings", "deprecations", "stdout_lines", "stderr_lines"}, name)
 	})
+	rest = withoutLoop(rest)
 	msg := value.Field[string](rest, "msg")
 	switch {
 	case rest.Len() == 0:
@@ -28,6 +29,8 @@ func (d *textDisplay) account(r *record.Record) []string {
 		return splitText(msg)
 	case isMessage || d.isVerbose:
 		return splitText(asJSON(rest, value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}))
+	case module == "include_tasks" && rest.Has("include"):
+		return []string{value.Field[string](rest, "include")}
 	case d.hasHeaders && !r.Status.IsFailure():
 		return nil
 	}
@@ -39,6 +42,13 @@ func (d *textDisplay) account(r *record.Record) []string {
 		return []string{string(glimpse[:maxGlimpse]) + "... (-v shows all)"}
 	}
 	return []string{string(glimpse)}
+}
+
+// withoutLoop leaves out a loop's own variables, since the heading names the item.
+func withoutLoop(result *value.Dict) *value.Dict {
+	own := []string{"ansible_loop", "ansible_loop_var", "ansible_index_var"}
+	own = append(own, value.Field[string](result, own[1]), value.Field[string](result, own[2]))
+	return result.Filter(func(name string, _ any) bool { return !slices.Contains(own, name) })
 }
 
 // narrative returns what a result says in words.

@@ -23,6 +23,10 @@ func TestPlaybookDisplay(t *testing.T) {
 		resultWith(value.DictOf("item", 1, "delegate", "b"), "changed", true, "stdout", "unasked for"),
 		resultWith(value.DictOf("ignored", true), "failed", true, "results", value.NewList(value.DictOf("ansible_loop_var", "item"))),
 		resultWith(value.DictOf("rescued", true), "failed", true, "msg", "no such package", "results", value.NewList("x")),
+		resultWith(value.DictOf("item", 7, "label", "seven", "at", "a.yml:3", "hint", "try 8"), "failed", true, "msg", "no"),
+		{Host: "a", Module: "debug", Outcome: record.OutcomeOf(value.DictOf("msg", "hi", "n", 1, "ansible_loop_var", "n"))},
+		{Host: "a", Module: "debug", Outcome: record.OutcomeOf(value.DictOf("item", "an include's"))},
+		{Host: "a", Module: "include_tasks", Outcome: record.OutcomeOf(value.DictOf("include", "b.yml"))},
 	} {
 		_ = d.result(r, nil)
 	}
@@ -35,6 +39,15 @@ changed     a -> b (item=1)
     ...ignoring
 failed      a: no such package
     ...rescuing
+failed      a (item=seven): no
+    at: a.yml:3
+    hint: try 8
+ok          a: hi
+ok          a
+    {
+      "item": "an include's"
+    }
+ok          a: b.yml
 
 PLAY RECAP
 a : ok=2    changed=0    unreachable=0    failed=0    skipped=0    rescued=1    ignored=0

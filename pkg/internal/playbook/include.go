@@ -143,6 +143,7 @@ func (x *expander) expand(t *Task, args *value.Dict, c Context, loop *value.Dict
 	if err != nil {
 		return nil, t.Place.Wrap(err)
 	}
+	c.opensRole = false
 	return x.file(path, c, t.Place)
 }
 
@@ -152,7 +153,7 @@ func IncludedFile(args *value.Dict) string {
 }
 
 // findTasks looks beside the files that led here, in the role and beside the playbook.
-// Inside a role an include tries the files' own folders last, as in Ansible.
+// Inside a role the files' own folders come last, as in Ansible, but for an import in a further file.
 func (x *expander) findTasks(name string, c Context, isDynamic bool) (string, error) {
 	dirs := with(c.dirs, x.play.Dir, filepath.Join(x.play.Dir, "tasks"))
 	if role := c.Role(); role != nil {
@@ -160,9 +161,12 @@ func (x *expander) findTasks(name string, c Context, isDynamic bool) (string, er
 		if c.handlers {
 			own = slices.Insert(own, 0, filepath.Join(role.Path, "handlers"))
 		}
-		if isDynamic {
+		switch {
+		case isDynamic:
 			dirs = slices.Concat(own, []string{filepath.Join(x.play.Dir, "tasks")}, dirs)
-		} else {
+		case c.opensRole:
+			dirs = slices.Concat(own, dirs)
+		default:
 			dirs = slices.Concat(dirs[:1], own, dirs[1:])
 		}
 	}

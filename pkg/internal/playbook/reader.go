@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -51,8 +52,14 @@ func (r *Reader) converted(name, kind string) any {
 
 func (r *Reader) fail(name string, setting Setting, err error) {
 	if r.Err == nil {
-		r.Err = placed(setting.Place, fmt.Errorf("Error processing keyword '%s': %w", name, err)) //nolint:staticcheck // playbooks match on it
+		r.Err = introduce("Error processing keyword '"+name+"'", placed(setting.Place, err))
 	}
+}
+
+// introduce puts a phrase that playbooks match on between an error's place and its cause.
+func introduce(phrase string, err error) error {
+	place, _ := diag.PlaceOf(err)
+	return diag.WithHint(place.Errorf("%s: %w", phrase, diag.Cause(err)), diag.Hint(err))
 }
 
 func read[T any](r *Reader, name, kind string, fallback T) T {
@@ -103,10 +110,10 @@ func (r *Reader) Texts(name string) []string {
 func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
 	for _, condition := range r.Keywords.List(name) {
 		if holds, err := r.Scope.Condition(condition.Value); err != nil || !holds {
-			if scope.IsUndefined(err) {
-				err = fmt.Errorf("Error while evaluating conditional: %w", err) //nolint:staticcheck // playbooks match on it
+			if err = placed(condition.Place, err); scope.IsUndefined(err) {
+				err = introduce("Error while evaluating conditional", err)
 			}
-			return false, condition.Value, placed(condition.Place, err)
+			return false, condition.Value, err
 		}
 	}
 	return true, nil, nil

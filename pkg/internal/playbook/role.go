@@ -114,6 +114,7 @@ func (x *expander) roleFile(role *project.Role, folder, from string, c Context) 
 	if err != nil || path == "" {
 		return nil, placed(role.Ref.Place, err)
 	}
+	c.opensRole = true
 	return x.file(path, c, role.Ref.Place)
 }
 

@@ -188,7 +188,9 @@ func (c *call) repeat() (record.Outcome, error) {
 			result.Set("failed", true)
 			return finished(result), nil
 		}
-		c.Log.Info(c.Host + ": " + c.Title + ": trying again")
+		if c.Retrying != nil {
+			c.Retrying(c.Host, retries-attempt+1)
+		}
 		if err := c.sleep(delay); err != nil {
 			return record.Outcome{}, err
 		}

@@ -32,6 +32,8 @@ type Runner struct {
 	Drain <-chan struct{}
 	// Prompt asks the user. It is nil if there is no one to ask.
 	Prompt func(question string, secret bool) (string, error)
+	// Retrying, if set, is told before each wait for another attempt.
+	Retrying func(host string, left int)
 }
 
 // Assignment is a task for a host.
