@@ -199,6 +199,8 @@ func (s *step) runPython(host string, plan *value.Dict, named ...namedModule) er
 		Digest: zip.Digest, Entry: bundle.Entry, Plan: plan, Preload: zip.Preload, Runtime: zip.Runtime,
 		MinPython: minPython(s.builder.finder.Installation.Version),
 	}
+	validate, _ := s.job.Args.Get("validate")
+	s.job.Payload.Tidy = zip.Tidy && s.Async == 0 && validate == nil
 	if s.builder.options.Inline || !zip.Cached {
 		s.job.Payload.Data = zip.Data
 	}

@@ -45,6 +45,9 @@ type Payload struct {
 	Runtime   string `json:"runtime"`
 	MinPython string `json:"min_python,omitempty"` // such as "3.9"
 	Data      []byte `json:"data,omitempty"`       // the zip itself, when it is not left to the cache
+	// Tidy promises that Entry leaves no process running and, of its own process, changes only the
+	// environment, the folder and the globals of the zip's modules. Such jobs may follow each other in one fork.
+	Tidy bool `json:"tidy,omitempty"`
 }
 
 // Shell is a command for a host that may have no Python.

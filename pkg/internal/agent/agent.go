@@ -1,5 +1,6 @@
 // Package agent runs payloads in a Python interpreter that stays on the host and forks once per
-// task. It holds that interpreter's program, and the controller's end of their protocol.
+// task, or once for a run of tidy ones. It holds that interpreter's program, and the controller's
+// end of their protocol.
 //
 // On a warm agent a task costs one round trip, and any number of tasks may run at once.
 // Whatever an agent sends is untrusted: it can fail its own tasks, and nothing else.
@@ -212,7 +213,11 @@ func (a *Agent) send(kind byte, number uint32, body []byte) error {
 }
 
 // sendJob writes a job, behind whatever the agent lacks of its bundle.
-func (a *Agent) sendJob(number uint32, bundle *Bundle, request []byte) {
+func (a *Agent) sendJob(number uint32, request *Request) {
+	kind, bundle := byte(kindJob), request.bundle
+	if request.job.Payload.Tidy {
+		kind = kindTidyJob
+	}
 	a.writing.Lock()
 	defer a.writing.Unlock()
 	frames := bundle.appendMissing(nil, a.sent)
@@ -220,5 +225,5 @@ func (a *Agent) sendJob(number uint32, bundle *Bundle, request []byte) {
 	a.sources += len(frames)
 	a.spent = a.spent || a.sources > maxSources
 	a.mu.Unlock()
-	_, _ = a.process.Stdin.Write(appendFrame(frames, kindJob, number, bundle.digest[:], request)) // listen reports a failure
+	_, _ = a.process.Stdin.Write(appendFrame(frames, kind, number, bundle.digest[:], request.encoded)) // listen reports a failure
 }

@@ -87,7 +87,7 @@ func (a *Agent) dismiss(t *task) {
 
 // speak does all of a task's writing, so that neither Run nor the agent's reader waits for the host.
 func (t *task) speak(ctx context.Context, request *Request) {
-	t.agent.sendJob(t.number, request.bundle, request.encoded)
+	t.agent.sendJob(t.number, request)
 	for {
 		select {
 		case errand := <-t.errands:

@@ -18,6 +18,7 @@ const (
 	kindSource  = 'S' // a file's digest, and its content as raw deflate
 	kindBundle  = 'B' // a zip's digest; then what to preload, and each file's hex digest and path, between NULs
 	kindJob     = 'J' // a zip's digest, one line of JSON, and the small files
+	kindTidyJob = 'R' // the same, for a job that may reuse the fork of an earlier one of its kind
 	kindKill    = 'K' // end the task's process group
 	kindVerdict = 'V' // a download is in place: "changed" or nothing
 )

@@ -46,6 +46,8 @@ type Bundle struct {
 	Runtime string
 	// Respawns says that a module may start another Python, which needs the zip as a file.
 	Respawns bool
+	// Tidy says that the zip holds only ansible-core's own files, and only modules from tidyModules.
+	Tidy bool
 
 	Data   []byte `json:"-"`
 	Cached bool   `json:"-"` // the cache holds Data under Digest
@@ -78,8 +80,24 @@ func build(c *closure, request Request) (*Bundle, error) {
 	}
 	bundle.Runtime = hex.EncodeToString(runtime.Sum(nil)[:8])
 	bundle.Respawns = c.members[coreUtils+".common.respawn"] != nil
+	bundle.Tidy = c.isTidy(request.Modules)
 	bundle.Data, err = c.zip()
 	return bundle, err
+}
+
+// tidyModules work on files. Unless they are given a validate command, they run no code of the
+// user's, leave no process behind, and keep nothing outside Ansible's own globals.
+var tidyModules = []string{"blockinfile", "copy", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat", "tempfile"}
+
+func (c *closure) isTidy(requested []*modules.Module) bool {
+	for _, m := range c.members {
+		if !m.core {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(requested, func(module *modules.Module) bool {
+		return !slices.Contains(tidyModules, strings.TrimPrefix(module.Import, "ansible.modules."))
+	})
 }
 
 // addRuntime takes in what every module needs, and returns the names to import ahead of time.

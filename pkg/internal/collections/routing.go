@@ -1,7 +1,6 @@
 package collections
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +36,7 @@ type Notice struct {
 type table struct {
 	path   string
 	text   func() ([]byte, error)
+	keys   func() map[string]bool
 	digest func() string
 	parsed func() (*runtimeFile, error)
 	routes sync.Map // kind and name to Route
@@ -55,8 +55,7 @@ func (in *Installation) Route(collection, kind, name string) (Route, error) {
 	if known, ok := t.routes.Load(key); ok {
 		return known.(Route), nil
 	}
-	text, err := t.text()
-	if err != nil || !mentionsKey(text, name) {
+	if _, err := t.text(); err != nil || !t.keys()[name] {
 		return Route{}, err
 	}
 	route, err := in.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
@@ -73,14 +72,19 @@ func (in *Installation) RoutingFile(collection string) string {
 	return in.table(collection).path
 }
 
-// mentionsKey reports whether name may be a key in a YAML text. For most names it cannot.
-func mentionsKey(text []byte, name string) bool {
-	for _, end := range []string{":", " ", `"`, "'"} {
-		if bytes.Contains(text, []byte(name+end)) {
-			return true
+// possibleKeys returns each word that stands before a colon in a YAML text. That is far quicker
+// than parsing it, and rules out most names.
+func possibleKeys(text string) map[string]bool {
+	keys := make(map[string]bool, strings.Count(text, ":")/2)
+	for piece := range strings.SplitSeq(text, ":") {
+		piece = strings.TrimRight(piece, " \t\r\n\"'")
+		start := len(piece)
+		for start > 0 && piece[start-1] > '\'' && piece[start-1] != ',' && piece[start-1] != '{' {
+			start--
 		}
+		keys[piece[start:]] = true
 	}
-	return false
+	return keys
 }
 
 func (in *Installation) rememberedRoute(key string, find func() (Route, error)) (Route, error) {
@@ -132,6 +136,10 @@ func (in *Installation) table(collection string) *table {
 			return nil, nil
 		}
 		return text, err
+	})
+	t.keys = sync.OnceValue(func() map[string]bool {
+		text, _ := t.text()
+		return possibleKeys(string(text))
 	})
 	t.digest = sync.OnceValue(func() string {
 		text, _ := t.text()

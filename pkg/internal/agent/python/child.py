@@ -1,16 +1,19 @@
 """The agent's side of a running task."""
 
+import marshal
 import os
 import sys
 
+from .checkpoint import Checkpoint
+from .fork import run_tidy_tasks
 from .library import Bundle, Library
 from .task import run_task
-from .wire import STDERR, STDOUT, Inbox, frame, write_all
+from .wire import STDERR, STDOUT, TIDY_JOB, Inbox, frame, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from typing import List
+    from typing import List, Optional
 else:
     import _signal as signal
 
@@ -59,15 +62,27 @@ def discard_forever(fd: int) -> None:
 
 
 def remove_tree(path: str) -> None:
-    import shutil
+    try:
+        os.rmdir(path)  # as a rule, the task has moved its files away
+    except OSError:
+        import shutil
 
-    shutil.rmtree(path, ignore_errors=True)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+class Job:
+    def __init__(self, number: int, bundle: Bundle, request: bytes, is_tidy: bool) -> None:
+        self.number = number
+        self.bundle = bundle
+        self.request = request
+        self.is_tidy = is_tidy
 
 
 class Child:
     """A fork in a session of its own, with pipes for its output and for messages both ways."""
 
-    def __init__(self, number: int, request: bytes, bundle: Bundle, library: Library, foreign: "List[int]") -> None:
+    def __init__(self, job: Job, library: Library, foreign: "List[int]") -> None:
+        checkpoint = Checkpoint(library) if job.is_tidy else None  # before the fork, where it copies no pages
         ends = open_pipes(4)
         stdout, its_stdout, stderr, its_stderr, inlet, its_outlet, its_inlet, outlet = ends
         try:
@@ -83,7 +98,10 @@ class Child:
                 os.dup2(its_stdout, 1)
                 os.dup2(its_stderr, 2)
                 close_all([stdout, its_stdout, stderr, its_stderr, inlet, outlet, *foreign])
-                status = run_task(request, library, Inbox(its_inlet), its_outlet)
+                if checkpoint:
+                    status = run_tidy_tasks(job.request, library, Inbox(its_inlet), its_outlet, checkpoint)
+                else:
+                    status = run_task(job.request, library, Inbox(its_inlet), its_outlet)
             except BaseException as error:
                 sys.excepthook(type(error), error, error.__traceback__)
             finally:
@@ -91,13 +109,22 @@ class Child:
         close_all([its_stdout, its_stderr, its_inlet, its_outlet])
         for fd in stdout, stderr, inlet:
             os.set_blocking(fd, False)
-        self.number = number
-        self.bundle = bundle
+        self.job = job
+        self.status: "Optional[int]" = None  # of a job that is done while the fork lives on
+        self._sources = set(library.deflated)
         self.outputs = {stdout: STDOUT, stderr: STDERR}
         self.inbox = Inbox(inlet)
         self.outlet = outlet
         self.watched = [stdout, stderr, inlet]
         self.tmpdir = ""
+
+    def resume(self, job: Job, library: Library) -> None:
+        """Give an idle fork its next job, with the sources that have arrived since it was made."""
+        sources = {digest: library.deflated[digest] for digest in set(job.bundle.files.values()) - self._sources}
+        self._sources.update(sources)
+        self.job, self.status = job, None
+        self.watched = [*self.outputs, self.inbox.fd]
+        self.tell(TIDY_JOB, marshal.dumps((job.request, job.bundle.files, sources)))
 
     def descriptors(self) -> "List[int]":
         return [*self.outputs, self.inbox.fd, self.outlet]
@@ -115,10 +142,14 @@ class Child:
             except OSError:  # gone already, or not yet a group
                 continue
 
-    def clean_up(self) -> None:
-        for fd in self.outputs:
-            if fd in self.watched:
-                discard_forever(fd)
-        close_all(self.descriptors())
+    def remove_tmpdir(self) -> None:
         if self.tmpdir:
             remove_tree(self.tmpdir)
+            self.tmpdir = ""
+
+    def close(self) -> None:
+        """Let go of the fork. One that is idle takes this as the sign to exit."""
+        for fd in self.outputs:
+            if fd in self.watched and self.status is None:
+                discard_forever(fd)
+        close_all(self.descriptors())

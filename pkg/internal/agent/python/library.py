@@ -34,6 +34,7 @@ class Library:
         self.bytecode = bytecode
         self.deflated: "Dict[bytes, bytes]" = {}  # sources by digest
         self.files: "Dict[str, bytes]" = {}
+        self.loaded: "List[ModuleType]" = []
 
     def _path(self, name: str) -> str:
         stem = name.replace(".", "/")
@@ -57,6 +58,7 @@ class Library:
         return None
 
     def exec_module(self, module: "ModuleType") -> None:
+        self.loaded.append(module)
         exec(self.get_code(module.__name__), vars(module))
 
     def is_package(self, name: str) -> bool:

@@ -6,7 +6,8 @@ import select
 import sys
 
 from .bytecode import Bytecode
-from .child import Child
+from .checkpoint import forks_can_be_reused
+from .child import Child, Job
 from .library import Bundle, Library
 from .wire import (
     BUNDLE,
@@ -14,6 +15,7 @@ from .wire import (
     CHUNK_SIZE,
     COMPILED,
     DIGEST_SIZE,
+    DONE,
     END,
     EXIT,
     IMPORTED,
@@ -21,6 +23,7 @@ from .wire import (
     KILL,
     SOURCE,
     STALE,
+    TIDY_JOB,
     TMPDIR,
     Inbox,
     frame,
@@ -30,7 +33,7 @@ from .wire import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from typing import Dict, List
+    from typing import Dict, List, Optional
 else:
     import _signal as signal
 
@@ -47,6 +50,7 @@ MAX_PIPE_CHUNKS = 17
 def surroundings() -> "List[object]":
     """Describe what a new interpreter might find different: Python, its packages, and a new login's state."""
     paths = [sys.executable, *sys.path, getattr(sys.modules.get("site"), "USER_SITE", None), "/etc/environment"]
+    paths += ["/etc/nsswitch.conf", "/etc/ld.so.cache"]  # the C library may read these only once
     if os.geteuid() != 0:
         paths.append("/etc/group")
     marks: "List[object]" = []
@@ -77,6 +81,7 @@ class Server:
         self._library = Library(bytecode)
         self._bundles: "Dict[bytes, Bundle]" = {}
         self._children: "Dict[int, Child]" = {}
+        self._idle: "Optional[Child]" = None  # a fork that waits for another tidy job
         self._surroundings: "List[object]" = []
         self._wakeup, alarm = os.pipe()
         self._descriptors = [inbox.fd, outlet, self._wakeup, alarm]
@@ -98,6 +103,10 @@ class Server:
             for fd in ready:
                 if fd in owners and not self._read_child(owners[fd], fd):
                     owners[fd].watched.remove(fd)
+            for child in list(self._children.values()):
+                if child.status is not None:
+                    self._finish(child, child.status)
+                    self._keep_idle(child)
             if self._wakeup in ready:
                 os.read(self._wakeup, CHUNK_SIZE)
                 self._reap()
@@ -119,8 +128,9 @@ class Server:
                 self._library.deflated[body[:DIGEST_SIZE]] = body[DIGEST_SIZE:]
             elif kind == BUNDLE:
                 self._add_bundle(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
-            elif kind == JOB:
-                self._start(number, self._bundles[body[:DIGEST_SIZE]], body[DIGEST_SIZE:])
+            elif kind in (JOB, TIDY_JOB):
+                is_tidy = kind == TIDY_JOB and forks_can_be_reused()
+                self._start(Job(number, self._bundles[body[:DIGEST_SIZE]], body[DIGEST_SIZE:], is_tidy))
             elif child and kind == KILL:
                 child.kill()
             elif child:
@@ -132,43 +142,53 @@ class Server:
         self._bundles[digest] = Bundle(files, preload.split())
         self._library.prepare(self._bundles[digest])
 
-    def _start(self, number: int, bundle: Bundle, request: bytes) -> None:
+    def _start(self, job: Job) -> None:
         now = surroundings()
         if self._surroundings and now != self._surroundings:
-            self._send(STALE, number, flush=True)
+            self._send(STALE, job.number, flush=True)
             return
         if not self._surroundings:
             __import__("json")  # every task reads its request with it
             warm_type_checks()
         self._surroundings = now
-        self._library.prepare(bundle)
+        if job.is_tidy and self._idle:
+            self._idle.resume(job, self._library)
+            self._children[job.number], self._idle = self._idle, None
+        else:
+            self._fork(job)
+
+    def _fork(self, job: Job) -> None:
+        self._library.prepare(job.bundle)
         self._library.bytecode.save()
         sys.stdout.flush()  # or each fork would repeat what an import printed
         if hasattr(gc, "freeze"):
             gc.freeze()
-        foreign = self._descriptors + [fd for child in self._children.values() for fd in child.descriptors()]
+        others = [*self._children.values(), self._idle]
+        foreign = self._descriptors + [fd for child in others if child for fd in child.descriptors()]
         try:
-            self._children[number] = Child(number, request, bundle, self._library, foreign)
+            self._children[job.number] = Child(job, self._library, foreign)
         except OSError as error:
-            self._send(BUSY, number, str(error).encode(), flush=True)
+            self._send(BUSY, job.number, str(error).encode(), flush=True)
 
     def _read_child(self, child: Child, fd: int) -> bool:
         """Handle what a child wrote to one of its pipes, and report whether there was anything."""
         if fd in child.outputs:
             data = os.read(fd, CHUNK_SIZE)
             if data:
-                self._send(child.outputs[fd], child.number, data)
+                self._send(child.outputs[fd], child.job.number, data)
             return bool(data)
         is_open = child.inbox.fill()
         for kind, _, body in iter(child.inbox.take, None):
             if kind == COMPILED:
                 self._library.bytecode.add(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
             elif kind == IMPORTED:
-                child.bundle.imported.update(set(body.decode().split()).intersection(INERT_MODULES))
+                child.job.bundle.imported.update(set(body.decode().split()).intersection(INERT_MODULES))
             elif kind == TMPDIR:
                 child.tmpdir = os.fsdecode(body)
+            elif kind == DONE:
+                child.status = body[0]
             else:
-                self._send(kind, child.number, body, flush=True)
+                self._send(kind, child.job.number, body, flush=True)
         return is_open
 
     def _reap(self) -> None:
@@ -179,9 +199,17 @@ class Server:
                 return
             if pid == 0:
                 return
+            if self._idle and self._idle.pid == pid:
+                self._keep_idle(None)
             for child in list(self._children.values()):
                 if child.pid == pid:
                     self._finish(child, os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+                    child.close()
+
+    def _keep_idle(self, child: "Optional[Child]") -> None:
+        if self._idle:
+            self._idle.close()
+        self._idle = child
 
     def _finish(self, child: Child, status: int) -> None:
         """Report a task's end without waiting for its pipes to close, since a daemon may hold them."""
@@ -191,10 +219,10 @@ class Server:
                     child.watched.remove(fd)
             except BlockingIOError:
                 continue
-        del self._children[child.number]
-        child.clean_up()
+        del self._children[child.job.number]
+        child.remove_tmpdir()
         self._library.bytecode.save()
-        self._send(EXIT, child.number, bytes([status]), flush=True)
+        self._send(EXIT, child.job.number, bytes([status]), flush=True)
 
     def _send(self, kind: int, number: int, body: bytes = b"", flush: bool = False) -> None:
         self._outbox += frame(kind, number, body)

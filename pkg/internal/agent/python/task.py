@@ -1,6 +1,7 @@
-"""What a payload's entry point is given, and the life of the fork that calls it."""
+"""What a payload's entry point is given, and how a fork calls it."""
 
 import _io
+import _thread
 import atexit
 import gc
 import os
@@ -37,15 +38,10 @@ class Task:
 
     def _hear(self) -> "Tuple[int, bytes]":
         """Return the controller's next message. An END with a text is an error."""
-        while True:
-            taken = self._inbox.take()
-            if taken:
-                kind, _, body = taken
-                if kind == END and body:
-                    raise OSError(body.decode())
-                return kind, body
-            if not self._inbox.fill():
-                raise OSError("the controller is gone")
+        kind, body = self._inbox.wait()
+        if kind == END and body:
+            raise OSError(body.decode())
+        return kind, body
 
     def tmpdir(self) -> str:
         """Return a private folder with room for the job's files. The agent removes it."""
@@ -165,7 +161,7 @@ def call_entry(task: Task) -> int:
 
 def wind_down() -> None:
     """Do the parts of Python's own shutdown that a module can rely on; the rest is slow."""
-    if "threading" in sys.modules:
+    if _thread._count() and "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
     # The agent's objects are frozen, so these are only the task's own.
@@ -186,7 +182,8 @@ def run_task(request: bytes, library: Library, inbox: Inbox, outlet: int) -> int
     wind_down()
     if os.getpid() == pid:  # and not a fork that the module made
         try:
-            for digest in library.bytecode.fresh:
+            while library.bytecode.fresh:
+                digest = library.bytecode.fresh.pop(0)
                 task.tell(COMPILED, digest + (library.bytecode.get(digest) or b""))
             task.tell(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
         except OSError:  # the module closed descriptors that were not its own

@@ -13,11 +13,11 @@ HEADER_SIZE = 9
 CHUNK_SIZE = 1 << 16
 DIGEST_SIZE = 32
 
-SOURCE, BUNDLE, JOB, KILL, VERDICT = b"SBJKV"
+SOURCE, BUNDLE, JOB, TIDY_JOB, KILL, VERDICT = b"SBJRKV"
 STDOUT, STDERR, EXIT, STALE, BUSY, WANT, OFFER = b"12XTYWO"
 DATA, END = b"DE"
 # These go from a child to the agent, and no further.
-COMPILED, IMPORTED, TMPDIR = b"cit"
+COMPILED, IMPORTED, TMPDIR, DONE = b"citd"
 
 
 def frame(kind: int, number: int, body: bytes = b"") -> bytes:
@@ -55,3 +55,12 @@ class Inbox:
         taken = buffer[0], int.from_bytes(buffer[1:5], "big"), bytes(buffer[HEADER_SIZE:end])
         del buffer[:end]
         return taken
+
+    def wait(self) -> "Tuple[int, bytes]":
+        """Block until the next frame has arrived, and return its kind and body."""
+        while True:
+            taken = self.take()
+            if taken:
+                return taken[0], taken[2]
+            if not self.fill():
+                raise OSError("the controller is gone")
