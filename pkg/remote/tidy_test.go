@@ -27,7 +27,7 @@ func tidy(code, late string) *record.Job {
 func TestTidyJobsShareAForkButNoState(t *testing.T) {
 	needReusableForks(t)
 	const state = `import kept, late
-r["x"] = [kept.name, kept.seen, hasattr(kept, "new"), late.x, dict(os.environ), os.getcwd(), sys.path, time.strftime("%Z")]`
+r["x"] = [kept.name, str(kept.seen), hasattr(kept, "new"), late.x, dict(os.environ), os.getcwd(), sys.path, time.strftime("%Z")]`
 	eachLink(t, func(_ *testing.T, h *target) {
 		pid, fresh := h.get(tidy("", ""), "pid"), h.get(tidy(state, "x = 1"), "x")
 		messy := tidy(`import kept, late
@@ -78,6 +78,17 @@ func TestReusedForkEnds(t *testing.T) {
 	pid = idle()
 	_ = h.Close()
 	eventually(t, "the idle fork ends with its interpreter", func() bool { return !isAlive(pid) })
+}
+
+func TestOnlyTidyJobsMeetPostponedModules(t *testing.T) {
+	needReusableForks(t)
+	h := local(t)
+	job := python(`import uses; r["x"] = [type(uses.decimal).__name__, str(uses.decimal.Decimal("1.0")), uses.argparse.SUPPRESS]`)
+	job.Payload = payloadOf(map[string]string{"uses.py": "import argparse, decimal\nargparse.SUPPRESS = 'patched'"})
+	job.Payload.Preload, job.Payload.Tidy = []string{"uses"}, true
+	h.want(job, "x", "['Postponed', '1.0', 'patched']")
+	job.Payload.Tidy = false
+	h.want(job, "x", "['module', '1.0', 'patched']")
 }
 
 func BenchmarkWarmTidyTask(b *testing.B) {

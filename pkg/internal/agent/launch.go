@@ -19,7 +19,7 @@ var pythonFiles embed.FS
 var program = sync.OnceValue(func() string {
 	var text strings.Builder
 	relativeImport := regexp.MustCompile(`(?m)^from \.\w+ import (\([^)]*\)|.*)`)
-	for _, name := range []string{"wire", "bytecode", "library", "task", "checkpoint", "fork", "child", "server"} {
+	for _, name := range []string{"wire", "bytecode", "postponed", "library", "task", "checkpoint", "fork", "child", "server"} {
 		source, _ := pythonFiles.ReadFile("python/" + name + ".py") // embedded, so it is there
 		text.Write(relativeImport.ReplaceAll(source, nil))
 	}

@@ -200,3 +200,16 @@ func TestUnwritableCacheStillGivesAZip(t *testing.T) {
 		t.Errorf("cached: %v, digest %s", bundle.Cached, bundle.Digest)
 	}
 }
+
+func TestOnlyAnsiblesOwnFileModulesAreTidy(t *testing.T) {
+	const importExtra = "from ansible.module_utils import extra\n"
+	p := newProject(t, map[string]string{
+		"ansible/modules/file.py": importBasic, "ansible/modules/command.py": importBasic, "library/stat.py": importBasic,
+		"ansible/modules/copy.py": importExtra, "module_utils/extra.py": "",
+	})
+	for name, want := range map[string]bool{"file": true, "command": false, "stat": false, "copy": false} {
+		if got := p.mustPack(name).Tidy; got != want {
+			t.Errorf("%s: tidy is %v", name, got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import sys
 import zlib
 
 from .bytecode import Bytecode
+from .postponed import Postponer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class Library:
         self.deflated: "Dict[bytes, bytes]" = {}  # sources by digest
         self.files: "Dict[str, bytes]" = {}
         self.loaded: "List[ModuleType]" = []
+        self.postponer = Postponer()
 
     def _path(self, name: str) -> str:
         stem = name.replace(".", "/")
@@ -94,6 +96,7 @@ class Library:
         for name in [*bundle.preload, *bundle.imported]:
             if name not in sys.modules:
                 try:
-                    __import__(name)
+                    with self.postponer:
+                        __import__(name)
                 except (Exception, SystemExit):  # the task will meet it again, and can report it
                     break

@@ -158,6 +158,8 @@ class Server:
             self._fork(job)
 
     def _fork(self, job: Job) -> None:
+        if not job.is_tidy:
+            self._library.postponer.catch_up()
         self._library.prepare(job.bundle)
         self._library.bytecode.save()
         sys.stdout.flush()  # or each fork would repeat what an import printed
