@@ -78,13 +78,14 @@ func TestClosuresHoldAllThatAnsiblePacks(t *testing.T) {
 		fmt.Fprintln(&requests, module.Import, module.File.Path)
 	}
 	answers := json.NewDecoder(strings.NewReader(runPython(t, finder, "ansible_closures.py", requests.String())))
+	var shared memo
 	stripped := map[string]string{}
 	for _, module := range found {
 		var want []string
 		if err := answers.Decode(&want); err != nil || len(want) < 30 {
 			t.Fatalf("%s: Ansible packed %q, %v", module.Import, want, err)
 		}
-		c := newClosure(finder, nil)
+		c := newClosure(finder, nil, &shared)
 		zip, err := build(c, Request{Modules: []*modules.Module{module}})
 		if err != nil {
 			t.Errorf("%s: %v", module.Import, err)

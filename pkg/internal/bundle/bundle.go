@@ -11,7 +11,6 @@ import (
 	"embed"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -167,16 +166,11 @@ func (c *closure) strip() {
 }
 
 func (c *closure) zip() ([]byte, error) {
-	const january1980 = 1<<5 | 1 // the first date that the format has
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
 	for _, name := range slices.Sorted(maps.Keys(c.members)) {
 		m := c.members[name]
-		file, err := archive.CreateHeader(&zip.FileHeader{Name: m.path(), Method: zip.Deflate, ModifiedDate: january1980})
-		if err != nil {
-			return nil, err
-		}
-		if _, err := io.WriteString(file, m.source); err != nil {
+		if err := c.memo.addTo(archive, m.path(), m.source); err != nil {
 			return nil, err
 		}
 	}

@@ -40,14 +40,15 @@ func (m *member) path() string {
 type closure struct {
 	finder  *modules.Finder
 	custom  []modules.File
+	memo    *memo
 	members map[string]*member
 	missing map[string]bool
 	inputs  inputs
 }
 
-func newClosure(finder *modules.Finder, custom []modules.File) *closure {
+func newClosure(finder *modules.Finder, custom []modules.File, memo *memo) *closure {
 	return &closure{
-		finder: finder, custom: custom, members: map[string]*member{}, missing: map[string]bool{},
+		finder: finder, custom: custom, memo: memo, members: map[string]*member{}, missing: map[string]bool{},
 		inputs: inputs{Files: map[string]cache.Stamp{}, Collections: map[string]string{}},
 	}
 }
@@ -58,7 +59,7 @@ func (c *closure) add(m *member) error {
 		return nil
 	}
 	c.members[m.name] = m
-	m.scan = pysource.Scan(m.source)
+	m.scan = c.memo.scan(m.source)
 	if parent := parentOf(m.name); parent != "" {
 		if err := c.addPackage(parent); err != nil {
 			return err

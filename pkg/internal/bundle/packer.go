@@ -18,6 +18,7 @@ type Packer struct {
 	finder   *modules.Finder
 	cache    *cache.Cache
 	bundles  sync.Map // key to func() (*Bundle, error)
+	memo     memo
 	warnOnce sync.Once
 }
 
@@ -52,7 +53,7 @@ func (p *Packer) Pack(request Request) (*Bundle, error) {
 		if bundle := p.recall(name); bundle != nil {
 			return bundle, nil
 		}
-		return p.buildAndStore(name, newClosure(p.finder, custom), request)
+		return p.buildAndStore(name, newClosure(p.finder, custom, &p.memo), request)
 	}))
 	return pack.(func() (*Bundle, error))()
 }
