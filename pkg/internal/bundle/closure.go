@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -210,6 +211,11 @@ func (c *closure) readCore(name, path string) (*member, error) {
 
 // read returns the package or else the file at a path that has no suffix, or nil.
 func (c *closure) read(name string, base modules.File) (*member, error) {
+	// Most names are attributes of a file. Noting its folder's absence saves each later run two stats a name.
+	if folder := filepath.Dir(base.Path); base.FS == nil && cache.StampOf(folder) == (cache.Stamp{}) {
+		c.inputs.Files[folder] = cache.Stamp{}
+		return nil, nil
+	}
 	for _, suffix := range []string{"/__init__.py", ".py"} {
 		if file := (modules.File{FS: base.FS, Path: base.Path + suffix}); c.exists(file) {
 			source, err := file.Read()

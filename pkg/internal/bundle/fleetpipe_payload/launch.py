@@ -83,7 +83,10 @@ def cap_output(process: Any) -> None:
 
 
 def adapt(ansible_module: Any, task: "Task", module: str) -> None:
-    """Keep a module from leaving files behind when it is killed, and a command from flooding it."""
+    """Keep a module from leaving files behind when it is killed, and a command from flooding it.
+
+    A fork that is reused keeps its classes, so whatever is set for a tidy module must be set for each.
+    """
     if "async" not in task.job["plan"]:
         ansible_module.tmpdir = property(lambda _: task.tmpdir())
     if module == "ansible.modules.command":
