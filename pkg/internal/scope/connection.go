@@ -72,7 +72,7 @@ func (f fallbacks) Lookup(name string) (jinja.Variable, bool) {
 	}
 	connection := f.access.Connection
 	if !f.scope.host.standsForGroup {
-		connection.Host = cmp.Or(connection.Host, f.scope.host.name)
+		connection.Host = cmp.Or(connection.Host, f.scope.host.address())
 	}
 	if name != "ansible_host" {
 		f.scope.trace.readFlags = true

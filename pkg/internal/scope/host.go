@@ -18,6 +18,7 @@ type host struct {
 	defined [rankExtra + 1][]*Layer
 	merged  *value.Dict // see keyMerged
 	learnt
+	isImplicit     bool // it is the localhost that no source lists
 	standsForGroup bool // it is any member of the group of its name
 	expectsFacts   bool // its record has been through a task, so others in the input may have facts
 }
@@ -85,6 +86,14 @@ func (h *host) origin(folder bool) (jinja.Variable, bool) {
 	default:
 		return data(known.File)
 	}
+}
+
+// address is what ansible_host falls back on.
+func (h *host) address() string {
+	if h.isImplicit {
+		return "127.0.0.1"
+	}
+	return h.name
 }
 
 // pushOwn adds the rungs from the inventory up to the host's identity.

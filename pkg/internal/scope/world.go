@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/filters"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -250,6 +251,7 @@ func (h *host) takeFromInventory() error {
 		return err
 	}
 	known := h.in(inventory)
+	h.isImplicit = known != nil && known.Implicit && hostname.IsLocal(h.name)
 	if known == nil {
 		if known, err = inventory.Member("all"); err != nil {
 			return err

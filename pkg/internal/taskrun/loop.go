@@ -200,9 +200,9 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 // summarize returns the result of a whole loop.
 func summarize(items []*Result) *Result {
 	summary := &Result{isSummary: true}
-	results, worst := value.NewList(), record.Skipped
+	results, notes, worst := value.NewList(), &value.Dict{}, record.Skipped
 	for _, item := range items {
-		results.Items = append(results.Items, item.Result)
+		results.Items = append(results.Items, moveNotes(item.Result, notes))
 		summary.NoLog = summary.NoLog || item.NoLog
 		summary.Refusal = cmp.Or(summary.Refusal, item.Refusal)
 		summary.Notify = append(summary.Notify, item.Notify...)
@@ -226,12 +226,26 @@ func summarize(items []*Result) *Result {
 		result.Set("unreachable", true)
 	}
 	result.Set("msg", message)
+	result.Update(notes)
 	result.Set("changed", slices.ContainsFunc(items, (*Result).Changed))
 	summary.Outcome = record.Outcome{Status: worst, Result: result}
 	summary.Ignored = worst.IsFailure() && !slices.ContainsFunc(items, func(item *Result) bool {
 		return item.Status == worst && !item.Ignored
 	})
 	return summary
+}
+
+// moveNotes returns an item's result without its warnings and deprecations, which the loop's result gathers.
+func moveNotes(result, notes *value.Dict) *value.Dict {
+	for _, name := range []string{"warnings", "deprecations"} {
+		if own := value.Field[*value.List](result, name); own != nil {
+			setDefault(notes, name, value.NewList())
+			gathered := value.Field[*value.List](notes, name)
+			gathered.Items = append(gathered.Items, own.Items...)
+			result = result.Filter(func(field string, _ any) bool { return field != name })
+		}
+	}
+	return result
 }
 
 func gravity(status record.Status) int {
