@@ -30,8 +30,8 @@ func TestTidyJobsShareAForkButNoState(t *testing.T) {
 r["x"] = [kept.name, str(kept.seen), hasattr(kept, "new"), late.x, dict(os.environ), os.getcwd(), sys.path, time.strftime("%Z")]`
 	eachLink(t, func(_ *testing.T, h *target) {
 		pid, fresh := h.get(tidy("", ""), "pid"), h.get(tidy(state, "x = 1"), "x")
-		messy := tidy(`import kept, late
-kept.name = kept.new = late.x = "b"
+		messy := tidy(`import builtins, kept, late
+kept.name = kept.new = builtins.new = late.x = "b"
 kept.seen["list"].append(1); kept.seen["set"].add(1); sys.path.append("/x"); del os.environ["PATH"]; os.chdir("/usr")`, "x = 2")
 		messy.Environment = map[string]string{"TZ": "XYZ3"}
 		h.want(messy, "pid", pid)

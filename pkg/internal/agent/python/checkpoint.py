@@ -49,8 +49,10 @@ class Checkpoint:
             sys.modules.pop(self._library.loaded.pop().__name__, None)
         for container, copy in self._copies.values():
             if container != copy:
+                # Chosen first, as the container may be the builtins.
+                refill = container.extend if type(container) is list else container.update
                 container.clear()
-                (container.extend if type(container) is list else container.update)(copy)
+                refill(copy)
         if dict(os.environb) != self._environment:
             os.environb.clear()
             os.environb.update(self._environment)

@@ -136,6 +136,7 @@ class Child:
             pass
 
     def kill(self) -> None:
+        self.job.is_tidy = False  # should it finish just now, the fork must not get another
         for target in self.pid, -self.pid:
             try:
                 os.kill(target, signal.SIGKILL)

@@ -188,7 +188,7 @@ class Server:
             elif kind == TMPDIR:
                 child.tmpdir = os.fsdecode(body)
             elif kind == DONE:
-                child.status = body[0]
+                child.status = body[0] if child.job.is_tidy else None
             else:
                 self._send(kind, child.job.number, body, flush=True)
         return is_open
