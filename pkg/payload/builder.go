@@ -15,6 +15,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
@@ -90,6 +92,14 @@ func NewBuilder(options Options) (*Builder, error) {
 // AddPluginDir makes the library and module_utils folders of a role or playbook count from now on.
 func (b *Builder) AddPluginDir(dir string) {
 	b.finder.AddProject(dir)
+}
+
+// minorVersion returns 20 for ansible-core 2.20, and 0 if none is installed.
+func (b *Builder) minorVersion() int {
+	_, rest, _ := strings.Cut(b.finder.Installation.Version, ".")
+	text, _, _ := strings.Cut(rest, ".")
+	minor, _ := strconv.Atoi(text)
+	return minor
 }
 
 // moduleSettings returns the _ansible_ parameters that differ from a module's own defaults.

@@ -15,12 +15,20 @@ import (
 )
 
 func buildCommand(s *step) error {
+	// The module of an older ansible-core leaves cmd to the controller.
+	if cmd, given := s.args.Get("cmd"); given && s.builder.minorVersion() < 20 {
+		if s.text(kv.RawParams) != "" {
+			return refusal(exclusive, kv.RawParams+"|cmd")
+		}
+		s.drop("cmd")
+		s.args.Set(kv.RawParams, cmd)
+	}
 	return s.runHelper("command")
 }
 
 func buildShell(s *step) error {
 	s.args.Set("_uses_shell", true)
-	return s.runHelper("command")
+	return buildCommand(s)
 }
 
 func buildRaw(s *step) error {

@@ -79,6 +79,9 @@ func TestOlderAnsible(t *testing.T) {
 		{"copy", "content=a dest=./made", record.Changed},
 		{"copy", "content=a dest=./made", record.OK},
 		{"lineinfile", "path=made line=b", record.Changed},
+		{"shell", "cmd: test -s made", record.Changed},
+		{"command", "cmd: test -d made", record.Failed},
+		{"command", "cmd: test -f made", record.Changed},
 		{"gather_facts", "gather_subset=!all,!min", record.OK},
 		{"ping", "data=crash", record.Failed},
 	} {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
@@ -197,7 +196,7 @@ func (s *step) runPython(host string, plan *value.Dict, named ...namedModule) er
 	}
 	s.job.Payload = &record.Payload{
 		Digest: zip.Digest, Entry: bundle.Entry, Plan: plan, Preload: zip.Preload, Runtime: zip.Runtime,
-		MinPython: minPython(s.builder.finder.Installation.Version),
+		MinPython: minPython(s.builder.minorVersion()),
 	}
 	validate, _ := s.job.Args.Get("validate")
 	s.job.Payload.Tidy = zip.Tidy && s.Async == 0 && validate == nil
@@ -235,11 +234,9 @@ func (s *step) moduleSettings() (*value.Dict, error) {
 	return settings, err
 }
 
-// minPython returns the oldest Python that the modules of an ansible-core version run on.
-func minPython(version string) string {
-	_, rest, _ := strings.Cut(version, ".")
-	text, _, _ := strings.Cut(rest, ".")
-	switch minor, _ := strconv.Atoi(text); {
+// minPython returns the oldest Python that the modules of a minor version of ansible-core run on.
+func minPython(minor int) string {
+	switch {
 	case minor >= 20:
 		return "3.9"
 	case minor >= 18:
