@@ -19,7 +19,8 @@ func (v *Vars) Condition(definition any) (bool, error) {
 	}
 	holds, ok := result.Value.(bool)
 	if !ok {
-		err := fmt.Errorf("a condition must give true or false, but this one gives %s", value.TypeName(result.Value))
+		// Playbooks match on the second half.
+		err := fmt.Errorf("this condition gives %s. Conditionals must have a boolean result", value.TypeName(result.Value))
 		return false, diag.WithHint(place.Wrap(err), "add a test or a filter, such as `is truthy`, `| bool` or `| length > 0`")
 	}
 	return holds, nil

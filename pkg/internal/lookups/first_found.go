@@ -46,7 +46,8 @@ func firstFound(c *jinja.Call) ([]any, error) {
 	if wishes.flag("skip", false) {
 		return nil, nil
 	}
-	missing := errors.New("none of the files exists: " + value.Repr(value.ListOf(wishes.names)))
+	const phrase = "No file was found when using first_found." // playbooks match on it
+	missing := errors.New(phrase + " The names were " + value.Repr(value.ListOf(wishes.names)))
 	return nil, diag.WithHint(missing, "set skip to true if that is fine")
 }
 
