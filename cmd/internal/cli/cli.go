@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -61,7 +60,7 @@ func (c *Common) common() *Common { return c }
 
 // Main runs a program with the process's arguments and streams, and returns its exit status.
 func Main(program Program, command Command) int {
-	defer runtime.KeepAlive(relaxCollector())
+	relaxCollector()
 	// A caught SIGPIPE turns into a write error; an ignored one would be inherited by children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	s := newSession(program.Name)

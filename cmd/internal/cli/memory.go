@@ -4,23 +4,27 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
-// relaxCollector makes collections rare while the heap is small, for as long as its result is alive.
-// A stage keeps little and allocates much, and would otherwise collect every few hosts.
-//
-// A ballast does that: memory that is never touched, and so never resident, but that the collector
-// counts. Allocating one starts a collection, so it waits for the first, which short runs never reach.
-func relaxCollector() (ballast *[]byte) {
-	const firstAt32MiB, usual = 800, 100 // percentages; the first collection comes at so much of 4 MiB
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return nil
+// headroom is how much more than usual the heap may grow between collections.
+const headroom = 24 << 20
+
+// relaxCollector makes collections rare while the heap is small. A stage keeps little and
+// allocates much, and would otherwise collect every few hosts. A short run never collects.
+func relaxCollector() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		paceCollector(0)
 	}
-	ballast = new([]byte)
-	debug.SetGCPercent(firstAt32MiB)
-	runtime.AddCleanup(new(*int), func(ballast *[]byte) {
-		*ballast = make([]byte, 24<<20)
-		debug.SetGCPercent(usual)
-	}, ballast)
-	return ballast
+}
+
+// paceCollector sets the next collection's goal, and does so again after it.
+func paceCollector(live uint64) {
+	const smallestHeap = 4 << 20 // the runtime counts any heap as at least this
+	debug.SetGCPercent(int(100 + 100*headroom/max(live, smallestHeap)))
+	runtime.AddCleanup(new(*int), func(struct{}) {
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(sample)
+		paceCollector(sample[0].Value.Uint64())
+	}, struct{}{})
 }

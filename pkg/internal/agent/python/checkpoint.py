@@ -59,3 +59,5 @@ class Checkpoint:
         if "filecmp" in sys.modules:
             sys.modules["filecmp"].clear_cache()
         gc.collect()
+        if hasattr(gc, "freeze"):  # what is left is the standard modules that tasks imported
+            gc.freeze()
