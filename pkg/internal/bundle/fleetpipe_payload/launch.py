@@ -18,6 +18,8 @@ import runpy
 import sys
 from typing import TYPE_CHECKING, Any, Dict, Optional, Tuple
 
+from .spawn import Subprocess
+
 Values = Dict[str, Any]
 
 # The controller takes no more than this from one job.
@@ -142,6 +144,8 @@ def run_module(task: "Task", name: str, args: Values) -> None:
 
     basic: Any = importlib.import_module("ansible.module_utils.basic")
     adapt(basic.AnsibleModule, task, module)
+    if module.startswith("ansible.modules."):  # others may take subprocess from basic, and expect the real one
+        basic.subprocess = Subprocess()
     if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
         loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
         loader.run_module(json_params=params, profile="legacy", module_fqn=module, modlib_path=library, extensions={})
