@@ -27,11 +27,6 @@ func DictScope(definitions *value.Dict) Scope {
 	return &overlay{top: definitions}
 }
 
-// Overlay returns a scope in which the definitions in top hide those under them.
-func Overlay(top *value.Dict, under Scope) Scope {
-	return &overlay{top: top, under: under}
-}
-
 type overlay struct {
 	top   *value.Dict
 	under Scope

@@ -20,11 +20,6 @@ func Extensions() Endings {
 	return Endings{"", ".yml", ".yaml", ".json"}
 }
 
-// Find is [Endings.Find] with the usual endings.
-func Find(dir, name string) ([]string, error) {
-	return Extensions().Find(dir, name)
-}
-
 // Walk is [Endings.Walk] with the usual endings.
 func Walk(folder string) ([]string, error) {
 	return Extensions().Walk(folder)
