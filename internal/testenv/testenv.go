@@ -45,7 +45,10 @@ func OldAnsible(t testing.TB) string {
 func findAnsible(t testing.TB, what string, wanted func(version string) bool) string {
 	t.Helper()
 	for _, bin := range filepath.SplitList(os.Getenv("FLEETPIPE_TEST_ANSIBLE") + ":" + os.Getenv("PATH")) {
-		program, err := filepath.EvalSymlinks(filepath.Join(bin, "ansible"))
+		program, err := exec.LookPath(filepath.Join(bin, "ansible"))
+		if err == nil {
+			program, err = filepath.EvalSymlinks(program)
+		}
 		if err != nil {
 			continue
 		}
