@@ -101,8 +101,8 @@ func (s *Scope) With(values *value.Dict) *Scope {
 	return child
 }
 
-// WithDefinitions returns a child in which a layer beats all else. It lets the rest of an
-// include_vars task see what the task has read.
+// WithDefinitions returns a child in which a layer beats all else, such as what an include_vars
+// task has read so far.
 func (s *Scope) WithDefinitions(layer *Layer) *Scope {
 	child := s.child()
 	child.stack.pushLayers(rankLoop, layer)

@@ -40,10 +40,25 @@ func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
 	if port != 0 {
 		vars.Set("ansible_ssh_port", port)
 	}
-	changed, err := c.World.AddHost(name, groups, vars)
 	added := value.DictOf("host_name", name, "groups", value.ListOf(groups), "host_vars", vars)
-	c.result.Added = []string{name}
-	return value.DictOf("changed", changed, "add_host", added), err
+	return c.changeInventory(value.DictOf("changed", false, "add_host", added), func() (bool, error) {
+		c.result.Added = []string{name}
+		return c.World.AddHost(name, groups, vars)
+	})
+}
+
+// changeInventory makes a change and notes it in result, unless failed_when rejects result as it is.
+func (c *call) changeInventory(result *value.Dict, change func() (changed bool, err error)) (*value.Dict, error) {
+	if c.hasConditions("failed_when") {
+		trial := result.Clone()
+		trial.Set("failed", false)
+		if c.judge(trial); flag(trial, "failed") {
+			return result, nil
+		}
+	}
+	changed, err := change()
+	result.Set("changed", changed)
+	return result, err
 }
 
 func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
@@ -58,8 +73,8 @@ func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
 	if group == "" {
 		return nil, phrase("the 'key' param is required when using group_by")
 	}
-	changed, err := c.World.GroupBy(c.Host, group, parents)
-	return value.DictOf("changed", changed, "add_group", group, "parent_groups", value.ListOf(parents)), err
+	result := value.DictOf("changed", false, "add_group", group, "parent_groups", value.ListOf(parents))
+	return c.changeInventory(result, func() (bool, error) { return c.World.GroupBy(c.Host, group, parents) })
 }
 
 func setStats(o *argspec.Options) (*value.Dict, error) {

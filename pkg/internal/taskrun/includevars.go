@@ -45,8 +45,8 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 	switch err := o.Done("include_vars"); {
 	case err != nil:
 		return nil, err
-	case (file == "") == (dir == ""):
-		return nil, errors.New("include_vars needs either a file or a dir")
+	case file != "" && dir != "":
+		return nil, errors.New("include_vars takes a file or a dir, but not both")
 	case file != "" && slices.ContainsFunc(folderOptions, o.Has):
 		return nil, taskFailed(phrase("You are mixing file only and dir only arguments"))
 	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
@@ -70,6 +70,9 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 }
 
 func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) {
+	if file == "" && dir == "" {
+		return nil, diag.WithHint(phrase("Could not find file"), "give include_vars a file or a dir that is not empty")
+	}
 	if file != "" {
 		path, err := c.run.Scope.FindFile("vars", file)
 		if err != nil {
@@ -186,12 +189,7 @@ func (c *call) shownVars(layer *scope.Layer) any {
 		return playbook.AsWritten(layer.Vars)
 	}
 	s := c.run.Scope.WithDefinitions(layer)
-	shown := value.MapLeaves(layer.Vars, func(leaf any) any {
-		if rendered, err := s.Render(leaf); err == nil {
-			return rendered
-		}
-		return playbook.AsWritten(leaf)
-	})
+	shown := value.MapLeaves(layer.Vars, func(leaf any) any { return renderedIfPossible(leaf, s) })
 	c.result.NoLog = c.result.NoLog || s.UsedSecret()
 	return shown
 }

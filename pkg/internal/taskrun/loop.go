@@ -43,15 +43,17 @@ func (e *execution) loop(s *scope.Scope) *Result {
 
 // withoutItems lets a false condition excuse a list that is undefined.
 func (e *execution) withoutItems(result *Result, s *scope.Scope, cause error) {
-	if scope.IsUndefined(cause) {
-		k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
-		if holds, falseOne, err := k.Holds("when"); !holds && err == nil {
-			result.Outcome = skipped(falseOne)
-			return
-		}
-		cause = taskFailed(cause)
+	if !scope.IsUndefined(cause) {
+		result.Fail(cause)
+		result.Result.Delete("changed") // Ansible registers none here
+		return
 	}
-	result.Fail(cause)
+	k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
+	if holds, falseOne, err := k.Holds("when"); !holds && err == nil {
+		result.Outcome = e.skipped(falseOne, s)
+		return
+	}
+	result.Fail(taskFailed(cause))
 }
 
 func (e *execution) readLoop(s *scope.Scope) (*loop, error) {

@@ -58,7 +58,7 @@ func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 	// A keyword that cannot be rendered is no error in a task that is skipped.
 	c.readAccess()
 	if holds, falseOne, err := c.keywords.Holds("when"); !holds {
-		return skipped(falseOne), taskFailed(err)
+		return c.skipped(falseOne, c.run.Scope), taskFailed(err)
 	}
 	if c.result.Refusal = c.Task.Refusal; c.Task.Refusal != nil {
 		return record.Outcome{}, c.Task.Refusal
@@ -72,11 +72,23 @@ func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 	return c.repeat()
 }
 
-func skipped(condition any) record.Outcome {
+// skipped names the false condition. Its {{ }} are rendered only for a result that is registered.
+func (e *execution) skipped(condition any, s *scope.Scope) record.Outcome {
+	shown := playbook.AsWritten(condition)
+	if e.Task.Register != "" {
+		shown = renderedIfPossible(condition, s)
+	}
 	return record.OutcomeOf(value.DictOf(
 		"changed", false, "skipped", true, "skip_reason", "Conditional result was False",
-		"false_condition", playbook.AsWritten(condition),
+		"false_condition", shown,
 	))
+}
+
+func renderedIfPossible(definition any, s *scope.Scope) any {
+	if rendered, err := s.Render(definition); err == nil {
+		return rendered
+	}
+	return playbook.AsWritten(definition)
 }
 
 func (c *call) findDelegate(item *value.Dict) error {
@@ -98,6 +110,8 @@ func (c *call) findDelegate(item *value.Dict) error {
 		return err
 	}
 	c.run.Delegate, c.run.DelegateScope, c.result.Delegate = name, s.With(item), name
+	c.run.Scope = c.run.Scope.WithDelegate(name, c.run.DelegateScope)
+	c.keywords.Scope = c.run.Scope
 	return nil
 }
 

@@ -66,6 +66,9 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		result.FailedResult = result.Result
 		return result
 	}
+	if environment := a.Task.Keywords.Definitions("environment"); environment != nil {
+		s = s.WithDefinitions(&scope.Layer{Vars: value.DictOf("environment", value.NewList(environment...))})
+	}
 	e := &execution{Runner: r, Assignment: a, ctx: ctx}
 	var result *Result
 	if a.Task.Loop != nil {
