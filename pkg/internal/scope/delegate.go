@@ -12,7 +12,7 @@ func (s *Scope) WithDelegate(name string, delegate *Scope) *Scope {
 	delegate = delegate.WithAccess(record.Access{Connection: record.Connection{Host: name}})
 	variables := delegate.With(value.DictOf("inventory_hostname", s.host.name)).stack
 	child := s.child()
-	child.stack.push(rankLoop, nested{"ansible_delegated_vars", nested{name, variables}})
+	child.stack.push(rankLoop, unlisted{nested{"ansible_delegated_vars", nested{name, variables}}})
 	return child
 }
 
@@ -34,3 +34,9 @@ func (n nested) Lookup(name string) (jinja.Variable, bool) {
 func (n nested) Names() []string {
 	return []string{n.name}
 }
+
+// unlisted keeps variables out of the variable vars.
+type unlisted struct{ jinja.Scope }
+
+// Names implements [jinja.Scope].
+func (unlisted) Names() []string { return nil }
