@@ -53,9 +53,10 @@ type command struct {
 
 func main() {
 	os.Exit(cli.Main(cli.Program{
-		Name:    "play-run",
-		Summary: "Run Ansible playbooks on the hosts of stdin, or of -i, and print the results.",
-		Example: "inv-parse -i hosts --limit web | play-run site.yml --check --diff",
+		Name:       "play-run",
+		Summary:    "Run Ansible playbooks on the hosts of stdin, or of -i, and print the results.",
+		Example:    "inv-parse -i hosts --limit web | play-run site.yml --check --diff",
+		HoldsInput: true,
 	}, &command{}))
 }
 

@@ -21,13 +21,34 @@ func (inv *Inventory) Records() (iter.Seq[*record.Record], error) {
 		return nil, err
 	}
 	return func(yield func(*record.Record) bool) {
+		var vars, templates keySharer
 		for _, host := range hosts {
 			r, _ := inv.record(host, source) // its files have parsed
+			r.Vars, r.Templates = vars.share(r.Vars), templates.share(r.Templates)
 			if !yield(r) {
 				return
 			}
 		}
 	}, nil
+}
+
+// keySharer lets neighbouring hosts, which mostly have the same names, share one index of them.
+type keySharer struct {
+	model *value.Dict
+}
+
+func (k *keySharer) share(dict *value.Dict) *value.Dict {
+	if dict == nil {
+		return nil
+	}
+	if !slices.Equal(dict.Names(), k.model.Names()) {
+		k.model = dict.Clone()
+	}
+	shared := k.model.Clone()
+	for i := range dict.Len() {
+		shared.SetAt(i, dict.ValueAt(i))
+	}
+	return shared
 }
 
 // GroupRecord returns one record with what any member of a group would inherit.

@@ -125,10 +125,12 @@ func (d *Dict) Remove(key any) {
 
 // Filter returns a new dict of the entries, named as by All, for which keep holds.
 func (d *Dict) Filter(keep func(name string, v any) bool) *Dict {
-	kept := NewDict(d.Len())
-	for i := range d.Len() {
-		if e := &d.entries[i]; keep(e.name(), e.value) {
-			kept.put(*e)
+	kept := d.Clone()
+	kept.entries = slices.DeleteFunc(kept.entries, func(e entry) bool { return !keep(e.name(), e.value) })
+	if kept.Len() < d.Len() {
+		kept.shared, kept.index = nil, nil
+		if kept.Len() > scanLimit {
+			kept.reindex()
 		}
 	}
 	return kept
@@ -139,7 +141,11 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	return &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index)}
+	clone := &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index)}
+	if clone.shared == nil {
+		clone.shared, clone.index = clone.index, nil // so that copies of the copy cost no index
+	}
+	return clone
 }
 
 // At returns the entry at a position.

@@ -206,6 +206,10 @@ func (p *jsonParser) restOfText() (_ string, err error) {
 		p.at += plainPrefix(p.text[p.at:])
 		switch {
 		case p.accept('"'):
+			if decoded == nil && p.series != nil {
+				// A series parses few of its strings, and each would keep a whole line alive.
+				return strings.Clone(p.text[start : p.at-1]), nil
+			}
 			if decoded == nil {
 				return p.text[start : p.at-1], nil
 			}

@@ -48,7 +48,7 @@ func (s *JSONSeries) member(p *jsonParser, name string) (any, error) {
 // readNext reads the rest of a compact object and remembers it. For anything unusual, errors
 // included, it returns nil and leaves the text to the ordinary parser.
 func (o *parsedObject) readNext(p *jsonParser) *Dict {
-	const roomToGrow = 32
+	roomToGrow := min(len(o.entries)/2, 32)
 	entries, texts := make([]entry, 0, len(o.entries)+roomToGrow), o.spare[:0]
 	sameKeys := true
 	for next := 0; len(entries) == 0 || p.accept(','); next++ {

@@ -27,6 +27,8 @@ type Program struct {
 	Name    string
 	Summary string
 	Example string // working commands, which end the help
+	// HoldsInput says that every record stays in memory, so that garbage must not double it.
+	HoldsInput bool
 }
 
 // Command is a program's flags. It embeds at least Common and Output.
@@ -60,7 +62,7 @@ func (c *Common) common() *Common { return c }
 
 // Main runs a program with the process's arguments and streams, and returns its exit status.
 func Main(program Program, command Command) int {
-	relaxCollector()
+	relaxCollector(program)
 	// A caught SIGPIPE turns into a write error; an ignored one would be inherited by children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	s := newSession(program.Name)
