@@ -100,7 +100,7 @@ func (u *Undefined) Error() string {
 		parts = append(parts, "'"+u.subject+"' is undefined")
 	}
 	if u.owner != "" {
-		parts = append(parts, u.owner+" has no attribute or item "+value.Repr(u.key))
+		parts = append(parts, "object of type '"+u.owner+"' has no attribute "+value.Repr(u.key))
 	}
 	return strings.Join(parts, ": ")
 }

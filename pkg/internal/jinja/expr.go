@@ -98,7 +98,7 @@ func (e *attrExpr) eval(f *frame) (any, error) {
 func (e *attrExpr) of(f *frame, owner any) (any, error) {
 	v, ok, err := f.attr(owner, e.name)
 	if !ok {
-		return &Undefined{subject: e.text}, err
+		return &Undefined{subject: e.text, owner: value.TypeName(owner), key: e.name}, err
 	}
 	return v, err
 }
@@ -123,9 +123,6 @@ func (e *itemExpr) eval(f *frame) (any, error) {
 	}
 	missing := missingItem(owner, key)
 	missing.subject = e.text
-	if _, spelledOut := e.key.(*constant); spelledOut {
-		missing.owner = ""
-	}
 	return missing, err
 }
 

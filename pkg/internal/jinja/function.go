@@ -3,6 +3,7 @@ package jinja
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -227,5 +228,26 @@ func blame(err error, role, name string) error {
 	if err == nil || isLocated(err) {
 		return err
 	}
+	switch role {
+	case "filter", "test":
+		if !strings.Contains(name, ".") {
+			name = "ansible.builtin." + name
+		}
+		return &pluginError{role, name, err}
+	case "lookup":
+		return &pluginError{role, name, err}
+	}
 	return fmt.Errorf("%s %s: %w", role, name, err)
 }
+
+// pluginError is the failure of a filter, test or lookup. Playbooks match on how it begins.
+type pluginError struct {
+	role, name string
+	cause      error
+}
+
+func (e *pluginError) Error() string {
+	return fmt.Sprintf("The %s plugin '%s' failed: %v", e.role, e.name, e.cause)
+}
+
+func (e *pluginError) Unwrap() error { return e.cause }

@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,7 +42,22 @@ func (s *Session) maskError(err error) string {
 			text = rest + "(secret)"
 		}
 	}
-	return s.mask(text)
+	return s.mask(text, namesIn(err)...)
+}
+
+// namesIn returns the names of the plugins and types that an error quotes.
+func namesIn(err error) (names []string) {
+	for ; err != nil; err = errors.Unwrap(err) {
+		switch err := err.(type) { //nolint:errorlint // each link of the chain is looked at in turn
+		case *pluginError:
+			names = append(names, err.name)
+		case *Undefined:
+			if err.owner != "" {
+				names = append(names, err.owner)
+			}
+		}
+	}
+	return names
 }
 
 // failedPath returns the path that the operating system refused, if that is the error.
@@ -58,7 +74,7 @@ func failedPath(err error) string {
 
 // mask hides what a message quotes if a secret is in play. Messages put values in quotes, and
 // what the template itself spells out is no secret unless the template is.
-func (s *Session) mask(message string) string {
+func (s *Session) mask(message string, harmless ...string) string {
 	const quotes = "'\"`"
 	if s.trace&touchedSecret == 0 {
 		return message
@@ -71,7 +87,7 @@ func (s *Session) mask(message string) string {
 		}
 		start += shown
 		quoted, _, closed := strings.Cut(message[start+1:], message[start:start+1])
-		if !closed || !s.task.spellsOut(quoted) {
+		if !closed || !s.task.spellsOut(quoted) && !slices.Contains(harmless, quoted) {
 			end := strings.LastIndexAny(message, quotes) + 1
 			if !closed {
 				end = len(message)

@@ -24,8 +24,8 @@ func (s *testScope) Names() []string { return slices.Sorted(maps.Keys(s.variable
 
 func TestErrorsNameTheRootCause(t *testing.T) {
 	for _, test := range []struct{ vars, want, hint string }{
-		{"out: '{{ a }}'\na: 'x{{ b.c }}'\nb: {}", "vars.yml:2: 'b.c' is undefined", ""},
-		{"out: '{{ b[k] }}'\nk: z\nb: {}", "vars.yml:1: 'b[k]' is undefined: dict has no attribute or item 'z'", ""},
+		{"out: '{{ a }}'\na: 'x{{ b.c }}'\nb: {}", "vars.yml:2: 'b.c' is undefined: object of type 'dict' has no attribute 'c'", ""},
+		{"out: '{{ b[k] }}'\nk: z\nb: {}", "vars.yml:1: 'b[k]' is undefined: object of type 'dict' has no attribute 'z'", ""},
 		{"\nout: '{{ [nope] }}'", "vars.yml:2: 'nope' is undefined", ""},
 		{"out: '{{ a | default(1) }}'\na: '{{ b }}'\nb: '{{ a }}'", "vars.yml:2: variable refers to itself: a -> b -> a", ""},
 		{"out: '{{ a | upper }}'\na: '{{ 1 + [] }}'", "vars.yml:2: cannot apply + to int and list", ""},
@@ -101,6 +101,18 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 		_, err := secretVars(t, source).Get("out")
 		if err == nil || strings.Contains(err.Error()+diag.Hint(err), "hunter2") || strings.Contains(err.Error(), "86753") {
 			t.Errorf("%s: got %v (hint %q)", source, err, diag.Hint(err))
+		}
+	}
+}
+
+func TestMaskingKeepsTheNamesOfTypesAndPlugins(t *testing.T) {
+	for source, want := range map[string]string{
+		"{{ {}[filed] }}":             "object of type 'dict' has no attribute (secret)",
+		"{{ lookup('file', filed) }}": "The lookup plugin 'file' failed: cannot find the file (secret)",
+		"{{ filed | from_json }}":     "The filter plugin 'ansible.builtin.from_json' failed",
+	} {
+		if _, err := secretVars(t, source).Get("out"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", source, err, want)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func TestSearchOrder(t *testing.T) {
 		"query('first_found', {'files': 'gone;x.conf', 'paths': 'e:d'})": "['./d/x.conf']",
 		"query('first_found', {'files': 'gone', 'skip': true})":          "[]",
 		"query('fileglob', 'd/*.conf', '[ab]', 'gone/*')":                "['./d/x.conf', './role/files/a']",
-		"lookup('file', 'gone')":                                         `lookup file: cannot find the file "gone"`,
+		"lookup('file', 'gone')":                                         `The lookup plugin 'file' failed: cannot find the file "gone"`,
 	})
 }
 
@@ -136,7 +136,7 @@ func TestEffectsNeedLeave(t *testing.T) {
 	if got := p.show(p.eval(false, "[lookup('password', 'old'), query('fileglob', 'new')]")); got != "['kept', []]" {
 		t.Errorf("got %s", got)
 	}
-	p.check(map[string]string{"lookup('pipe', 'cat old')": "'kept'", "lookup('pipe', 'yes')": "lookup pipe: text would pass the limit of 64 MiB"})
+	p.check(map[string]string{"lookup('pipe', 'cat old')": "'kept'", "lookup('pipe', 'yes')": "The lookup plugin 'pipe' failed: text would pass the limit of 64 MiB"})
 }
 
 func TestHostsAgreeOnANewPassword(t *testing.T) {
@@ -217,8 +217,8 @@ func TestURL(t *testing.T) {
 		query("/", "split_lines=false, username='u'"):     `['a\r\n\n']`,
 		query("/", "username='u', force_basic_auth=true"): "['a', 'u']",
 		query("/private", "username='u', password='p'"):   "['a', 'u']",
-		query("/private", ""):                             fmt.Sprintf(`lookup url: "%s/private" answered with status 401`, server.URL),
-		query("/moved", "follow_redirects='none'"):        fmt.Sprintf(`lookup url: "%s/moved" answered with status 302`, server.URL),
+		query("/private", ""):                             fmt.Sprintf(`The lookup plugin 'url' failed: "%s/private" answered with status 401`, server.URL),
+		query("/moved", "follow_redirects='none'"):        fmt.Sprintf(`The lookup plugin 'url' failed: "%s/moved" answered with status 302`, server.URL),
 	})
 }
 
