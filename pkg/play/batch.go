@@ -30,6 +30,7 @@ type member struct {
 	// faults is above zero while a failure makes its way out through the blocks. Each rescue or
 	// always takes up one, so a host with two passes over the first that it meets.
 	faults   int
+	pardons  int  // how often clear_host_errors has run
 	ended    bool // by end_host, or by an earlier play
 	leaving  bool // its role, by end_role
 	cutShort bool // by an interruption
@@ -212,12 +213,19 @@ func takeUpFaults(hosts []*member) []*member {
 	return failed
 }
 
-// regardless lets failed hosts take part in something, after which they have still failed.
+// regardless lets failed hosts take part in something, after which they have still failed,
+// unless it cleared their errors.
 func (b *batch) regardless(hosts []*member, do func()) {
 	failed := takeUpFaults(hosts)
+	pardons := make([]int, len(failed))
+	for i, m := range failed {
+		pardons[i] = m.pardons
+	}
 	do()
-	for _, m := range failed {
-		m.faults = max(m.faults, 1)
+	for i, m := range failed {
+		if m.pardons == pardons[i] {
+			m.faults = max(m.faults, 1)
+		}
 	}
 }
 

@@ -71,7 +71,9 @@ func (s *step) metaForAll(request string) {
 		}
 	case "clear_host_errors":
 		for _, m := range s.members {
-			// A host that failed is back for the next play; one that was unreachable, at once.
+			// A host that failed is back for the next play; one that was unreachable, or that is
+			// in an always section, at once.
+			m.pardons++
 			m.ended = m.ended || m.faults > 0
 			m.faults, m.failed, m.unreachable = 0, false, false
 		}
