@@ -190,12 +190,13 @@ func (s *step) spread(hosts []*member, results []*taskrun.Result) {
 		}
 	}
 	if len(culprits) > 0 && (s.fatal || s.runOnce || s.isForAllHosts()) {
-		ranOnceAndFailed := s.runOnce && results[0].Status == record.Failed
+		// Ansible fails the other hosts twice, so they miss the next section of the task's own block.
+		failsTwice := s.runOnce && s.task.Caught && results[0].Status == record.Failed
 		for _, m := range s.members {
 			if culprits[m] || m.unreachable || m.ended {
 				continue
 			}
-			if m.faults++; ranOnceAndFailed {
+			if m.faults++; failsTwice {
 				m.faults++
 			}
 			s.giveUp(m)

@@ -58,6 +58,8 @@ type Context struct {
 	handlers    bool // the tasks are handlers, or were included by one
 	opensRole   bool // the task's file is where its role was entered
 	depth       int
+	// Caught says that the innermost block of the same file has a rescue or always section to come.
+	Caught bool
 }
 
 // Role returns the role that the task belongs to, or nil.

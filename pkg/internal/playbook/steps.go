@@ -53,6 +53,7 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 	if dir := filepath.Dir(path); len(c.dirs) == 0 || c.dirs[0] != dir {
 		c.dirs = slices.Concat([]string{dir}, c.dirs)
 	}
+	c.Caught = false
 	return x.list(document.Value, document, diag.Place{File: document.File}, c)
 }
 
@@ -122,12 +123,15 @@ func (x *expander) block(e entry, outer Context) ([]Step, error) {
 		err error
 		c   = outer.inside(e)
 	)
+	c.Caught = hasSteps(e, "rescue") || hasSteps(e, "always")
 	if b.Steps, err = x.section(e, "block", c); err != nil {
 		return nil, err
 	}
+	c.Caught = hasSteps(e, "always")
 	if b.Rescue, err = x.section(e, "rescue", c); err != nil {
 		return nil, err
 	}
+	c.Caught = false
 	if b.Always, err = x.section(e, "always", c); err != nil {
 		return nil, err
 	}
@@ -135,6 +139,11 @@ func (x *expander) block(e entry, outer Context) ([]Step, error) {
 		return b.Steps, nil
 	}
 	return []Step{&b}, nil
+}
+
+func hasSteps(block entry, section string) bool {
+	list, _ := block.Get(section)
+	return value.Truthy(list)
 }
 
 // flatten returns the handlers of a list, each of which is notified by itself.
