@@ -16,8 +16,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -157,7 +157,7 @@ func (c *client) relayLog(m *message) {
 func (c *client) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	c.passOnAbandon()
 	// A local job belongs in the caller's process tree, and a download under the caller's umask.
-	if ctx.Err() == nil && !transport.IsLocal(job.Connection) && (len(job.Downloads) == 0 || c.sameUmask) {
+	if ctx.Err() == nil && !access.IsLocal(job.Connection) && (len(job.Downloads) == 0 || c.sameUmask) {
 		if outcome, taken := c.hand(ctx, host, job); taken {
 			return outcome
 		}

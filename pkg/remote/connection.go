@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
@@ -143,7 +144,7 @@ func (c *connection) runBare(ctx context.Context, job *record.Job) (reply.Output
 	leave := sync.OnceFunc(func() { c.bareJobs.Add(-1) })
 	defer leave()
 	return shelljob.RunBare(ctx, c.Link, job, func() {
-		if leave(); c.bareJobs.Load() == 0 && !transport.IsLocal(job.Connection) {
+		if leave(); c.bareJobs.Load() == 0 && !access.IsLocal(job.Connection) {
 			shelljob.KillBare(c.Link)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -86,6 +87,6 @@ func timeoutOutcome(seconds float64, err error) record.Outcome {
 	}
 	outcome := record.Failure(err.Error())
 	outcome.Result.Set("timedout", value.DictOf("period", period))
-	outcome.Result.Set("exception", reply.NoTraceback)
+	outcome.Result.Set("exception", phrase.NoTraceback)
 	return outcome
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
@@ -162,7 +163,7 @@ func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connection
 	if err != nil {
 		return nil, err
 	}
-	key, isLocal := connectionKey{job.Delegate, identity}, transport.IsLocal(job.Connection)
+	key, isLocal := connectionKey{job.Delegate, identity}, access.IsLocal(job.Connection)
 	if isLocal {
 		key.host = ""
 	}

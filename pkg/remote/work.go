@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/jobfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shelljob"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -48,7 +48,7 @@ func completed(host string, job record.Job) *record.Job {
 	job.Delegate = cmp.Or(job.Delegate, host)
 	job.Connection.Host = cmp.Or(job.Connection.Host, job.Delegate)
 	job.Connection.RemoteTmp = cmp.Or(job.Connection.RemoteTmp, "~/.ansible/tmp")
-	if !transport.IsLocal(job.Connection) {
+	if !access.IsLocal(job.Connection) {
 		job.Dir = ""
 	}
 	if become.IsEnabled(job.Become) && !job.Become.AllowSameUser && cmp.Or(job.Become.User, "root") == loginUser(job.Connection) {
@@ -59,7 +59,7 @@ func completed(host string, job record.Job) *record.Job {
 
 // loginUser returns "" if that is left to ssh's configuration, where Ansible does not look either.
 func loginUser(c record.Connection) string {
-	if !transport.IsLocal(c) {
+	if !access.IsLocal(c) {
 		return c.User
 	}
 	if current, err := user.Current(); err == nil {

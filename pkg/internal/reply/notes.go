@@ -3,6 +3,7 @@ package reply
 import (
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -28,7 +29,7 @@ func takeNotes(result *value.Dict) *notes {
 		if _, wrapped := exception.(*value.Dict); wrapped {
 			n.cause = message(exception)
 		}
-		result.Set("exception", NoTraceback)
+		result.Set("exception", phrase.NoTraceback)
 	} else {
 		result.Delete("exception")
 	}

@@ -8,12 +8,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-// NoTraceback is what Ansible registers as "exception" for every failure, unless told to keep tracebacks.
-const NoTraceback = "(traceback unavailable)"
 
 // OfCommand returns the result of a command whose status and output are its answer.
 func OfCommand(out Output) *value.Dict {
@@ -22,7 +20,7 @@ func OfCommand(out Output) *value.Dict {
 		"stderr", stderr, "stderr_lines", splitLines(stderr), "changed", true, "failed", out.Status != 0)
 	if out.Status != 0 {
 		result.Set("msg", "non-zero return code")
-		result.Set("exception", NoTraceback)
+		result.Set("exception", phrase.NoTraceback)
 	}
 	if out.MayBeCut {
 		result.Set("warnings", value.NewList("the output had not ended long after the command did, and may be cut short"))
@@ -36,7 +34,7 @@ func OfModule(out Output) *value.Dict {
 	if err != nil {
 		return value.DictOf("failed", true, "msg", "Module result deserialization failed: "+err.Error(),
 			"module_stdout", string(out.Stdout), "module_stderr", string(out.Stderr), "rc", out.Status,
-			"changed", false, "exception", NoTraceback)
+			"changed", false, "exception", phrase.NoTraceback)
 	}
 	notes := takeNotes(result)
 	if junk != "" {
@@ -182,7 +180,7 @@ func addFlags(result *value.Dict, cause string) {
 		return
 	}
 	result.Set("failed", true)
-	result.Set("exception", NoTraceback)
+	result.Set("exception", phrase.NoTraceback)
 	if !result.Has("msg") {
 		result.Set("msg", "Task failed: "+culprit+" failed: "+cmp.Or(cause, "Unknown error."))
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
@@ -52,7 +53,7 @@ type Script struct {
 
 // NewScript reads the job's files and writes its script. Its RemoteTmp must be set.
 func NewScript(job *record.Job) (*Script, error) {
-	text, err := script(job, !needsSh(job) && !transport.IsLocal(job.Connection))
+	text, err := script(job, !needsSh(job) && !access.IsLocal(job.Connection))
 	return &Script{text}, err
 }
 

@@ -31,7 +31,7 @@ func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
 	case args.Has(kv.RawParams):
 		return nil, errors.New("add_host takes only name=value arguments")
 	case address == "":
-		return nil, phrase("name, host or hostname needs to be provided")
+		return nil, phraseError("name, host or hostname needs to be provided")
 	}
 	vars := args.Filter(func(key string, _ any) bool {
 		return key != "name" && key != "hostname" && key != "groupname" && key != "groups"
@@ -71,7 +71,7 @@ func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
 		return nil, err
 	}
 	if group == "" {
-		return nil, phrase("the 'key' param is required when using group_by")
+		return nil, phraseError("the 'key' param is required when using group_by")
 	}
 	result := value.DictOf("changed", false, "add_group", group, "parent_groups", value.ListOf(parents))
 	return c.changeInventory(result, func() (bool, error) { return c.World.GroupBy(c.Host, group, parents) })
@@ -122,7 +122,7 @@ func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
 	echo, prompt := o.Bool("echo", true), o.Text("prompt", "")
 	seconds, minutes := o.Seconds("seconds", 0).Truncate(time.Second), (60 * o.Seconds("minutes", 0).Truncate(time.Second))
 	if o.Has("seconds") && o.Has("minutes") {
-		return nil, phrase("parameters are mutually exclusive: minutes|seconds")
+		return nil, phraseError("parameters are mutually exclusive: minutes|seconds")
 	}
 	if err := o.Done("pause"); err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -14,13 +14,13 @@ import (
 
 const unexplained = "Task failed: Action failed: Unknown error."
 
-// phrase is an error whose text is fixed by what playbooks expect.
-type phrase string
+// phraseError is an error whose text is fixed by what playbooks expect.
+type phraseError string
 
-func (p phrase) Error() string { return string(p) }
+func (p phraseError) Error() string { return string(p) }
 
 func phrasef(format string, args ...any) error {
-	return phrase(fmt.Sprintf(format, args...))
+	return phraseError(fmt.Sprintf(format, args...))
 }
 
 // taskFailed marks an error in a task's keywords, as opposed to its module's.
@@ -28,13 +28,13 @@ func taskFailed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", phrase("Task failed"), err)
+	return fmt.Errorf("%w: %w", phraseError("Task failed"), err)
 }
 
 // Fail gives r the outcome of a task that could not be carried out.
 func (r *Result) Fail(err error) {
 	r.Outcome = record.Failure(r.explain(err))
-	r.Result.Set("exception", reply.NoTraceback)
+	r.Result.Set("exception", phrase.NoTraceback)
 }
 
 // explain keeps an error's place and hint, and returns the rest of it.

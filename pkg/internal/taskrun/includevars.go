@@ -48,7 +48,7 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 	case file != "" && dir != "":
 		return nil, errors.New("include_vars takes a file or a dir, but not both")
 	case file != "" && slices.ContainsFunc(folderOptions, o.Has):
-		return nil, taskFailed(phrase("You are mixing file only and dir only arguments"))
+		return nil, taskFailed(phraseError("You are mixing file only and dir only arguments"))
 	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
 		return nil, errors.New("hash_behaviour must be merge or replace")
 	}
@@ -71,7 +71,7 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 
 func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) {
 	if file == "" && dir == "" {
-		return nil, diag.WithHint(phrase("Could not find file"), "give include_vars a file or a dir that is not empty")
+		return nil, diag.WithHint(phraseError("Could not find file"), "give include_vars a file or a dir that is not empty")
 	}
 	if file != "" {
 		path, err := c.run.Scope.FindFile("vars", file)

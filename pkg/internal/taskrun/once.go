@@ -3,9 +3,9 @@ package taskrun
 import (
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -214,7 +214,7 @@ func (c *call) repeat() (record.Outcome, error) {
 func finished(result *value.Dict) record.Outcome {
 	outcome := record.OutcomeOf(result)
 	if outcome.Status.IsFailure() {
-		setDefault(result, "exception", reply.NoTraceback)
+		setDefault(result, "exception", phrase.NoTraceback)
 		setDefault(result, "msg", unexplained)
 	}
 	// A false failed_when has the last word on the status, even when the retries ran out.
@@ -253,7 +253,7 @@ func (c *call) judge(result *value.Dict) {
 		return
 	}
 	if flag(result, "failed") {
-		setDefault(result, "exception", reply.NoTraceback)
+		setDefault(result, "exception", phrase.NoTraceback)
 	}
 	for _, field := range []string{"changed", "failed"} {
 		keyword := field + "_when"

@@ -10,11 +10,11 @@ import (
 	"os/user"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
@@ -83,19 +83,10 @@ func (d *Dialer) Close() error {
 	return d.keys.close()
 }
 
-func plugin(c record.Connection) string {
-	return strings.TrimPrefix(strings.TrimPrefix(c.Type, "ansible.builtin."), "ansible.legacy.")
-}
-
-// IsLocal reports whether a connection leads to this machine without SSH.
-func IsLocal(c record.Connection) bool {
-	return plugin(c) == "local"
-}
-
 // Dial connects and logs in; ctx bounds only that. An error means that the host is unreachable,
 // unless it is ErrExhausted, or errors.ErrUnsupported for a type of connection that we lack.
 func (d *Dialer) Dial(ctx context.Context, c record.Connection) (Link, error) {
-	if IsLocal(c) {
+	if access.IsLocal(c) {
 		return &localLink{life: newLife(), env: d.options.Env, dir: d.options.Dir}, nil
 	}
 	host, err := d.resolve(ctx, c)
@@ -121,7 +112,7 @@ func (t unsupportedType) Error() string {
 func (unsupportedType) Unwrap() error { return errors.ErrUnsupported }
 
 func (d *Dialer) resolve(ctx context.Context, c record.Connection) (*sshconfig.Host, error) {
-	if !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, plugin(c)) {
+	if !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, access.Type(c)) {
 		return nil, diag.WithHint(unsupportedType(c.Type), "set ansible_connection to ssh or local")
 	}
 	request := sshconfig.Request{

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/transport/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -22,7 +23,7 @@ type identityKey struct {
 // policy. A link may serve in place of a new one with the same identity, even from another Dialer.
 // One Dialer gives the same answer for the same settings, until Dial adds a key to known_hosts.
 func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, error) {
-	if IsLocal(c) {
+	if access.IsLocal(c) {
 		return d.identities.get(identityKey{}, func() (string, error) {
 			return digest(d.options.Dir, slices.Sorted(slices.Values(d.options.Env)))
 		})
