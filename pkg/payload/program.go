@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
+	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )

@@ -8,9 +8,9 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/modules"
+	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
+	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"

@@ -3,7 +3,7 @@ package play
 import (
 	"cmp"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/taskrun"
+	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/shelljob"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 // Together these stay under the ten sessions that OpenSSH allows a connection by default.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
 )
 
 const (

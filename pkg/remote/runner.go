@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 const (

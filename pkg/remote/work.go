@@ -10,13 +10,13 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/agent"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/jobfile"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/lockout"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/shelljob"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
 )
 
 // work is a job with all done that can be done before connecting, so that a bad one costs no login.

@@ -1,0 +1,192 @@
+// Package bundle zips Python modules with the module_utils that they import and our launcher.
+//
+// A zip depends only on the sources in it, so equal sources give equal bytes. It is built once:
+// the cache remembers which files were read or looked for, and a stat of each tells if it still holds.
+package bundle
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
+)
+
+const (
+	launcher = "fleetpipe_payload"
+	// Entry is the module whose main(task) runs a job.
+	Entry = launcher + ".launch"
+)
+
+//go:embed fleetpipe_payload/*.py
+var launcherFiles embed.FS
+
+// Request says what to pack.
+type Request struct {
+	Modules []*modules.Module
+	// Extras names the optional files of the launcher that are needed, such as the host's half of an action.
+	Extras []string
+	// Verbatim keeps comments and documentation, for a person to read.
+	Verbatim bool
+}
+
+// Bundle is a finished zip.
+type Bundle struct {
+	Digest string
+	// Preload lists the modules that every job imports.
+	Preload []string
+	// Runtime is a digest of those modules and of all that they import.
+	Runtime string
+	// Respawns says that a module may start another Python, which needs the zip as a file.
+	Respawns bool
+	// Tidy says that the zip holds only ansible-core's own files, and only modules from tidyModules.
+	Tidy bool
+
+	Data   []byte `json:"-"`
+	Cached bool   `json:"-"` // the cache holds Data under Digest
+}
+
+// build gathers and zips the sources. The closure notes what it reads.
+func build(c *closure, request Request) (*Bundle, error) {
+	bundle := &Bundle{}
+	var err error
+	if bundle.Preload, err = c.addRuntime(); err != nil {
+		return nil, err
+	}
+	shared := slices.Sorted(maps.Keys(c.members))
+	for _, extra := range request.Extras {
+		if err := c.addLauncher(launcher + "." + extra); err != nil {
+			return nil, err
+		}
+	}
+	for _, module := range request.Modules {
+		if err := c.addModule(module); err != nil {
+			return nil, err
+		}
+	}
+	if !request.Verbatim {
+		c.strip()
+	}
+	runtime := sha256.New()
+	for _, name := range shared {
+		fmt.Fprintf(runtime, "%s %d %s", name, len(c.members[name].source), c.members[name].source)
+	}
+	bundle.Runtime = hex.EncodeToString(runtime.Sum(nil)[:8])
+	bundle.Respawns = c.members[coreUtils+".common.respawn"] != nil
+	bundle.Tidy = c.isTidy(request.Modules)
+	bundle.Data, err = c.zip()
+	return bundle, err
+}
+
+// tidyModules work on files. Unless they are given a validate command, they run no code of the
+// user's, leave no process behind, and keep nothing outside Ansible's own globals.
+var tidyModules = []string{"blockinfile", "copy", "file", "find", "lineinfile", "ping", "replace", "slurp", "stat", "tempfile"}
+
+func (c *closure) isTidy(requested []*modules.Module) bool {
+	for _, m := range c.members {
+		if !m.core {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(requested, func(module *modules.Module) bool {
+		return !slices.Contains(tidyModules, strings.TrimPrefix(module.Import, "ansible.modules."))
+	})
+}
+
+// addRuntime takes in what every module needs, and returns the names to import ahead of time.
+func (c *closure) addRuntime() (preload []string, err error) {
+	for _, name := range []string{
+		coreUtils + ".basic",
+		// Since ansible-core 2.19. No scan finds the profiles, whose names are computed.
+		coreUtils + "._internal._ansiballz._loader",
+		coreUtils + "._internal._json._profiles._module_legacy_c2m",
+		coreUtils + "._internal._json._profiles._module_legacy_m2c",
+	} {
+		found, err := c.addUtility(name)
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			preload = append(preload, name)
+		}
+	}
+	return append(preload, Entry), c.addLauncher(Entry)
+}
+
+// addLauncher takes in one of our own files, and those of ours that it imports.
+func (c *closure) addLauncher(name string) error {
+	source, err := launcherFiles.ReadFile(strings.ReplaceAll(name, ".", "/") + ".py")
+	if err != nil || c.members[name] != nil {
+		return err
+	}
+	m := &member{name: name, source: string(source), core: true}
+	if err := c.add(m); err != nil {
+		return err
+	}
+	for _, statement := range m.scan.Imports {
+		if statement.Level == 1 && !statement.Nested {
+			if err := c.addLauncher(absoluteName(m, statement)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *closure) addModule(module *modules.Module) error {
+	c.exists(module.File)
+	source, err := module.File.Read() // again, so that it is no older than its stamp
+	if err != nil {
+		return err
+	}
+	return c.add(&member{
+		name: module.Import, origin: module.File, core: strings.HasPrefix(module.Import, "ansible.modules."),
+		source: strings.ReplaceAll(string(source), modules.CommonMarker, "from ansible.module_utils.basic import *"),
+	})
+}
+
+// strip drops the prose that a host would only have to receive and compile. If any file from
+// outside ansible-core may look at prose, all of those files keep theirs.
+func (c *closure) strip() {
+	reflective := false
+	for _, m := range c.members {
+		reflective = reflective || !m.core && m.scan.Reflective
+	}
+	for _, m := range c.members {
+		if m.core || !reflective {
+			m.source = m.scan.Stripped()
+		}
+	}
+}
+
+func (c *closure) zip() ([]byte, error) {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	for _, name := range slices.Sorted(maps.Keys(c.members)) {
+		m := c.members[name]
+		if err := c.memo.addTo(archive, m.path(), m.source); err != nil {
+			return nil, err
+		}
+	}
+	err := archive.Close()
+	return data.Bytes(), err
+}
+
+// Files lists the paths in a zip.
+func Files(data []byte) ([]string, error) {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(archive.File))
+	for i, file := range archive.File {
+		paths[i] = file.Name
+	}
+	return paths, nil
+}

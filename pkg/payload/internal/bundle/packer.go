@@ -1,0 +1,104 @@
+package bundle
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
+)
+
+const manifestLife = 30 * 24 * time.Hour
+
+// Packer makes bundles, each once. It is safe for concurrent use.
+type Packer struct {
+	finder   *modules.Finder
+	cache    *cache.Cache
+	bundles  sync.Map // key to func() (*Bundle, error)
+	memo     memo
+	warnOnce sync.Once
+}
+
+// inputs is all that a build asked of the disk.
+type inputs struct {
+	Files       map[string]cache.Stamp // the zero stamp for one that was looked for in vain
+	Collections map[string]string      // the folder of each, or ""
+}
+
+// manifest says that a request gives a bundle as long as the inputs are unchanged.
+type manifest struct {
+	Bundle *Bundle
+	Inputs inputs
+}
+
+// NewPacker returns a packer that keeps its zips in store.
+func NewPacker(finder *modules.Finder, store *cache.Cache) *Packer {
+	return &Packer{finder: finder, cache: store}
+}
+
+// Pack returns the bundle for a request. If the cache cannot be written, that is only a warning.
+func (p *Packer) Pack(request Request) (*Bundle, error) {
+	custom := p.finder.UtilityFolders()
+	key := fmt.Sprintf("%q %v %q %v", p.finder.Core().Path, custom, request.Extras, request.Verbatim)
+	for _, module := range request.Modules {
+		key += fmt.Sprintf(" %q %q", module.Import, module.File.Path)
+	}
+	pack, _ := p.bundles.LoadOrStore(key, sync.OnceValues(func() (*Bundle, error) {
+		// Another build of this program may pack differently.
+		program, _ := os.Executable()
+		name := fmt.Sprint("bundle ", cache.StampOf(program), key)
+		if bundle := p.recall(name); bundle != nil {
+			return bundle, nil
+		}
+		return p.buildAndStore(name, newClosure(p.finder, custom, &p.memo), request)
+	}))
+	return pack.(func() (*Bundle, error))()
+}
+
+func (p *Packer) recall(name string) *Bundle {
+	var known manifest
+	data, err := p.cache.GetNamed(name)
+	if err != nil || json.Unmarshal(data, &known) != nil {
+		return nil
+	}
+	for path, stamp := range known.Inputs.Files {
+		if cache.StampOf(path) != stamp {
+			return nil
+		}
+	}
+	for collection, then := range known.Inputs.Collections {
+		if now, _ := p.finder.Installation.Dir(collection); now != then {
+			return nil
+		}
+	}
+	if known.Bundle.Data, err = p.cache.Get(known.Bundle.Digest); err != nil {
+		return nil
+	}
+	known.Bundle.Cached = true
+	return known.Bundle
+}
+
+func (p *Packer) buildAndStore(name string, c *closure, request Request) (*Bundle, error) {
+	c.exists(p.finder.Core().Join("release.py"))
+	bundle, err := build(c, request)
+	if err != nil {
+		return nil, err
+	}
+	if bundle.Digest, err = p.cache.Put(bundle.Data); err != nil {
+		p.warnOnce.Do(func() { p.finder.Log.Warn(err.Error() + "; each job will carry its payload") })
+		return bundle, nil
+	}
+	bundle.Cached = true
+	for _, stamp := range c.inputs.Files {
+		if !stamp.Settled() {
+			return bundle, nil
+		}
+	}
+	if data, err := json.Marshal(manifest{bundle, c.inputs}); err == nil {
+		_ = p.cache.PutNamed(name, data, manifestLife) // without it the next run is only slower
+	}
+	return bundle, nil
+}

@@ -1,0 +1,229 @@
+// Package agent runs payloads in a Python interpreter that stays on the host and forks once per
+// task, or once for a run of tidy ones. It holds that interpreter's program, and the controller's
+// end of their protocol.
+//
+// On a warm agent a task costs one round trip, and any number of tasks may run at once.
+// Whatever an agent sends is untrusted: it can fail its own tasks, and nothing else.
+package agent
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
+)
+
+const (
+	oldestPython = "3.6"
+	pythonHint   = "set ansible_python_interpreter, or install Python with the raw module"
+	// maxSources bounds the payloads that one agent is sent, and so its memory.
+	maxSources = 64 << 20
+)
+
+// Errors from Run that mean that the job has not started.
+var (
+	ErrSpent = errors.New("the host's interpreter must be replaced")
+	ErrBusy  = errors.New("the host cannot start another process")
+)
+
+// ErrDied means that the interpreter ended while it had the job, on a link that still works.
+var ErrDied = errors.New("the host's interpreter ended")
+
+// Agent is a running interpreter. It is safe for concurrent use.
+type Agent struct {
+	process *transport.Process
+	version string
+
+	writing sync.Mutex
+	sent    map[digest]bool
+
+	mu      sync.Mutex
+	tasks   map[uint32]*task
+	counter uint32
+	sources int
+	spent   bool
+}
+
+// Start takes over a process that runs launch.Script. It sends first while Python is starting.
+func Start(ctx context.Context, process *transport.Process, launch Launch, first *Bundle) (*Agent, error) {
+	a := &Agent{process: process, sent: map[digest]bool{}, tasks: map[uint32]*task{}}
+	opening := first.appendMissing([]byte(launch.values+launch.program()), a.sent)
+	a.writing.Lock()
+	go func() {
+		defer a.writing.Unlock()
+		_, _ = process.Stdin.Write(opening) // a failure shows as the end of the output
+	}()
+	greeted := make(chan error, 1)
+	go a.listen(launch, greeted)
+	var err error
+	select {
+	case err = <-greeted:
+	case <-ctx.Done():
+		err = fmt.Errorf("the host's Python did not start: %w", context.Cause(ctx))
+	}
+	if err == nil {
+		err = a.require(oldestPython)
+	}
+	if err != nil {
+		process.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *Agent) require(version string) error {
+	var have, need [2]int
+	_, _ = fmt.Sscanf(a.version, "%d.%d", &have[0], &have[1]) // what is unreadable counts as 0
+	_, _ = fmt.Sscanf(version, "%d.%d", &need[0], &need[1])
+	if have[0] > need[0] || have[0] == need[0] && have[1] >= need[1] {
+		return nil
+	}
+	err := fmt.Errorf("the host's Python %d.%d is too old: this module needs %s or later", have[0], have[1], version)
+	return diag.WithHint(err, pythonHint)
+}
+
+// Close lets the interpreter go. It finishes the tasks that it has, cleans up and exits.
+func (a *Agent) Close() {
+	a.process.Close()
+}
+
+// listen reads all that the process says, and ends the tasks that are left when it stops.
+func (a *Agent) listen(launch Launch, greeted chan<- error) {
+	lastWords := keepEnd(a.process.Stderr)
+	stdout := bufio.NewReader(a.process.Stdout)
+	if noise, err := a.awaitGreeting(stdout); errors.Is(err, reply.ErrNoise) {
+		greeted <- err
+		return
+	} else if err != nil {
+		greeted <- a.explainSilence(launch, noise, lastWords)
+		return
+	}
+	greeted <- nil
+	err := a.dispatch(stdout)
+	if errors.Is(err, errProtocol) {
+		err = fmt.Errorf("%w: %w", ErrDied, err)
+	} else if status, lost := a.process.Wait(); lost != nil {
+		err = lost
+	} else {
+		err = fmt.Errorf("%w with status %d%s", ErrDied, status, reply.Aside(lastWords()))
+	}
+	a.process.Close()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.spent = true
+	for _, t := range a.tasks {
+		t.finish(err)
+	}
+}
+
+func (a *Agent) awaitGreeting(stdout *bufio.Reader) (noise string, err error) {
+	var heard []byte
+	for len(heard) <= reply.MaxNoise {
+		piece, err := stdout.ReadSlice('\n')
+		heard = append(heard, piece...)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if err != nil {
+			return string(heard), err
+		}
+		tail := string(heard[max(0, len(heard)-len(greeting+"3.999\n")):])
+		if _, version, found := strings.Cut(tail, greeting); found {
+			a.version = version
+			return "", nil
+		}
+	}
+	return "", reply.ErrNoise
+}
+
+func (a *Agent) explainSilence(launch Launch, noise string, lastWords func() string) error {
+	const notFound = 127
+	status, err := a.process.Wait()
+	switch {
+	case err != nil:
+		return err
+	case status == notFound && launch.python == "":
+		err = errors.New("no Python 3 was found on the host")
+	case status == notFound:
+		err = fmt.Errorf("the Python interpreter %s was not found on the host", launch.python)
+	default:
+		err = fmt.Errorf("the host's Python did not start (status %d)%s", status, reply.Aside(noise+lastWords()))
+	}
+	return diag.WithHint(err, pythonHint)
+}
+
+// keepEnd drains a stream. The function that it returns gives the last of it, once the process has ended.
+func keepEnd(stream io.Reader) func() string {
+	const size = 2048
+	ended := make(chan string, 1)
+	go func() {
+		var end []byte
+		buffer := make([]byte, size)
+		for {
+			n, err := stream.Read(buffer)
+			end = append(end[max(0, len(end)-size):], buffer[:n]...)
+			if err != nil {
+				ended <- string(end)
+				return
+			}
+		}
+	}()
+	return func() string {
+		select {
+		case end := <-ended:
+			return end
+		case <-time.After(time.Second): // something else holds the stream open
+			return ""
+		}
+	}
+}
+
+func (a *Agent) dispatch(stdout io.Reader) error {
+	for {
+		f, err := readFrame(stdout)
+		if err != nil {
+			return err
+		}
+		a.mu.Lock()
+		t := a.tasks[f.number]
+		a.mu.Unlock()
+		if t == nil {
+			continue // one that was given up on
+		}
+		if err := t.receive(f); err != nil {
+			return err
+		}
+	}
+}
+
+// send writes one frame. It blocks while the host is not reading, so only helper goroutines call it.
+func (a *Agent) send(kind byte, number uint32, body []byte) error {
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	_, err := a.process.Stdin.Write(appendFrame(nil, kind, number, body))
+	return err
+}
+
+// sendJob writes a job, behind whatever the agent lacks of its bundle.
+func (a *Agent) sendJob(number uint32, request *Request) {
+	kind, bundle := byte(kindJob), request.bundle
+	if request.job.Payload.Tidy {
+		kind = kindTidyJob
+	}
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	frames := bundle.appendMissing(nil, a.sent)
+	a.mu.Lock()
+	a.sources += len(frames)
+	a.spent = a.spent || a.sources > maxSources
+	a.mu.Unlock()
+	_, _ = a.process.Stdin.Write(appendFrame(frames, kind, number, bundle.digest[:], request.encoded)) // listen reports a failure
+}

@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const (
+	// maxSmallFile is the size up to which a file travels with its job, and saves a round trip.
+	maxSmallFile = 64 << 10
+	// maxSmallFiles bounds those of one job together.
+	maxSmallFiles = 8 << 20
+)
+
+// Request is a job that is ready to send.
+type Request struct {
+	job     *record.Job
+	bundle  *Bundle
+	encoded []byte
+}
+
+// NewRequest reads the job's small files and encodes it. Its RemoteTmp must be set, and Dir only if it applies.
+func NewRequest(job *record.Job, bundle *Bundle) (*Request, error) {
+	var blobs bytes.Buffer
+	files := value.NewDict(len(job.Files))
+	for _, file := range job.Files {
+		var offset any
+		if file.Size <= maxSmallFile && blobs.Len() < maxSmallFiles {
+			offset = blobs.Len()
+			if err := jobfile.Copy(&blobs, file); err != nil {
+				return nil, err
+			}
+		}
+		files.Set(file.Name, value.NewList(offset, int(file.Size)))
+	}
+	environment := value.NewDict(len(job.Environment))
+	for _, name := range slices.Sorted(maps.Keys(job.Environment)) {
+		environment.Set(name, job.Environment[name])
+	}
+	keep := job.Connection.KeepRemoteFiles
+	text, err := value.AppendJSON(nil, value.DictOf(
+		"entry", job.Payload.Entry, "dir", job.Dir, "environment", environment, "files", files,
+		"job", value.DictOf(
+			"module", job.Module, "args", job.Args.Clone(), "plan", job.Payload.Plan.Clone(),
+			"check", job.Check, "diff", job.Diff, "no_log", job.NoLog,
+			"remote_tmp", job.Connection.RemoteTmp, "keep_remote_files", keep != nil && *keep)))
+	if err != nil {
+		return nil, err
+	}
+	return &Request{job, bundle, slices.Concat(text, []byte("\n"), blobs.Bytes())}, nil
+}

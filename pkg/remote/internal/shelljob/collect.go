@@ -1,0 +1,124 @@
+package shelljob
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
+)
+
+const (
+	killInterval = 200 * time.Millisecond
+	// Output can trail the exit status, but a daemon that inherited it never closes it. So after
+	// the exit, reading ends at a silence on a link that works, or when it has gone on for too long.
+	trailingSilence = 500 * time.Millisecond
+	maxTrailing     = 10 * time.Second
+)
+
+// collector gathers the two streams of a process.
+type collector struct {
+	abort context.CancelCauseFunc
+
+	mu     sync.Mutex
+	output reply.Output
+	err    error
+}
+
+// collect waits for a process and returns its output. If ctx ends first or the output is too much,
+// it calls kill, whose channel is closed when there is no more need.
+func collect(ctx context.Context, process *transport.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	c := &collector{abort: abort}
+	closed := make(chan struct{}, 2)
+	go c.read(process.Stdout, &c.output.Stdout, closed)
+	go c.read(process.Stderr, &c.output.Stderr, closed)
+
+	var status int
+	exited := make(chan error, 1)
+	go func() {
+		var err error
+		status, err = process.Wait()
+		exited <- err
+	}()
+	select {
+	case err := <-exited:
+		if err != nil {
+			return reply.Output{}, err
+		}
+	case <-ctx.Done():
+		return reply.Output{}, end(context.Cause(ctx), kill, exited)
+	}
+	isWhole := c.awaitRest(process, closed)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status, MayBeCut: !isWhole}, c.err
+}
+
+func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) error {
+	ended := make(chan struct{})
+	defer close(ended)
+	go kill(ended)
+	select {
+	case err := <-exited:
+		if err == nil {
+			return cause
+		}
+	case <-time.After(reply.KillGrace):
+	}
+	return fmt.Errorf("%w; the host has not confirmed its end", cause)
+}
+
+func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{}) {
+	buffer := make([]byte, 8<<10)
+	for {
+		n, readErr := stream.Read(buffer)
+		c.mu.Lock()
+		if c.err == nil {
+			if c.err = c.output.Append(into, buffer[:n]); c.err != nil {
+				c.abort(c.err)
+			}
+		}
+		c.mu.Unlock()
+		if readErr != nil {
+			closed <- struct{}{}
+			return
+		}
+	}
+}
+
+// awaitRest reports whether the output came to an end.
+func (c *collector) awaitRest(process *transport.Process, closed <-chan struct{}) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), maxTrailing)
+	defer cancel()
+	silent := make(chan struct{})
+	go func() {
+		for before := -1; ctx.Err() == nil && before != c.size(); {
+			before = c.size()
+			time.Sleep(trailingSilence)
+			if ctx.Err() == nil {
+				process.Ping()
+				time.Sleep(trailingSilence)
+			}
+		}
+		close(silent)
+	}()
+	for range 2 {
+		select {
+		case <-closed:
+		case <-silent:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func (c *collector) size() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.output.Stdout) + len(c.output.Stderr)
+}

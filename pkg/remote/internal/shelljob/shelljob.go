@@ -1,0 +1,94 @@
+// Package shelljob runs the jobs that need no Python on the host.
+//
+// A bare command goes to the login shell as it is, so it works on a switch too. A job that needs
+// more (files, an environment, become, a deadline, secrecy) goes to sh as a script on stdin.
+package shelljob
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
+)
+
+// IsBare reports whether the job is for RunBare.
+func IsBare(job *record.Job) bool {
+	return !needsSh(job) && len(job.Environment) == 0 && job.Timeout == 0
+}
+
+func needsSh(job *record.Job) bool {
+	return len(job.Files) > 0 || become.IsEnabled(job.Become) || job.NoLog
+}
+
+// RunBare hands the job's command to the login shell. When ctx ends it asks the link to kill the
+// command, and calls alsoKill, since not every server complies.
+func RunBare(ctx context.Context, link transport.Link, job *record.Job, alsoKill func()) (reply.Output, error) {
+	process, err := link.Start(ctx, transport.Command{Line: job.Shell.Command, Dir: job.Dir})
+	if err != nil {
+		return reply.Output{}, err
+	}
+	defer process.Close()
+	_ = process.Stdin.Close() // it fails if the command has ended already
+	return collect(ctx, process, func(ended <-chan struct{}) {
+		process.Kill()
+		select {
+		case <-ended:
+		case <-time.After(killInterval):
+			alsoKill()
+		}
+	})
+}
+
+// Script is a job that is ready to send to sh.
+type Script struct {
+	text []byte
+}
+
+// NewScript reads the job's files and writes its script. Its RemoteTmp must be set.
+func NewScript(job *record.Job) (*Script, error) {
+	text, err := script(job, !needsSh(job) && !access.IsLocal(job.Connection))
+	return &Script{text}, err
+}
+
+// Reader returns the line for sh that reads the script from stdin, and runs it.
+func (s *Script) Reader() string {
+	return fmt.Sprintf(": %s; eval \"`head -n %d`\"", scriptMark, bytes.Count(s.text, []byte("\n")))
+}
+
+// Run sends the script to a process that runs Reader. When ctx ends, so does the job's process group.
+func (s *Script) Run(ctx context.Context, process *transport.Process) (reply.Output, error) {
+	defer process.Close()
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		_, _ = process.Stdin.Write(s.text) // a failure shows in how the process ends
+	}()
+	out, err := collect(ctx, process, func(ended <-chan struct{}) {
+		<-sent
+		for { // head may swallow a line that follows the script closely
+			_, _ = io.WriteString(process.Stdin, "\n")
+			select {
+			case <-ended:
+				return
+			case <-time.After(killInterval):
+			}
+		}
+	})
+	if err != nil {
+		return out, err
+	}
+	noise, stdout, started := bytes.Cut(out.Stdout, []byte(stdoutMark))
+	if !started {
+		return out, fmt.Errorf("the job did not start (status %d)%s", out.Status, reply.Aside(string(noise)+string(out.Stderr)))
+	}
+	_, out.Stderr, _ = bytes.Cut(out.Stderr, []byte(stderrMark))
+	out.Stdout = stdout
+	return out, nil
+}

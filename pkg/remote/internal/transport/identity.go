@@ -1,0 +1,74 @@
+package transport
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+)
+
+// identityKey has no host for this machine.
+type identityKey struct {
+	host *sshconfig.Host
+	credentials
+}
+
+// Identity returns a digest of all that decides who logs in where, and under which host-key
+// policy. A link may serve in place of a new one with the same identity, even from another Dialer.
+// One Dialer gives the same answer for the same settings, until Dial adds a key to known_hosts.
+func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, error) {
+	if access.IsLocal(c) {
+		return d.identities.get(identityKey{}, func() (string, error) {
+			return digest(d.options.Dir, slices.Sorted(slices.Values(d.options.Env)))
+		})
+	}
+	host, err := d.resolve(ctx, c)
+	if err != nil {
+		return "", classify(err)
+	}
+	identity, err := d.identities.get(identityKey{host, credentialsOf(c)}, func() (string, error) {
+		parts := []any{host, c.Password, c.PrivateKey, c.Passphrase}
+		for hop := host; hop != nil; hop = hop.Jump {
+			onFile, err := d.onFile(hop)
+			if err != nil {
+				return "", err
+			}
+			parts = append(parts, onFile)
+		}
+		return digest(parts...)
+	})
+	return identity, classify(err)
+}
+
+// onFile describes our keys and the host's, so that replacing or revoking one retires old links.
+func (d *Dialer) onFile(host *sshconfig.Host) ([]any, error) {
+	v, err := newVerifier(&attempt{dialer: d, host: host})
+	if err != nil {
+		return nil, err
+	}
+	var parts []any
+	for _, entry := range v.vouching() {
+		parts = append(parts, entry.Marker, entry.Key.Marshal())
+	}
+	for _, path := range host.Login.IdentityFiles {
+		parts = append(parts, cache.StampOf(path), cache.StampOf(path+certificateSuffix))
+	}
+	for _, path := range slices.Concat(host.Login.CertificateFiles, host.Trust.RevokedFiles) {
+		parts = append(parts, cache.StampOf(path))
+	}
+	return parts, nil
+}
+
+func digest(parts ...any) (string, error) {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(parts); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}

@@ -1,0 +1,164 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+)
+
+// wire is the stream under a connection. It notes signs of life, and saves the system call per
+// byte that reading the server's greeting would take.
+type wire struct {
+	net.Conn
+	buffered *bufio.Reader
+	heard    atomic.Bool
+	// inSession is set by the first command. Until then OpenSSH leaves Nagle's algorithm on,
+	// and so holds back each small packet until we have acknowledged the one before.
+	inSession atomic.Bool
+}
+
+func newWire(conn net.Conn) *wire {
+	const greetingSize = 256
+	return &wire{Conn: conn, buffered: bufio.NewReaderSize(conn, greetingSize)}
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	n, err := w.buffered.Read(p)
+	w.heard.Store(true)
+	if !w.inSession.Load() && w.buffered.Buffered() == 0 {
+		acknowledgeNow(w.Conn)
+	}
+	return n, err
+}
+
+// sshLink is a connection that has logged in.
+type sshLink struct {
+	life
+	client      ssh.Conn
+	wire        *wire
+	env         []string
+	agentSocket string // to forward
+
+	// spare holds a session that is opened ahead of need, which saves the next command a round trip.
+	spare atomic.Pointer[opening]
+}
+
+func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request, patience sshconfig.Patience) {
+	go ssh.DiscardRequests(requests)
+	go func() {
+		for request := range channels {
+			go l.forwardAgent(request)
+		}
+		if err := l.client.Wait(); isHangUp(err) {
+			l.fail(errors.New("the other side closed it"))
+		} else {
+			l.fail(errors.New(printable(fmt.Sprint(err))))
+		}
+	}()
+	if patience.AliveInterval > 0 {
+		go l.keepAlive(patience.AliveInterval, max(patience.AliveCount, 1))
+	}
+}
+
+func (l *sshLink) fail(cause error) {
+	l.end(cause)
+	_ = l.wire.Close() // it may be closed already
+}
+
+func (l *sshLink) Close() error {
+	l.fail(errClosed)
+	return nil
+}
+
+// keepAlive probes a quiet server, and ends the link when it has ignored enough probes.
+func (l *sshLink) keepAlive(interval time.Duration, limit int) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for silent := 0; silent <= limit; {
+		select {
+		case <-l.Done():
+			return
+		case <-ticker.C:
+		}
+		if l.wire.heard.Swap(false) {
+			silent = 0
+		} else if silent++; silent == 1 { // TCP repeats the probe for us
+			go l.ping()
+		}
+	}
+	l.fail(fmt.Errorf("the host did not answer keepalives for %v", time.Duration(limit)*interval))
+}
+
+func (l *sshLink) ping() {
+	_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil) // a refusal is an answer too
+}
+
+// forwardAgent serves the only kind of channel that a host may open, and only if we offered it.
+func (l *sshLink) forwardAgent(request ssh.NewChannel) {
+	if request.ChannelType() != "auth-agent@openssh.com" || l.agentSocket == "" {
+		_ = request.Reject(ssh.Prohibited, "not offered")
+		return
+	}
+	agent, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: l.agentSocket})
+	if err != nil {
+		_ = request.Reject(ssh.ConnectionFailed, "the agent is gone")
+		return
+	}
+	channel, requests, err := request.Accept()
+	if err != nil {
+		_ = agent.Close()
+		return
+	}
+	go ssh.DiscardRequests(requests)
+	splice(channel, agent)
+}
+
+type channel struct {
+	ssh.Channel
+	requests <-chan *ssh.Request
+}
+
+// opening is a channel that the server may not have confirmed yet.
+type opening struct {
+	ready   chan struct{}
+	channel channel
+	err     error
+}
+
+func (l *sshLink) beginOpening(kind string, payload []byte) *opening {
+	o := &opening{ready: make(chan struct{})}
+	go func() {
+		defer close(o.ready)
+		o.channel.Channel, o.channel.requests, o.err = l.client.OpenChannel(kind, payload)
+	}()
+	return o
+}
+
+func (o *opening) wait(ctx context.Context) (channel, error) {
+	select {
+	case <-o.ready:
+		return o.channel, o.err
+	case <-ctx.Done():
+		go o.abandon()
+		return channel{}, context.Cause(ctx)
+	}
+}
+
+func (o *opening) abandon() {
+	if <-o.ready; o.err == nil {
+		_ = o.channel.Close()
+		ssh.DiscardRequests(o.channel.requests)
+	}
+}
+
+func (l *sshLink) openChannel(ctx context.Context, kind string, payload []byte) (channel, error) {
+	return l.beginOpening(kind, payload).wait(ctx)
+}
