@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 )
 
 const (

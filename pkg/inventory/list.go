@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

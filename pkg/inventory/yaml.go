@@ -3,8 +3,8 @@ package inventory
 import (
 	"io"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/yamlout"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yamlout"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/pyre"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

@@ -3,7 +3,7 @@ package play
 import (
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 )
 

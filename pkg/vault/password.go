@@ -13,7 +13,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 )
 
 var errEmptyPassword = errors.New("the password is empty")

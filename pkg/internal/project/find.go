@@ -11,9 +11,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

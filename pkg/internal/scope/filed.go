@@ -3,8 +3,8 @@ package scope
 import (
 	"fmt"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostload"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
 // filed returns each definition of a variable in the inventory's files, and what they come to.

@@ -3,8 +3,8 @@ package scope
 import (
 	"sync"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
 // hostvars is the variable of that name: each host's variables outside any play.

@@ -2,9 +2,9 @@ package scope
 
 import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

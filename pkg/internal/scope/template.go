@@ -1,8 +1,8 @@
 package scope
 
 import (
-	"github.com/fleetpipe/fleetpipe/pkg/internal/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/lookups"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 

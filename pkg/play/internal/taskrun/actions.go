@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/argspec"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/hostname"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )

@@ -1,0 +1,143 @@
+package argspec
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Convert returns v as the named type, where Ansible would accept it as one.
+// The error is to follow the name of what held v. It never quotes v, which may be a secret.
+func Convert(kind string, v any) (any, error) {
+	var converted any
+	switch kind {
+	case "raw":
+		return v, nil
+	case "str", "path":
+		if converted = ""; v != nil {
+			converted = value.Str(v)
+		}
+	case "bool":
+		converted = toBool(v)
+	case "int":
+		converted = toInt(v)
+	case "float":
+		converted = toFloat(v)
+	case "list":
+		converted = toList(v)
+	case "dict":
+		converted = toDict(v)
+	case "json", "jsonarg":
+		converted = toJSON(v)
+	case "bytes", "bits":
+		converted = toSize(v)
+	}
+	if converted == nil {
+		return nil, fmt.Errorf("is of type %s and we were unable to convert to %s", value.TypeName(v), kind)
+	}
+	return converted, nil
+}
+
+// Each of the following returns nil for a value that is not of its type.
+
+func toBool(v any) any {
+	switch v.(type) {
+	case bool, string, int, float64:
+	default:
+		return nil
+	}
+	_, isText := v.(string)
+	switch word := strings.ToLower(strings.TrimSpace(value.Str(v))); {
+	case slices.Contains([]string{"true", "t", "yes", "y", "on", "1"}, word), word == "1.0" && !isText:
+		return true
+	case slices.Contains([]string{"false", "f", "no", "n", "off", "0"}, word), word == "0.0" && !isText:
+		return false
+	}
+	return nil
+}
+
+func toInt(v any) any {
+	switch v := v.(type) {
+	case int, *big.Int:
+		return v
+	case string:
+		if n, isWhole := new(big.Int).SetString(strings.TrimSpace(v), 10); isWhole {
+			return value.Int(n)
+		}
+	}
+	if f, isNumber := toFloat(v).(float64); isNumber && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
+		return int(f)
+	}
+	return nil
+}
+
+func toFloat(v any) any {
+	switch v := v.(type) {
+	case bool:
+		if v {
+			return 1.0
+		}
+		return 0.0
+	case float64, int, *big.Int, string:
+		if f, err := strconv.ParseFloat(strings.TrimSpace(value.Str(v)), 64); err == nil {
+			return f
+		}
+	}
+	return nil
+}
+
+func toList(v any) any {
+	if items, isList := value.Items(v); isList {
+		return value.ListOf(items)
+	}
+	switch v.(type) {
+	case string, bool, int, *big.Int, float64:
+		return value.ListOf(strings.Split(value.Str(v), ","))
+	}
+	return nil
+}
+
+func toDict(v any) any {
+	text, isText := v.(string)
+	switch {
+	case !isText:
+	case strings.HasPrefix(text, "{"):
+		v, _ = yaml11.Parse([]byte(text), "", yaml11.Options{Data: true})
+	case strings.Contains(text, "="):
+		if pairs, err := kv.Parse(strings.ReplaceAll(text, ",", " ")); err == nil && !pairs.Has(kv.RawParams) {
+			v = pairs
+		}
+	}
+	if dict, isDict := v.(*value.Dict); isDict {
+		return dict
+	}
+	return nil
+}
+
+func toJSON(v any) any {
+	switch v := v.(type) {
+	case string:
+		return strings.TrimSpace(v)
+	case *value.List, value.Tuple, *value.Dict:
+		if text, err := value.AppendJSON(nil, v); err == nil {
+			return string(text)
+		}
+	}
+	return nil
+}
+
+// toSize leaves a size such as 10M as it is: nothing here needs its number.
+func toSize(v any) any {
+	if isSize, _ := regexp.MatchString(`(?i)^\d*\.?\d+\s*([kmgtpezy][a-z]*|b|bytes?|bits?)?\s*$`, value.Str(v)); isSize {
+		return v
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package hostdb
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Preview shows hosts as the sources so far describe them, for a source that builds on those.
+// Groups have yet to be put under all, so most hosts don't inherit from it.
+type Preview struct {
+	inv     *Inventory
+	folders []*folder
+}
+
+// Known is what a Preview shows of one host.
+type Known struct {
+	Definitions *value.Dict
+	Secret      []string
+	GroupNames  []string
+}
+
+// Preview returns a view that includes the group_vars and host_vars in dirs.
+func (b Builder) Preview(dirs []string, o yaml11.Options) (Preview, error) {
+	p := Preview{inv: b.inv}
+	for _, dir := range dirs {
+		var err error
+		if p.folders, err = b.inv.appendFolder(p.folders, dir, o); err != nil {
+			return Preview{}, err
+		}
+	}
+	return p, nil
+}
+
+// Host returns what is known of a host now.
+func (p Preview) Host(host *Host) (Known, error) {
+	groups := withAncestors(host.groups)
+	p.inv.sortByRank(groups)
+	layers, err := collect(groups, p.folders)
+	if err != nil {
+		return Known{}, err
+	}
+	own, err := host.ownLayers(p.folders)
+	layers = append(layers, own...)
+	merges := p.inv.settings.MergeHashes
+	return Known{Merge(layers, merges), secretNames(layers, merges), groupNamesOf(groups)}, err
+}

@@ -1,0 +1,267 @@
+package salt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxIncludeDepth ends includes that name each other.
+const maxIncludeDepth = 10
+
+// config is the master's settings.
+type config map[string]setting
+
+type setting struct {
+	value any
+	place diag.Place
+}
+
+func (c config) text(name string) string {
+	if v := c[name].value; v != nil {
+		return value.Str(v)
+	}
+	return ""
+}
+
+// merge puts another file of the same include on top, at every depth.
+func (c config) merge(upper config) {
+	for name, s := range upper {
+		c[name] = setting{merged(c[name].value, s.value), s.place}
+	}
+}
+
+func merged(lower, upper any) any {
+	switch upper := upper.(type) {
+	case *value.Dict:
+		if lower, ok := lower.(*value.Dict); ok {
+			both := lower.Clone()
+			for key, v := range upper.Pairs() {
+				below, _ := lower.Lookup(key)
+				both.Store(key, merged(below, v))
+			}
+			return both
+		}
+	case *value.List:
+		if lower, ok := lower.(*value.List); ok {
+			added := slices.DeleteFunc(slices.Clone(upper.Items), func(item any) bool {
+				return slices.ContainsFunc(lower.Items, func(old any) bool { return value.Equal(old, item) })
+			})
+			return value.NewList(slices.Concat(lower.Items, added)...)
+		}
+	}
+	return upper
+}
+
+func configOf(document *yaml11.Document, dict *value.Dict) config {
+	c := config{}
+	for name, v := range dict.All() {
+		c[name] = setting{v, diag.Place{File: document.File, Line: document.KeyLine(dict, name)}}
+	}
+	return c
+}
+
+func (r Reader) load(path string) (*yaml11.Document, *value.Dict, error) {
+	raw, err := r.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	return r.parse(raw, path)
+}
+
+func (r Reader) readSaltfile(path string) (config, error) {
+	if path == "" {
+		return nil, nil
+	}
+	document, top, err := r.load(path)
+	return configOf(document, value.Field[*value.Dict](top, program)), err
+}
+
+// readConfig reads, lowest first: master, master.d, the files of include, and the Saltfile.
+func (r Reader) readConfig(at Location) (config, error) {
+	c := config{}
+	if at.Dir == "" {
+		return c, nil
+	}
+	master := cmp.Or(at.Master, filepath.Join(at.Dir, "master"))
+	if exists(master) {
+		document, top, err := r.load(master)
+		if err != nil {
+			return nil, err
+		}
+		c = configOf(document, top)
+	} else if err := r.checkDir(at); err != nil {
+		return nil, err
+	}
+	dropIns, given := c["default_include"]
+	if !given {
+		dropIns.value = "master.d/*.conf"
+	}
+	dropIns.place = diag.Place{} // these may match nothing
+	for _, patterns := range []setting{dropIns, c["include"]} {
+		included, err := r.include(patterns, master, 0)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(c, included)
+	}
+	project, err := r.readSaltfile(at.Saltfile)
+	maps.Copy(c, project)
+	c.locateKey(at.Dir)
+	return c, err
+}
+
+// checkDir only warns of a missing folder if something else may name the roster.
+func (r Reader) checkDir(at Location) error {
+	info, err := os.Stat(at.Dir)
+	switch {
+	case err == nil && info.IsDir():
+		return nil
+	case err == nil:
+		return diag.WithHint(fmt.Errorf("the Salt config folder %s is a file", at.Dir), "name the folder that holds master, or use --roster")
+	case !errors.Is(err, fs.ErrNotExist):
+		return textfile.Failed(at.Dir, err)
+	case at.Saltfile == "" && len(at.Rosters) == 0:
+		return diag.WithHint(fmt.Errorf("the Salt config folder %s does not exist", at.Dir), "name it with --salt-dir, or a roster with --roster")
+	}
+	r.Warn(diag.Place{File: at.Dir}, "the Salt config folder does not exist")
+	return nil
+}
+
+func (r Reader) include(patterns setting, from string, depth int) (config, error) {
+	paths, err := r.includedFiles(patterns, from)
+	if err == nil && len(paths) > 0 && depth == maxIncludeDepth {
+		err = patterns.place.Errorf("includes nest deeper than the limit of %d: do they name each other?", maxIncludeDepth)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := config{}
+	for _, path := range paths {
+		document, top, err := r.load(path)
+		if err != nil {
+			return nil, err
+		}
+		own := configOf(document, top)
+		nested, err := r.include(own["include"], path, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(own, nested)
+		c.merge(own)
+	}
+	return c, nil
+}
+
+func (r Reader) includedFiles(patterns setting, from string) (paths []string, err error) {
+	for _, written := range texts(patterns.value) {
+		pattern := expandHome(written)
+		if !filepath.IsAbs(pattern) {
+			literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(filepath.Dir(from))
+			pattern = filepath.Join(literal, pattern)
+		}
+		matches, err := filepath.Glob(pattern)
+		if err != nil {
+			return nil, patterns.place.Errorf("include %s: %w", written, err)
+		}
+		// As in a shell, a wildcard does not match a hidden file.
+		matches = slices.DeleteFunc(matches, func(path string) bool { return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.' })
+		if len(matches) == 0 && patterns.place.File != "" {
+			r.Warn(patterns.place, "include %s matches no file", written)
+		}
+		paths = append(paths, matches...)
+	}
+	return paths, nil
+}
+
+// texts returns the items of a list, or one value, as text.
+func texts(v any) (list []string) {
+	items, isList := value.Items(v)
+	if !isList && value.Truthy(v) {
+		items = []any{v}
+	}
+	for _, item := range items {
+		list = append(list, value.Str(item))
+	}
+	return list
+}
+
+// locateKey fills ssh_priv with the key that salt-ssh falls back on, if that exists.
+func (c config) locateKey(dir string) {
+	pki := filepath.Join(dir, "pki", "master")
+	if named := c.text("pki_dir"); named != "" {
+		pki = filepath.Join(c.text("root_dir"), named)
+	}
+	key := filepath.Join(pki, "ssh", "salt-ssh.rsa")
+	if home := expandHome("~/.ssh/id_rsa"); c["ssh_use_home_key"].value == true && exists(home) {
+		key = home
+	}
+	if whole, err := filepath.Abs(key); err == nil && c.text("ssh_priv") == "" && exists(key) {
+		c["ssh_priv"] = setting{value: whole}
+	}
+}
+
+func (c config) rosters(dir string) ([]string, error) {
+	if backEnd := c.text("roster"); backEnd != "" && backEnd != "flat" {
+		return nil, diag.WithHint(c["roster"].place.Errorf("the roster back end %s is not supported, only flat", backEnd), "name a flat roster with --roster")
+	}
+	// Salt takes a relative path from the working folder, which people keep beside the config.
+	path := expandHome(c.text("roster_file"))
+	if path == "" || !filepath.IsAbs(path) && !exists(path) {
+		path = filepath.Join(dir, cmp.Or(path, "roster"))
+	}
+	return []string{path}, nil
+}
+
+// minionDefaults returns the roster keys that every entry starts with.
+func (c config) minionDefaults() (config, error) {
+	defaults := config{"user": {value: "root"}}
+	for _, key := range []string{"port", "user", "passwd", "priv", "priv_passwd", "sudo", "sudo_user", "identities_only", "remote_port_forwards"} {
+		if s := c["ssh_"+key]; value.Truthy(s.value) {
+			defaults[key] = s
+		}
+	}
+	defaults["ssh_options"] = c["ssh_options"]
+	if c.text("ssh_timeout")+c.text("timeout") != "" {
+		login, loginErr := strconv.Atoi(cmp.Or(c.text("ssh_timeout"), "60"))
+		answer, answerErr := strconv.Atoi(cmp.Or(c.text("timeout"), "5"))
+		if loginErr != nil || answerErr != nil {
+			return nil, cmp.Or(c["ssh_timeout"].place, c["timeout"].place).Errorf("ssh_timeout and timeout must be whole numbers")
+		}
+		defaults["timeout"] = setting{value: login + answer}
+	}
+	shared, err := c.mapping("roster_defaults")
+	for key, v := range shared.All() {
+		defaults[key] = setting{v, c["roster_defaults"].place}
+	}
+	return defaults, err
+}
+
+// mapping also takes a list of mappings, which is how Salt's users keep nodegroups in order.
+func (c config) mapping(name string) (*value.Dict, error) {
+	parts, isList := value.Items(c[name].value)
+	if !isList && c[name].value != nil {
+		parts = []any{c[name].value}
+	}
+	whole := &value.Dict{}
+	for _, part := range parts {
+		dict, isMapping := part.(*value.Dict)
+		if !isMapping {
+			return nil, c[name].place.Errorf("%s must be a mapping", name)
+		}
+		whole.Update(dict)
+	}
+	return whole, nil
+}

@@ -1,0 +1,109 @@
+// Package pypath expands and globs paths as Python does, which is not quite as a shell or Go does.
+package pypath
+
+import (
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+)
+
+// ExpandUser replaces an opening ~ or ~name with a home folder, if that is known.
+func ExpandUser(path string) string {
+	first, _, _ := strings.Cut(path, "/")
+	name, ok := strings.CutPrefix(first, "~")
+	if !ok {
+		return path
+	}
+	home, ok := homeOf(name)
+	if !ok {
+		return path
+	}
+	if expanded := strings.TrimRight(home, "/") + path[len(first):]; expanded != "" {
+		return expanded
+	}
+	return "/"
+}
+
+func homeOf(name string) (string, bool) {
+	find := func() (*user.User, error) { return user.Lookup(name) }
+	if name == "" {
+		if home, ok := os.LookupEnv("HOME"); ok {
+			return home, true
+		}
+		find = user.Current
+	}
+	account, err := find()
+	if err != nil {
+		return "", false
+	}
+	return account.HomeDir, true
+}
+
+// ExpandVars replaces $NAME and ${NAME} from the environment, and leaves those that are not set.
+func ExpandVars(path string) string {
+	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(path, "$")
+		if out.WriteString(before); !found {
+			return out.String()
+		}
+		path = strings.TrimLeft(after, nameChars)
+		name := after[:len(after)-len(path)]
+		if inside, rest, closed := strings.Cut(after, "}"); closed && after[0] == '{' {
+			name, path = inside[1:], rest
+		}
+		if text, set := os.LookupEnv(name); set {
+			out.WriteString(text)
+		} else {
+			out.WriteString("$" + after[:len(after)-len(path)])
+		}
+	}
+}
+
+// Glob is glob.glob: wildcards skip hidden names, and matches come in the file system's own order.
+func Glob(pattern string) []string {
+	paths := []string{""}
+	for step := range strings.SplitAfterSeq(pattern, "/") {
+		var longer []string
+		for _, folder := range paths {
+			longer = append(longer, matchesIn(folder, step)...)
+		}
+		paths = longer
+	}
+	return paths
+}
+
+// matchesIn extends folder, which is empty or ends in a slash, by one step of a pattern.
+func matchesIn(folder, step string) (paths []string) {
+	pattern := strings.TrimSuffix(step, "/")
+	if !strings.ContainsAny(pattern, "*?[") {
+		if _, err := os.Lstat(folder + step); err != nil {
+			return nil
+		}
+		return []string{folder + step}
+	}
+	matches, err := hostname.Glob(pattern)
+	if err != nil {
+		return nil
+	}
+	for _, name := range namesIn(folder + ".") {
+		if ok, _ := matches(name); ok && (name[0] != '.' || pattern[0] == '.') {
+			paths = append(paths, folder+name+step[len(pattern):])
+		}
+	}
+	return paths
+}
+
+// namesIn takes a folder that cannot be read as empty.
+func namesIn(folder string) []string {
+	file, err := os.Open(folder)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(-1)
+	return names
+}

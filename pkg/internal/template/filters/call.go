@@ -1,0 +1,197 @@
+package filters
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+type runner = func(c *jinja.Call, in any) (any, error)
+
+// The constructors below take a signature such as "old new ?count * **": the names of the parameters
+// after the input, with ? before an optional one, * for more arguments and ** for more keywords.
+
+// strict declares a function that sees only finished values.
+func strict(signature string, run runner) *jinja.Function {
+	f := &jinja.Function{Run: run}
+	for name := range strings.FieldsSeq(signature) {
+		switch {
+		case name == "*":
+			f.Rest = true
+		case name == "**":
+			f.Keywords = true
+		case name[0] == '?':
+			f.Params = append(f.Params, name[1:])
+		default:
+			f.Params = append(f.Params, name)
+			f.Required++
+		}
+	}
+	return f
+}
+
+// lazy declares a function that renders only the elements that it reads.
+func lazy(signature string, run runner) *jinja.Function {
+	f := strict(signature, run)
+	f.Mode = jinja.Lazy
+	return f
+}
+
+// raw declares a lazy function that also takes undefined values.
+func raw(signature string, run runner) *jinja.Function {
+	f := strict(signature, run)
+	f.Mode = jinja.Raw
+	return f
+}
+
+// carrying declares a strict function that does not look into mappings.
+func carrying(signature string, run runner) *jinja.Function {
+	f := strict(signature, run)
+	f.Mode = jinja.Carrying
+	return f
+}
+
+// onStr makes a runner of a function of text, which gets any other input as Python prints it.
+func onStr[T any](run func(c *jinja.Call, text string) (T, error)) runner {
+	return func(c *jinja.Call, in any) (any, error) {
+		return run(c, value.Str(in))
+	}
+}
+
+// onText makes a runner of a function that takes nothing but text.
+func onText[T any](run func(c *jinja.Call, text string) (T, error)) runner {
+	return func(c *jinja.Call, in any) (any, error) {
+		text, ok := in.(string)
+		if !ok {
+			return nil, wrongType("text", in)
+		}
+		return run(c, text)
+	}
+}
+
+// onItems makes a runner of a function of the elements of an iterable, which it must not change.
+func onItems[T any](run func(c *jinja.Call, items []any) (T, error)) runner {
+	return func(c *jinja.Call, in any) (any, error) {
+		items, err := definedItems(c, in)
+		if err != nil {
+			return nil, err
+		}
+		return run(c, items)
+	}
+}
+
+// pure adapts a function that has no parameters and cannot fail.
+func pure[In, Out any](convert func(In) Out) func(*jinja.Call, In) (Out, error) {
+	return func(_ *jinja.Call, in In) (Out, error) { return convert(in), nil }
+}
+
+func wrongType(want string, got any) error {
+	return jinja.TypeErrorf("want %s, not %s", want, value.TypeName(got))
+}
+
+// defined turns an undefined value into an error.
+func defined(v any, err error) (any, error) {
+	if undefined, ok := v.(*jinja.Undefined); ok {
+		return nil, undefined
+	}
+	return v, err
+}
+
+// definedItems iterates as Python does, and fails on an undefined element. The result is read-only.
+func definedItems(c *jinja.Call, iterable any) ([]any, error) {
+	items, err := c.Items(iterable)
+	for _, item := range items {
+		if undefined, ok := item.(*jinja.Undefined); ok {
+			return nil, undefined
+		}
+	}
+	return items, err
+}
+
+// mapEach returns a new slice of what convert makes of each item.
+func mapEach[In, Out any](items []In, convert func(In) (Out, error)) (_ []Out, err error) {
+	converted := make([]Out, len(items))
+	for i, item := range items {
+		if converted[i], err = convert(item); err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
+}
+
+// listOrError wraps the result of a function that returns a new slice.
+func listOrError(items []any, err error) (any, error) {
+	if err != nil {
+		return nil, err
+	}
+	return value.NewList(items...), nil
+}
+
+// optionalInt reads a parameter for which none means the same as leaving it out.
+func optionalInt(c *jinja.Call, i, fallback int) (int, error) {
+	if c.Arg(i, nil) == nil {
+		return fallback, nil
+	}
+	return c.Int(i, fallback)
+}
+
+// optionalText is optionalInt for text.
+func optionalText(c *jinja.Call, i int, fallback string) (string, error) {
+	if c.Arg(i, nil) == nil {
+		return fallback, nil
+	}
+	return c.Text(i, fallback)
+}
+
+func keyword(c *jinja.Call, name string, fallback any) any {
+	if v, ok := c.Keywords.Get(name); ok {
+		return v
+	}
+	return fallback
+}
+
+// onlyKeywords refuses any other name, for a function whose parameters cannot be given by position.
+func onlyKeywords(c *jinja.Call, allowed ...string) error {
+	for name := range c.Keywords.All() {
+		if !slices.Contains(allowed, name) {
+			return jinja.TypeErrorf("there is no parameter %q, only %s", name, strings.Join(allowed, " and "))
+		}
+	}
+	return nil
+}
+
+// repeat is Python's text * count, within the limit on text.
+func repeat(text string, count int) (string, error) {
+	count = min(max(count, 0), jinja.MaxText+1)
+	if err := jinja.CheckText(len(text) * count); err != nil {
+		return "", err
+	}
+	return strings.Repeat(text, count), nil
+}
+
+// joinText is strings.Join, within the limit on text.
+func joinText(parts []string, separator string) (string, error) {
+	size := len(separator) * max(len(parts)-1, 0)
+	for _, part := range parts {
+		size += len(part)
+	}
+	if err := jinja.CheckText(size); err != nil {
+		return "", err
+	}
+	return strings.Join(parts, separator), nil
+}
+
+// rawText returns the bytes of a bytes value, and anything else as Python prints it.
+func rawText(v any) string {
+	if data, ok := v.(value.Bytes); ok {
+		return string(data)
+	}
+	return value.Str(v)
+}
+
+func firstError(errs ...error) error {
+	return cmp.Or(errs...)
+}

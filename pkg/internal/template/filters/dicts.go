@@ -1,0 +1,186 @@
+package filters
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func dictFilters() table {
+	return table{
+		"items":           lazy("", dictItems),
+		"dict2items":      lazy("?key_name ?value_name", dictToItems),
+		"items2dict":      lazy("?key_name ?value_name", itemsToDict),
+		"combine":         strict("* **", combine),
+		"rekey_on_member": lazy("key ?duplicates", rekeyOnMember),
+		"subelements":     lazy("subelements ?skip_missing", subelements),
+	}
+}
+
+// resolvedDict returns a mapping with the top level of each value rendered and defined. It is read-only.
+func resolvedDict(c *jinja.Call, in any) (*value.Dict, error) {
+	dict, ok := c.Mapping(in)
+	if !ok {
+		return nil, wrongType("a dict", in)
+	}
+	resolved := value.NewDict(dict.Len())
+	for key, v := range dict.Pairs() {
+		v, err := defined(c.Resolve(v))
+		if err != nil {
+			return nil, err
+		}
+		resolved.Store(key, v)
+	}
+	return resolved, nil
+}
+
+// member returns a mapping's value under a key, rendered at its top level.
+func member(c *jinja.Call, mapping, key any) (v any, found bool, err error) {
+	dict, ok := c.Mapping(mapping)
+	if !ok {
+		return nil, false, wrongType("a dict", mapping)
+	}
+	if v, found = dict.Lookup(key); found {
+		v, err = defined(c.Resolve(v))
+	}
+	return v, found, err
+}
+
+// store is dict[key] = v, for a key that may be of any type.
+func store(c *jinja.Call, dict *value.Dict, key, v any) error {
+	key, err := c.Force(key)
+	if err != nil || !value.Hashable(key) {
+		return firstError(err, jinja.TypeErrorf("a %s cannot be a key", value.TypeName(key)))
+	}
+	dict.Store(key, v)
+	return nil
+}
+
+func pairsOf(dict *value.Dict) []any {
+	pairs := make([]any, 0, dict.Len())
+	for key, v := range dict.Pairs() {
+		pairs = append(pairs, value.Tuple{key, v})
+	}
+	return pairs
+}
+
+func dictItems(c *jinja.Call, in any) (any, error) {
+	dict, err := resolvedDict(c, in)
+	return value.NewList(pairsOf(dict)...), err
+}
+
+func dictToItems(c *jinja.Call, in any) (any, error) {
+	keyName, valueName := c.Arg(0, "key"), c.Arg(1, "value")
+	if !value.Hashable(keyName) || !value.Hashable(valueName) {
+		return nil, jinja.TypeErrorf("a list or dict cannot be a key")
+	}
+	dict, err := resolvedDict(c, in)
+	items := make([]any, 0, dict.Len())
+	for key, v := range dict.Pairs() {
+		items = append(items, value.DictOf(keyName, key, valueName, v))
+	}
+	return value.NewList(items...), err
+}
+
+func itemsToDict(c *jinja.Call, in any) (any, error) {
+	if _, ok := value.Items(in); !ok {
+		return nil, wrongType("a list", in)
+	}
+	items, err := definedItems(c, in)
+	keyName, valueName := c.Arg(0, "key"), c.Arg(1, "value")
+	dict := value.NewDict(len(items))
+	for _, item := range items {
+		key, hasKey, err1 := member(c, item, keyName)
+		v, hasValue, err2 := member(c, item, valueName)
+		if err := firstError(err1, err2, store(c, dict, key, v)); err != nil {
+			return nil, err
+		}
+		if !hasKey || !hasValue {
+			return nil, jinja.TypeErrorf("each item must have the keys %s and %s", value.Repr(keyName), value.Repr(valueName))
+		}
+	}
+	return dict, err
+}
+
+// valuesOrItems returns the values of a mapping, or the items of a list.
+func valuesOrItems(c *jinja.Call, in any) ([]any, error) {
+	if _, ok := value.Items(in); ok {
+		return definedItems(c, in)
+	}
+	if !jinja.IsMapping(in) {
+		return nil, wrongType("a list or a dict", in)
+	}
+	dict, err := resolvedDict(c, in)
+	values := make([]any, dict.Len())
+	for i := range values {
+		_, values[i] = dict.At(i)
+	}
+	return values, err
+}
+
+func rekeyOnMember(c *jinja.Call, in any) (any, error) {
+	duplicates := c.Arg(1, "error")
+	if duplicates != "error" && duplicates != "overwrite" {
+		return nil, errors.New("duplicates must be error or overwrite")
+	}
+	items, err := valuesOrItems(c, in)
+	rekeyed := value.NewDict(len(items))
+	for i, item := range items {
+		key, found, err := member(c, item, c.Arg(0, nil))
+		switch err := firstError(err, store(c, rekeyed, key, item)); {
+		case err != nil:
+			return nil, err
+		case !found:
+			return nil, fmt.Errorf("item %d has no key %s", i+1, value.Repr(c.Arg(0, nil)))
+		case duplicates == "error" && rekeyed.Len() <= i:
+			return nil, fmt.Errorf("item %d has the same %s as an earlier one", i+1, value.Repr(c.Arg(0, nil)))
+		}
+	}
+	return rekeyed, err
+}
+
+func subelements(c *jinja.Call, in any) (any, error) {
+	var path []any
+	items, err := valuesOrItems(c, in)
+	if err != nil {
+		return nil, err
+	}
+	switch keys := c.Arg(0, nil).(type) {
+	case string:
+		path = value.ListOf(strings.Split(keys, ".")).Items
+	case *value.List:
+		path, err = definedItems(c, keys)
+	default:
+		err = wrongType("a key or a list of keys", keys)
+	}
+	var pairs []any
+	for i := 0; i < len(items) && err == nil; i++ {
+		var children []any
+		children, err = listAt(c, items[i], path, c.Bool(1, false))
+		for _, child := range children {
+			pairs = append(pairs, value.Tuple{items[i], child})
+		}
+		err = firstError(err, jinja.CheckItems(len(pairs)))
+	}
+	return value.NewList(pairs...), err
+}
+
+func listAt(c *jinja.Call, v any, path []any, skipMissing bool) ([]any, error) {
+	for _, key := range path {
+		next, found, err := member(c, v, key)
+		switch {
+		case err != nil || !found && skipMissing:
+			return nil, err
+		case !found:
+			return nil, fmt.Errorf("an item has no key %s; skip_missing=true passes over such items", value.Repr(key))
+		}
+		v = next
+	}
+	if _, ok := v.(*value.List); !ok {
+		return nil, wrongType("a list under that key", v)
+	}
+	return definedItems(c, v)
+}

@@ -1,0 +1,157 @@
+package filters
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func orderFilters() table {
+	return table{
+		"sort":     lazy("?reverse ?case_sensitive ?attribute", onItems(sortItems)),
+		"dictsort": lazy("?case_sensitive ?by ?reverse", sortDict),
+		"groupby":  lazy("attribute ?default ?case_sensitive", onItems(groupBy)),
+		"min":      lazy("?case_sensitive ?attribute", onItems(extreme(-1))),
+		"max":      lazy("?case_sensitive ?attribute", onItems(extreme(+1))),
+	}
+}
+
+// keyer finds the value by which an item is compared.
+type keyer struct {
+	path          attributePath
+	fallback      any
+	caseSensitive bool
+}
+
+func (k keyer) keys(c *jinja.Call, items []any) ([]any, error) {
+	return mapEach(items, func(item any) (any, error) {
+		key, err := k.path.follow(c, item, k.fallback)
+		if err != nil {
+			return nil, err
+		}
+		text, ok := key.(string)
+		if !ok {
+			return c.Force(key)
+		}
+		if !k.caseSensitive {
+			if lower := jinja.Lower(text); lower != text {
+				return lower, nil
+			}
+		}
+		return key, nil
+	})
+}
+
+// sortedOrder returns the positions 0 to size-1, stably sorted by compare, whose first error it returns.
+func sortedOrder(size int, descending bool, compare func(i, j int) (int, error)) (order []int, failure error) {
+	order = make([]int, size)
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int {
+		if failure != nil {
+			return 0
+		}
+		var result int
+		if result, failure = compare(i, j); descending {
+			result = -result
+		}
+		return cmp.Or(result, i-j)
+	})
+	return order, failure
+}
+
+func inOrder(items []any, order []int) *value.List {
+	sorted := make([]any, len(order))
+	for i, position := range order {
+		sorted[i] = items[position]
+	}
+	return value.NewList(sorted...)
+}
+
+func sortItems(c *jinja.Call, items []any) (any, error) {
+	attributes := []any{c.Arg(2, nil)}
+	if text, ok := attributes[0].(string); ok {
+		attributes = value.ListOf(strings.Split(text, ",")).Items
+	}
+	columns, err := mapEach(attributes, func(attribute any) ([]any, error) {
+		return keyer{path: parseAttribute(attribute), caseSensitive: c.Bool(1, false)}.keys(c, items)
+	})
+	if err != nil {
+		return nil, err
+	}
+	order, err := sortedOrder(len(items), c.Bool(0, false), func(i, j int) (int, error) {
+		for _, keys := range columns {
+			a, isTextA := keys[i].(string)
+			b, isTextB := keys[j].(string)
+			switch {
+			case isTextA && isTextB && a != b:
+				return strings.Compare(a, b), nil
+			case !value.Equal(keys[i], keys[j]): // equal keys need not have an order
+				return jinja.Compare(keys[i], keys[j])
+			}
+		}
+		return 0, nil
+	})
+	return inOrder(items, order), err
+}
+
+func sortDict(c *jinja.Call, in any) (any, error) {
+	side, ok := map[string]int{"key": 0, "value": 1}[value.Str(c.Arg(1, "key"))]
+	if !ok {
+		return nil, errors.New("by must be key or value")
+	}
+	dict, err := resolvedDict(c, in)
+	if err != nil {
+		return nil, err
+	}
+	pairs := pairsOf(dict)
+	keys, err := keyer{path: attributePath{side}, caseSensitive: c.Bool(0, false)}.keys(c, pairs)
+	if err != nil {
+		return nil, err
+	}
+	order, err := sortedOrder(len(pairs), c.Bool(2, false), func(i, j int) (int, error) { return jinja.Compare(keys[i], keys[j]) })
+	return inOrder(pairs, order), err
+}
+
+func groupBy(c *jinja.Call, items []any) (any, error) {
+	by := keyer{parseAttribute(c.Arg(0, nil)), c.Arg(1, nil), c.Bool(2, false)}
+	keys, err := by.keys(c, items)
+	if err != nil {
+		return nil, err
+	}
+	order, err := sortedOrder(len(items), false, func(i, j int) (int, error) { return jinja.Compare(keys[i], keys[j]) })
+	var groups []any
+	for len(order) > 0 && err == nil {
+		size := 1
+		for size < len(order) && value.Equal(keys[order[size]], keys[order[0]]) {
+			size++
+		}
+		var asWritten any
+		asWritten, err = by.path.follow(c, items[order[0]], by.fallback)
+		groups, order = append(groups, value.Tuple{asWritten, inOrder(items, order[:size])}), order[size:]
+	}
+	return value.NewList(groups...), err
+}
+
+// extreme finds the first least item for a side of -1, and the first greatest for +1.
+func extreme(side int) func(*jinja.Call, []any) (any, error) {
+	return func(c *jinja.Call, items []any) (any, error) {
+		if len(items) == 0 {
+			return jinja.Undefinedf("an empty sequence has no least or greatest item"), nil
+		}
+		keys, err := keyer{path: parseAttribute(c.Arg(1, nil)), caseSensitive: c.Bool(0, false)}.keys(c, items)
+		best := 0
+		for i := 1; i < len(keys) && err == nil; i++ {
+			var result int
+			if result, err = jinja.Compare(keys[i], keys[best]); result*side > 0 {
+				best = i
+			}
+		}
+		return items[best], err
+	}
+}

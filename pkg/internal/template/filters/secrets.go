@@ -1,0 +1,95 @@
+package filters
+
+import (
+	"errors"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pwhash"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
+)
+
+func secretFilters() table {
+	hashes := &hasher{}
+	return table{
+		"password_hash": strict("?hashtype ?salt ?salt_size ?rounds ?ident", onText(hashes.passwordHash)),
+		"vault":         strict("secret ?salt ?vault_id ?wrap_object", onText(sealText)),
+		"unvault":       strict("secret ?vault_id", onText(openText)),
+	}
+}
+
+func secretTests() table {
+	return table{"vault_encrypted": raw("", isVaultValue)}
+}
+
+func isVaultValue(c *jinja.Call, in any) (any, error) {
+	if c.WasSealed(in) {
+		return true, nil
+	}
+	_, err := defined(in, nil)
+	return false, err
+}
+
+var cryptSchemes = map[string]string{
+	"md5": "md5_crypt", "blowfish": "bcrypt", "sha256": "sha256_crypt", "sha512": "sha512_crypt",
+}
+
+type hasher struct{ pwhash.Memo }
+
+func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
+	scheme := value.Str(c.Arg(0, "sha512"))
+	if full, ok := cryptSchemes[scheme]; ok {
+		scheme = full
+	}
+	var o pwhash.Options
+	if c.Bool(1, false) {
+		o.Salt = value.Str(c.Arg(1, nil))
+	} else {
+		c.MarkVolatile()
+	}
+	if c.Bool(4, false) {
+		o.Ident = value.Str(c.Arg(4, nil))
+	}
+	for i, setting := range map[int]*int{2: &o.SaltSize, 3: &o.Rounds} {
+		var ok bool
+		if *setting, ok = wholeNumber(c.Arg(i, nil)); !ok && c.Bool(i, false) {
+			return "", errors.New("salt_size and rounds must be whole numbers")
+		}
+	}
+	return h.Hash(password, scheme, o)
+}
+
+func sealText(c *jinja.Call, text string) (string, error) {
+	password, err1 := c.Text(0, "")
+	salt, err2 := optionalText(c, 1, "")
+	label, err3 := optionalText(c, 2, "filter_default")
+	if err := firstError(err1, err2, err3); err != nil {
+		return "", err
+	}
+	if c.Bool(3, false) {
+		return "", errors.New("wrap_object is not supported")
+	}
+	if label == "default" {
+		label = ""
+	}
+	if salt == "" {
+		c.MarkVolatile()
+		envelope, err := vault.Encrypt([]byte(text), []byte(password), label)
+		return string(envelope), err
+	}
+	envelope, err := vault.EncryptWithSalt([]byte(text), []byte(password), []byte(salt), label)
+	return string(envelope), err
+}
+
+func openText(c *jinja.Call, text string) (string, error) {
+	password, err := c.Text(0, "")
+	if err != nil || !vault.IsEncrypted([]byte(text)) {
+		return text, err
+	}
+	c.MarkSecret()
+	plain, err := vault.KeyringOf(password).Decrypt([]byte(text))
+	if errors.Is(err, vault.ErrWrongPassword) {
+		return "", errors.New("the secret does not open this vault") // no flag would help, so no hint
+	}
+	return string(plain), err
+}

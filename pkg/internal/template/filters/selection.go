@@ -1,0 +1,174 @@
+package filters
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func selectionFilters() table {
+	return table{
+		"map":        lazy("* **", mapItems),
+		"select":     lazy("* **", selection{keepIf: true}.run),
+		"reject":     lazy("* **", selection{}.run),
+		"selectattr": lazy("* **", selection{keepIf: true, byAttribute: true}.run),
+		"rejectattr": lazy("* **", selection{byAttribute: true}.run),
+		"attr":       lazy("name", pythonAttribute),
+		"extract":    lazy("container ?morekeys", extract),
+	}
+}
+
+// attributePath is the keys and indexes that an attribute such as "a.0.b" stands for.
+type attributePath []any
+
+func parseAttribute(attribute any) attributePath {
+	if attribute == nil {
+		return nil
+	}
+	text, ok := attribute.(string)
+	if !ok || !strings.ContainsAny(text, ".0123456789") {
+		return attributePath{attribute}
+	}
+	var path attributePath
+	for part := range strings.SplitSeq(text, ".") {
+		if index, err := strconv.ParseUint(part, 10, 63); err == nil {
+			path = append(path, int(index))
+		} else {
+			path = append(path, part)
+		}
+	}
+	return path
+}
+
+// follow may return an undefined value. A fallback other than none stands in for each missing step.
+func (p attributePath) follow(c *jinja.Call, v, fallback any) (_ any, err error) {
+	for _, key := range p {
+		if v, err = c.Item(v, key); err != nil {
+			return nil, err
+		}
+		if fallback != nil && jinja.IsMissing(v) {
+			v = fallback
+		}
+	}
+	return v, nil
+}
+
+// pluck returns an attribute of each item, or the items themselves if the attribute is none.
+func pluck(c *jinja.Call, items []any, attribute any) ([]any, error) {
+	path := parseAttribute(attribute)
+	if path == nil {
+		return items, nil
+	}
+	return mapEach(items, func(item any) (any, error) { return defined(path.follow(c, item, nil)) })
+}
+
+// itemsIfTrue iterates as map and select do, which take any false value as empty.
+func itemsIfTrue(c *jinja.Call, in any) ([]any, error) {
+	if truth, err := jinja.Truth(in); !truth {
+		return nil, err
+	}
+	return c.Items(in)
+}
+
+func mapItems(c *jinja.Call, in any) (any, error) {
+	items, err := itemsIfTrue(c, in)
+	if len(items) == 0 {
+		return value.NewList(), err
+	}
+	if len(c.Rest) == 0 {
+		return mapAttribute(c, items)
+	}
+	filter, err := c.Filter(value.Str(c.Rest[0]))
+	if err != nil {
+		return nil, foundLate(err)
+	}
+	return listOrError(mapEach(items, func(item any) (any, error) { return c.Apply(filter, item, c.Rest[1:], c.Keywords) }))
+}
+
+// foundLate keeps the words of an error about an unknown name, which here is no fault of syntax.
+func foundLate(err error) error {
+	return diag.WithHint(errors.New(err.Error()), diag.Hint(err))
+}
+
+func mapAttribute(c *jinja.Call, items []any) (any, error) {
+	if !c.Keywords.Has("attribute") {
+		return nil, errors.New("name a filter, or give attribute=")
+	}
+	if err := onlyKeywords(c, "attribute", "default"); err != nil {
+		return nil, err
+	}
+	path, fallback := parseAttribute(keyword(c, "attribute", nil)), keyword(c, "default", nil)
+	return listOrError(mapEach(items, func(item any) (any, error) { return path.follow(c, item, fallback) }))
+}
+
+type selection struct{ keepIf, byAttribute bool }
+
+func (s selection) run(c *jinja.Call, in any) (any, error) {
+	items, err := itemsIfTrue(c, in)
+	if len(items) == 0 {
+		return value.NewList(), err
+	}
+	var path attributePath
+	args := c.Rest
+	if s.byAttribute {
+		if len(args) == 0 {
+			return nil, errors.New("name the attribute to test")
+		}
+		path, args = parseAttribute(args[0]), args[1:]
+	}
+	var test *jinja.Function
+	if len(args) > 0 {
+		if test, err = c.Test(value.Str(args[0])); err != nil {
+			return nil, foundLate(err)
+		}
+	}
+	var kept []any
+	for _, item := range items {
+		verdict, err := path.follow(c, item, nil)
+		if err == nil && test != nil {
+			verdict, err = c.Apply(test, verdict, args[1:], c.Keywords)
+		}
+		if err != nil {
+			return nil, err
+		}
+		passes, err := jinja.Truth(verdict)
+		if err != nil {
+			return nil, err
+		}
+		if passes == s.keepIf {
+			kept = append(kept, item)
+		}
+	}
+	return value.NewList(kept...), nil
+}
+
+func pythonAttribute(c *jinja.Call, in any) (any, error) {
+	name, err := c.Text(0, "")
+	if err != nil {
+		return nil, err
+	}
+	return c.PyAttr(in, name)
+}
+
+func extract(c *jinja.Call, key any) (_ any, err error) {
+	v, err := c.Item(c.Arg(0, nil), key)
+	if err != nil {
+		return nil, err
+	}
+	switch more := c.Arg(1, nil).(type) {
+	case nil:
+		return v, nil
+	case *value.List:
+		keys, err := definedItems(c, more)
+		if err != nil {
+			return nil, err
+		}
+		return attributePath(keys).follow(c, v, nil)
+	default:
+		return c.Item(v, more)
+	}
+}

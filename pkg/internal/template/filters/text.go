@@ -1,0 +1,149 @@
+package filters
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func textFilters() table {
+	return table{
+		"string":     lazy("", toString),
+		"lower":      strict("", onStr(pure(jinja.Lower))),
+		"upper":      strict("", onStr(pure(jinja.Upper))),
+		"capitalize": strict("", onStr(capitalize)),
+		"title":      strict("", onStr(pure(title))),
+		"trim":       strict("?chars", onStr(trim)),
+		"replace":    strict("old new ?count", onStr(replace)),
+		"split":      strict("?sep ?maxsplit", onText(split)),
+		"format":     strict("* **", onStr(format)),
+		"truncate":   strict("?length ?killwords ?end ?leeway", truncate),
+		"wordcount":  strict("", onStr(pure(wordCount))),
+		"quote":      strict("", shellQuote),
+	}
+}
+
+func toString(c *jinja.Call, in any) (any, error) {
+	if _, ok := in.(string); ok {
+		return in, nil
+	}
+	return c.Str(in)
+}
+
+func capitalize(c *jinja.Call, text string) (any, error) {
+	return jinja.Method(c, text, "capitalize")
+}
+
+// title differs from Python's method in that an apostrophe or a digit starts no new word.
+func title(text string) string {
+	startsWord := func(r rune) bool { return jinja.IsSpace(r) || strings.ContainsRune("-({[<", r) }
+	var out strings.Builder
+	for text != "" {
+		first, size := utf8.DecodeRuneInString(text)
+		end := size
+		if !startsWord(first) {
+			end = len(text) - len(strings.TrimLeftFunc(text, func(r rune) bool { return !startsWord(r) }))
+		}
+		out.WriteString(jinja.Upper(text[:size]) + jinja.Lower(text[size:end]))
+		text = text[end:]
+	}
+	return out.String()
+}
+
+func trim(c *jinja.Call, text string) (string, error) {
+	if c.Arg(0, nil) == nil {
+		return strings.TrimFunc(text, jinja.IsSpace), nil
+	}
+	chars, err := c.Text(0, "")
+	return strings.Trim(text, chars), err
+}
+
+func replace(c *jinja.Call, text string) (string, error) {
+	count, err := optionalInt(c, 2, -1)
+	if err != nil {
+		return "", err
+	}
+	return replaceText(text, value.Str(c.Arg(0, nil)), value.Str(c.Arg(1, nil)), count)
+}
+
+// replaceText is strings.Replace, within the limit on text.
+func replaceText(text, old, replacement string, count int) (string, error) {
+	if growth := len(replacement) - len(old); growth > 0 {
+		found := strings.Count(text, old)
+		if count >= 0 {
+			found = min(found, count)
+		}
+		if err := jinja.CheckText(len(text) + found*growth); err != nil {
+			return "", err
+		}
+	}
+	return strings.Replace(text, old, replacement, count), nil
+}
+
+func split(c *jinja.Call, text string) (any, error) {
+	return jinja.Method(c, text, "split", c.Arg(0, nil), c.Arg(1, -1))
+}
+
+func format(c *jinja.Call, pattern string) (any, error) {
+	switch {
+	case c.Keywords.Len() == 0:
+		return c.Operate("%", pattern, value.Tuple(slices.Clone(c.Rest)))
+	case len(c.Rest) > 0:
+		return nil, errors.New("give the values by position or by name, not both")
+	}
+	return c.Operate("%", pattern, c.Keywords)
+}
+
+func truncate(c *jinja.Call, in any) (any, error) {
+	length, err1 := c.Int(0, 255)
+	end, err2 := c.Text(2, "...")
+	leeway, err3 := optionalInt(c, 3, 5)
+	size, err4 := jinja.Len(in)
+	if err := firstError(err1, err2, err3, err4); err != nil {
+		return nil, err
+	}
+	room := length - utf8.RuneCountInString(end)
+	if room < 0 || leeway < 0 {
+		return nil, fmt.Errorf("the length must be at least %d, and the leeway at least 0", length-room)
+	}
+	if size-leeway <= length {
+		return in, nil
+	}
+	text, ok := in.(string)
+	if !ok {
+		return nil, wrongType("text", in)
+	}
+	kept := string([]rune(text)[:room])
+	if lastSpace := strings.LastIndexByte(kept, ' '); lastSpace >= 0 && !c.Bool(1, false) {
+		kept = kept[:lastSpace]
+	}
+	return kept + end, nil
+}
+
+// isWordChar is Python's \w.
+func isWordChar(r rune) bool {
+	return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r)
+}
+
+func wordCount(text string) int {
+	return len(strings.FieldsFunc(text, func(r rune) bool { return !isWordChar(r) }))
+}
+
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+func shellQuote(_ *jinja.Call, in any) (any, error) {
+	if in == nil {
+		return "''", nil
+	}
+	text := rawText(in)
+	if text != "" && strings.TrimLeft(text, alphanumerics+"_@%+=:,./-") == "" {
+		return text, nil
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'", nil
+}

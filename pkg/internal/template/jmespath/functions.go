@@ -1,0 +1,311 @@
+package jmespath
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func typeOf(v any) string {
+	switch v.(type) {
+	case nil:
+		return "null"
+	case bool:
+		return "boolean"
+	case int, *big.Int, float64:
+		return "number"
+	case string:
+		return "string"
+	case *value.List:
+		return "array"
+	case *value.Dict:
+		return "object"
+	case expression:
+		return "expression"
+	}
+	return value.TypeName(v)
+}
+
+type function struct {
+	// Each parameter lists its types, with "numbers" and "strings" for arrays. A final ... repeats it.
+	signature string
+	run       func(s *search, args []any) any
+}
+
+var functions = map[string]function{
+	"abs":         {"number", absolute},
+	"avg":         {"numbers", average},
+	"ceil":        {"number", rounded(math.Ceil)},
+	"floor":       {"number", rounded(math.Floor)},
+	"sum":         {"numbers", sum},
+	"contains":    {"array|string any", contains},
+	"starts_with": {"string string", func(_ *search, a []any) any { return strings.HasPrefix(a[0].(string), a[1].(string)) }},
+	"ends_with":   {"string string", func(_ *search, a []any) any { return strings.HasSuffix(a[0].(string), a[1].(string)) }},
+	"join":        {"string strings", join},
+	"length":      {"string|array|object", func(_ *search, a []any) any { size, _ := jinja.Len(a[0]); return size }},
+	"keys":        {"object", keys},
+	"values":      {"object", func(_ *search, a []any) any { all, _ := dictValues(a[0]); return value.NewList(all...) }},
+	"merge":       {"object...", merge},
+	"map":         {"expression array", func(s *search, a []any) any { return value.NewList(mapped(s, a[1], a[0])...) }},
+	"reverse":     {"string|array", reverse},
+	"sort":        {"numbers|strings", sorted},
+	"sort_by":     {"array expression", sorted},
+	"min":         {"numbers|strings", extreme(-1)},
+	"min_by":      {"array expression", extreme(-1)},
+	"max":         {"numbers|strings", extreme(+1)},
+	"max_by":      {"array expression", extreme(+1)},
+	"not_null":    {"any...", notNull},
+	"to_array":    {"any", toArray},
+	"to_number":   {"any", toNumber},
+	"to_string":   {"any", toString},
+	"type":        {"any", func(_ *search, a []any) any { return typeOf(a[0]) }},
+}
+
+func call(name string, arguments []expression) expression {
+	f, known := functions[name]
+	signature, repeats := strings.CutSuffix(f.signature, "...")
+	parameters := strings.Fields(signature)
+	return func(s *search, v any) any {
+		args := evaluateAll(s, arguments, v)
+		switch {
+		case !known:
+			return s.fail(fmt.Errorf("there is no function %q", name))
+		case len(args) < len(parameters) || len(args) > len(parameters) && !repeats:
+			return s.fail(fmt.Errorf("%s takes %d arguments, not %d", name, len(parameters), len(args)))
+		}
+		for i, arg := range args {
+			if items, ok := listItems(arg); ok {
+				args[i] = value.NewList(s.readAll(items)...)
+			}
+			if wanted := parameters[min(i, len(parameters)-1)]; !hasType(args[i], wanted) {
+				return s.fail(fmt.Errorf("%s wants %s, not %s", name, strings.ReplaceAll(wanted, "|", " or "), typeOf(arg)))
+			}
+		}
+		return f.run(s, args)
+	}
+}
+
+func hasType(v any, types string) bool {
+	items, isArray := listItems(v)
+	for wanted := range strings.SplitSeq(types, "|") {
+		isOther := func(item any) bool { return typeOf(item)+"s" != wanted }
+		if wanted == typeOf(v) || wanted == "any" && typeOf(v) != "expression" ||
+			isArray && strings.HasSuffix(wanted, "s") && !slices.ContainsFunc(items, isOther) {
+			return true
+		}
+	}
+	return false
+}
+
+func itemsOf(array any) []any {
+	items, _ := listItems(array)
+	return items
+}
+
+func bigInt(whole any) *big.Int {
+	if n, ok := whole.(int); ok {
+		return big.NewInt(int64(n))
+	}
+	return whole.(*big.Int)
+}
+
+func absolute(_ *search, args []any) any {
+	if f, ok := args[0].(float64); ok {
+		return math.Abs(f)
+	}
+	return value.Int(new(big.Int).Abs(bigInt(args[0])))
+}
+
+func rounded(round func(float64) float64) func(*search, []any) any {
+	return func(s *search, args []any) any {
+		f, ok := args[0].(float64)
+		switch {
+		case !ok:
+			return args[0]
+		case math.IsInf(f, 0) || math.IsNaN(f):
+			return s.fail(errors.New("a number is not finite"))
+		}
+		whole, _ := big.NewFloat(round(f)).Int(nil)
+		return value.Int(whole)
+	}
+}
+
+// sum rounds only once, which Python's compensated sum comes to as well.
+func sum(s *search, args []any) any {
+	total, isFloat := new(big.Rat), false
+	for _, item := range itemsOf(args[0]) {
+		exact := new(big.Rat)
+		if f, ok := item.(float64); !ok {
+			exact.SetInt(bigInt(item))
+		} else if isFloat = true; exact.SetFloat64(f) == nil {
+			return s.fail(errors.New("a number is not finite"))
+		}
+		total.Add(total, exact)
+	}
+	if !isFloat {
+		return value.Int(total.Num())
+	}
+	f, _ := total.Float64()
+	return f
+}
+
+func average(s *search, args []any) any {
+	total, _ := jinja.AsFloat(sum(s, args))
+	if count := len(itemsOf(args[0])); count > 0 {
+		return total / float64(count)
+	}
+	return nil
+}
+
+func contains(s *search, args []any) any {
+	text, isText := args[0].(string)
+	if !isText {
+		return slices.ContainsFunc(itemsOf(args[0]), func(item any) bool { return value.Equal(s.force(item), s.force(args[1])) })
+	}
+	part, ok := args[1].(string)
+	if !ok {
+		return s.fail(errors.New("a string contains only strings"))
+	}
+	return strings.Contains(text, part)
+}
+
+func join(s *search, args []any) any {
+	var joined strings.Builder
+	for i, item := range itemsOf(args[1]) {
+		if i > 0 {
+			joined.WriteString(args[0].(string))
+		}
+		joined.WriteString(item.(string))
+		if err := jinja.CheckText(joined.Len()); err != nil {
+			return s.fail(err)
+		}
+	}
+	return joined.String()
+}
+
+func keys(_ *search, args []any) any {
+	all := value.NewList()
+	for key := range args[0].(*value.Dict).Pairs() {
+		all.Items = append(all.Items, key)
+	}
+	return all
+}
+
+func merge(_ *search, args []any) any {
+	merged := value.NewDict(0)
+	for _, dict := range args {
+		merged.Update(dict.(*value.Dict))
+	}
+	return merged
+}
+
+func mapped(s *search, array, each any) []any {
+	results := slices.Clone(itemsOf(array))
+	for i, item := range results {
+		results[i] = each.(expression)(s, item)
+	}
+	return results
+}
+
+func reverse(_ *search, args []any) any {
+	if text, ok := args[0].(string); ok {
+		chars := []rune(text)
+		slices.Reverse(chars)
+		return string(chars)
+	}
+	items := slices.Clone(itemsOf(args[0]))
+	slices.Reverse(items)
+	return value.NewList(items...)
+}
+
+type keyed struct{ key, item any }
+
+func byKey(a, b keyed) int {
+	order, _ := jinja.Compare(a.key, b.key) // withKeys has checked the types
+	return order
+}
+
+// withKeys pairs the items of an array with themselves, or with what a second argument makes of them.
+func withKeys(s *search, args []any) (pairs []keyed) {
+	keys := itemsOf(args[0])
+	if len(args) > 1 {
+		keys = mapped(s, args[0], args[1])
+	}
+	if !hasType(value.NewList(keys...), "numbers|strings") {
+		s.fail(errors.New("the keys to compare must be all numbers or all strings"))
+		return nil
+	}
+	for i, item := range itemsOf(args[0]) {
+		pairs = append(pairs, keyed{keys[i], item})
+	}
+	return pairs
+}
+
+func sorted(s *search, args []any) any {
+	result := value.NewList()
+	for _, pair := range slices.SortedStableFunc(slices.Values(withKeys(s, args)), byKey) {
+		result.Items = append(result.Items, pair.item)
+	}
+	return result
+}
+
+func extreme(side int) func(*search, []any) any {
+	return func(s *search, args []any) any {
+		pairs := withKeys(s, args)
+		if len(pairs) == 0 {
+			return nil
+		}
+		return slices.MaxFunc(pairs, func(a, b keyed) int { return side * byKey(a, b) }).item
+	}
+}
+
+func notNull(_ *search, args []any) any {
+	for _, arg := range args {
+		if arg != nil {
+			return arg
+		}
+	}
+	return nil
+}
+
+func toArray(_ *search, args []any) any {
+	if typeOf(args[0]) == "array" {
+		return args[0]
+	}
+	return value.NewList(args[0])
+}
+
+func toNumber(_ *search, args []any) any {
+	if typeOf(args[0]) == "number" {
+		return args[0]
+	}
+	text, _ := args[0].(string)
+	if n, ok := pymath.ParseInt(text, 10); ok {
+		return n
+	}
+	if f, ok := pymath.ParseFloat(text); ok {
+		return f
+	}
+	return nil
+}
+
+func toString(s *search, args []any) any {
+	if typeOf(args[0]) == "string" {
+		return args[0]
+	}
+	text, err := value.JSONStyle{ASCII: true}.Append(nil, s.force(args[0]))
+	if err == nil {
+		err = jinja.CheckText(len(text))
+	}
+	if err != nil {
+		return s.fail(err)
+	}
+	return string(text)
+}

@@ -1,0 +1,91 @@
+package lookups
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// fileTrees describes everything below some folders. Of entries with one path, the first counts.
+func fileTrees(c *jinja.Call) ([]any, error) {
+	seen := map[string]bool{}
+	return eachText(func(c *jinja.Call, term string, _ *options) ([]any, error) {
+		p, err := placesFor(c)
+		if err != nil {
+			return nil, err
+		}
+		root, ok := p.find("files", term)
+		if !ok {
+			return nil, nil
+		}
+		if strings.HasSuffix(term, "/") && !strings.HasSuffix(root, "/") {
+			root += "/"
+		}
+		return describeTree(c, root, "", seen)
+	})(c)
+}
+
+// describeTree goes as Python's os.walk does: a folder's subfolders, its files, and then deeper.
+func describeTree(c *jinja.Call, root, below string, seen map[string]bool) ([]any, error) {
+	entries, _ := os.ReadDir(path.Join(root, below))
+	var results, deeper []any
+	for _, folders := range []bool{true, false} {
+		for _, entry := range entries {
+			name := path.Join(below, entry.Name())
+			if entry.IsDir() != folders {
+				continue
+			}
+			if description := describeEntry(root, name, entry.Type()); description != nil && !seen[name] {
+				seen[name], results = true, append(results, description)
+			}
+			if folders {
+				inside, err := describeTree(c, root, name, seen)
+				if err != nil {
+					return nil, err
+				}
+				deeper = append(deeper, inside...)
+			}
+		}
+	}
+	return append(results, deeper...), c.Spend(stepsPerAccess * len(entries))
+}
+
+func describeEntry(root, name string, kind fs.FileMode) *value.Dict {
+	full := path.Join(root, name)
+	var stat unix.Stat_t
+	if unix.Lstat(full, &stat) != nil {
+		return nil
+	}
+	description := value.DictOf("root", root, "path", name)
+	switch {
+	case kind.IsDir():
+		description.Set("state", "directory")
+	case kind.IsRegular():
+		description.Update(value.DictOf("state", "file", "src", full))
+	case kind == fs.ModeSymlink:
+		target, _ := os.Readlink(full)
+		description.Update(value.DictOf("state", "link", "src", target))
+	default:
+		return nil
+	}
+	group := strconv.Itoa(int(stat.Gid))
+	if found, err := user.LookupGroupId(group); err == nil {
+		group = found.Name
+	}
+	seconds := func(t unix.Timespec) float64 { return float64(t.Sec) + float64(t.Nsec)/float64(time.Second) }
+	description.Update(value.DictOf(
+		"uid", int(stat.Uid), "gid", int(stat.Gid), "owner", userName(int(stat.Uid)), "group", group,
+		"mode", fmt.Sprintf("0%03o", stat.Mode&0o7777), "size", int(stat.Size), "mtime", seconds(stat.Mtim), "ctime", seconds(stat.Ctim),
+	))
+	return description
+}

@@ -1,0 +1,145 @@
+package lookups
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// wishList gathers the names that first_found tries. The options in a dict term stay in force for
+// the terms after it.
+type wishList struct {
+	options
+	names []string
+}
+
+func firstFound(c *jinja.Call) ([]any, error) {
+	arguments, err := settle(c, value.Tuple{value.Tuple(c.Rest), c.Keywords.Clone()}, c.InLoop())
+	if err != nil {
+		return nil, err
+	}
+	parts, _ := value.Items(arguments)
+	terms, _ := value.Items(parts[0])
+	wishes := &wishList{}
+	wishes.given, _ = parts[1].(*value.Dict)
+	if len(terms) == 0 {
+		terms = []any{value.NewDict(0)}
+	}
+	if err := wishes.add(terms); err != nil {
+		return nil, err
+	}
+	p, err := placesFor(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range wishes.names {
+		if path, ok := p.find(subfolder(c), name); ok {
+			return []any{filepath.Clean(path)}, nil
+		}
+	}
+	if wishes.flag("skip", false) {
+		return nil, nil
+	}
+	const phrase = "No file was found when using first_found." // playbooks match on it
+	missing := errors.New(phrase + " The names were " + value.Repr(value.ListOf(wishes.names)))
+	return nil, diag.WithHint(missing, "set skip to true if that is fine")
+}
+
+// settle renders v. A with_first_found loop passes over what is undefined, where a lookup fails.
+func settle(c *jinja.Call, v any, dropMissing bool) (any, error) {
+	if !dropMissing {
+		return c.Force(v)
+	}
+	v, err := c.Resolve(v)
+	if err != nil {
+		return nil, err
+	}
+	// Anything else that is wrong with v, such as containing itself, shows here.
+	if plain, err := c.Force(v); jinja.KindOf(err) != jinja.KindUndefined {
+		return plain, err
+	}
+	if dict, ok := v.(*value.Dict); ok {
+		kept := value.NewDict(dict.Len())
+		for key, element := range dict.Pairs() {
+			if element, err = settle(c, element, true); err != nil {
+				return nil, err
+			} else if !jinja.IsMissing(element) {
+				kept.Store(key, element)
+			}
+		}
+		return kept, nil
+	}
+	elements, ok := value.Items(v)
+	if !ok {
+		return v, nil
+	}
+	elements = slices.Clone(elements)
+	for i := range elements {
+		if elements[i], err = settle(c, elements[i], true); err != nil {
+			return nil, err
+		}
+	}
+	return value.NewList(slices.DeleteFunc(elements, jinja.IsMissing)...), nil
+}
+
+// subfolder is "files", unless the task of a with_first_found loop names the one for its module.
+func subfolder(c *jinja.Call) string {
+	chosen, _, _ := c.Vars().Lookup("_first_found_folder")
+	if folder, ok := chosen.(string); ok && c.InLoop() {
+		return folder
+	}
+	return "files"
+}
+
+func (w *wishList) add(terms []any) error {
+	for _, term := range terms {
+		switch term := term.(type) {
+		case string:
+			w.addFiles([]string{term})
+		case *value.Dict:
+			w.given.Update(term)
+			w.addFiles(w.list("files"))
+		case *value.List, value.Tuple:
+			inner, _ := value.Items(term)
+			if err := w.add(inner); err != nil {
+				return err
+			}
+		default:
+			return fmt.Errorf("a term must be text, a dict or a list, not %s", value.TypeName(term))
+		}
+	}
+	return nil
+}
+
+func (w *wishList) addFiles(files []string) {
+	files = splitAll(files, ",;")
+	folders := splitAll(w.list("paths"), ",:;")
+	if folders == nil {
+		w.names = append(w.names, files...)
+	}
+	for _, folder := range folders {
+		for _, file := range files {
+			if folder != "" && !strings.HasPrefix(file, "/") {
+				file = folder + "/" + file
+			}
+			w.names = append(w.names, file)
+		}
+	}
+}
+
+func splitAll(texts []string, separators string) []string {
+	var parts []string
+	for _, text := range texts {
+		for _, separator := range separators {
+			text = strings.ReplaceAll(text, string(separator), ",")
+		}
+		parts = append(parts, strings.Split(text, ",")...)
+	}
+	return parts
+}

@@ -1,0 +1,218 @@
+package lookups
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const (
+	defaultSection    = "DEFAULT"
+	propertiesSection = "java_properties"
+	maxReferenceDepth = 10
+)
+
+func ini(c *jinja.Call, term string, o *options) ([]any, error) {
+	key, pairs := iniTerm(term)
+	err := o.override(pairs, "allow_no_value", "allow_none", "case_sensitive", "default", "encoding", "file",
+		"interpolation", "re", "section", "type")
+	if err != nil {
+		return nil, err
+	}
+	section, err := loadSection(c, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.flag("re", false) {
+		return section.matching(key)
+	}
+	raw, ok := section.entries.Get(section.normalize(key))
+	if !ok {
+		raw = o.get("default", "")
+	} else if raw, err = section.expand(raw); err != nil {
+		return nil, err
+	}
+	if raw == nil {
+		return nil, nil
+	}
+	return spread([]any{raw}), nil
+}
+
+// iniTerm splits "key name=value ...", where the key and each value may hold spaces.
+func iniTerm(term string) (key string, pairs *value.Dict) {
+	pairs = value.NewDict(0)
+	current := ""
+	for _, word := range strings.Fields(term) {
+		switch name, v, isPair := strings.Cut(word, "="); {
+		case isPair:
+			current = name
+			pairs.Set(name, v)
+		case current == "":
+			key = strings.TrimSpace(key + " " + word)
+		default:
+			pairs.Set(current, value.Field[string](pairs, current)+" "+word)
+		}
+	}
+	return key, pairs
+}
+
+// iniSection is one section over the defaults. A key without a value holds nil.
+type iniSection struct {
+	entries     *value.Dict
+	normalize   func(key string) string
+	interpolate bool
+}
+
+func loadSection(c *jinja.Call, o *options) (*iniSection, error) {
+	path, text, err := readTable(c, o, "ansible.ini")
+	if err != nil {
+		return nil, err
+	}
+	reader := &iniReader{
+		sections:  map[string]*value.Dict{},
+		normalize: jinja.Lower,
+		bareKeys:  o.flag("allow_no_value", false) || o.flag("allow_none", false),
+	}
+	if o.flag("case_sensitive", false) {
+		reader.normalize = func(key string) string { return key }
+	}
+	name := o.text("section", "global")
+	if o.choice("type", "ini", "properties") == "properties" {
+		name, reader.current = propertiesSection, value.NewDict(0)
+		reader.sections[name] = reader.current
+	}
+	for i, line := range strings.Split(text, "\n") {
+		if err := reader.read(line); err != nil {
+			return nil, fmt.Errorf("%s: %w", diag.Place{File: path, Line: i + 1}, err)
+		}
+	}
+	if reader.sections[name] == nil && name != defaultSection {
+		return nil, fmt.Errorf("%s has no section %q", path, name)
+	}
+	entries := reader.sections[defaultSection].Clone()
+	entries.Update(reader.sections[name])
+	return &iniSection{entries, reader.normalize, o.flag("interpolation", true)}, nil
+}
+
+func (s *iniSection) matching(pattern string) ([]any, error) {
+	re, err := pyre.Compile(pattern, 0)
+	if err != nil {
+		return nil, err
+	}
+	var results []any
+	for key, raw := range s.entries.All() {
+		match, err := re.Match(key)
+		if match != nil {
+			raw, err = s.expand(raw)
+			results = append(results, raw)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// expand replaces %(name)s and %% in a value.
+func (s *iniSection) expand(raw any) (any, error) {
+	text, ok := raw.(string)
+	if !ok || !s.interpolate {
+		return raw, nil
+	}
+	var out strings.Builder
+	references := 0
+	err := s.writeExpanded(&out, text, 0, &references)
+	return out.String(), err
+}
+
+func (s *iniSection) writeExpanded(out *strings.Builder, text string, depth int, references *int) error {
+	for {
+		before, after, found := strings.Cut(text, "%")
+		out.WriteString(before)
+		if !found {
+			return jinja.CheckText(out.Len())
+		}
+		if text, found = strings.CutPrefix(after, "%"); found {
+			out.WriteByte('%')
+			continue
+		}
+		name, rest, closed := strings.Cut(after, ")s")
+		if !closed || !strings.HasPrefix(name, "(") {
+			return diag.WithHint(errors.New("a value has a % that starts neither %% nor %(name)s"), "pass interpolation=false")
+		}
+		referred, ok := s.entries.Get(s.normalize(name[1:]))
+		if *references++; !ok || depth >= maxReferenceDepth || *references > jinja.MaxItems {
+			return fmt.Errorf("a value refers to the key %q, which is missing or leads on without end", name[1:])
+		}
+		if err := s.writeExpanded(out, value.Str(referred), depth+1, references); err != nil {
+			return err
+		}
+		text = rest
+	}
+}
+
+// iniReader reads lines as Python's configparser does by default.
+type iniReader struct {
+	sections  map[string]*value.Dict
+	normalize func(string) string
+	bareKeys  bool
+
+	current *value.Dict
+	key     string // whose value a line that is indented further continues
+	indent  int
+	blanks  int // empty lines since then
+}
+
+func (r *iniReader) read(line string) error {
+	text := strings.TrimFunc(line, jinja.IsSpace)
+	indent := len(line) - len(strings.TrimLeftFunc(line, jinja.IsSpace))
+	switch {
+	case text == "":
+		r.blanks++
+		return nil
+	case text[0] == '#' || text[0] == ';':
+		return nil
+	case r.key != "" && indent > r.indent:
+		r.current.Set(r.key, value.Field[string](r.current, r.key)+strings.Repeat("\n", r.blanks+1)+text)
+		r.blanks = 0
+		return nil
+	}
+	r.key, r.indent, r.blanks = "", indent, 0
+	if end := strings.LastIndexByte(text, ']'); text[0] == '[' && end > 1 {
+		return r.startSection(text[1:end])
+	}
+	return r.addEntry(text)
+}
+
+func (r *iniReader) startSection(name string) error {
+	if r.sections[name] == nil {
+		r.sections[name] = value.NewDict(0)
+	} else if name != defaultSection {
+		return fmt.Errorf("the section %q is repeated", name)
+	}
+	r.current = r.sections[name]
+	return nil
+}
+
+func (r *iniReader) addEntry(text string) error {
+	var v any
+	if i := strings.IndexAny(text, "=:"); i >= 0 {
+		text, v = strings.TrimSpace(text[:i]), strings.TrimSpace(text[i+1:])
+	}
+	r.key = r.normalize(text)
+	switch {
+	case r.current == nil:
+		return errors.New("expected a [section] first")
+	case r.key == "" || v == nil && !r.bareKeys:
+		return errors.New("expected key = value")
+	case r.current.Has(r.key):
+		return fmt.Errorf("the key %q is repeated", r.key)
+	}
+	r.current.Set(r.key, v)
+	return nil
+}

@@ -1,0 +1,222 @@
+package lookups
+
+import (
+	"cmp"
+	cryptorand "crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/big"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/pwhash"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyrandom"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// passwordStore makes hosts that ask for the same new password at once agree on it.
+type passwordStore struct {
+	mu     sync.Mutex
+	hashes pwhash.Memo
+}
+
+// storedPassword is the one line of a password file.
+type storedPassword struct {
+	plain, salt, ident string
+}
+
+func (s *passwordStore) lookup(c *jinja.Call, term string, o *options) ([]any, error) {
+	o.given = c.Keywords
+	if strings.Contains(term, " ") && c.Keywords.Len() > 0 {
+		c.Warn("lookup password: as in Ansible, named options have no effect once the term holds options; put them all in one place")
+		o.given = nil
+	}
+	name, err := passwordTerm(term, o)
+	if err != nil {
+		return nil, err
+	}
+	p, err := placesFor(c)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.settle(c, p.absolute(name), o)
+	if err != nil || !o.has("encrypt") {
+		return []any{stored.plain}, err
+	}
+	hash, err := s.hashes.Hash(stored.plain, o.text("encrypt", ""), pwhash.Options{Salt: stored.salt, Ident: stored.ident})
+	return []any{hash}, err
+}
+
+// passwordTerm splits "path name=value ...", where the path may hold spaces.
+func passwordTerm(term string, o *options) (string, error) {
+	name, rest, _ := strings.Cut(term, " ")
+	pairs, err := kv.Parse(rest)
+	if err != nil {
+		return "", err
+	}
+	if more, ok := pairs.Get(kv.RawParams); ok {
+		if name += " " + value.Str(more); !strings.HasPrefix(term, name) {
+			return "", errors.New("the path must come before the options")
+		}
+		pairs.Delete(kv.RawParams)
+	}
+	// Two commas in a row stand for a comma.
+	if sets := value.Field[string](pairs, "chars"); strings.Contains(sets, ",,") {
+		pairs.Set("chars", value.ListOf(append([]string{","}, strings.Split(sets, ",")...)))
+	}
+	return name, o.override(pairs, "length", "encrypt", "chars", "ident", "seed")
+}
+
+// settle returns the password in a file, after writing there whatever was still missing.
+func (s *passwordStore) settle(c *jinja.Call, path string, o *options) (storedPassword, error) {
+	if path == os.DevNull {
+		return completed(storedPassword{}, false, o)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	data, err := textfile.Read(path)
+	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return storedPassword{}, err
+	}
+	before := parseStored(string(data))
+	after, err := completed(before, exists, o)
+	if err != nil || exists && after == before {
+		return after, err
+	}
+	if err := c.Effect("write a password file"); err != nil {
+		return after, err
+	}
+	err = writeStored(path, after, exists)
+	if errors.Is(err, fs.ErrExist) {
+		// Another process was first, and its password is the one.
+		data, err = textfile.Read(path)
+		after = parseStored(string(data))
+	}
+	return after, err
+}
+
+func parseStored(text string) (stored storedPassword) {
+	stored.plain = strings.TrimRightFunc(text, jinja.IsSpace)
+	if i := strings.LastIndex(stored.plain, " salt="); i >= 0 {
+		stored.salt, stored.ident, _ = strings.Cut(stored.plain[i+len(" salt="):], " ident=")
+		stored.plain = stored.plain[:i]
+	}
+	return stored
+}
+
+func (p storedPassword) line() string {
+	line := p.plain
+	if p.salt != "" {
+		line += " salt=" + p.salt
+	}
+	if p.ident != "" {
+		line += " ident=" + p.ident
+	}
+	return line + "\n"
+}
+
+func completed(stored storedPassword, exists bool, o *options) (_ storedPassword, err error) {
+	if !exists {
+		if stored.plain, err = newPassword(o); err != nil {
+			return stored, err
+		}
+	}
+	if !o.has("encrypt") {
+		return stored, nil
+	}
+	scheme, ident := o.text("encrypt", ""), o.text("ident", "")
+	if ident != "" && stored.ident != "" && ident != stored.ident {
+		return stored, fmt.Errorf("ident is %q, but the file has %q", ident, stored.ident)
+	}
+	stored.ident = cmp.Or(stored.ident, ident, pwhash.DefaultIdent(scheme))
+	if stored.salt == "" {
+		stored.salt, err = pwhash.NewSalt(scheme, 0)
+	}
+	return stored, err
+}
+
+func newPassword(o *options) (string, error) {
+	var alphabet []rune
+	for _, set := range o.list("chars", "ascii_letters", "digits", ".,:-_") {
+		alphabet = append(alphabet, []rune(strings.NewReplacer(`"`, "", "'", "").Replace(characterSet(set)))...)
+	}
+	length := o.integer("length", 20)
+	if err := cmp.Or(o.err, jinja.CheckItems(length)); err != nil {
+		return "", err
+	}
+	if len(alphabet) == 0 {
+		return "", errors.New("chars names no characters")
+	}
+	below, err := chooser(o)
+	if err != nil {
+		return "", err
+	}
+	password := make([]rune, length)
+	for i := range password {
+		password[i] = alphabet[below(len(alphabet))]
+	}
+	return string(password), nil
+}
+
+func chooser(o *options) (func(n int) int, error) {
+	if !o.has("seed") {
+		return func(n int) int {
+			chosen, _ := cryptorand.Int(cryptorand.Reader, big.NewInt(int64(n))) // this reader never fails
+			return int(chosen.Int64())
+		}, nil
+	}
+	seeded, err := pyrandom.New(o.text("seed", ""))
+	if err != nil {
+		return nil, err
+	}
+	return seeded.Below, nil
+}
+
+// characterSet returns a constant of Python's string module, or else the name's own characters.
+func characterSet(name string) string {
+	const (
+		lower       = "abcdefghijklmnopqrstuvwxyz"
+		upper       = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+		digits      = "0123456789"
+		punctuation = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
+		whitespace  = " \t\n\r\v\f"
+	)
+	return cmp.Or(map[string]string{
+		"ascii_letters": lower + upper, "ascii_lowercase": lower, "ascii_uppercase": upper,
+		"digits": digits, "hexdigits": digits + "abcdefABCDEF", "octdigits": digits[:8],
+		"punctuation": punctuation, "whitespace": whitespace, "printable": digits + lower + upper + punctuation + whitespace,
+	}[name], name)
+}
+
+// writeStored puts a whole file in place, and replaces one only if told to.
+func writeStored(path string, stored storedPassword, replace bool) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".password-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.WriteString(stored.line())
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if !replace {
+		// Some file systems have no hard links, and get the rename.
+		if err := os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return os.Rename(draft.Name(), path)
+}

@@ -1,0 +1,114 @@
+package lookups
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// places are where a task looks for files.
+type places struct {
+	search []string // its roles and its own folder, innermost first
+	base   string   // the playbook's folder
+}
+
+func placesOf(vars *jinja.Vars) (places, error) {
+	base, _, err := vars.Lookup("playbook_dir")
+	if err != nil {
+		return places{}, err
+	}
+	p := places{}
+	p.base, _ = base.(string)
+	if p.base, err = filepath.Abs(p.base); err != nil {
+		return p, err
+	}
+	search, _, err := vars.Lookup("ansible_search_path")
+	folders, _ := value.Items(search)
+	for _, folder := range folders {
+		if folder, ok := folder.(string); ok {
+			p.search = append(p.search, folder)
+		}
+	}
+	if p.search == nil {
+		p.search = []string{p.base}
+	}
+	return p, err
+}
+
+// placesFor is placesOf for a lookup, whose result then depends on the file system.
+func placesFor(c *jinja.Call) (places, error) {
+	c.MarkVolatile()
+	return placesOf(c.Vars())
+}
+
+// FindFile returns the absolute path of a file that a task names. In each place it tries first a
+// subfolder: "files", "templates" or "vars".
+func FindFile(vars *jinja.Vars, subfolder, name string) (string, error) {
+	p, err := placesOf(vars)
+	if err != nil {
+		return "", err
+	}
+	return p.mustFind(subfolder, name)
+}
+
+func findFor(c *jinja.Call, subfolder, name string) (string, error) {
+	c.MarkVolatile()
+	return FindFile(c.Vars(), subfolder, name)
+}
+
+func (p places) mustFind(subfolder, name string) (string, error) {
+	if path, ok := p.find(subfolder, name); ok {
+		// Through a symbolic link, .. does not lead back to where the path came from.
+		if !strings.Contains(name, "..") {
+			path = filepath.Clean(path)
+		}
+		return path, nil
+	}
+	hint := "looked for " + strings.Join(p.candidates(subfolder, name), ", ")
+	return "", diag.WithHint(fmt.Errorf("cannot find the file %q", name), hint)
+}
+
+// find keeps a relative name as it was written, at the end of the path.
+func (p places) find(subfolder, name string) (string, bool) {
+	for _, path := range p.candidates(subfolder, name) {
+		if _, err := os.Stat(path); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func (p places) candidates(subfolder, name string) []string {
+	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
+		return []string{p.absolute(name)}
+	}
+	var paths []string
+	add := func(parts ...string) {
+		if path := p.absolute(filepath.Join(parts...)) + "/" + name; !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	first, _, _ := strings.Cut(name, "/")
+	for _, folder := range append(slices.Clip(p.search), p.base) {
+		if first != subfolder && name != "" {
+			add(folder, subfolder)
+		}
+		add(folder)
+	}
+	return paths
+}
+
+// absolute resolves ~, $NAME and a path relative to the playbook.
+func (p places) absolute(path string) string {
+	if path = pypath.ExpandUser(pypath.ExpandVars(path)); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(p.base, path)
+}

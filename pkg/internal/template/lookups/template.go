@@ -1,0 +1,140 @@
+package lookups
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytime"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// FileOptions say how to render a template file.
+type FileOptions struct {
+	Options
+	Syntax jinja.Syntax
+	Dest   string // for template_destpath
+}
+
+// Rendered is the text of a rendered template file.
+type Rendered struct {
+	Text   string
+	Path   string // of the template
+	Secret bool
+}
+
+// RenderFile finds a template, and returns what the template module would write.
+func RenderFile(vars *jinja.Vars, name string, o FileOptions) (Rendered, error) {
+	p, err := placesOf(vars)
+	if err != nil {
+		return Rendered{}, err
+	}
+	path, err := p.mustFind("templates", name)
+	if err != nil {
+		return Rendered{}, err
+	}
+	result, err := o.render(vars, name, path, nil, withTemplateFolders(append(p.search, p.base, filepath.Dir(path))))
+	rendered := Rendered{Path: path, Secret: result.Secret}
+	if data, ok := result.Value.(value.Bytes); ok {
+		rendered.Text = string(data)
+	} else if result.Value != nil {
+		rendered.Text = value.Str(result.Value)
+	}
+	return rendered, err
+}
+
+func (o Options) template(c *jinja.Call, name string, given *options) ([]any, error) {
+	p, err := placesFor(c)
+	if err != nil {
+		return nil, err
+	}
+	path, err := p.mustFind("templates", name)
+	if err != nil {
+		return nil, err
+	}
+	syntax := jinja.DefaultSyntax()
+	syntax.VariableStart = given.text("variable_start_string", syntax.VariableStart)
+	syntax.VariableEnd = given.text("variable_end_string", syntax.VariableEnd)
+	syntax.CommentStart = given.text("comment_start_string", syntax.CommentStart)
+	syntax.CommentEnd = given.text("comment_end_string", syntax.CommentEnd)
+	syntax.TrimBlocks = given.flag("trim_blocks", true)
+	extra, ok := given.get("template_vars", value.NewDict(0)).(*value.Dict)
+	if !ok {
+		return nil, jinja.TypeErrorf("template_vars must be a dict")
+	}
+	folders := append([]string{filepath.Dir(path)}, withTemplateFolders(p.search)...)
+	result, err := FileOptions{Options: o, Syntax: syntax}.render(c.Vars(), name, path, extra, folders)
+	if result.Omitted {
+		return []any{jinja.Omit}, err
+	}
+	return []any{result.Value}, err
+}
+
+func withTemplateFolders(places []string) []string {
+	var folders []string
+	for _, place := range places {
+		if !slices.Contains(folders, place) {
+			folders = append(folders, filepath.Join(place, "templates"), place)
+		}
+	}
+	return folders
+}
+
+func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Dict, folders []string) (jinja.Result, error) {
+	source, secret, err := o.read(path)
+	if err != nil {
+		return jinja.Result{Secret: secret}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return jinja.Result{}, textfile.Failed(path, err)
+	}
+	about := o.describe(name, path, info)
+	if vars.Has("ansible_managed") {
+		about.Delete("ansible_managed")
+	}
+	about.Update(extra)
+	return vars.With(about).RenderFile(jinja.File{Path: path, Source: source, Secret: secret, Syntax: o.Syntax, SearchPath: folders})
+}
+
+// describe returns the variables that tell a template about itself.
+func (o FileOptions) describe(name, path string, info os.FileInfo) *value.Dict {
+	host, owner := hostname(), ownerOf(info)
+	managed := strings.NewReplacer("{host}", host, "{uid}", owner, "{file}", strings.ReplaceAll(name, "%", "%%")).
+		Replace(o.Config.String(ansiblecfg.Setting{INI: []string{"defaults.ansible_managed"}, Default: "Ansible managed"}))
+	return value.DictOf(
+		"template_host", host, "template_path", name, "template_fullpath", path, "template_destpath", textOrNone(o.Dest),
+		"template_uid", owner, "template_mtime", jinja.Naive(info.ModTime()), "template_run_date", jinja.Naive(time.Now()),
+		"ansible_managed", pytime.CStrftime(managed, info.ModTime()),
+	)
+}
+
+var hostname = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	return name
+})
+
+var ownName = sync.OnceValue(func() string { return userName(os.Getuid()) })
+
+func ownerOf(info os.FileInfo) string {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && int(stat.Uid) != os.Getuid() {
+		return userName(int(stat.Uid))
+	}
+	return ownName()
+}
+
+func userName(uid int) string {
+	if account, err := user.LookupId(strconv.Itoa(uid)); err == nil {
+		return account.Username
+	}
+	return strconv.Itoa(uid)
+}
