@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	draftPrefix = ".draft-"
+	// draftPrefix starts the name of a file that is being written.
+	draftPrefix = "."
 	// draftLife is how long a file may be in the making before its writer counts as dead.
 	draftLife = time.Hour
 )

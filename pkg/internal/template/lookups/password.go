@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/pwhash"
@@ -197,26 +198,11 @@ func characterSet(name string) string {
 
 // writeStored puts a whole file in place, and replaces one only if told to.
 func writeStored(path string, stored storedPassword, replace bool) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".password-*")
-	if err != nil {
-		return err
+	if replace {
+		return wholefile.Write(path, []byte(stored.line()), 0o600)
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.WriteString(stored.line())
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if !replace {
-		// Some file systems have no hard links, and get the rename.
-		if err := os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return os.Rename(draft.Name(), path)
+	return wholefile.WriteNew(path, []byte(stored.line()), 0o600)
 }

@@ -1,0 +1,100 @@
+// Package wholefile writes files whole or not at all: a hidden draft beside the file is renamed over it.
+package wholefile
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Draft starts a file that takes the place of path, or of what path links to, at CloseAtomicallyReplace.
+// The caller must call Cleanup. A file that exists keeps its permissions, unless perm is for the owner alone.
+func Draft(path string, perm fs.FileMode) (*renameio.PendingFile, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if IsSpecial(path) { // a rename would put a file in the place of /dev/null
+		return nil, &fs.PathError{Op: "replace", Path: path, Err: errors.New("not a regular file")}
+	}
+	options := []renameio.Option{renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm)}
+	if perm&0o077 != 0 {
+		options = append(options, renameio.WithExistingPermissions())
+	}
+	draft, err := renameio.NewPendingFile(path, options...)
+	return draft, about(path, err)
+}
+
+// IsSpecial reports whether path is a device, a pipe or anything else that Draft refuses to replace.
+func IsSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
+}
+
+// Write makes or replaces the file at path.
+func Write(path string, data []byte, perm fs.FileMode) error {
+	return write(path, data, perm, (*renameio.PendingFile).CloseAtomicallyReplace)
+}
+
+// WriteNew is Write, but leaves a file that exists as it is, and returns [fs.ErrExist].
+func WriteNew(path string, data []byte, perm fs.FileMode) error {
+	return write(path, data, perm, func(draft *renameio.PendingFile) error {
+		if err := draft.Sync(); err != nil {
+			return err
+		}
+		if err := os.Link(draft.Name(), path); err == nil || errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		return draft.CloseAtomicallyReplace() // the file system has no hard links
+	})
+}
+
+func write(path string, data []byte, perm fs.FileMode, commit func(*renameio.PendingFile) error) error {
+	draft, err := Draft(path, perm)
+	if err != nil {
+		return err
+	}
+	if _, err = draft.Write(data); err == nil {
+		err = commit(draft)
+	}
+	return errors.Join(about(path, err), draft.Cleanup())
+}
+
+// about makes an error name the file rather than its draft.
+func about(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: failure.Op, Path: path, Err: failure.Err}
+	}
+	return err
+}
+
+// WriteAll writes private files into dir, by name. It replaces none until all have been written, and none
+// at all if ctx is cancelled before then.
+func WriteAll(ctx context.Context, dir string, files map[string][]byte) (err error) {
+	staging, err := os.MkdirTemp(dir, ".fleetpipe-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
+	for name, data := range files {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		path := filepath.Join(dir, name)
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			return &fs.PathError{Op: "replace", Path: path, Err: errors.New("is a directory")}
+		}
+		if err := os.WriteFile(filepath.Join(staging, name), data, 0o600); err != nil {
+			return about(path, err)
+		}
+	}
+	for name := range files {
+		if err := os.Rename(filepath.Join(staging, name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
