@@ -12,9 +12,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 // Together these stay under the ten sessions that OpenSSH allows a connection by default.
@@ -42,9 +42,9 @@ type agentKey struct {
 	as      record.Become // without Enabled, which is a pointer
 }
 
-func newConnection(host string, link transport.Link, isLocal bool) *connection {
+func newConnection(host string, l link.Link, isLocal bool) *connection {
 	c := &connection{made: time.Now()}
-	c.Host, c.Link = host, thriftyLink{link, c.agents.shed}
+	c.Host, c.Link = host, thriftyLink{l, c.agents.shed}
 	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
 	if !isLocal {
 		c.shellJobs = make(chan struct{}, maxShellJobs)
@@ -64,15 +64,15 @@ func (e notStarted) Unwrap() error { return e.error }
 
 // thriftyLink gives up idle interpreters when a command can't start, as a server may allow few sessions.
 type thriftyLink struct {
-	transport.Link
+	link.Link
 	shed func() bool
 }
 
-func (l thriftyLink) Start(ctx context.Context, command transport.Command) (*transport.Process, error) {
+func (l thriftyLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
 	for waits := 0; ; waits++ {
 		process, err := l.Link.Start(ctx, command)
 		switch {
-		case err == nil || errors.Is(err, transport.ErrLost):
+		case err == nil || errors.Is(err, link.ErrLost):
 			return process, err
 		case l.Err() != nil || ctx.Err() != nil || isShortage(err) || !l.shed() && waits >= maxSessionWaits:
 			return nil, notStarted{err}

@@ -13,9 +13,10 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 
 // Runner is the Executor that talks to hosts itself.
 type Runner struct {
-	dialer      *transport.Dialer
+	dialer      *ssh.Dialer
 	cache       *cache.Cache
 	log         *slog.Logger
 	pool        *Pool
@@ -43,7 +44,7 @@ type Runner struct {
 // NewRunner returns a Runner. It connects to a host at the host's first job.
 func NewRunner(options Options) *Runner {
 	r := &Runner{
-		dialer:    transport.NewDialer(transport.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log}),
+		dialer:    ssh.NewDialer(ssh.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log}),
 		cache:     cache.Open(options.CacheDir),
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		pool:      options.Pool,
@@ -105,7 +106,7 @@ func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, er
 }
 
 func isShortage(err error) bool {
-	return errors.Is(err, transport.ErrExhausted) || errors.Is(err, agent.ErrBusy) ||
+	return errors.Is(err, link.ErrExhausted) || errors.Is(err, agent.ErrBusy) ||
 		errors.As(err, &notStarted{}) && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
 }
 
@@ -149,7 +150,7 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	} else {
 		out, err = lent.thing.runPayload(ctx, w)
 	}
-	if errors.Is(err, transport.ErrLost) || errors.As(err, &notStarted{}) && lent.thing.Link.Err() != nil {
+	if errors.Is(err, link.ErrLost) || errors.As(err, &notStarted{}) && lent.thing.Link.Err() != nil {
 		r.pool.connections.retire(lent)
 		err = linkFailure{err}
 	}

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 const (
@@ -39,7 +39,7 @@ var ErrDied = errors.New("the host's interpreter ended")
 
 // Agent is a running interpreter. It is safe for concurrent use.
 type Agent struct {
-	process *transport.Process
+	process *link.Process
 	version string
 
 	writing sync.Mutex
@@ -53,7 +53,7 @@ type Agent struct {
 }
 
 // Start takes over a process that runs launch.Script. It sends first while Python is starting.
-func Start(ctx context.Context, process *transport.Process, launch Launch, first *Bundle) (*Agent, error) {
+func Start(ctx context.Context, process *link.Process, launch Launch, first *Bundle) (*Agent, error) {
 	a := &Agent{process: process, sent: map[digest]bool{}, tasks: map[uint32]*task{}}
 	opening := first.appendMissing([]byte(launch.values+launch.program()), a.sent)
 	a.writing.Lock()

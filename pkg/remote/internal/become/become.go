@@ -17,14 +17,14 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 // Gateway starts scripts on one host. It is safe for concurrent use.
 type Gateway struct {
 	Host     string
-	Link     transport.Link
+	Link     link.Link
 	needsTTY atomic.Bool
 }
 
@@ -55,9 +55,9 @@ func method(as record.Become) string {
 }
 
 // Start starts the script. If that takes a terminal, the process's stderr arrives on its stdout.
-func (g *Gateway) Start(ctx context.Context, request Request) (*transport.Process, error) {
+func (g *Gateway) Start(ctx context.Context, request Request) (*link.Process, error) {
 	if !IsEnabled(request.As) {
-		return g.Link.Start(ctx, transport.Command{Line: shquote.Script(request.Script), Dir: request.Dir})
+		return g.Link.Start(ctx, link.Command{Line: shquote.Script(request.Script), Dir: request.Dir})
 	}
 	tty := g.needsTTY.Load()
 	process, err := g.elevate(ctx, request, tty)
@@ -68,7 +68,7 @@ func (g *Gateway) Start(ctx context.Context, request Request) (*transport.Proces
 	return process, err
 }
 
-func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*transport.Process, error) {
+func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link.Process, error) {
 	talk := &dialogue{
 		method:   method(request.As),
 		user:     cmp.Or(request.As.User, "root"),
@@ -79,7 +79,7 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*tran
 	}
 	talk.withheld = notOffered(talk.guard.Objection(talk.try()))
 	line := shquote.Script(talk.command(request, tty))
-	process, err := g.Link.Start(ctx, transport.Command{Line: line, TTY: tty, Dir: request.Dir})
+	process, err := g.Link.Start(ctx, link.Command{Line: line, TTY: tty, Dir: request.Dir})
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 // These follow a dialogue's token in the three things that it listens for.
@@ -59,7 +59,7 @@ func (d *dialogue) canAnswer() bool {
 }
 
 // hold listens to stream until the script runs, and leaves there what the script wrote.
-func (d *dialogue) hold(ctx context.Context, process *transport.Process, stream *io.Reader) error {
+func (d *dialogue) hold(ctx context.Context, process *link.Process, stream *io.Reader) error {
 	defer d.conclude(lockout.Undecided)
 	var pending <-chan string
 	for {
@@ -152,7 +152,7 @@ func (d *dialogue) conclude(verdict lockout.Verdict) {
 	}
 }
 
-func (d *dialogue) explainExit(process *transport.Process) error {
+func (d *dialogue) explainExit(process *link.Process) error {
 	status, err := process.Wait()
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(strings.ToLower(d.heard), p) })

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 const (
@@ -30,7 +30,7 @@ type collector struct {
 
 // collect waits for a process and returns its output. If ctx ends first or the output is too much,
 // it calls kill, whose channel is closed when there is no more need.
-func collect(ctx context.Context, process *transport.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
+func collect(ctx context.Context, process *link.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	c := &collector{abort: abort}
@@ -92,7 +92,7 @@ func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{})
 }
 
 // awaitRest reports whether the output came to an end.
-func (c *collector) awaitRest(process *transport.Process, closed <-chan struct{}) bool {
+func (c *collector) awaitRest(process *link.Process, closed <-chan struct{}) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), maxTrailing)
 	defer cancel()
 	silent := make(chan struct{})

@@ -14,8 +14,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 // IsBare reports whether the job is for RunBare.
@@ -29,8 +29,8 @@ func needsSh(job *record.Job) bool {
 
 // RunBare hands the job's command to the login shell. When ctx ends it asks the link to kill the
 // command, and calls alsoKill, since not every server complies.
-func RunBare(ctx context.Context, link transport.Link, job *record.Job, alsoKill func()) (reply.Output, error) {
-	process, err := link.Start(ctx, transport.Command{Line: job.Shell.Command, Dir: job.Dir})
+func RunBare(ctx context.Context, l link.Link, job *record.Job, alsoKill func()) (reply.Output, error) {
+	process, err := l.Start(ctx, link.Command{Line: job.Shell.Command, Dir: job.Dir})
 	if err != nil {
 		return reply.Output{}, err
 	}
@@ -63,7 +63,7 @@ func (s *Script) Reader() string {
 }
 
 // Run sends the script to a process that runs Reader. When ctx ends, so does the job's process group.
-func (s *Script) Run(ctx context.Context, process *transport.Process) (reply.Output, error) {
+func (s *Script) Run(ctx context.Context, process *link.Process) (reply.Output, error) {
 	defer process.Close()
 	sent := make(chan struct{})
 	go func() {

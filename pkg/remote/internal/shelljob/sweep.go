@@ -5,8 +5,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport"
 )
 
 // scriptMark is in the arguments of every sh that runs a script.
@@ -22,10 +22,10 @@ const sweep = `[ -n "$SSH_CONNECTION" ] || exit; ` +
 
 // KillBare ends every bare command on an SSH link, as far as it can. OpenSSH does not pass on
 // signals for root, and a bare command has not told us its process id.
-func KillBare(link transport.Link) {
+func KillBare(l link.Link) {
 	ctx, cancel := context.WithTimeout(context.Background(), reply.KillGrace)
 	defer cancel()
-	process, err := link.Start(ctx, transport.Command{Line: shquote.Script(sweep)})
+	process, err := l.Start(ctx, link.Command{Line: shquote.Script(sweep)})
 	if err != nil {
 		return
 	}

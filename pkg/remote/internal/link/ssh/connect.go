@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"context"
@@ -14,8 +14,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
 )
 
 // The pause after a drop doubles from the first to the last of these.
@@ -33,9 +34,9 @@ const maxRetryPause = 30 * time.Second
 // connectWithRetries tries again after any failure, as a host that is being set up may yet let us in.
 func (d *Dialer) connectWithRetries(ctx context.Context, host *sshconfig.Host, secrets credentials, retries int) (*sshLink, error) {
 	for pause := time.Duration(0); ; pause = min(2*pause+time.Second, maxRetryPause) {
-		link, err := d.connect(ctx, host, secrets)
-		if retries--; err == nil || retries < 0 || isExhaustion(err) || ctx.Err() != nil {
-			return link, err
+		l, err := d.connect(ctx, host, secrets)
+		if retries--; err == nil || retries < 0 || link.IsExhaustion(err) || ctx.Err() != nil {
+			return l, err
 		}
 		if err := d.awaitNextTry(ctx, pause, host, err); err != nil {
 			return nil, err
@@ -59,13 +60,13 @@ func (d *Dialer) connect(ctx context.Context, host *sshconfig.Host, secrets cred
 	pause, attemptsLeft := firstPause, host.Patience.Attempts
 	for {
 		a := &attempt{dialer: d, host: host, credentials: secrets}
-		link, err := a.run(ctx)
+		l, err := a.run(ctx)
 		switch {
 		case err == nil:
-			return link, nil
+			return l, nil
 		case errors.Is(err, errDropped) && time.Until(giveUp) > pause:
 			pause = min(2*pause, lastPause)
-		case !a.connected && attemptsLeft > 1 && !isExhaustion(err):
+		case !a.connected && attemptsLeft > 1 && !link.IsExhaustion(err):
 			pause, attemptsLeft = lastPause, attemptsLeft-1
 		default:
 			return nil, fmt.Errorf("ssh to %s@%s: %w", host.Login.User, host.Address(), err)
@@ -101,11 +102,11 @@ func (a *attempt) run(ctx context.Context) (*sshLink, error) {
 	a.connected = true
 
 	// The handshake gets its own goroutine since it may be stuck in an agent or a prompt.
-	var link *sshLink
+	var l *sshLink
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		link, err = a.handshake(ctx, conn)
+		l, err = a.handshake(ctx, conn)
 		done <- err
 	}()
 	select {
@@ -113,7 +114,7 @@ func (a *attempt) run(ctx context.Context) (*sshLink, error) {
 		if err != nil {
 			return nil, a.explainTimeout(ctx, "logging in", err)
 		}
-		return link, nil
+		return l, nil
 	case <-ctx.Done():
 		_ = conn.Close()
 		return nil, a.explainTimeout(ctx, "logging in", context.Cause(ctx))
@@ -150,12 +151,12 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error
 	if err != nil {
 		return nil, login.explain(conn, err)
 	}
-	link := &sshLink{life: newLife(), client: client, wire: wire, env: a.host.Env}
+	l := &sshLink{State: link.NewState(), client: client, wire: wire, env: a.host.Env}
 	if !verifier.suspect {
-		link.agentSocket = a.host.ForwardAgent
+		l.agentSocket = a.host.ForwardAgent
 	}
-	link.serve(channels, requests, a.host.Patience)
-	return link, nil
+	l.serve(channels, requests, a.host.Patience)
+	return l, nil
 }
 
 func (a *attempt) configure() (*verifier, *ssh.ClientConfig, error) {

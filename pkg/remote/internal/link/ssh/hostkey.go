@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"bytes"
@@ -13,8 +13,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/knownhosts"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
 // verifier decides about the key that one server presents.
@@ -244,7 +245,7 @@ func (v *verifier) remember(key ssh.PublicKey) error {
 	}
 	v.dialer.addedKeys.Store(true)
 	err := v.files[0].Add(v.name, key, v.host.Trust.Hash)
-	if isExhaustion(err) {
+	if link.IsExhaustion(err) {
 		return err
 	} else if err != nil {
 		v.dialer.warn(fmt.Sprintf("%s: cannot add a new host key: %v", paths[0], err))

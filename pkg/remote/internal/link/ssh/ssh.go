@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"bufio"
@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
 // wire is the stream under a connection. It notes signs of life, and saves the system call per
@@ -41,7 +42,7 @@ func (w *wire) Read(p []byte) (int, error) {
 
 // sshLink is a connection that has logged in.
 type sshLink struct {
-	life
+	link.State
 	client      ssh.Conn
 	wire        *wire
 	env         []string
@@ -69,12 +70,12 @@ func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Req
 }
 
 func (l *sshLink) fail(cause error) {
-	l.end(cause)
+	l.End(cause)
 	_ = l.wire.Close() // it may be closed already
 }
 
 func (l *sshLink) Close() error {
-	l.fail(errClosed)
+	l.fail(link.ErrClosed)
 	return nil
 }
 

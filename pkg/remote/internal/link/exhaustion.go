@@ -1,4 +1,4 @@
-package transport
+package link
 
 import (
 	"errors"
@@ -9,15 +9,16 @@ import (
 	"syscall"
 )
 
-// classify marks an error that is this machine's fault with ErrExhausted.
-func classify(err error) error {
-	if isExhaustion(err) && !errors.Is(err, ErrExhausted) {
+// Classify marks an error that is this machine's fault with ErrExhausted.
+func Classify(err error) error {
+	if IsExhaustion(err) && !errors.Is(err, ErrExhausted) {
 		return fmt.Errorf("%w: %w", ErrExhausted, err)
 	}
 	return err
 }
 
-func isExhaustion(err error) bool {
+// IsExhaustion reports whether an error comes of a shortage on this machine.
+func IsExhaustion(err error) bool {
 	for _, shortage := range []error{ErrExhausted, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN} {
 		if errors.Is(err, shortage) {
 			return true
@@ -33,7 +34,7 @@ func isExhaustion(err error) bool {
 func outOfDescriptors() bool {
 	probe, err := os.Open(os.DevNull)
 	if err != nil {
-		return isExhaustion(err)
+		return IsExhaustion(err)
 	}
 	_ = probe.Close()
 	return false
@@ -49,9 +50,9 @@ func outOfPorts(err error) bool {
 	return ok && address.IP.To4() != nil
 }
 
-// leaveRoom refuses a connection the top quarter of the descriptors. Connections would otherwise
+// LeaveRoom refuses a connection the top quarter of the descriptors. Connections would otherwise
 // take them all, and their jobs could open no file.
-func leaveRoom(descriptor uintptr) error {
+func LeaveRoom(descriptor uintptr) error {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil && uint64(descriptor) >= limit.Cur-limit.Cur/4 {
 		return fmt.Errorf("%w: %w", ErrExhausted, syscall.EMFILE)

@@ -1,4 +1,8 @@
-package transport
+// Package ssh opens links over SSH.
+//
+// A Dialer behaves as OpenSSH's client does when Ansible calls it: it reads the same command-line
+// options, configuration files, keys, agents and known_hosts files, but parses them once for all hosts.
+package ssh
 
 import (
 	"cmp"
@@ -16,9 +20,11 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/local"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/knownhosts"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
 )
 
 // Options describe the caller on whose behalf links are made.
@@ -85,22 +91,22 @@ func (d *Dialer) Close() error {
 
 // Dial connects and logs in; ctx bounds only that. An error means that the host is unreachable,
 // unless it is ErrExhausted, or errors.ErrUnsupported for a type of connection that we lack.
-func (d *Dialer) Dial(ctx context.Context, c record.Connection) (Link, error) {
+func (d *Dialer) Dial(ctx context.Context, c record.Connection) (link.Link, error) {
 	if access.IsLocal(c) {
-		return &localLink{life: newLife(), env: d.options.Env, dir: d.options.Dir}, nil
+		return local.New(d.options.Env, d.options.Dir), nil
 	}
 	host, err := d.resolve(ctx, c)
 	if err != nil {
-		return nil, classify(err)
+		return nil, link.Classify(err)
 	}
-	link, err := d.connectWithRetries(ctx, host, credentialsOf(c), c.Retries)
+	l, err := d.connectWithRetries(ctx, host, credentialsOf(c), c.Retries)
 	if err != nil {
-		return nil, classify(err)
+		return nil, link.Classify(err)
 	}
 	if d.addedKeys.Load() {
 		d.identities.forget(identityKey{host, credentialsOf(c)})
 	}
-	return link, nil
+	return l, nil
 }
 
 type unsupportedType string

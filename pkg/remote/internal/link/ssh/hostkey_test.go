@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 func fingerprint(s *testenv.Server, key string) string {
@@ -156,8 +157,8 @@ func TestAlgorithmOptions(t *testing.T) {
 	_ = c.isRefused(to(s), "no key exchange algorithm in common", "diffie-hellman-group14-sha1")
 	_ = c.isRefused(to(s, old), "no host key algorithm in common")
 	_ = c.isRefused(to(s, "-o Ciphers=-*"), "Ciphers leaves none")
-	link := c.dial(to(s, old, "-o HostKeyAlgorithms=ssh-rsa"))
-	if got := run(t, link, Command{Line: "head -c 100000 /dev/zero"}, ""); len(got.stdout) != 100000 {
+	l := c.dial(to(s, old, "-o HostKeyAlgorithms=ssh-rsa"))
+	if got := run(t, l, link.Command{Line: "head -c 100000 /dev/zero"}, ""); len(got.stdout) != 100000 {
 		t.Errorf("%d bytes came through the changes of key", len(got.stdout))
 	}
 }

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"errors"
@@ -11,7 +11,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
 func locked(s *testenv.Server, name string, flags ...string) string {
@@ -132,10 +133,10 @@ func TestAgent(t *testing.T) {
 func TestAgentForwardingOnlyOnRequest(t *testing.T) {
 	s := testenv.NewServer(t).Start()
 	c := newClient(t, s.Dir, "SSH_AUTH_SOCK="+s.StartAgent("client"))
-	list := Command{Line: "ssh-add -l"}
-	link := c.dial(to(s, "-A"))
+	list := link.Command{Line: "ssh-add -l"}
+	l := c.dial(to(s, "-A"))
 	for range 2 {
-		contains(t, run(t, link, list, "").stdout, fingerprint(s, "client"))
+		contains(t, run(t, l, list, "").stdout, fingerprint(s, "client"))
 	}
 	if got := run(t, c.dial(to(s)), list, ""); got.status == 0 {
 		t.Errorf("the agent was forwarded unasked: %+v", got)

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
 )
 
 // credentials are the secrets that come with a job. A jump host gets none of them.

@@ -24,7 +24,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
 // Marker says what an entry's key is.

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 // hostBlock is the ssh configuration that reaches a server under a name.
@@ -33,7 +34,7 @@ func TestJumpChainSharesOneConnectionPerHop(t *testing.T) {
 		t.Errorf("logins along the chain: %v", got)
 	}
 	_ = c.Close()
-	if got := run(t, last, Command{Line: "cat"}, "after the dialer"); got.stdout != "after the dialer" {
+	if got := run(t, last, link.Command{Line: "cat"}, "after the dialer"); got.stdout != "after the dialer" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -80,7 +81,7 @@ func TestProxyCommand(t *testing.T) {
 	target.Write("config", hostBlock("bastion", bastion))
 	target.Write("proxy", "echo $$ >pid; exec "+testenv.Need(t, "ssh")+" -F config -W $1 bastion")
 	c := newClient(t, target.Dir)
-	link := c.dial(to(target, `-o ProxyCommand="sh proxy %h:%p"`))
+	l := c.dial(to(target, `-o ProxyCommand="sh proxy %h:%p"`))
 	pid, err := strconv.Atoi(strings.TrimSpace(target.Read("pid")))
 	if err != nil {
 		t.Fatal(err)
@@ -88,10 +89,10 @@ func TestProxyCommand(t *testing.T) {
 	if err := syscall.Kill(pid, syscall.SIGINT); err != nil { // as the terminal would
 		t.Fatal(err)
 	}
-	if got := run(t, link, Command{Line: "cat"}, "through"); got.stdout != "through" || bastion.Count("Accepted publickey") != 1 {
+	if got := run(t, l, link.Command{Line: "cat"}, "through"); got.stdout != "through" || bastion.Count("Accepted publickey") != 1 {
 		t.Errorf("got %+v", got)
 	}
-	_ = link.Close()
+	_ = l.Close()
 	eventually(t, "the command has ended", func() bool { return syscall.Kill(pid, 0) != nil })
 
 	_ = c.isRefused(to(target, `-o "ProxyCommand=sh -c 'echo no route >&2; exit 3'"`), "ProxyCommand failed", "status 3", "no route")
@@ -106,6 +107,6 @@ func TestBindAddressAndFamily(t *testing.T) {
 	}
 	s := testenv.NewServer(t).Start()
 	c := newClient(t, s.Dir)
-	contains(t, run(t, c.dial(to(s, "-4 -b 127.0.0.2")), Command{Line: "echo $SSH_CLIENT"}, "").stdout, "127.0.0.2 ")
+	contains(t, run(t, c.dial(to(s, "-4 -b 127.0.0.2")), link.Command{Line: "echo $SSH_CLIENT"}, "").stdout, "127.0.0.2 ")
 	_ = c.isRefused(to(s, "-6"), "no suitable address")
 }

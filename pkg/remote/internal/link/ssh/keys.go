@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"crypto/x509"
@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 const (
@@ -63,7 +65,7 @@ func parsePrivateKey(name string, pem []byte) *privateKey {
 func (s *keyStore) file(path string) (*privateKey, error) {
 	return s.private.get(versionOf(path), func() (*privateKey, error) {
 		pem, err := os.ReadFile(path)
-		if isExhaustion(err) {
+		if link.IsExhaustion(err) {
 			return nil, err
 		}
 		key := parsePrivateKey(path, pem)
@@ -74,7 +76,7 @@ func (s *keyStore) file(path string) (*privateKey, error) {
 		}
 		for _, candidate := range []string{path + ".pub", path} {
 			if key.public == nil {
-				if key.public, err = s.publicFile(candidate); isExhaustion(err) {
+				if key.public, err = s.publicFile(candidate); link.IsExhaustion(err) {
 					return nil, err
 				}
 			}

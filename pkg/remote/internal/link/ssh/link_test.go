@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"bufio"
@@ -12,9 +12,10 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
-func eachLink(t *testing.T, test func(t *testing.T, link Link, dir string)) {
+func eachLink(t *testing.T, test func(t *testing.T, l link.Link, dir string)) {
 	t.Run("local", func(t *testing.T) {
 		dir := t.TempDir()
 		test(t, newClient(t, dir).dial(record.Connection{Type: "ansible.builtin.local"}), dir)
@@ -36,7 +37,7 @@ func readLine(t *testing.T, r io.Reader) string {
 
 func TestCommands(t *testing.T) {
 	big := strings.Repeat("\x00\xff\r\n", 1<<20)
-	eachLink(t, func(t *testing.T, link Link, _ string) {
+	eachLink(t, func(t *testing.T, l link.Link, _ string) {
 		for _, c := range []struct {
 			line, input string
 			want        result
@@ -47,7 +48,7 @@ func TestCommands(t *testing.T) {
 			{"exit 255", "", result{status: 255}},
 			{"test -t 0", "", result{status: 1}},
 		} {
-			if got := run(t, link, Command{Line: c.line}, c.input); got != c.want {
+			if got := run(t, l, link.Command{Line: c.line}, c.input); got != c.want {
 				t.Errorf("%s gave %.80v", c.line, got)
 			}
 		}
@@ -59,11 +60,11 @@ func TestTerminalPassesEveryByte(t *testing.T) {
 	for c := range 256 {
 		input = append(input, byte(c))
 	}
-	eachLink(t, func(t *testing.T, link Link, _ string) {
-		if _, isSSH := link.(*sshLink); isSSH && os.Getuid() != 0 {
+	eachLink(t, func(t *testing.T, l link.Link, _ string) {
+		if _, isSSH := l.(*sshLink); isSSH && os.Getuid() != 0 {
 			t.Skip("on some systems sshd needs root to hand a terminal to the tty group")
 		}
-		got := run(t, link, Command{Line: "test -t 0 && head -c 256 && echo err >/dev/tty", TTY: true}, string(input))
+		got := run(t, l, link.Command{Line: "test -t 0 && head -c 256 && echo err >/dev/tty", TTY: true}, string(input))
 		if want := (result{stdout: string(input) + "err\n"}); got != want {
 			t.Errorf("got %q", got.stdout)
 		}
@@ -71,8 +72,8 @@ func TestTerminalPassesEveryByte(t *testing.T) {
 }
 
 func TestWaitIgnoresAChildThatKeepsTheOutput(t *testing.T) {
-	eachLink(t, func(t *testing.T, link Link, _ string) {
-		process := start(t, link, Command{Line: "sleep 600 & echo $!; exit 7"})
+	eachLink(t, func(t *testing.T, l link.Link, _ string) {
+		process := start(t, l, link.Command{Line: "sleep 600 & echo $!; exit 7"})
 		defer process.Close()
 		pid, err := strconv.Atoi(readLine(t, process.Stdout))
 		if err != nil {
@@ -88,25 +89,25 @@ func TestWaitIgnoresAChildThatKeepsTheOutput(t *testing.T) {
 }
 
 func TestCloseLetsACommandFinish(t *testing.T) {
-	eachLink(t, func(t *testing.T, link Link, dir string) {
-		process := start(t, link, Command{Line: "echo ready; cat; mkdir " + dir + "/finished"})
+	eachLink(t, func(t *testing.T, l link.Link, dir string) {
+		process := start(t, l, link.Command{Line: "echo ready; cat; mkdir " + dir + "/finished"})
 		defer process.Close()
 		readLine(t, process.Stdout)
-		if link.Err() != nil {
-			t.Errorf("a live link has the error %v", link.Err())
+		if l.Err() != nil {
+			t.Errorf("a live link has the error %v", l.Err())
 		}
-		_ = link.Close()
-		<-link.Done()
+		_ = l.Close()
+		<-l.Done()
 		eventually(t, "the command finished", func() bool { _, err := os.Stat(dir + "/finished"); return err == nil })
-		if _, err := link.Start(t.Context(), Command{Line: "true"}); err == nil || errors.Is(err, ErrLost) {
+		if _, err := l.Start(t.Context(), link.Command{Line: "true"}); err == nil || errors.Is(err, link.ErrLost) {
 			t.Errorf("Start on a closed link gave %v; want an error that says that nothing ran", err)
 		}
 	})
 }
 
 func TestLocalKillEndsTheGroup(t *testing.T) {
-	link := newClient(t, t.TempDir()).dial(record.Connection{Type: "local"})
-	process := start(t, link, Command{Line: "sleep 600 & echo ready; wait"})
+	l := newClient(t, t.TempDir()).dial(record.Connection{Type: "local"})
+	process := start(t, l, link.Command{Line: "sleep 600 & echo ready; wait"})
 	defer process.Close()
 	readLine(t, process.Stdout)
 	process.Kill()
@@ -120,12 +121,12 @@ func TestLocalKillEndsTheGroup(t *testing.T) {
 
 func TestLocalFolderAndEnvironment(t *testing.T) {
 	dir := t.TempDir()
-	link := newClient(t, dir, "CALLER=me").dial(record.Connection{Type: "local"})
-	if got := run(t, link, Command{Line: "mkdir sub; echo $CALLER"}, ""); got.stdout != "me\n" {
+	l := newClient(t, dir, "CALLER=me").dial(record.Connection{Type: "local"})
+	if got := run(t, l, link.Command{Line: "mkdir sub; echo $CALLER"}, ""); got.stdout != "me\n" {
 		t.Errorf("got %+v", got)
 	}
-	contains(t, run(t, link, Command{Line: "pwd", Dir: "sub"}, "").stdout, dir+"/sub\n")
-	if _, err := link.Start(t.Context(), Command{Line: "true", Dir: "gone"}); err == nil || !strings.Contains(err.Error(), "gone") {
+	contains(t, run(t, l, link.Command{Line: "pwd", Dir: "sub"}, "").stdout, dir+"/sub\n")
+	if _, err := l.Start(t.Context(), link.Command{Line: "true", Dir: "gone"}); err == nil || !strings.Contains(err.Error(), "gone") {
 		t.Errorf("a missing folder gave %v", err)
 	}
 }
@@ -136,7 +137,7 @@ func TestFleetInventorySettings(t *testing.T) {
 	for _, name := range fleet.Names {
 		byAlias := record.Connection{Host: name, SSHCommonArgs: "-F " + fleet.SSHConfig, Timeout: 60}
 		for _, connection := range []record.Connection{fleet.Connection(name), byAlias} {
-			if got := run(t, c.dial(connection), Command{Line: "echo $FLEET_HOST"}, ""); got.stdout != name+"\n" {
+			if got := run(t, c.dial(connection), link.Command{Line: "echo $FLEET_HOST"}, ""); got.stdout != name+"\n" {
 				t.Errorf("%s answered %+v", name, got)
 			}
 		}
@@ -145,22 +146,22 @@ func TestFleetInventorySettings(t *testing.T) {
 
 func TestOneSessionAtATimeIsEnough(t *testing.T) {
 	s := testenv.NewServer(t).Start("MaxSessions 1")
-	link := newClient(t, s.Dir).dial(to(s))
+	l := newClient(t, s.Dir).dial(to(s))
 	for i := range 20 {
-		if got := run(t, link, Command{Line: "exit " + strconv.Itoa(i)}, ""); got.status != i {
+		if got := run(t, l, link.Command{Line: "exit " + strconv.Itoa(i)}, ""); got.status != i {
 			t.Fatalf("command %d gave %+v", i, got)
 		}
 	}
-	defer start(t, link, Command{Line: "cat"}).Close()
-	if _, err := link.Start(t.Context(), Command{Line: "true"}); err == nil || errors.Is(err, ErrLost) {
+	defer start(t, l, link.Command{Line: "cat"}).Close()
+	if _, err := l.Start(t.Context(), link.Command{Line: "true"}); err == nil || errors.Is(err, link.ErrLost) {
 		t.Errorf("a second session gave %v", err)
 	}
 }
 
 func TestSendEnvAndSetEnv(t *testing.T) {
 	s := testenv.NewServer(t).Start("AcceptEnv APP_*")
-	link := newClient(t, s.Dir, "APP_A=a", "APP_B=b").dial(to(s, "-o SendEnv=APP_A", `-o 'SetEnv APP_C="c c"'`))
-	if got := run(t, link, Command{Line: `echo "$APP_A,$APP_B,$APP_C"`}, ""); got.stdout != "a,,c c\n" {
+	l := newClient(t, s.Dir, "APP_A=a", "APP_B=b").dial(to(s, "-o SendEnv=APP_A", `-o 'SetEnv APP_C="c c"'`))
+	if got := run(t, l, link.Command{Line: `echo "$APP_A,$APP_B,$APP_C"`}, ""); got.stdout != "a,,c c\n" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"cmp"
@@ -13,12 +13,11 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
-// signalStatus is what shells add to the number of a fatal signal.
-const signalStatus = 128
-
-func (l *sshLink) Start(ctx context.Context, command Command) (*Process, error) {
+func (l *sshLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
 	channel, err := l.openSession(ctx)
 	if err != nil {
 		return nil, err
@@ -30,14 +29,14 @@ func (l *sshLink) Start(ctx context.Context, command Command) (*Process, error) 
 	select {
 	case err = <-started:
 	case <-ctx.Done():
-		err = fmt.Errorf("%w: %w", ErrLost, context.Cause(ctx))
+		err = fmt.Errorf("%w: %w", link.ErrLost, context.Cause(ctx))
 	}
 	if err != nil {
-		s.release()
+		s.Close()
 		return nil, err
 	}
 	l.wire.inSession.Store(true)
-	return &Process{Stdin: sessionInput{channel}, Stdout: channel, Stderr: channel.Stderr(), control: s}, nil
+	return &link.Process{Stdin: sessionInput{channel}, Stdout: channel, Stderr: channel.Stderr(), Control: s}, nil
 }
 
 func (l *sshLink) openSession(ctx context.Context) (channel, error) {
@@ -109,7 +108,7 @@ type session struct {
 }
 
 // exec sends its requests together, and waits for an answer only to the last.
-func (s *session) exec(command Command) error {
+func (s *session) exec(command link.Command) error {
 	for _, entry := range s.link.env {
 		name, value, _ := strings.Cut(entry, "=")
 		s.send("env", ssh.Marshal(struct{ Name, Value string }{name, value}))
@@ -122,7 +121,7 @@ func (s *session) exec(command Command) error {
 	}
 	accepted, err := s.SendRequest("exec", true, ssh.Marshal(struct{ Line string }{command.Line}))
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrLost, s.link.cause())
+		return fmt.Errorf("%w: %w", link.ErrLost, s.link.cause())
 	}
 	if !accepted {
 		return errors.New("the server refused to run a command")
@@ -176,29 +175,29 @@ func exitStatus(request *ssh.Request) (int, bool) {
 	case request.Type == "exit-status" && ssh.Unmarshal(request.Payload, &exit) == nil:
 		return int(exit.Status & math.MaxInt32), true
 	case request.Type == "exit-signal" && ssh.Unmarshal(request.Payload, &death) == nil:
-		return signalStatus + int(unix.SignalNum("SIG"+death.Signal)), true
+		return link.SignalStatus + int(unix.SignalNum("SIG"+death.Signal)), true
 	}
 	return 0, false
 }
 
-func (s *session) wait() (int, error) {
+func (s *session) Wait() (int, error) {
 	if <-s.exited; s.status < 0 {
-		return 0, fmt.Errorf("%w: %w", ErrLost, s.link.cause())
+		return 0, fmt.Errorf("%w: %w", link.ErrLost, s.link.cause())
 	}
 	return s.status, nil
 }
 
-func (s *session) ping() {
+func (s *session) Ping() {
 	s.link.ping()
 }
 
-func (s *session) kill() {
+func (s *session) Kill() {
 	offload(func() { s.send("signal", ssh.Marshal(struct{ Name string }{"KILL"})) })
 }
 
-func (s *session) release() {
+func (s *session) Close() {
 	s.released.Do(func() {
-		offload(func() { _ = s.Close() }) // the server may have been first
+		offload(func() { _ = s.channel.Close() }) // the server may have been first
 		go func() {
 			if <-s.closed; s.link.Err() == nil && s.link.spare.Load() == nil {
 				if spare := s.link.beginOpening("session", nil); !s.link.spare.CompareAndSwap(nil, spare) {

@@ -1,4 +1,5 @@
-package transport
+// Package local starts commands on this machine.
+package local
 
 import (
 	"context"
@@ -14,21 +15,28 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 // localLink runs commands on this machine.
 type localLink struct {
-	life
+	link.State
 	env []string
 	dir string
 }
 
+// New returns a link whose commands start with that environment, in that folder.
+func New(env []string, dir string) link.Link {
+	return &localLink{link.NewState(), env, dir}
+}
+
 func (l *localLink) Close() error {
-	l.end(errClosed)
+	l.End(link.ErrClosed)
 	return nil
 }
 
-func (l *localLink) Start(ctx context.Context, command Command) (*Process, error) {
+func (l *localLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -46,9 +54,9 @@ func (l *localLink) Start(ctx context.Context, command Command) (*Process, error
 	process, err := local.start(command.TTY)
 	if err != nil {
 		closeAll(local.ours)
-		return nil, classify(fmt.Errorf("cannot start a local command in %s: %w", cmd.Dir, err))
+		return nil, link.Classify(fmt.Errorf("cannot start a local command in %s: %w", cmd.Dir, err))
 	}
-	local.detach = context.AfterFunc(l.ended, func() { closeAll(local.ours) })
+	local.detach = context.AfterFunc(l.Context, func() { closeAll(local.ours) })
 	return process, nil
 }
 
@@ -59,7 +67,7 @@ type localProcess struct {
 	detach       func() bool // from the link
 }
 
-func (p *localProcess) start(tty bool) (*Process, error) {
+func (p *localProcess) start(tty bool) (*link.Process, error) {
 	connect := p.connectPipes
 	if tty {
 		connect = p.connectTerminal
@@ -79,7 +87,7 @@ func (p *localProcess) start(tty bool) (*Process, error) {
 	return process, nil
 }
 
-func (p *localProcess) connectPipes() (*Process, error) {
+func (p *localProcess) connectPipes() (*link.Process, error) {
 	for stream := range 3 {
 		ours, theirs, err := os.Pipe()
 		if err != nil {
@@ -91,10 +99,10 @@ func (p *localProcess) connectPipes() (*Process, error) {
 		p.ours, p.theirs = append(p.ours, ours), append(p.theirs, theirs)
 	}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = p.theirs[0], p.theirs[1], p.theirs[2]
-	return &Process{Stdin: p.ours[0], Stdout: p.ours[1], Stderr: p.ours[2], control: p}, nil
+	return &link.Process{Stdin: p.ours[0], Stdout: p.ours[1], Stderr: p.ours[2], Control: p}, nil
 }
 
-func (p *localProcess) connectTerminal() (*Process, error) {
+func (p *localProcess) connectTerminal() (*link.Process, error) {
 	blocking, tty, err := pty.Open()
 	if err != nil {
 		return nil, err
@@ -109,23 +117,23 @@ func (p *localProcess) connectTerminal() (*Process, error) {
 		return nil, err
 	}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = tty, tty, tty
-	return &Process{Stdin: terminal{master}, Stdout: terminal{master}, Stderr: strings.NewReader(""), control: p}, nil
+	return &link.Process{Stdin: terminal{master}, Stdout: terminal{master}, Stderr: strings.NewReader(""), Control: p}, nil
 }
 
-func (p *localProcess) wait() (int, error) {
+func (p *localProcess) Wait() (int, error) {
 	<-p.exited
 	if p.cmd.ProcessState == nil {
-		return 0, ErrLost
+		return 0, link.ErrLost
 	}
 	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return signalStatus + int(status.Signal()), nil
+		return link.SignalStatus + int(status.Signal()), nil
 	}
 	return p.cmd.ProcessState.ExitCode(), nil
 }
 
-func (*localProcess) ping() {}
+func (*localProcess) Ping() {}
 
-func (p *localProcess) kill() {
+func (p *localProcess) Kill() {
 	select {
 	case <-p.exited: // its number may be someone else's by now
 	default:
@@ -133,7 +141,7 @@ func (p *localProcess) kill() {
 	}
 }
 
-func (p *localProcess) release() {
+func (p *localProcess) Close() {
 	p.detach()
 	closeAll(p.ours)
 }

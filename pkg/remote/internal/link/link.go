@@ -1,8 +1,5 @@
-// Package transport opens links to hosts, over SSH or on this machine, and starts commands on them.
-//
-// A Dialer behaves as OpenSSH's client does when Ansible calls it: it reads the same command-line
-// options, configuration files, keys, agents and known_hosts files, but parses them once for all hosts.
-package transport
+// Package link says what a way to start commands on a host must do. Its folders hold one driver for each kind of link.
+package link
 
 import (
 	"context"
@@ -38,29 +35,24 @@ type Command struct {
 type Process struct {
 	Stdin          io.WriteCloser
 	Stdout, Stderr io.Reader
-
-	control control
+	Control
 }
 
-type control interface {
-	wait() (int, error)
-	ping()
-	kill()
-	release()
+// Control is the part of a Process that each driver implements.
+type Control interface {
+	// Wait returns the exit status, or SignalStatus plus the number of the fatal signal, as soon as the
+	// command has ended, even if its children keep the outputs open. Without a status the error is ErrLost.
+	Wait() (int, error)
+	// Ping returns when the host has answered, and so all that it sent before has arrived, or when the link is dead.
+	Ping()
+	// Kill sends SIGKILL to the command's process group. Some SSH servers ignore the request.
+	Kill()
+	// Close frees the pipes. It does not end the command.
+	Close()
 }
 
-// Wait returns the exit status, or 128 plus the number of the fatal signal, as soon as the command
-// has ended, even if its children keep the outputs open. Without a status the error is ErrLost.
-func (p *Process) Wait() (int, error) { return p.control.wait() }
-
-// Ping returns when the host has answered, and so all that it sent before has arrived, or when the link is dead.
-func (p *Process) Ping() { p.control.ping() }
-
-// Kill sends SIGKILL to the command's process group. Some SSH servers ignore the request.
-func (p *Process) Kill() { p.control.kill() }
-
-// Close frees the pipes. It does not end the command.
-func (p *Process) Close() { p.control.release() }
+// SignalStatus is what shells add to the number of a fatal signal.
+const SignalStatus = 128
 
 var (
 	// ErrLost means that the link died under a command, which may or may not have run.
@@ -68,20 +60,22 @@ var (
 	// ErrExhausted means that this machine ran out of descriptors, ports or processes. It says
 	// nothing about the host, and trying again may work once something has been closed.
 	ErrExhausted = errors.New("this machine is out of resources")
-
-	errClosed = errors.New("the connection was closed on this side")
+	// ErrClosed is the Err of a link that was closed.
+	ErrClosed = errors.New("the connection was closed on this side")
 )
 
-// life implements a Link's Done and Err.
-type life struct {
-	ended context.Context //nolint:containedctx // used as a latch that keeps its first cause
-	end   context.CancelCauseFunc
+// State implements a Link's Done and Err.
+type State struct {
+	context.Context //nolint:containedctx // used as a latch that keeps its first cause
+	// End marks the link as dead.
+	End context.CancelCauseFunc
 }
 
-func newLife() life {
+// NewState returns the State of a link that works.
+func NewState() State {
 	ended, end := context.WithCancelCause(context.Background())
-	return life{ended, end}
+	return State{ended, end}
 }
 
-func (l life) Done() <-chan struct{} { return l.ended.Done() }
-func (l life) Err() error            { return context.Cause(l.ended) }
+// Err implements Link.
+func (s State) Err() error { return context.Cause(s.Context) }

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 // fileVersion is the key for what was parsed from a file, which a play may write and then connect with.
@@ -42,7 +43,7 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
 	defer entry.Unlock()
 	if !entry.settled {
 		entry.value, entry.err = compute()
-		entry.settled = !isExhaustion(entry.err) && !errors.Is(entry.err, context.Canceled) && !errors.Is(entry.err, context.DeadlineExceeded)
+		entry.settled = !link.IsExhaustion(entry.err) && !errors.Is(entry.err, context.Canceled) && !errors.Is(entry.err, context.DeadlineExceeded)
 	}
 	return entry.value, entry.err
 }

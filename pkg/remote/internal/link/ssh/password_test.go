@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"crypto/ed25519"

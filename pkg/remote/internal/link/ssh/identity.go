@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"context"
@@ -10,7 +10,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
 // identityKey has no host for this machine.
@@ -30,7 +31,7 @@ func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, err
 	}
 	host, err := d.resolve(ctx, c)
 	if err != nil {
-		return "", classify(err)
+		return "", link.Classify(err)
 	}
 	identity, err := d.identities.get(identityKey{host, credentialsOf(c)}, func() (string, error) {
 		parts := []any{host, c.Password, c.PrivateKey, c.Passphrase}
@@ -43,7 +44,7 @@ func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, err
 		}
 		return digest(parts...)
 	})
-	return identity, classify(err)
+	return identity, link.Classify(err)
 }
 
 // onFile describes our keys and the host's, so that replacing or revoking one retires old links.

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 // offerList gathers the keys for one login in the order in which to try them.
@@ -27,7 +29,7 @@ func gatherOffers(l *login) (*offerList, error) {
 	}
 	list, settings := &offerList{login: l, allowed: allowed}, l.host.Login
 	if settings.Agent != "" {
-		if list.held, err = l.dialer.keys.agent(settings.Agent); isExhaustion(err) {
+		if list.held, err = l.dialer.keys.agent(settings.Agent); link.IsExhaustion(err) {
 			return nil, err
 		} else if err != nil {
 			l.note(fmt.Errorf("the agent did not answer: %w", err))
@@ -135,7 +137,7 @@ func (o *offerList) add(public ssh.PublicKey, private func() (ssh.Signer, error)
 	for _, path := range slices.Concat(o.host.Login.CertificateFiles, certificateFiles) {
 		certificate, err := o.dialer.keys.publicFile(path)
 		switch {
-		case isExhaustion(err):
+		case link.IsExhaustion(err):
 			return err
 		case err != nil && slices.Contains(o.host.Login.CertificateFiles, path):
 			o.note(err)

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/transport/sshconfig"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
 // jumpPool holds one connection to each jump host.

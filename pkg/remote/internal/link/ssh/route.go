@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"cmp"
@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 // open returns a stream to the server. Its Close ends pending reads and writes at once.
@@ -24,7 +26,7 @@ func (a *attempt) open(ctx context.Context) (net.Conn, error) {
 		return a.openProxyCommand(ctx)
 	}
 	dialer := net.Dialer{Control: func(_, _ string, socket syscall.RawConn) (err error) {
-		controlErr := socket.Control(func(descriptor uintptr) { err = leaveRoom(descriptor) })
+		controlErr := socket.Control(func(descriptor uintptr) { err = link.LeaveRoom(descriptor) })
 		return cmp.Or(controlErr, err)
 	}}
 	if a.host.BindAddress != "" {
@@ -35,13 +37,13 @@ func (a *attempt) open(ctx context.Context) (net.Conn, error) {
 		dialer.LocalAddr = source
 	}
 	conn, err := dialer.DialContext(ctx, a.host.Network, a.host.Address())
-	if op, ok := errors.AsType[*net.OpError](err); ok && !isExhaustion(err) {
+	if op, ok := errors.AsType[*net.OpError](err); ok && !link.IsExhaustion(err) {
 		if isHangUp(err) {
 			return nil, errDropped
 		}
 		return nil, op.Err // the rest repeats the address
 	}
-	return conn, classify(err)
+	return conn, link.Classify(err)
 }
 
 // proxyCommand is the stream through a ProxyCommand.
@@ -92,7 +94,7 @@ func socketPair() (net.Conn, *os.File, error) {
 	}
 	ours, theirs := os.NewFile(uintptr(fds[0]), "proxy"), os.NewFile(uintptr(fds[1]), "proxy")
 	defer ours.Close()
-	if err := leaveRoom(uintptr(fds[1])); err != nil {
+	if err := link.LeaveRoom(uintptr(fds[1])); err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
 	conn, err := net.FileConn(ours)

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"context"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 func TestSilentServer(t *testing.T) {
@@ -38,7 +39,7 @@ func TestSilentServer(t *testing.T) {
 	_ = listener.Close()
 	c.options.Log = slog.New(slog.NewTextHandler(c, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	connection.SSHCommonArgs = "-o ConnectionAttempts=2"
-	if err := c.isRefused(connection, "connection refused", address.String()); errors.Is(err, ErrExhausted) {
+	if err := c.isRefused(connection, "connection refused", address.String()); errors.Is(err, link.ErrExhausted) {
 		t.Errorf("%v is taken for our own fault", err)
 	}
 	if n := strings.Count(c.log.String(), "connecting again"); n != 1 {
@@ -93,14 +94,14 @@ func TestMaxStartups(t *testing.T) {
 func TestCutLinkLeavesTheOutcomeOpen(t *testing.T) {
 	s := testenv.NewServer(t).Start()
 	proxy, connection := through(t, s)
-	link := newClient(t, s.Dir).dial(connection)
-	process := start(t, link, Command{Line: "cat"})
+	l := newClient(t, s.Dir).dial(connection)
+	process := start(t, l, link.Command{Line: "cat"})
 	defer process.Close()
 	proxy.Cut()
-	if _, err := process.Wait(); !errors.Is(err, ErrLost) {
+	if _, err := process.Wait(); !errors.Is(err, link.ErrLost) {
 		t.Errorf("Wait gave %v", err)
 	}
-	<-link.Done()
+	<-l.Done()
 }
 
 func TestKeepalivesFindADeadLink(t *testing.T) {
@@ -109,15 +110,15 @@ func TestKeepalivesFindADeadLink(t *testing.T) {
 	c := newClient(t, s.Dir)
 	// This one has a reader that never reads, and must outlive the other.
 	stalled := c.dial(to(s, "-o ServerAliveInterval=0.1 -o ServerAliveCountMax=15"))
-	defer start(t, stalled, Command{Line: "cat /dev/zero"}).Close()
-	link := c.dial(connection)
-	process := start(t, link, Command{Line: "cat"})
+	defer start(t, stalled, link.Command{Line: "cat /dev/zero"}).Close()
+	l := c.dial(connection)
+	process := start(t, l, link.Command{Line: "cat"})
 	defer process.Close()
 	proxy.Freeze()
-	if _, err := process.Wait(); !errors.Is(err, ErrLost) {
+	if _, err := process.Wait(); !errors.Is(err, link.ErrLost) {
 		t.Errorf("Wait gave %v", err)
 	}
-	contains(t, link.Err().Error(), "did not answer keepalives")
+	contains(t, l.Err().Error(), "did not answer keepalives")
 	if err := stalled.Err(); err != nil {
 		t.Errorf("a stalled reader killed its link: %v", err)
 	}
@@ -142,14 +143,16 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 		c := newClient(t, dir, "SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK"))
 		hoard := hoardDescriptors(t)
 		for freed := 0; ; freed++ {
-			link, err := c.Dial(t.Context(), connection)
+			l, err := c.Dial(t.Context(), connection)
 			if err == nil {
-				_, err = link.Start(t.Context(), Command{Line: "true"})
+				_, err = l.Start(t.Context(), link.Command{Line: "true"})
 			}
 			if err == nil && freed > 0 {
-				closeAll(hoard)
+				for _, file := range hoard {
+					_ = file.Close()
+				}
 				break
-			} else if !errors.Is(err, ErrExhausted) {
+			} else if !errors.Is(err, link.ErrExhausted) {
 				t.Fatalf("with %d descriptors to spare: %v", freed, err)
 			}
 			_ = hoard[freed].Close()
@@ -176,12 +179,12 @@ func BenchmarkLogin(b *testing.B) {
 	for _, exchange := range []string{"curve25519-sha256", "ecdh-sha2-nistp256"} {
 		b.Run(exchange, func(b *testing.B) {
 			for b.Loop() {
-				link, err := dialer.Dial(b.Context(), to(s, "-o KexAlgorithms="+exchange))
+				l, err := dialer.Dial(b.Context(), to(s, "-o KexAlgorithms="+exchange))
 				if err != nil {
 					b.Fatal(err)
 				}
-				run(b, link, Command{Line: "true"}, "")
-				_ = link.Close()
+				run(b, l, link.Command{Line: "true"}, "")
+				_ = l.Close()
 			}
 		})
 	}

@@ -1,4 +1,4 @@
-package transport
+package ssh
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
 // client is a dialer whose home and system folder are private, with a user who answers from a list.
@@ -73,20 +74,20 @@ func through(t *testing.T, s *testenv.Server, args ...string) (*testenv.Proxy, r
 	return proxy, c
 }
 
-func (c *client) dial(connection record.Connection) Link {
+func (c *client) dial(connection record.Connection) link.Link {
 	c.t.Helper()
-	link, err := c.Dial(c.t.Context(), connection)
+	l, err := c.Dial(c.t.Context(), connection)
 	if err != nil {
 		c.t.Fatalf("Dial: %v", err)
 	}
-	c.t.Cleanup(func() { _ = link.Close() })
-	return link
+	c.t.Cleanup(func() { _ = l.Close() })
+	return l
 }
 
 // getsIn checks that a connection can run a command.
 func (c *client) getsIn(connection record.Connection) {
 	c.t.Helper()
-	if got := run(c.t, c.dial(connection), Command{Line: "echo in"}, ""); got.stdout != "in\n" {
+	if got := run(c.t, c.dial(connection), link.Command{Line: "echo in"}, ""); got.stdout != "in\n" {
 		c.t.Errorf("the command gave %+v", got)
 	}
 }
@@ -94,9 +95,9 @@ func (c *client) getsIn(connection record.Connection) {
 // isRefused checks that dialling fails, with each of the texts in the message or its hint.
 func (c *client) isRefused(connection record.Connection, texts ...string) error {
 	c.t.Helper()
-	link, err := c.Dial(c.t.Context(), connection)
+	l, err := c.Dial(c.t.Context(), connection)
 	if err == nil {
-		_ = link.Close()
+		_ = l.Close()
 		c.t.Fatalf("Dial succeeded; want an error with %q", texts)
 	}
 	contains(c.t, err.Error()+"\n"+diag.Hint(err), texts...)
@@ -109,9 +110,9 @@ func (c *client) dialAll(connections ...record.Connection) []error {
 	var all sync.WaitGroup
 	for i, connection := range connections {
 		all.Go(func() {
-			var link Link
-			if link, errs[i] = c.Dial(c.t.Context(), connection); errs[i] == nil {
-				c.t.Cleanup(func() { _ = link.Close() })
+			var l link.Link
+			if l, errs[i] = c.Dial(c.t.Context(), connection); errs[i] == nil {
+				c.t.Cleanup(func() { _ = l.Close() })
 			}
 		})
 	}
@@ -133,18 +134,18 @@ type result struct {
 	status         int
 }
 
-func start(t testing.TB, link Link, command Command) *Process {
+func start(t testing.TB, l link.Link, command link.Command) *link.Process {
 	t.Helper()
-	process, err := link.Start(t.Context(), command)
+	process, err := l.Start(t.Context(), command)
 	if err != nil {
 		t.Fatalf("Start: %v", err)
 	}
 	return process
 }
 
-func run(t testing.TB, link Link, command Command, input string) result {
+func run(t testing.TB, l link.Link, command link.Command, input string) result {
 	t.Helper()
-	process := start(t, link, command)
+	process := start(t, l, command)
 	defer process.Close()
 	var stdout, stderr strings.Builder
 	var streams sync.WaitGroup
