@@ -1,13 +1,13 @@
 package e2e
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"flag"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,11 +16,15 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// TestPlaybooksMatchAnsible runs each case with ansible-playbook and with play-run, and compares
-// each host's results in order, what debug printed, the recap, the exit status and the files in out/.
+var recordAnswers = flag.Bool("record", false, "run ansible-playbook, and write its answers to the cases' .golden files")
+
+// TestPlaybooksMatchAnsible runs each case with play-run, and compares it with what ansible-playbook
+// was recorded to do: each host's results in order, what debug printed, the recap, the exit status
+// and the files in out/. To record a new or changed case:
+//
+//	go test ./e2e -run 'TestPlaybooks/^NAME$' -record
 //
 // A case is an archive with a site.yml. Its comment may have these lines:
 //
@@ -37,13 +41,11 @@ func TestPlaybooksMatchAnsible(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			c := newPlaybookCase(t, path)
-			want, got := c.runAnsible(), c.runOurs()
-			if status := c.header("exit"); status != "" {
-				want.status, _ = strconv.Atoi(status)
-			} else if len(want.events) == 0 {
-				t.Fatalf("Ansible ran nothing:\n%s", want.stderr)
+			if *recordAnswers {
+				c.record()
 			}
-			if changes := diff.Diff("ansible-playbook", want.story(), "play-run", got.story()); changes != nil {
+			want, got := c.recorded(), c.runOurs()
+			if changes := diff.Diff("ansible-playbook", want, "play-run", c.story(got)); changes != nil {
 				t.Fatalf("%s\n%s", changes, got.stderr)
 			}
 			if c.header("twice") != "" {
@@ -58,7 +60,9 @@ func TestPlaybooksMatchAnsible(t *testing.T) {
 type playbookCase struct {
 	*shell
 	archive *txtar.Archive
+	golden  string // the path of Ansible's recorded answer
 	args    string
+	varying []string // pairs of text that differs between runs, and what stands for it in a story
 }
 
 func newPlaybookCase(t *testing.T, path string) *playbookCase {
@@ -66,13 +70,49 @@ func newPlaybookCase(t *testing.T, path string) *playbookCase {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := &playbookCase{shell: newShell(t).withAnsible(), archive: archive}
+	c := &playbookCase{shell: newShell(t), archive: archive, golden: strings.TrimSuffix(path, ".txtar") + ".golden"}
+	if *recordAnswers || testenv.HasAnsible() {
+		c.withAnsible()
+	}
+	c.varying = []string{c.dir, "$WORK", c.home, "$HOME"}
 	inventory := "hosts"
 	if n, _ := strconv.Atoi(c.header("fleet")); n > 0 {
-		inventory = testenv.Fleet(t, n).Inventory + " -i hosts"
+		fleet := testenv.Fleet(t, n)
+		inventory = fleet.Inventory + " -i hosts"
+		c.varying = append(c.varying, fleet.Dir, "$FLEET")
 	}
 	c.args = "-i " + inventory + " site.yml " + c.header("args")
 	return c
+}
+
+// heading is a golden file's first line. Its checksum ties the answer to the case that it was given for.
+func (c *playbookCase) heading() []byte {
+	input := txtar.Format(&txtar.Archive{
+		Comment: []byte(c.header("args") + c.header("fleet") + c.header("exit")),
+		Files:   c.archive.Files,
+	})
+	return fmt.Appendf(nil, "# Recorded from ansible-core 2.20 for case %.6x\n", sha256.Sum256(input))
+}
+
+func (c *playbookCase) record() {
+	run := c.runAnsible()
+	if status := c.header("exit"); status != "" {
+		run.status, _ = strconv.Atoi(status)
+	} else if len(run.events) == 0 {
+		c.t.Fatalf("Ansible ran nothing:\n%s", run.stderr)
+	}
+	if err := os.WriteFile(c.golden, append(c.heading(), c.story(run)...), 0o644); err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *playbookCase) recorded() []byte {
+	text, _ := os.ReadFile(c.golden)
+	story, isCurrent := bytes.CutPrefix(text, c.heading())
+	if !isCurrent {
+		c.t.Fatalf("%s is missing or stale; run: go test ./e2e -run '^%s$' -record", c.golden, c.t.Name())
+	}
+	return story
 }
 
 func (c *playbookCase) header(name string) string {
@@ -85,173 +125,8 @@ func (c *playbookCase) header(name string) string {
 
 // unpack starts afresh in the same folder, so that both programs see the same paths.
 func (c *playbookCase) unpack() {
-	c.output("rm -rf ./* && mkdir out && cp " + filepath.Join(testenv.Root(c.t), "e2e/testdata/playbooks/hosts") + " .")
+	c.output("rm -rf ./* && mkdir -m 755 out && cp " + filepath.Join(testenv.Root(c.t), "e2e/testdata/playbooks/hosts") + " .")
 	for _, file := range c.archive.Files {
 		c.write(file.Name, string(file.Data))
 	}
-}
-
-// playbookRun is what one program made of a case.
-type playbookRun struct {
-	finished
-	events []*value.Dict
-	recap  []string
-	files  []string
-}
-
-func (c *playbookCase) runAnsible() playbookRun {
-	plugins := filepath.Join(testenv.Root(c.t), "e2e/testdata/playbooks")
-	run := c.runProgram("ANSIBLE_STDOUT_CALLBACK=events ANSIBLE_CALLBACK_PLUGINS=" + plugins +
-		" ANSIBLE_PIPELINING=1 ANSIBLE_TIMEOUT=60 ANSIBLE_SSH_ARGS='-o ControlMaster=auto -o ControlPersist=5'" +
-		" PYTHONDONTWRITEBYTECODE=1 ansible-playbook " + c.args + " </dev/null")
-	if last := len(run.events) - 1; last >= 0 && run.events[last].Has("recap") {
-		counts := value.Field[*value.Dict](run.events[last], "recap")
-		for _, host := range slices.Sorted(slices.Values(counts.Names())) {
-			run.recap = append(run.recap, recapLine(host, func(column string) int {
-				return value.Field[int](value.Field[*value.Dict](counts, host), strings.Replace(column, "failed", "failures", 1))
-			}))
-		}
-		run.events = run.events[:last]
-	}
-	return run
-}
-
-// runOurs runs the case twice, since the recap is part of the text display alone.
-func (c *playbookCase) runOurs() playbookRun {
-	text := c.runProgram("play-run --output text -T 60 " + c.args)
-	run := c.runProgram("play-run -T 60 " + c.args)
-	if _, recap, found := strings.Cut(text.stdout, "PLAY RECAP\n"); found && run.status != 1 {
-		for line := range strings.Lines(recap) {
-			run.recap = append(run.recap, strings.Join(strings.Fields(line), " "))
-		}
-		if counted := recount(run.events); !slices.Equal(counted, run.recap) {
-			c.t.Errorf("the records add up to %q, but the recap says %q", counted, run.recap)
-		}
-	}
-	return run
-}
-
-// recount works out the recap from the records that have no item.
-func recount(records []*value.Dict) (recap []string) {
-	counts := map[string]map[string]int{}
-	for _, r := range slices.DeleteFunc(slices.Clone(records), func(r *value.Dict) bool { return r.Has("item") }) {
-		host, column := value.Field[string](r, "host"), value.Field[string](r, "status")
-		if counts[host] == nil {
-			counts[host] = map[string]int{}
-		}
-		switch {
-		case r.Has("rescued"):
-			column = "rescued"
-		case r.Has("ignored"):
-			counts[host]["ignored"]++
-			column = "ok"
-		case column == "changed":
-			column = "ok"
-		}
-		counts[host][column]++
-		if column == "ok" && value.Field[bool](value.Field[*value.Dict](r, "result"), "changed") {
-			counts[host]["changed"]++
-		}
-	}
-	for _, host := range slices.Sorted(maps.Keys(counts)) {
-		recap = append(recap, recapLine(host, func(column string) int { return counts[host][column] }))
-	}
-	return recap
-}
-
-func recapLine(host string, count func(column string) int) string {
-	line := host + " :"
-	for _, column := range []string{"ok", "changed", "unreachable", "failed", "skipped", "rescued", "ignored"} {
-		line += fmt.Sprintf(" %s=%d", column, count(column))
-	}
-	return line
-}
-
-func (c *playbookCase) runProgram(line string) playbookRun {
-	c.unpack()
-	run := playbookRun{finished: c.run(line)}
-	for text := range strings.Lines(run.stdout) {
-		if event := (&value.Dict{}); event.UnmarshalJSON([]byte(text)) == nil {
-			run.events = append(run.events, event)
-		}
-	}
-	out := filepath.Join(c.dir, "out")
-	err := filepath.Walk(out, func(path string, info fs.FileInfo, err error) error {
-		if err != nil {
-			return err
-		}
-		content, _ := os.ReadFile(path) // a folder has none
-		target, _ := os.Readlink(path)  // nor has a file
-		run.files = append(run.files, fmt.Sprintf("file %s %v %q %s", strings.TrimPrefix(path, out), info.Mode(), content, target))
-		return nil
-	})
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	return run
-}
-
-// story tells the run in a form that does not depend on how hosts were interleaved.
-func (r playbookRun) story() []byte {
-	events := slices.Clone(r.events)
-	slices.SortStableFunc(events, func(a, b *value.Dict) int {
-		return strings.Compare(value.Field[string](a, "host"), value.Field[string](b, "host"))
-	})
-	var lines []string
-	for _, event := range events {
-		lines = append(lines, tellEvent(event))
-	}
-	lines = slices.Concat(lines, r.recap, r.files, []string{"exit " + strconv.Itoa(r.status), ""})
-	return []byte(strings.Join(lines, "\n"))
-}
-
-func tellEvent(event *value.Dict) string {
-	field := func(name string) string { return value.Field[string](event, name) }
-	result := value.Field[*value.Dict](event, "result")
-	line := fmt.Sprintf("%s | %s | %s | %s", field("host"), field("play"), field("task"), field("status"))
-	item, inLoop := event.Get("item")
-	if label, isLabelled := event.Get("label"); isLabelled {
-		item = label
-	}
-	switch {
-	case result.Has("censored"):
-		return line + " censored " + strconv.FormatBool(inLoop)
-	case inLoop:
-		line += " item=" + canonical(item)
-	}
-	if !strings.HasSuffix(field("module"), "debug") || result.Has("results") || field("status") != "ok" && field("status") != "changed" {
-		return line
-	}
-	// Callbacks are not shown a result's own flags.
-	printed := result.Filter(func(name string, _ any) bool { return name != "failed" && name != "changed" })
-	return line + " " + canonical(withoutAsides(printed))
-}
-
-// withoutAsides drops, at every depth, what only Ansible's display adds to a result.
-func withoutAsides(v any) any {
-	switch v := v.(type) {
-	case *value.List:
-		items := make([]any, len(v.Items))
-		for i, item := range v.Items {
-			items[i] = withoutAsides(item)
-		}
-		return value.NewList(items...)
-	case *value.Dict:
-		kept := &value.Dict{}
-		for name, field := range v.All() {
-			if !strings.HasPrefix(name, "_ansible") && name != "deprecations" && name != "warnings" {
-				kept.Set(name, withoutAsides(field))
-			}
-		}
-		return kept
-	}
-	return v
-}
-
-func canonical(v any) string {
-	text, err := value.JSONStyle{SortKeys: true}.Append(nil, v)
-	if err != nil {
-		return err.Error()
-	}
-	return string(text)
 }

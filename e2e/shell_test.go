@@ -15,9 +15,10 @@ import (
 
 // shell runs command lines in a folder and with a home of its own.
 type shell struct {
-	t   testing.TB
-	dir string
-	env []string
+	t    testing.TB
+	dir  string
+	home string
+	env  []string
 }
 
 type finished struct {
@@ -27,7 +28,8 @@ type finished struct {
 
 func newShell(t testing.TB) *shell {
 	t.Helper()
-	return &shell{t: t, dir: testenv.TempDir(t), env: environment(t, testenv.TempDir(t))}
+	home := testenv.TempDir(t)
+	return &shell{t: t, dir: testenv.TempDir(t), home: home, env: environment(t, home)}
 }
 
 // withAnsible puts ansible-core 2.20 on PATH.

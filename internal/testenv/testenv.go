@@ -33,17 +33,30 @@ func Need(t testing.TB, program string) string {
 // Ansible returns the bin folder of ansible-core 2.20: FLEETPIPE_TEST_ANSIBLE, or one on PATH.
 func Ansible(t testing.TB) string {
 	t.Helper()
-	return findAnsible(t, "ansible-core 2.20", func(version string) bool { return strings.HasPrefix(version, "2.20.") })
+	return needAnsible(t, "ansible-core 2.20", isReference)
 }
+
+// HasAnsible reports whether [Ansible] would find one.
+func HasAnsible() bool { return findAnsible(isReference) != "" }
 
 // OldAnsible returns the bin folder of an ansible-core from before 2.19, when its internals changed.
 func OldAnsible(t testing.TB) string {
 	t.Helper()
-	return findAnsible(t, "an ansible-core before 2.19", func(version string) bool { return version < "2.19" })
+	return needAnsible(t, "an ansible-core before 2.19", func(version string) bool { return version < "2.19" })
 }
 
-func findAnsible(t testing.TB, what string, wanted func(version string) bool) string {
+func isReference(version string) bool { return strings.HasPrefix(version, "2.20.") }
+
+func needAnsible(t testing.TB, what string, wanted func(version string) bool) string {
 	t.Helper()
+	bin := findAnsible(wanted)
+	if bin == "" {
+		Skip(t, "%s is neither on PATH nor in the folder FLEETPIPE_TEST_ANSIBLE", what)
+	}
+	return bin
+}
+
+func findAnsible(wanted func(version string) bool) string {
 	for _, bin := range filepath.SplitList(os.Getenv("FLEETPIPE_TEST_ANSIBLE") + ":" + os.Getenv("PATH")) {
 		program, err := exec.LookPath(filepath.Join(bin, "ansible"))
 		if err == nil {
@@ -57,7 +70,6 @@ func findAnsible(t testing.TB, what string, wanted func(version string) bool) st
 			return filepath.Dir(program)
 		}
 	}
-	Skip(t, "%s is neither on PATH nor in the folder FLEETPIPE_TEST_ANSIBLE", what)
 	return ""
 }
 
