@@ -58,7 +58,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 		Files: files, First: first, ReadAll: s.readAll,
 		PlaybookDir: o.PlaybookDir, FactsDir: o.FactsDir, Extra: s.extra,
 		Access: o.Access, Check: o.Check || first.Check, Diff: o.Diff, Magic: o.Magic,
-		Standalone: s.standalone, HoldEffects: o.HoldEffects, Explaining: o.Explain,
+		Standalone: s.standalone, HoldEffects: o.HoldEffects, Explaining: o.Explain, Context: o.Context,
 	})
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@
 package vars
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,6 +30,8 @@ type Options struct {
 	Config *ansiblecfg.Config
 	Vault  *vault.Keyring
 	Log    *slog.Logger
+	// Context, if not nil, stops the lookups that are running when it ends. Their variables fail.
+	Context context.Context
 
 	ExtraVars []string // the arguments of -e
 	Roles     []string // names or folders

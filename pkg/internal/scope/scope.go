@@ -7,6 +7,7 @@ package scope
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -37,6 +38,7 @@ type Scope struct {
 // trace is what a scope and its children share.
 type trace struct {
 	session    *jinja.Session
+	ctx        context.Context // nil for the world's
 	loopWrote  func(text string) bool
 	usedSecret bool
 	readFlags  bool // something read a variable that another stage's flags could change
@@ -132,13 +134,21 @@ func (s *Scope) WithAccess(access record.Access) *Scope {
 
 func (s *Scope) vars() *jinja.Vars {
 	if s.bound == nil {
-		if s.trace.session == nil {
-			s.trace.session = s.world.NewSession()
+		engine := s.world.engine().With(s.task.Plugins)
+		if s.trace.session == nil || s.trace.session.Engine() != engine {
+			s.trace.session = s.world.newSession(engine)
 		}
 		s.bound = s.trace.session.Bind(s.stack)
 		s.bound.Vouch(s.trace.loopWrote)
 	}
+	s.trace.session.SetContext(cmp.Or(s.trace.ctx, s.world.Context, context.Background()))
 	return s.bound
+}
+
+// SetContext makes the end of ctx stop the lookups of s, its parents and its children. What was
+// being rendered then fails.
+func (s *Scope) SetContext(ctx context.Context) {
+	s.trace.ctx = ctx
 }
 
 // Host returns the host's inventory name, or "" in a scope that has no host.

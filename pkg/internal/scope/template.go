@@ -24,7 +24,7 @@ func (s *Scope) RenderFile(path string, o FileOptions) (string, error) {
 		path = o.Name // it leads to the same file, and is what template_path shows
 	}
 	rendered, err := lookups.RenderFile(s.vars(), path, lookups.FileOptions{
-		Options: s.world.lookupOptions(),
+		Options: s.world.templateOptions().Lookups(),
 		Syntax:  syntaxOf(o.Syntax),
 		Dest:    o.Dest,
 	})

@@ -2,9 +2,9 @@ package scope
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -12,9 +12,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/template/filters"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/template/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -40,6 +39,10 @@ type Options struct {
 	HoldEffects bool
 	// Explaining makes every host render for itself, so that what it read is known.
 	Explaining bool
+	// Plugins outrank the built-in filters, tests and lookups. They may be nil.
+	Plugins jinja.Plugins
+	// Context, if not nil, stops the lookups that are running when it ends.
+	Context context.Context
 }
 
 // World is every host, and what a run has learnt about each. It is safe for concurrent use.
@@ -95,7 +98,7 @@ func NewWorld(o Options) (*World, error) {
 	w.constants = dataLayer(w.runConstants())
 	w.reserved = slices.Concat(taskMagic{runMagic: runMagic{world: w}}.Names(), identityNames, []string{"ansible_facts"})
 	w.python = sync.OnceValue(w.controllerPython)
-	w.engine = sync.OnceValue(w.newEngine)
+	w.engine = sync.OnceValue(func() *jinja.Engine { return template.NewEngine(w.templateOptions()).With(w.Plugins) })
 	w.loaded = sync.OnceValues(func() (*hostdb.Inventory, error) { return w.load(o.PlaybookDir != "") })
 	w.rebased = sync.OnceValues(func() (*hostload.Loaded, error) { return w.reload(w.PlaybookDir) })
 	w.original = sync.OnceValues(func() (*hostload.Loaded, error) { return w.reload("") })
@@ -103,25 +106,9 @@ func NewWorld(o Options) (*World, error) {
 	return w, err
 }
 
-func (w *World) newEngine() *jinja.Engine {
-	library := filters.Library()
-	library.Lookups = lookups.New(w.lookupOptions())
-	return jinja.NewEngine(jinja.Options{
-		Library:    library,
-		Log:        w.files.log,
-		Reuse:      !w.Explaining,
-		Extensions: w.files.config.List(ansiblecfg.Defaults("jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", "")),
-		Decrypt: func(sealed value.Sealed) (string, error) {
-			plain, err := w.files.keys.Decrypt([]byte(sealed))
-			return string(plain), err
-		},
-	})
-}
-
-func (w *World) lookupOptions() lookups.Options {
-	return lookups.Options{
-		Decrypt: w.files.keys.Decrypt,
-		Config:  w.files.config,
+func (w *World) templateOptions() template.Options {
+	return template.Options{
+		Config: w.files.config, Keys: w.files.keys, Log: w.files.log, Reuse: !w.Explaining,
 		Hosts: func(pattern string) ([]string, error) {
 			inventory, err := w.inventory()
 			if err != nil {
@@ -135,13 +122,17 @@ func (w *World) lookupOptions() lookups.Options {
 
 // HasLookup reports whether with_NAME names a lookup.
 func (w *World) HasLookup(name string) bool {
-	_, known := lookups.New(w.lookupOptions())[strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")]
-	return known
+	_, err := w.engine().Find(jinja.LookupPlugin, name)
+	return err == nil
 }
 
 // NewSession returns a session that one goroutine can carry from host to host.
 func (w *World) NewSession() *jinja.Session {
-	return w.engine().NewSession(jinja.SessionOptions{Effects: !w.HoldEffects})
+	return w.newSession(w.engine())
+}
+
+func (w *World) newSession(engine *jinja.Engine) *jinja.Session {
+	return engine.NewSession(jinja.SessionOptions{Effects: !w.HoldEffects})
 }
 
 // Files returns the reader of the world's files.

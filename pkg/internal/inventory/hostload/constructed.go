@@ -2,10 +2,8 @@ package hostload
 
 import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/constructed"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/template/filters"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/template/lookups"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func (l *loader) readConstructed(in *input) error {
@@ -18,11 +16,6 @@ func (l *loader) readConstructed(in *input) error {
 }
 
 func (l *loader) newSession(extensions ...string) *jinja.Session {
-	library := filters.Library()
-	library.Lookups = lookups.New(lookups.Options{Decrypt: l.Keys.Decrypt, Config: l.Config})
-	engine := jinja.NewEngine(jinja.Options{Library: library, Extensions: extensions, Log: l.Log, Decrypt: func(sealed value.Sealed) (string, error) {
-		plain, err := l.Keys.Decrypt([]byte(sealed))
-		return string(plain), err
-	}})
+	engine := template.NewEngine(template.Options{Config: l.Config, Keys: l.Keys, Log: l.Log, Extensions: extensions})
 	return engine.NewSession(jinja.SessionOptions{Effects: true})
 }

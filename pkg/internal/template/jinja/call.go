@@ -77,11 +77,12 @@ func pushEntries(f *frame, e expr, names []string) ([]string, error) {
 
 // pluginExpr applies a filter or a test.
 type pluginExpr struct {
-	role, name string
-	function   *Function
-	err        error // in place of function, if the name is unknown
-	input      expr
-	args       argumentList
+	kind     PluginKind
+	name     string
+	function *Function
+	err      error // in place of function, if the name is unknown
+	input    expr
+	args     argumentList
 }
 
 func (e *pluginExpr) eval(f *frame) (any, error) {
@@ -92,7 +93,7 @@ func (e *pluginExpr) eval(f *frame) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.role == "filter" {
+	if e.kind == FilterPlugin {
 		in = unblank(in)
 	}
 	defer f.dropArguments(len(f.arguments))
@@ -101,7 +102,7 @@ func (e *pluginExpr) eval(f *frame) (any, error) {
 		return nil, err
 	}
 	result, err := f.invoke(e.function, in, args)
-	return result, blame(err, e.role, e.name)
+	return result, blamePlugin(err, e.kind, e.name)
 }
 
 type callExpr struct {

@@ -8,7 +8,8 @@
 // TimeDelta, a *Vars (a lazy mapping such as hostvars), or something to call. Containers are always
 // package value's, but their elements may be deferred: see Session.Resolve and Session.Force.
 //
-// Filters, tests and lookups live in other packages and arrive as a Library of Functions.
+// Filters, tests and lookups live in other packages and arrive as Functions: the built-in ones in a
+// Library, and a project's through Plugins.
 package jinja
 
 import (
@@ -29,20 +30,41 @@ type Options struct {
 	Reuse bool
 }
 
-// Engine holds what all hosts share. It is safe for concurrent use.
+// Engine compiles templates for all hosts. It is safe for concurrent use.
 type Engine struct {
-	options Options
-	globals map[string]any
-	methods methodTables
+	*shared
+	plugins Plugins
 
 	variables sync.Map // source text to *program, for the common case
 	others    sync.Map // programKey to *program
-	warned    sync.Map
+}
+
+// shared is what engines that differ only in their Plugins have in common.
+type shared struct {
+	options Options
+	globals map[string]any
+	methods methodTables
+	warned  sync.Map
+	engines sync.Map // Plugins to *Engine
 }
 
 // NewEngine returns an engine that has compiled nothing yet.
 func NewEngine(options Options) *Engine {
-	return &Engine{options: options, globals: newGlobals(), methods: newMethodTables()}
+	return &Engine{shared: &shared{options: options, globals: newGlobals(), methods: newMethodTables()}}
+}
+
+// With returns the engine that asks plugins for each name first, or e itself if plugins is nil.
+// Equal Plugins get the same engine, and so share compiled templates and their results.
+func (e *Engine) With(plugins Plugins) *Engine {
+	if plugins == nil {
+		return e
+	}
+	known, ok := e.engines.Load(plugins)
+	if !ok {
+		known, _ = e.engines.LoadOrStore(plugins, &Engine{shared: e.shared, plugins: plugins})
+	}
+	engine, _ := known.(*Engine)
+	return engine
 }
 
 // dialect is the kind of place that a source comes from.
@@ -65,7 +87,7 @@ type programKey struct {
 func (e *Engine) compileVariable(source string) *program {
 	known, ok := e.variables.Load(source)
 	if !ok {
-		known, _ = e.variables.LoadOrStore(source, parse(&e.options, programKey{source, inVariable, DefaultSyntax()}))
+		known, _ = e.variables.LoadOrStore(source, parse(e, programKey{source, inVariable, DefaultSyntax()}))
 	}
 	compiled, _ := known.(*program)
 	return compiled
@@ -74,7 +96,7 @@ func (e *Engine) compileVariable(source string) *program {
 func (e *Engine) compile(key programKey) *program {
 	known, ok := e.others.Load(key)
 	if !ok {
-		known, _ = e.others.LoadOrStore(key, parse(&e.options, key))
+		known, _ = e.others.LoadOrStore(key, parse(e, key))
 	}
 	compiled, _ := known.(*program)
 	return compiled

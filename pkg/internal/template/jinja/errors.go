@@ -22,6 +22,7 @@ const (
 	KindRecursion      // a cycle, or endless recursion
 	KindLimit          // a stated limit on steps or size
 	KindEffect         // a lookup was held back because of its side effects
+	KindStopped        // the session's context ended
 )
 
 var errTooDeep = errors.New("variables, macros or includes are nested too deeply; is the recursion endless?")
@@ -58,7 +59,8 @@ func TypeErrorf(format string, args ...any) error {
 
 // isFatal reports whether an error ends the whole evaluation, and not just one leaf of it.
 func isFatal(err error) bool {
-	return KindOf(err) == KindLimit || errors.Is(err, errTooDeep)
+	kind := KindOf(err)
+	return kind == KindLimit || kind == KindStopped || errors.Is(err, errTooDeep)
 }
 
 // Undefined stands for a value that is missing or that failed to render. It travels as a value

@@ -13,7 +13,7 @@ func (p *parser) extensionStatement(tag string) statement {
 	if tag == "do" {
 		extension = "jinja2.ext.do"
 	}
-	if !slices.Contains(p.options.Extensions, extension) {
+	if !slices.Contains(p.engine.options.Extensions, extension) {
 		p.fail(diag.WithHint(errorf(KindSyntax, "bad template: unexpected tag %q", tag), "add "+extension+" to jinja2_extensions in ansible.cfg"))
 	}
 	switch {

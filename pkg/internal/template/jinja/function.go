@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,12 @@ type Function struct {
 	Rest     bool     // more positional arguments are welcome, in Call.Rest
 	Keywords bool     // other named arguments are welcome, in Call.Keywords
 	Mode     Mode
+	// Pure declares that the result depends on nothing but the arguments and the variables that Run
+	// reads, unless the call is marked volatile. No other function's result is shared between hosts.
+	Pure bool
 	// Run must not change its input or arguments. Its errors put any value that they name in
 	// quotes, so that a secret can be masked. An *Undefined error counts as the result.
+	// If it waits for anything, it stops when the call's Context ends.
 	Run func(c *Call, in any) (any, error)
 	// SeesIdentity says that the result shows which containers are one object. The template then works on
 	// its own copies, as every template does in Ansible, so that sharing between variables stays unseen.
@@ -152,12 +157,24 @@ func (s *Session) invoke(f *Function, in any, args arguments) (any, error) {
 		return nil, err
 	}
 	s.callDepth++
-	result, err := f.Run(c, in)
+	result, err := c.run(in)
 	s.callDepth--
 	if err == nil {
 		err = s.spendOn(result)
 	}
 	return undefinedAsValue(result, err)
+}
+
+func (c *Call) run(in any) (any, error) {
+	if c.function.Pure {
+		return c.function.Run(c, in)
+	}
+	c.MarkVolatile()
+	if err := c.stopped(); err != nil {
+		return nil, err
+	}
+	result, err := c.function.Run(c, in)
+	return result, cmp.Or(c.stopped(), err)
 }
 
 func (s *Session) prepare(mode Mode, v any) (any, error) {
@@ -228,26 +245,29 @@ func blame(err error, role, name string) error {
 	if err == nil || isLocated(err) {
 		return err
 	}
-	switch role {
-	case "filter", "test":
-		if !strings.Contains(name, ".") {
-			name = "ansible.builtin." + name
-		}
-		return &pluginError{role, name, err}
-	case "lookup":
-		return &pluginError{role, name, err}
-	}
 	return fmt.Errorf("%s %s: %w", role, name, err)
+}
+
+// blamePlugin is blame for a filter, test or lookup.
+func blamePlugin(err error, kind PluginKind, name string) error {
+	if err == nil || isLocated(err) {
+		return err
+	}
+	if kind != LookupPlugin && !strings.Contains(name, ".") {
+		name = "ansible.builtin." + name
+	}
+	return &pluginError{kind, name, err}
 }
 
 // pluginError is the failure of a filter, test or lookup. Playbooks match on how it begins.
 type pluginError struct {
-	role, name string
-	cause      error
+	kind  PluginKind
+	name  string
+	cause error
 }
 
 func (e *pluginError) Error() string {
-	return fmt.Sprintf("The %s plugin '%s' failed: %v", e.role, e.name, e.cause)
+	return fmt.Sprintf("The %s plugin '%s' failed: %v", e.kind, e.name, e.cause)
 }
 
 func (e *pluginError) Unwrap() error { return e.cause }

@@ -11,20 +11,20 @@ import (
 func newGlobals() map[string]any {
 	globals := map[string]any{
 		"omit":   Omit,
+		"now":    &builtin{"now", &Function{Params: []string{"utc", "fmt"}, Run: now}},
 		"lookup": &lookupFunction{name: "lookup"},
 		"query":  &lookupFunction{name: "query", wantList: true},
 		"q":      &lookupFunction{name: "q", wantList: true},
 	}
-	for name, function := range map[string]*Function{
+	for name, function := range pure(map[string]*Function{
 		"range":     {Rest: true, Run: newRange},
 		"dict":      {Rest: true, Keywords: true, Mode: Lazy, Run: func(c *Call, _ any) (any, error) { return dictOfArguments(c) }},
 		"namespace": {Rest: true, Keywords: true, Mode: Lazy, Run: newNamespace},
 		"cycler":    {Rest: true, Mode: Lazy, Run: newCycler},
 		"joiner":    {Params: []string{"sep"}, Run: func(c *Call, _ any) (any, error) { return &joiner{separator: c.Arg(0, ", ")}, nil }},
-		"now":       {Params: []string{"utc", "fmt"}, Run: now},
 		"undef":     {Params: []string{"hint"}, Mode: Raw, Run: undef},
 		"lipsum":    {Rest: true, Keywords: true, Run: func(*Call, any) (any, error) { return nil, errors.New("is not supported") }},
-	} {
+	}) {
 		globals[name] = &builtin{name, function}
 	}
 	return globals
@@ -91,7 +91,6 @@ func (s *Session) storePairs(dict *value.Dict, source any) error {
 }
 
 func now(c *Call, _ any) (any, error) {
-	c.MarkVolatile()
 	moment := time.Now()
 	if c.Bool(0, false) {
 		moment = moment.UTC()

@@ -10,48 +10,63 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 )
 
-// Library holds the plugins: ansible.builtin's by short name, and a collection's by full name.
+// Library holds the built-in plugins: ansible.builtin's by short name, and a collection's by full name.
 type Library struct {
 	Filters, Tests, Lookups map[string]*Function
 	// Elsewhere names the collection of plugins that are known but not available by short name.
 	Elsewhere map[string]string
 }
 
-// Filter finds a filter by the name that a template would use.
-func (s *Session) Filter(name string) (*Function, error) {
-	return s.engine.options.Library.filter(name)
+// PluginKind is what a template uses a plugin as.
+type PluginKind string
+
+// The kinds of plugin that a template can name.
+const (
+	FilterPlugin PluginKind = "filter"
+	TestPlugin   PluginKind = "test"
+	LookupPlugin PluginKind = "lookup"
+)
+
+// Plugins are asked for a filter, test or lookup before the Library is. The value is comparable and
+// safe for concurrent use. Its answers never change, because compiled templates keep them.
+type Plugins interface {
+	// Find gets the name as the template spells it. It returns nil to leave the name to the Library.
+	Find(kind PluginKind, name string) (*Function, error)
 }
+
+// Filter finds a filter by the name that a template would use.
+func (s *Session) Filter(name string) (*Function, error) { return s.engine.Find(FilterPlugin, name) }
 
 // Test finds a test by the name that a template would use.
-func (s *Session) Test(name string) (*Function, error) {
-	return s.engine.options.Library.test(name)
-}
+func (s *Session) Test(name string) (*Function, error) { return s.engine.Find(TestPlugin, name) }
 
-func (l *Library) filter(name string) (*Function, error) {
-	return l.find(l.Filters, "filter", name, KindSyntax)
-}
-
-func (l *Library) test(name string) (*Function, error) {
-	return l.find(l.Tests, "test", name, KindSyntax)
-}
-
-func (l *Library) lookup(name string) (*Function, error) {
-	return l.find(l.Lookups, "lookup", name, KindOther)
-}
-
-func (l *Library) find(table map[string]*Function, role, name string, kind Kind) (*Function, error) {
+// Find returns the plugin that a template would get by a name.
+func (e *Engine) Find(kind PluginKind, name string) (*Function, error) {
+	if e.plugins != nil {
+		if f, err := e.plugins.Find(kind, name); f != nil || err != nil {
+			return f, err
+		}
+	}
+	library := &e.options.Library
+	table, class := library.Filters, KindSyntax
+	switch kind {
+	case TestPlugin:
+		table = library.Tests
+	case LookupPlugin:
+		table, class = library.Lookups, KindOther
+	}
 	short := shortName(name)
 	if f, ok := table[short]; ok {
 		return f, nil
 	}
-	return nil, diag.WithHint(errorf(kind, "unknown %s %q", role, name), l.hint(table, role, short))
+	return nil, diag.WithHint(errorf(class, "unknown %s %q", kind, name), library.hint(table, kind, short))
 }
 
 func shortName(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }
 
-func (l *Library) hint(table map[string]*Function, role, name string) string {
+func (l *Library) hint(table map[string]*Function, kind PluginKind, name string) string {
 	known := slices.Sorted(maps.Keys(table))
 	for _, full := range known {
 		if strings.HasSuffix(full, "."+name) {
@@ -67,7 +82,7 @@ func (l *Library) hint(table map[string]*Function, role, name string) string {
 		if suggestion := spell.Suggest(name, known); suggestion != "" {
 			return suggestion
 		}
-		return fmt.Sprintf("a project's own Python %s plugins are not supported", role)
+		return fmt.Sprintf("a project's own Python %s plugins are not supported", kind)
 	}
 	if nearest := spell.Nearest(name, known); len(nearest) > len(collection) && isMisspelling(name, nearest) {
 		return fmt.Sprintf("did you mean %q?", nearest)

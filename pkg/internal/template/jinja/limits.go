@@ -58,7 +58,8 @@ func (s *Session) Spend(steps int) error {
 // ranAway reports whether a leaf that took so many steps is itself to blame for a fatal error,
 // rather than the templates around it, which share its limits on steps and depth.
 func (s *Session) ranAway(fatal error, steps int) bool {
-	return steps > maxSteps/2 || KindOf(fatal) == KindLimit && s.steps <= maxSteps
+	kind := KindOf(fatal)
+	return kind != KindStopped && (steps > maxSteps/2 || kind == KindLimit && s.steps <= maxSteps)
 }
 
 func errTooManySteps() error {

@@ -62,7 +62,7 @@ func (r *lookupRequest) setOption(name string, v any) {
 }
 
 func (r *lookupRequest) run(s *Session) (any, error) {
-	function, err := s.engine.options.Library.lookup(r.name)
+	function, err := s.engine.Find(LookupPlugin, r.name)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (r *lookupRequest) run(s *Session) (any, error) {
 		err = defined(result)
 	}
 	if err != nil {
-		return r.recover(s, blame(err, "lookup", r.name))
+		return r.recover(s, blamePlugin(err, LookupPlugin, r.name))
 	}
 	if r.wantList {
 		return s.private(result), nil
@@ -154,7 +154,7 @@ func (s *Session) renderLiteral(source string) (any, error) {
 func (v *Vars) Loop(lookup string, terms any) (Result, error) {
 	s := v.session
 	return v.finish(func() (any, error) {
-		function, err := s.engine.options.Library.lookup(lookup)
+		function, err := s.engine.Find(LookupPlugin, lookup)
 		if err != nil {
 			return nil, err
 		}
@@ -162,7 +162,7 @@ func (v *Vars) Loop(lookup string, terms any) (Result, error) {
 		s.task = &rendering{vars: v, program: &program{}, loop: true}
 		items, err := s.runLoop(function, v.bindAnonymous(terms))
 		if err != nil {
-			return nil, s.locate(blame(err, "lookup", lookup), s.task.place)
+			return nil, s.locate(blamePlugin(err, LookupPlugin, lookup), s.task.place)
 		}
 		return items, nil
 	})

@@ -19,11 +19,19 @@ type methodTables struct {
 
 func newMethodTables() methodTables {
 	return methodTables{
-		text: textMethods(), bytes: bytesMethods(), list: listMethods(), tuple: sequenceMethods(),
-		dict: dictMethods(), mapping: mappingMethods(), integer: integerMethods(), float: floatMethods(),
-		date: dateMethods(), dateTime: dateTimeMethods(), delta: timeDeltaMethods(),
-		loop: loopMethods(), cycler: cyclerMethods(),
+		text: pure(textMethods()), bytes: pure(bytesMethods()), list: pure(listMethods()), tuple: pure(sequenceMethods()),
+		dict: pure(dictMethods()), mapping: pure(mappingMethods()), integer: pure(integerMethods()), float: pure(floatMethods()),
+		date: pure(dateMethods()), dateTime: pure(dateTimeMethods()), delta: pure(timeDeltaMethods()),
+		loop: pure(loopMethods()), cycler: pure(cyclerMethods()),
 	}
+}
+
+// pure declares every function of a table to be pure.
+func pure(table map[string]*Function) map[string]*Function {
+	for _, f := range table {
+		f.Pure = true
+	}
+	return table
 }
 
 func (t *methodTables) find(receiver any, name string) *Function {

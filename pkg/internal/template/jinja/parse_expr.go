@@ -271,7 +271,7 @@ func (p *parser) argumentList() (args argumentList) {
 }
 
 func (p *parser) filter(input expr) expr {
-	applied := p.plugin("filter", p.options.Library.filter, input)
+	applied := p.plugin(FilterPlugin, input)
 	if p.peek().is("(") {
 		applied.args = p.argumentList()
 	}
@@ -280,7 +280,7 @@ func (p *parser) filter(input expr) expr {
 
 func (p *parser) test(input expr) expr {
 	negated := p.accept("not")
-	applied := p.plugin("test", p.options.Library.test, input)
+	applied := p.plugin(TestPlugin, input)
 	switch next := p.peek(); {
 	case next.is("("):
 		applied.args = p.argumentList()
@@ -296,13 +296,13 @@ func (p *parser) test(input expr) expr {
 	return applied
 }
 
-func (p *parser) plugin(role string, find func(string) (*Function, error), input expr) *pluginExpr {
+func (p *parser) plugin(kind PluginKind, input expr) *pluginExpr {
 	line, name := p.peek().line, p.expectName()
 	for p.accept(".") {
 		name += "." + p.expectName()
 	}
-	applied := &pluginExpr{role: role, name: name, input: input}
-	applied.function, applied.err = find(name)
+	applied := &pluginExpr{kind: kind, name: name, input: input}
+	applied.function, applied.err = p.engine.Find(kind, name)
 	if applied.err != nil && !p.optional {
 		p.unknown = append(p.unknown, unknownPlugin{applied.err, line})
 	}

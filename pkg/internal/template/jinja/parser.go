@@ -34,7 +34,7 @@ type program struct {
 // tokens, so that parsing winds down without a check at every step.
 type parser struct {
 	*program
-	options *Options
+	engine  *Engine
 	dialect dialect
 	text    string // what the tokens' offsets refer to
 	tokens  []token
@@ -48,10 +48,10 @@ type parser struct {
 	unknown  []unknownPlugin
 }
 
-func parse(options *Options, key programKey) *program {
+func parse(engine *Engine, key programKey) *program {
 	compiled := &program{source: key.source, syntax: key.syntax, ending: key.syntax.NewlineSequence, layout: &layout{}, weight: 1}
 	compiled.top = &scope{layout: compiled.layout}
-	p := &parser{program: compiled, options: options, dialect: key.dialect, scope: compiled.top}
+	p := &parser{program: compiled, engine: engine, dialect: key.dialect, scope: compiled.top}
 	if err := p.tokenize(); err != nil {
 		compiled.err = errorf(KindSyntax, "bad template: %w", err)
 		return compiled

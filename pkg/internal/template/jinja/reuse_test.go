@@ -22,8 +22,9 @@ func countingEngine() *jinja.Engine {
 		return runs, nil
 	}
 	return jinja.NewEngine(jinja.Options{Reuse: true, Library: jinja.Library{Filters: map[string]*jinja.Function{
-		"count": {Run: count},
-		"count_volatile": {Run: func(c *jinja.Call, in any) (any, error) {
+		"count":            {Run: count, Pure: true},
+		"count_undeclared": {Run: count},
+		"count_volatile": {Pure: true, Run: func(c *jinja.Call, in any) (any, error) {
 			c.MarkVolatile()
 			return count(c, in)
 		}},
@@ -36,6 +37,7 @@ func TestWhenAResultIsReused(t *testing.T) {
 	}{
 		{"equal definitions", "count", "{a: [1], z: 1}", "{a: [1], z: 2}", "1"},
 		{"volatile", "count_volatile", "a: 1", "a: 1", "2"},
+		{"not declared pure", "count_undeclared", "a: 1", "a: 1", "2"},
 		{"another type", "count", "a: 1", "a: 1.0", "2"},
 		{"another key order", "count", "a: {x: 1, z: 2}", "a: {z: 2, x: 1}", "2"},
 		{"an indirect difference", "count", "{a: ['{{ b }}'], b: 1}", "{a: ['{{ b }}'], b: 2}", "2"},

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -16,6 +17,7 @@ type SessionOptions struct {
 type Session struct {
 	engine  *Engine
 	options SessionOptions
+	ctx     context.Context
 	nested  map[Scope]*Vars
 	tags    map[tag]value.Sealed // with the envelope, for an unsealed string
 	indexes listIndexes
@@ -51,7 +53,23 @@ const (
 
 // NewSession returns a session for use by one goroutine.
 func (e *Engine) NewSession(options SessionOptions) *Session {
-	return &Session{engine: e, options: options}
+	return &Session{engine: e, options: options, ctx: context.Background()}
+}
+
+// Engine returns the engine that made the session.
+func (s *Session) Engine() *Engine { return s.engine }
+
+// SetContext makes the end of ctx stop every function that is not pure, and fail the evaluation.
+func (s *Session) SetContext(ctx context.Context) { s.ctx = ctx }
+
+// Context is for a function that waits for a command, a server or a plugin.
+func (s *Session) Context() context.Context { return s.ctx }
+
+func (s *Session) stopped() error {
+	if s.ctx.Err() == nil {
+		return nil
+	}
+	return errorf(KindStopped, "stopped: %w", context.Cause(s.ctx))
 }
 
 // MarkVolatile notes that the result being computed may differ from one evaluation to the next.
@@ -74,7 +92,6 @@ func (s *Session) Warn(message string) {
 
 // Effect returns an error unless side effects are allowed. what completes "it would ...".
 func (s *Session) Effect(what string) error {
-	s.MarkVolatile()
 	if s.options.Effects {
 		return nil
 	}

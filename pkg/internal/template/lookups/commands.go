@@ -1,11 +1,13 @@
 package lookups
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
@@ -40,6 +42,9 @@ func runShell(c *jinja.Call, command string) (string, error) {
 	}
 	shell := exec.Command("/bin/sh", "-c", command)
 	shell.Dir, shell.Stderr = p.base, os.Stderr
+	// In a group of its own, the command can be ended with its children. But it could then not ask
+	// for a password on the terminal, and a signal that ends us outright would miss it.
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: c.Context().Done() != nil && !hasTerminal()}
 	stdout, err := shell.StdoutPipe()
 	if err == nil {
 		err = shell.Start()
@@ -47,16 +52,27 @@ func runShell(c *jinja.Call, command string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	kill := func() {
+		if shell.SysProcAttr.Setpgid {
+			_ = syscall.Kill(-shell.Process.Pid, syscall.SIGKILL)
+		}
+		_ = shell.Process.Kill()
+		_ = stdout.Close() // any child that is left stops at its next write
+	}
+	defer context.AfterFunc(c.Context(), kill)()
 	output, err := readLimited(c, stdout)
 	if err != nil {
-		// Closing the pipe also stops the shell's children, at their next write.
-		_ = stdout.Close()
-		_ = shell.Process.Kill()
+		kill()
 	}
 	if waitErr := shell.Wait(); err == nil && waitErr != nil {
 		err = fmt.Errorf("the command %q failed: %w", command, waitErr)
 	}
 	return output, err
+}
+
+func hasTerminal() bool {
+	terminal, err := os.Open("/dev/tty")
+	return err == nil && terminal.Close() == nil
 }
 
 func readLimited(c *jinja.Call, stream io.Reader) (string, error) {

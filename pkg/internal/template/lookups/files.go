@@ -30,7 +30,7 @@ func (o Options) read(path string) (text string, secret bool, err error) {
 }
 
 func (o Options) contents(c *jinja.Call, name string) (string, error) {
-	path, err := findFor(c, "files", name)
+	path, err := FindFile(c.Vars(), "files", name)
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +72,7 @@ func (o Options) unvault(c *jinja.Call, name string, _ *options) ([]any, error) 
 
 // readTable returns the text of the file that the options of csvfile or ini name.
 func readTable(c *jinja.Call, o *options, fallback string) (path, text string, err error) {
-	if path, err = findFor(c, "files", o.text("file", fallback)); err != nil {
+	if path, err = FindFile(c.Vars(), "files", o.text("file", fallback)); err != nil {
 		return "", "", err
 	}
 	data, err := textfile.Read(path)

@@ -73,7 +73,6 @@ func randomChoice(c *jinja.Call) ([]any, error) {
 	if len(c.Rest) == 0 {
 		return nil, nil
 	}
-	c.MarkVolatile()
 	return []any{c.Rest[rand.IntN(len(c.Rest))]}, nil
 }
 

@@ -2,7 +2,7 @@
 //
 // A lookup is a jinja.Function that takes its terms in Rest and its options in Keywords, and gives
 // a list. It finds files through the variables ansible_search_path and playbook_dir. One that runs
-// a command, fetches a URL or writes a file first asks its session for leave.
+// a command, fetches a URL or writes a file first asks whether its session allows that.
 package lookups
 
 import (
@@ -24,34 +24,34 @@ type Options struct {
 func New(o Options) map[string]*jinja.Function {
 	passwords := &passwordStore{}
 	table := map[string]*jinja.Function{
-		"cartesian":           carrying(cartesian),
-		"config":              strict(eachText(o.config)),
+		"cartesian":           pure(carrying(cartesian)),
+		"config":              pure(strict(eachText(o.config))),
 		"csvfile":             strict(eachText(csvFile)),
-		"dict":                carrying(dictEntries),
-		"env":                 define(jinja.Raw, eachText(env)),
+		"dict":                pure(carrying(dictEntries)),
+		"env":                 pure(define(jinja.Raw, eachText(env))),
 		"file":                strict(eachText(o.file)),
 		"fileglob":            strict(eachText(fileGlob)),
 		"filetree":            strict(fileTrees),
 		"first_found":         define(jinja.Raw, firstFound),
-		"flattened":           carrying(flattened),
-		"indexed_items":       carrying(indexedItems),
+		"flattened":           pure(carrying(flattened)),
+		"indexed_items":       pure(carrying(indexedItems)),
 		"ini":                 strict(eachText(ini)),
 		"inventory_hostnames": strict(o.inventoryHostnames),
-		"items":               carrying(items),
+		"items":               pure(carrying(items)),
 		"lines":               strict(eachText(lines)),
-		"list":                define(jinja.Lazy, list),
-		"nested":              carrying(nested),
+		"list":                pure(define(jinja.Lazy, list)),
+		"nested":              pure(carrying(nested)),
 		"password":            strict(eachText(passwords.lookup)),
 		"pipe":                strict(eachText(pipe)),
 		"random_choice":       carrying(randomChoice),
-		"sequence":            strict(sequence),
-		"subelements":         strict(subelements),
+		"sequence":            pure(strict(sequence)),
+		"subelements":         pure(strict(subelements)),
 		"template":            define(jinja.Lazy, eachText(o.template)),
-		"together":            carrying(together),
+		"together":            pure(carrying(together)),
 		"unvault":             strict(eachText(o.unvault)),
 		"url":                 strict(eachText(fetchURL)),
-		"varnames":            strict(eachText(varNames)),
-		"vars":                define(jinja.Lazy, eachText(vars)),
+		"varnames":            pure(strict(eachText(varNames))),
+		"vars":                pure(define(jinja.Lazy, eachText(vars))),
 	}
 	for _, name := range []string{"cartesian", "filetree", "flattened"} {
 		table["community.general."+name] = table[name]
@@ -60,6 +60,12 @@ func New(o Options) map[string]*jinja.Function {
 }
 
 type lookup func(c *jinja.Call) ([]any, error)
+
+// pure declares that a lookup draws on neither chance nor anything that a run can change.
+func pure(f *jinja.Function) *jinja.Function {
+	f.Pure = true
+	return f
+}
 
 func strict(run lookup) *jinja.Function { return define(jinja.Strict, run) }
 

@@ -42,11 +42,7 @@ func placesOf(vars *jinja.Vars) (places, error) {
 	return p, err
 }
 
-// placesFor is placesOf for a lookup, whose result then depends on the file system.
-func placesFor(c *jinja.Call) (places, error) {
-	c.MarkVolatile()
-	return placesOf(c.Vars())
-}
+func placesFor(c *jinja.Call) (places, error) { return placesOf(c.Vars()) }
 
 // FindFile returns the absolute path of a file that a task names. In each place it tries first a
 // subfolder: "files", "templates" or "vars".
@@ -56,11 +52,6 @@ func FindFile(vars *jinja.Vars, subfolder, name string) (string, error) {
 		return "", err
 	}
 	return p.mustFind(subfolder, name)
-}
-
-func findFor(c *jinja.Call, subfolder, name string) (string, error) {
-	c.MarkVolatile()
-	return FindFile(c.Vars(), subfolder, name)
 }
 
 func (p places) mustFind(subfolder, name string) (string, error) {

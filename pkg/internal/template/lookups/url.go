@@ -22,7 +22,7 @@ func fetchURL(c *jinja.Call, address string, o *options) ([]any, error) {
 	if err := c.Effect("fetch a URL"); err != nil {
 		return nil, err
 	}
-	request, err := newRequest(address, o)
+	request, err := newRequest(c.Context(), address, o)
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +46,13 @@ func fetchURL(c *jinja.Call, address string, o *options) ([]any, error) {
 	return []any{body}, err
 }
 
-func newRequest(address string, o *options) (*http.Request, error) {
+func newRequest(ctx context.Context, address string, o *options) (*http.Request, error) {
 	for _, name := range []string{"use_gssapi", "ciphers"} {
 		if value.Truthy(o.get(name, nil)) {
 			return nil, fmt.Errorf("the option %s is not supported", name)
 		}
 	}
-	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, address, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("bad URL: %w", failure.Err) // the whole error would quote a password in it
 	} else if err != nil {

@@ -74,8 +74,6 @@ func (o Options) inventoryHostnames(c *jinja.Call) ([]any, error) {
 	if patterns == nil {
 		return nil, nil
 	}
-	// A play can add hosts and groups.
-	c.MarkVolatile()
 	names, err := o.Hosts(strings.Join(patterns, ","))
 	return texts(names), err
 }
