@@ -90,3 +90,10 @@ func TestOlderAnsible(t *testing.T) {
 		}
 	}
 }
+
+func TestOlderFileModuleReportsThroughItsExcepthook(t *testing.T) {
+	h := newLocalHost(t, testenv.OldAnsible(t))
+	for _, name := range []string{"one", "two"} {
+		wantIn(t, name, value.Repr(h.run("file", "state=file path="+name, Run{}).Result), "file ("+name+") is absent")
+	}
+}

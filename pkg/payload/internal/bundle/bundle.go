@@ -45,7 +45,7 @@ type Bundle struct {
 	Runtime string
 	// Respawns says that a module may start another Python, which needs the zip as a file.
 	Respawns bool
-	// Tidy says that the zip holds only ansible-core's own files, and only modules from tidyModules.
+	// Tidy says that the zip holds only the files of a tested ansible-core, and only modules from tidyModules.
 	Tidy bool
 
 	Data   []byte `json:"-"`
@@ -79,7 +79,7 @@ func build(c *closure, request Request) (*Bundle, error) {
 	}
 	bundle.Runtime = hex.EncodeToString(runtime.Sum(nil)[:8])
 	bundle.Respawns = c.members[coreUtils+".common.respawn"] != nil
-	bundle.Tidy = c.isTidy(request.Modules)
+	bundle.Tidy = c.finder.Installation.IsTested() && c.isTidy(request.Modules)
 	bundle.Data, err = c.zip()
 	return bundle, err
 }
@@ -116,7 +116,16 @@ func (c *closure) addRuntime() (preload []string, err error) {
 			preload = append(preload, name)
 		}
 	}
-	return append(preload, Entry), c.addLauncher(Entry)
+	ours := []string{Entry}
+	if c.finder.Installation.IsTested() {
+		ours = append(ours, launcher+".spawn") // importing it is what turns it on
+	}
+	for _, name := range ours {
+		if err := c.addLauncher(name); err != nil {
+			return nil, err
+		}
+	}
+	return append(preload, ours...), nil
 }
 
 // addLauncher takes in one of our own files, and those of ours that it imports.
@@ -151,15 +160,11 @@ func (c *closure) addModule(module *modules.Module) error {
 	})
 }
 
-// strip drops the prose that a host would only have to receive and compile. If any file from
-// outside ansible-core may look at prose, all of those files keep theirs.
+// strip drops the prose that a host would only have to receive and compile. Files from outside
+// ansible-core keep theirs, since they may read it.
 func (c *closure) strip() {
-	reflective := false
 	for _, m := range c.members {
-		reflective = reflective || !m.core && m.scan.Reflective
-	}
-	for _, m := range c.members {
-		if m.core || !reflective {
+		if m.core {
 			m.source = m.scan.Stripped()
 		}
 	}

@@ -33,6 +33,7 @@ func newProject(t *testing.T, files map[string]string) project {
 	t.Helper()
 	p := project{t, t.TempDir()}
 	p.write("ansible/module_utils/basic.py", "")
+	p.write("ansible/release.py", "__version__ = '2.20.3'")
 	for name, text := range files {
 		p.write(name, text)
 	}
@@ -129,12 +130,26 @@ func TestMissingImportIsPlaced(t *testing.T) {
 	}
 }
 
-func TestProseStaysIfAnyFileMayReadIt(t *testing.T) {
-	const module = "DOCUMENTATION = 'prose'\nfrom ansible.module_utils import helper"
-	for helper, kept := range map[string]bool{"x = 1": false, "x = main.DOCUMENTATION": true} {
-		bundle := newProject(t, map[string]string{"library/m.py": module, "module_utils/helper.py": helper}).mustPack("m")
-		if got := contentOf(t, bundle, "ansible/legacy/m.py"); (got == module) != kept {
-			t.Errorf("beside %q the module is %q", helper, got)
+func TestOnlyAnsibleCoresOwnFilesAreStripped(t *testing.T) {
+	const prose = "DOCUMENTATION = 'prose'  # note\n"
+	bundle := newProject(t, map[string]string{
+		"library/m.py":           prose + "from ansible.module_utils import helper, stock",
+		"module_utils/helper.py": prose, "ansible/module_utils/stock.py": prose,
+	}).mustPack("m")
+	for path, kept := range map[string]bool{"legacy/m.py": true, "module_utils/helper.py": true, "module_utils/stock.py": false} {
+		if got := contentOf(t, bundle, "ansible/"+path); strings.HasPrefix(got, prose) != kept {
+			t.Errorf("%s is %q", path, got)
+		}
+	}
+}
+
+func TestAnUntestedReleaseGetsNoShortcuts(t *testing.T) {
+	for version, want := range map[string]bool{"2.14.18": true, "2.20.3": true, "2.17.1": false, "2.21.0": false, "2.200.0": false} {
+		bundle := newProject(t, map[string]string{
+			"ansible/modules/file.py": importBasic, "ansible/release.py": "__version__ = '" + version + "'",
+		}).mustPack("file")
+		if bundle.Tidy != want || slices.Contains(bundle.Preload, launcher+".spawn") != want {
+			t.Errorf("%s: tidy is %v, and it preloads %q", version, bundle.Tidy, bundle.Preload)
 		}
 	}
 }

@@ -18,8 +18,6 @@ type Import struct {
 // File is a scanned Python source.
 type File struct {
 	Imports []Import
-	// Reflective says that the code may read docstrings, documentation blocks or source text.
-	Reflective bool
 
 	source string
 	edits  []edit
@@ -46,7 +44,6 @@ func Scan(source string) *File {
 		indented := start > first && source[start-1] != '\n'
 		if !file.dropProse(tokens, indented) {
 			file.findImports(tokens, indented, line)
-			file.Reflective = file.Reflective || slices.ContainsFunc(tokens, reflects)
 		}
 	}
 	for _, comment := range lex.comments {
@@ -74,19 +71,6 @@ func (f *File) dropProse(tokens []token, indented bool) bool {
 
 func isDocumentation(name string) bool {
 	return name == "DOCUMENTATION" || name == "EXAMPLES" || name == "RETURN"
-}
-
-func reflects(t token) bool {
-	switch name := strings.Trim(t.source, `"'`); name {
-	case "__doc__", "getdoc", "getsource", "getsourcelines", "get_source", "doctest", "ply", "yacc":
-		return true
-	case "__file__", "globals":
-		return t.kind == word
-	default:
-		return isDocumentation(name) || t.kind == fstring && slices.ContainsFunc(
-			[]string{"__doc__", "DOCUMENTATION", "EXAMPLES", "RETURN"},
-			func(name string) bool { return strings.Contains(t.source, name) })
-	}
 }
 
 // findImports looks at each statement of a line: the first, and those after a semicolon or a colon.

@@ -60,21 +60,6 @@ func TestStripped(t *testing.T) {
 	}
 }
 
-func TestReflective(t *testing.T) {
-	for source, want := range map[string]bool{
-		"DOCUMENTATION = 'a'\n'''see __doc__'''":          false,
-		"DOCUMENTATION = 'a'\nspec = load(DOCUMENTATION)": true,
-		"print(f.__doc__)":                                true,
-		"getattr(m, 'EXAMPLES')":                          true,
-		"print(f'{__doc__}')":                             true,
-		"open(__file__)":                                  true,
-	} {
-		if got := Scan(source).Reflective; got != want {
-			t.Errorf("%q: got %v", source, got)
-		}
-	}
-}
-
 func FuzzScan(f *testing.F) {
 	for _, seed := range []string{"from . import (a", "f'{x:{", "'''\\", "from import", "RETURN = 'a' # b\n", "\\"} {
 		f.Add(seed)

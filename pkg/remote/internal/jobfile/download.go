@@ -10,7 +10,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -51,14 +54,39 @@ func NewDownload(path string, mode os.FileMode) (*Download, error) {
 	if mode = mode.Perm() | 0o200; old != nil {
 		mode = old.Mode().Perm()
 	}
+	removeAbandoned(folder)
 	partial, err := open(filepath.Join(folder, ".fleetpipe-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, err
 	}
+	_ = syscall.Flock(int(partial.Fd()), syscall.LOCK_EX) // where locks fail, nothing is taken for abandoned
 	if old != nil {
 		_ = partial.Chmod(mode) // undoes the umask, where the file system has modes at all
 	}
 	return &Download{path, partial, sha256.New()}, nil
+}
+
+var partialName = regexp.MustCompile(`^\.fleetpipe-[A-Z2-7]{26}$`)
+
+// removeAbandoned deletes the partial downloads of killed processes. A live download holds a lock on its file,
+// which it takes before its first write.
+func removeAbandoned(folder string) {
+	entries, _ := os.ReadDir(folder) // a folder that can't be listed can still be written to
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() || !partialName.MatchString(entry.Name()) {
+			continue
+		}
+		file, err := os.OpenFile(filepath.Join(folder, entry.Name()), os.O_WRONLY, 0)
+		if err != nil {
+			continue
+		}
+		info, err := file.Stat()
+		mayBeNew := err != nil || info.Size() == 0 && time.Since(info.ModTime()) < time.Minute
+		if !mayBeNew && syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
+			_ = os.Remove(file.Name())
+		}
+		_ = file.Close()
+	}
 }
 
 func (d *Download) Write(data []byte) (int, error) {
@@ -69,7 +97,8 @@ func (d *Download) Write(data []byte) (int, error) {
 // Commit puts the file in place, unless the same content is there, and reports whether it did.
 func (d *Download) Commit() (changed bool, err error) {
 	defer d.Discard()
-	if err := d.partial.Close(); err != nil || d.isInPlace() {
+	// Closing would report a late write error too, but would give up the lock before the rename.
+	if err := d.partial.Sync(); err != nil || d.isInPlace() {
 		return false, err
 	}
 	return true, os.Rename(d.partial.Name(), d.path)

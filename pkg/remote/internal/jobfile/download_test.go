@@ -27,3 +27,26 @@ func TestDownloadFollowsALinkAndSparesSpecialFiles(t *testing.T) {
 		t.Errorf("the link's target holds %q; changed is %v: %v", got, changed, err)
 	}
 }
+
+func TestDownloadRemovesOnlyThePartialFilesOfKilledProcesses(t *testing.T) {
+	dir := t.TempDir()
+	start := func(name string) *Download {
+		download, err := NewDownload(filepath.Join(dir, name), 0o600)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(download.Discard)
+		_, _ = download.Write([]byte("secret"))
+		return download
+	}
+	killed, live, users := start("killed"), start("live"), filepath.Join(dir, ".fleetpipe-notes")
+	if err := errors.Join(killed.partial.Close(), os.WriteFile(users, []byte("mine"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	start("next")
+	for path, want := range map[string]bool{killed.partial.Name(): false, live.partial.Name(): true, users: true} {
+		if _, err := os.Stat(path); (err == nil) != want {
+			t.Errorf("%s: want it there: %v, got %v", path, want, err)
+		}
+	}
+}

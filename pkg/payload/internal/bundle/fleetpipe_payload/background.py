@@ -30,6 +30,7 @@ class Detached:
 
     def __init__(self, task: "Task") -> None:
         self.job = task.job
+        task.tmpdir()  # makes remote_tmp with the right owner, before the module can
         self.folder = tempfile.mkdtemp(prefix="fleetpipe-")
         if task.job["plan"].get("respawns"):
             shutil.copy(task.zip_path(), self.zip_path())

@@ -10,15 +10,14 @@ The job's plan may hold:
   respawns  true if a module may start another Python, which needs the zip as a file
 """
 
+import contextlib
 import functools
 import importlib
 import io
 import json
 import runpy
 import sys
-from typing import TYPE_CHECKING, Any, Dict, Optional, Tuple
-
-from .spawn import Subprocess
+from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Tuple
 
 Values = Dict[str, Any]
 
@@ -144,14 +143,33 @@ def run_module(task: "Task", name: str, args: Values) -> None:
 
     basic: Any = importlib.import_module("ansible.module_utils.basic")
     adapt(basic.AnsibleModule, task, module)
-    if module.startswith("ansible.modules."):  # others may take subprocess from basic, and expect the real one
-        basic.subprocess = Subprocess()
-    if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
-        loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
-        loader.run_module(json_params=params, profile="legacy", module_fqn=module, modlib_path=library, extensions={})
-    else:
-        basic._ANSIBLE_ARGS = params
-        runpy.run_module(module, {"_module_fqn": module, "_modlib_path": library}, "__main__", alter_sys=True)
+    spawn = sys.modules.get("fleetpipe_payload.spawn")  # there only if it was preloaded
+    if spawn and module.startswith("ansible.modules."):  # others may take subprocess from basic, and want the real one
+        basic.subprocess = spawn.Subprocess()
+    with own_excepthook():
+        if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
+            loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
+            loader.run_module(
+                json_params=params, profile="legacy", module_fqn=module, modlib_path=library, extensions={}
+            )
+        else:
+            basic._ANSIBLE_ARGS = params
+            runpy.run_module(module, {"_module_fqn": module, "_modlib_path": library}, "__main__", alter_sys=True)
+
+
+@contextlib.contextmanager
+def own_excepthook() -> Iterator[None]:
+    """Hand an uncaught exception to the hook that a module has set, as a Python of its own would."""
+    usual = sys.excepthook
+    try:
+        yield
+    except Exception as error:
+        if sys.excepthook is usual:
+            raise
+        sys.excepthook(type(error), error, error.__traceback__)
+        sys.exit(1)
+    finally:
+        sys.excepthook = usual
 
 
 def call_module(task: "Task", name: str, args: Values) -> Values:
