@@ -16,10 +16,9 @@ func (s *step) account(m *member, result *taskrun.Result) {
 	if result.Status != record.Skipped && result.Status != record.Unreachable {
 		m.tasksRun++
 	}
-	r := s.recordOf(m, result)
+	r := s.recordOf(m, result, nil)
 	switch {
 	case result.Ignored:
-		r.Extra.Set("ignored", true)
 		m.Ignored++
 		m.countOK(result)
 	case result.Status == record.Unreachable:
@@ -27,7 +26,6 @@ func (s *step) account(m *member, result *taskrun.Result) {
 		m.unreachable = true
 		s.hostsChanged()
 	case result.Status == record.Failed && s.rescues:
-		r.Extra.Set("rescued", true)
 		m.Rescued++
 		m.faults++
 		failure := value.DictOf("ansible_failed_task", result.FailedTask, "ansible_failed_result", result.FailedResult)
@@ -67,18 +65,16 @@ func (s *step) fail(m *member) {
 	}
 }
 
-func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
-	r := s.newRecord(m.host, s.heading.name, result.Module, result.Shown())
-	if result.Delegate != "" {
-		r.Extra.Set("delegate", result.Delegate)
-	}
+func (s *step) recordOf(m *member, result *taskrun.Result, item *record.Item) *record.Record {
+	details := record.Details{Delegate: result.Delegate, Ignored: result.Ignored, Item: item}
 	if result.Status == record.Failed {
-		r.Extra.Set("at", cmp.Or(result.At, s.task.Place).String())
-		if result.Hint != "" && !result.NoLog {
-			r.Extra.Set("hint", result.Hint)
+		details.At = cmp.Or(result.At, s.task.Place).String()
+		details.Rescued = s.rescues && !result.Ignored
+		if !result.NoLog {
+			details.Hint = result.Hint
 		}
 	}
-	return r
+	return s.newRecord(m.host, s.heading.name, result.Module, result.Shown(), details)
 }
 
 // reportItem is called without the lock.
@@ -86,12 +82,11 @@ func (s *step) reportItem(m *member, item *taskrun.Result) {
 	if item.Refusal != nil || s.task.IsInclude() && !item.Status.IsFailure() {
 		return
 	}
-	r := s.recordOf(m, item)
+	shown := &record.Item{Value: item.Item, Label: item.Label}
 	if item.NoLog {
-		r.Extra.Set("item", "(censored due to no_log)")
-	} else if r.Extra.Set("item", item.Item); item.Label != nil {
-		r.Extra.Set("label", item.Label)
+		shown = &record.Item{Value: "(censored due to no_log)"}
 	}
+	r := s.recordOf(m, item, shown)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.report(r)

@@ -81,7 +81,8 @@ func (s *step) load(p *party) error {
 			shown.Result.Update(p.Loop.Filter(func(name string, _ any) bool { return name != "ansible_loop" }))
 			m.OK++
 		}
-		r := s.recordOf(m, &shown)
+		r := s.recordOf(m, &shown, nil)
+		r.SetDetails(record.Details{Delegate: r.Delegate, At: r.At, Hint: r.Hint}) // a missing file is never rescued in the counts
 		r.Task = cmp.Or(s.task.TitleOf(p.Inclusion), r.Task)
 		s.report(r)
 	}

@@ -185,15 +185,16 @@ func (p *playRun) reportNotRun(names []string, cause string) {
 			h.Failed++
 			outcome := record.Failure(cause + ", so the remaining tasks were not run")
 			outcome.Result.Set("not_run", true)
-			p.abort(p.Result(p.newRecord(h, "", "", outcome)))
+			p.abort(p.Result(p.newRecord(h, "", "", outcome, record.Details{})))
 		}
 	}
 }
 
-func (p *playRun) newRecord(h *host, task, module string, outcome record.Outcome) *record.Record {
-	r := &record.Record{Host: h.Host, Play: p.title, Task: task, Module: module, Outcome: outcome, Extra: &value.Dict{}}
+func (p *playRun) newRecord(h *host, task, module string, outcome record.Outcome, details record.Details) *record.Record {
+	r := &record.Record{Host: h.Host, Play: p.title, Task: task, Module: module, Outcome: outcome}
 	if h.input != nil {
-		r.Extra = h.input.Extra.Clone()
+		r.Extra = h.input.Extra
 	}
+	r.SetDetails(details)
 	return r
 }

@@ -71,6 +71,9 @@ func FromDict(object *value.Dict) (*Record, error) {
 	if r.Host == "" {
 		return nil, errors.New(`the record has no "host"`)
 	}
+	if r.Status != "" {
+		r.readDetails()
+	}
 	return r, nil
 }
 
@@ -156,7 +159,7 @@ func (r *Record) Dict() (*value.Dict, error) {
 	if r.Status != "" {
 		object.Set(durationField, int(r.Duration.Milliseconds()))
 	}
-	object.Update(r.Extra)
+	object.Update(r.extraFields())
 	if r.order == nil {
 		return object, nil
 	}

@@ -95,6 +95,7 @@ func (r *Record) Finish(outcome Outcome) *Record {
 		outcome = outcome.Censored()
 	}
 	done.Task, done.Module, done.Outcome = r.Job.Task, r.Job.Module, outcome
+	done.SetDetails(Details{})
 	return done
 }
 

@@ -30,11 +30,14 @@ type Record struct {
 	Task   string
 	Module string
 	Outcome
+	Details
 
-	// Extra holds the fields that this package does not know.
+	// Extra holds the fields that this package does not know. It also has a copy of each of the
+	// Details, for programs that read or change them there.
 	Extra *value.Dict
 
-	order []string // the fields as they were read
+	order  []string    // the fields as they were read
+	copied *value.Dict // the details as they were copied into Extra
 }
 
 // Define files a variable's definition where it belongs: in Vars if it is plain, in Templates
