@@ -1,0 +1,83 @@
+// Package event describes what happens during a run, for displays, reports and callbacks.
+package event
+
+import (
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// Sink is told of every event of a run, in order. Calls never overlap, and the run waits for each.
+// An error ends the run. Sinks share an event, so none may change what it points to.
+type Sink func(Event) error
+
+// Kind says what happened.
+type Kind string
+
+// A play with serial starts and ends once for each batch. Under the free and host_pinned strategies
+// a task starts once for each host, and the results of different tasks are mixed.
+const (
+	RunStarted  Kind = "run_started"
+	PlayStarted Kind = "play_started"
+	TaskStarted Kind = "task_started"
+	Retrying    Kind = "retrying"
+	Result      Kind = "result"
+	PlayEnded   Kind = "play_ended"
+	RunEnded    Kind = "run_ended"
+)
+
+// Event is one moment of a run. Fields that do not apply to its kind are zero.
+type Event struct {
+	Kind Kind
+	Time time.Time
+	// Play and Task are those that the event belongs to. A result has no task if it says that a host's
+	// remaining tasks were not run, and no play either if it came from an earlier stage.
+	Play *Play
+	Task *Task
+	// Hosts are those that start a play or task, or the one that a retry or result is about.
+	Hosts []string
+
+	// Expected is how many results a task that starts will give, or 0 if that is not known.
+	Expected int
+	// RetriesLeft is how many more attempts may follow.
+	RetriesLeft int
+	// Record is a result as it may be printed, and Started is when the work on it began.
+	Record  *record.Record
+	Started time.Time
+
+	// Recaps has an entry for each host that took part in the run, sorted by name.
+	Recaps []Recap
+	// Unfinished lists, sorted, the hosts that did not fail by themselves, but still had tasks in this
+	// play or a later one when the run ended. Those that it never reached may have no recap.
+	Unfinished []string
+}
+
+// Play identifies a play.
+type Play struct {
+	ID       int // its position in the run, from 1
+	Name     string
+	File     string
+	Line     int
+	Strategy string
+}
+
+// Task identifies a task or handler.
+type Task struct {
+	ID      int // the same for each batch and host that runs the task; an include makes new tasks each time
+	Name    string
+	Module  string // as it was written
+	Role    string
+	File    string
+	Line    int
+	Tags    []string
+	Handler bool
+}
+
+// Recap is what became of a host. The counts are those of Ansible's recap.
+type Recap struct {
+	Host                                                        string
+	OK, Changed, Unreachable, Failed, Skipped, Rescued, Ignored int
+	// Status is Failed or Unreachable if the host ended so, and otherwise OK. It can differ from
+	// the counts: a play may clear a host's errors, or give up on a host that had none.
+	Status record.Status
+}
