@@ -60,6 +60,11 @@ func (m *Map[K, V]) Forget(key K) {
 	m.entries.Delete(key)
 }
 
+// Clear forgets every key.
+func (m *Map[K, V]) Clear() {
+	m.entries.Clear()
+}
+
 func isTransient(err error) bool {
 	causes := []error{
 		context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,

@@ -5,13 +5,17 @@
 package ansiblecfg
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyini"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
 const (
@@ -33,7 +37,7 @@ type Options struct {
 // Config is one ansible.cfg, or none, with the environment on top. It is safe for concurrent use.
 type Config struct {
 	file      string
-	sections  sections
+	ini       *pyini.File
 	lookupEnv func(string) (string, bool)
 }
 
@@ -105,7 +109,11 @@ func (c *Config) read(path string) (err error) {
 	if err != nil {
 		return place.Wrap(err)
 	}
-	c.sections, err = parse(string(text), path)
+	dialect := pyini.Options{File: path, Normalize: strings.ToLower, InlineComments: true}
+	c.ini, err = pyini.Parse(pytext.UniversalNewlines(string(text)), dialect)
+	if errors.Is(err, pyini.ErrNoSection) {
+		return diag.WithHint(err, "start the file with [defaults]")
+	}
 	return err
 }
 

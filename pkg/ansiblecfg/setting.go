@@ -6,11 +6,11 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 )
 
 // Setting lists the places that can give one value. The first that is set wins, Env before INI.
@@ -62,8 +62,8 @@ func (c *Config) raw(s Setting) (string, Origin) {
 	}
 	for _, name := range s.INI {
 		section, key, _ := strings.Cut(name, ".")
-		if found, ok := c.sections.find(section, key); ok {
-			return found.text, Origin{File: c.file, Line: found.line}
+		if text, line, ok := c.ini.Find(section, key); ok {
+			return strings.TrimSpace(text), Origin{File: c.file, Line: line}
 		}
 	}
 	return s.Default, Origin{}
@@ -78,13 +78,13 @@ func (c *Config) String(s Setting) string {
 // Bool returns a setting that is true or false. Empty text is false.
 func (c *Config) Bool(s Setting) (bool, error) {
 	text, origin := c.raw(s)
-	word := strings.ToLower(strings.TrimSpace(text))
-	if slices.Contains([]string{"y", "yes", "on", "1", "true", "t"}, word) {
+	if boolean.IsYes(text) {
 		return true, nil
 	}
 	// Ansible takes all other text as false. That is safe to follow when it was meant as false.
-	word, _, _ = strings.Cut(word, "#")
-	if slices.Contains([]string{"n", "no", "off", "0", "false", "f", ""}, unquote(strings.TrimSpace(word))) {
+	word, _, _ := strings.Cut(text, "#")
+	word = unquote(strings.TrimSpace(word))
+	if truth, ok := boolean.Parse(word); ok && !truth || word == "" {
 		return false, nil
 	}
 	return false, invalid("true or false", text, origin)

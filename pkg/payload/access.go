@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -165,7 +165,7 @@ func assign(field, v any) error {
 		}
 		*field = seconds
 	case **bool:
-		yes := scope.IsYes(v)
+		yes := boolean.IsYes(v)
 		if !yes && !slices.Contains([]string{"n", "no", "off", "0", "0.0", "false", "f"}, strings.ToLower(text)) {
 			return errors.New("must be true or false")
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -32,7 +32,7 @@ func (s *step) text(name string) string {
 // flag reads an argument that is yes or no. Like Ansible's actions, it takes all that is not yes for no.
 func (s *step) flag(name string, fallback bool) bool {
 	if v, _ := s.args.Get(name); v != nil {
-		return scope.IsYes(v)
+		return boolean.IsYes(v)
 	}
 	return fallback
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
 
@@ -39,8 +40,8 @@ type Options struct {
 type Keyring struct {
 	identities   []identity
 	defaultLabel string
-	labelsBind   bool     // try only the passwords whose label matches
-	opened       sync.Map // from vault data to its func() ([]byte, error)
+	labelsBind   bool                     // try only the passwords whose label matches
+	opened       once.Map[string, []byte] // by vault data
 }
 
 type identity struct {
@@ -123,8 +124,7 @@ func (k *Keyring) Decrypt(data []byte) ([]byte, error) {
 		k = &Keyring{}
 	}
 	// Deriving a key takes milliseconds, and every host of a group asks for the same values.
-	open, _ := k.opened.LoadOrStore(string(data), sync.OnceValues(func() ([]byte, error) { return k.open(data) }))
-	plain, err := open.(func() ([]byte, error))()
+	plain, err := k.opened.Get(string(data), func() ([]byte, error) { return k.open(data) })
 	return bytes.Clone(plain), err
 }
 

@@ -1,11 +1,13 @@
 package pwhash
 
-import "sync"
+import (
+	"github.com/fleetpipe/fleetpipe/internal/once"
+)
 
 // Memo computes each hash that has a given salt once, however many hosts ask for it: one takes a
 // good part of a second. The zero Memo is ready, and safe for concurrent use.
 type Memo struct {
-	hashes sync.Map // from request to its func() (string, error)
+	hashes once.Map[request, string]
 }
 
 type request struct {
@@ -19,7 +21,5 @@ func (m *Memo) Hash(password, scheme string, o Options) (string, error) {
 	if o.Salt == "" {
 		return compute()
 	}
-	known, _ := m.hashes.LoadOrStore(request{password, scheme, o}, sync.OnceValues(compute))
-	once, _ := known.(func() (string, error))
-	return once()
+	return m.hashes.Get(request{password, scheme, o}, compute)
 }

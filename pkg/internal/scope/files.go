@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -28,9 +29,9 @@ type Files struct {
 	mergesHashes bool
 	badSetting   error // reported by NewWorld
 
-	documents sync.Map // by version
-	layers    sync.Map // by document
-	warned    sync.Map // by message
+	documents once.Map[version, *yaml11.Document]
+	layers    once.Map[*yaml11.Document, *Layer]
+	warnings  once.Warnings
 }
 
 // NewFiles returns a reader with the given settings and vault passwords. Any of them may be nil.
@@ -45,7 +46,7 @@ func NewFiles(config *ansiblecfg.Config, keys *vault.Keyring, log *slog.Logger) 
 
 // Document reads any YAML or JSON file.
 func (f *Files) Document(path string) (*yaml11.Document, error) {
-	return remember(&f.documents, versionOf(path), func() (*yaml11.Document, error) {
+	return f.documents.Get(versionOf(path), func() (*yaml11.Document, error) {
 		return yaml11.Load(path, f.yamlOptions())
 	})
 }
@@ -78,7 +79,7 @@ func (f *Files) Vars(path string) (*Layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remember(&f.layers, document, func() (*Layer, error) {
+	return f.layers.Get(document, func() (*Layer, error) {
 		vars, err := document.Vars()
 		return &Layer{Vars: vars, File: document.File, Secret: document.Vaulted, document: document}, err
 	})
@@ -107,26 +108,9 @@ func (f *Files) Combine(low, high *value.Dict) *value.Dict {
 
 // Warn logs a message unless it has been logged before, since most would repeat for every host.
 func (f *Files) Warn(message string, attributes ...any) {
-	if _, repeated := f.warned.LoadOrStore(message, true); !repeated {
-		f.log.Warn(message, attributes...)
-	}
+	f.warnings.Warn(f.log, message, attributes...)
 }
 
 func (f *Files) yamlOptions() yaml11.Options {
 	return yaml11.Options{Keys: f.keys, Log: f.log}
-}
-
-// remember calls compute once for each key, however many goroutines ask.
-// A failure is not kept, because a file may appear later.
-func remember[T any](known *sync.Map, key any, compute func() (T, error)) (T, error) {
-	entry, found := known.Load(key)
-	if !found {
-		entry, _ = known.LoadOrStore(key, sync.OnceValues(compute))
-	}
-	once, _ := entry.(func() (T, error))
-	v, err := once()
-	if err != nil {
-		known.Delete(key)
-	}
-	return v, err
 }

@@ -1,8 +1,7 @@
 package scope
 
 import (
-	"sync"
-
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
@@ -12,7 +11,7 @@ import (
 type hostvars struct {
 	world     *World
 	inventory *hostdb.Inventory
-	stacks    sync.Map // by host name
+	stacks    once.Map[string, *stack] // by host name
 }
 
 // hostvarsFor returns hostvars, once the hosts of the input have brought what they have learnt.
@@ -45,7 +44,7 @@ func (v *hostvars) Lookup(name string) (jinja.Variable, bool) {
 	if v.inventory.Host(name) == nil {
 		return jinja.Variable{}, false
 	}
-	variables, err := remember(&v.stacks, name, func() (*stack, error) { return v.stackOf(name) })
+	variables, err := v.stacks.Get(name, func() (*stack, error) { return v.stackOf(name) })
 	if err != nil {
 		return failure(err)
 	}

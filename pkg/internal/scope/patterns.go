@@ -34,7 +34,7 @@ func (w *World) Match(pattern string) ([]string, error) {
 
 // playHosts returns the hosts that a pattern and the source's limit select.
 func (w *World) playHosts(pattern string) (*value.List, error) {
-	return remember(&w.matches, pattern, func() (*value.List, error) {
+	return w.matches.Get(pattern, func() (*value.List, error) {
 		inventory, err := w.inventory()
 		if err != nil {
 			return nil, err

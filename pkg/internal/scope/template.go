@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/lookups"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -53,7 +54,7 @@ func syntaxOf(args *value.Dict) jinja.Syntax {
 	}
 	for name, field := range map[string]*bool{"trim_blocks": &syntax.TrimBlocks, "lstrip_blocks": &syntax.LstripBlocks} {
 		if v, _ := args.Get(name); v != nil {
-			*field = IsYes(v)
+			*field = boolean.IsYes(v)
 		}
 	}
 	return syntax

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
@@ -62,7 +63,7 @@ type World struct {
 	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
 	original      func() (*hostload.Loaded, error) // with the folder of the source
 	rebasedSource func() (*value.Dict, error)
-	matches       sync.Map // the hosts of a play that is not running, by pattern
+	matches       once.Map[string, *value.List] // the hosts of a play that is not running, by pattern
 
 	mu        sync.RWMutex
 	dir       string            // whose group_vars count now

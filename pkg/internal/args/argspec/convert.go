@@ -5,10 +5,10 @@ import (
 	"math"
 	"math/big"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -49,17 +49,8 @@ func Convert(kind string, v any) (any, error) {
 // Each of the following returns nil for a value that is not of its type.
 
 func toBool(v any) any {
-	switch v.(type) {
-	case bool, string, int, float64:
-	default:
-		return nil
-	}
-	_, isText := v.(string)
-	switch word := strings.ToLower(strings.TrimSpace(value.Str(v))); {
-	case slices.Contains([]string{"true", "t", "yes", "y", "on", "1"}, word), word == "1.0" && !isText:
-		return true
-	case slices.Contains([]string{"false", "f", "no", "n", "off", "0"}, word), word == "0.0" && !isText:
-		return false
+	if truth, ok := boolean.Parse(v); ok {
+		return truth
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -90,15 +91,14 @@ func (p *Plugin) configure(top *value.Dict) error {
 
 func (p *Plugin) readSwitch(top *value.Dict, name string, on *bool) error {
 	v, _ := top.Get(name)
-	switch strings.ToLower(value.Str(v)) {
-	case "none":
-	case "true", "yes", "on", "1", "y", "t":
-		*on = true
-	case "false", "no", "off", "0", "n", "f":
-		*on = false
-	default:
+	if v == nil {
+		return nil
+	}
+	truth, ok := boolean.Parse(v)
+	if !ok {
 		return p.placeOf(top, name).Errorf("%s must be true or false", name)
 	}
+	*on = truth
 	return nil
 }
 

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -40,9 +40,7 @@ type undeclared struct {
 func (l *loader) readINI(in *input) error {
 	r := &iniReader{loader: l, in: in, place: in.at(0), group: l.FindGroup(hostdb.Ungrouped), pending: map[string]*undeclared{}}
 	r.readLine, r.here = r.hostLine, func() diag.Place { return r.place }
-	for rest := string(in.text); rest != ""; {
-		var line string
-		line, rest = cutLine(rest)
+	for line := range pytext.Lines(string(in.text)) {
 		r.place.Line++
 		// Files that were joined with cat have a byte order mark each.
 		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" || line[0] == '#' || line[0] == ';' {
@@ -53,22 +51,6 @@ func (l *loader) readINI(in *input) error {
 		}
 	}
 	return r.checkDeclared()
-}
-
-// cutLine knows every line break that Python does.
-func cutLine(text string) (line, rest string) {
-	for i, r := range text {
-		if r >= ' ' && r < utf8.RuneSelf {
-			continue
-		}
-		switch r {
-		case '\r':
-			return text[:i], strings.TrimPrefix(text[i+1:], "\n")
-		case '\n', '\v', '\f', 0x1c, 0x1d, 0x1e, 0x85, 0x2028, 0x2029:
-			return text[:i], text[i+len(string(r)):]
-		}
-	}
-	return text, ""
 }
 
 func (r *iniReader) line(line string) error {

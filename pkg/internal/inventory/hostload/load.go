@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -78,7 +79,7 @@ type loader struct {
 	stage     stage
 	contents  hash.Hash
 	dirs      []string // of each file and folder that has been read
-	warned    map[string]bool
+	warnings  once.Warnings
 	evaluated bool // a source has expressions, which may give other results next time
 }
 
@@ -95,7 +96,7 @@ func load(o Options, stage stage, earlier snapshot) (*Loaded, error) {
 	}
 	l := &loader{
 		Builder: hostdb.NewBuilder(settings.Settings), Options: o, settings: settings,
-		snapshot: earlier, stage: stage, contents: sha256.New(), warned: map[string]bool{},
+		snapshot: earlier, stage: stage, contents: sha256.New(),
 	}
 	fmt.Fprintln(l.contents, settings.Settings)
 	saltFiles, err := l.readSalt()
@@ -128,11 +129,7 @@ func (l *loader) yamlOptions() yaml11.Options {
 
 // warn says a thing once, however many lines repeat the mistake.
 func (l *loader) warn(place diag.Place, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	if key := place.File + message; !l.warned[key] {
-		l.warned[key] = true
-		l.Log.Warn(place.String() + ": " + message)
-	}
+	l.warnings.WarnAt(l.Log, place, fmt.Sprintf(format, args...))
 }
 
 // readSource returns the name by which a stage in another folder finds the source again.

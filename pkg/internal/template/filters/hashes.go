@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/blake2s"
 	"golang.org/x/crypto/ripemd160" //nolint:gosec,staticcheck // the user's choice
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -52,7 +53,7 @@ var hashers = map[string]func() hash.Hash{
 func hashFilter(usualType string) runner {
 	return func(c *jinja.Call, in any) (any, error) {
 		name, err := c.Text(0, usualType)
-		newHash, ok := hashers[canonicalEncoding(name)]
+		newHash, ok := hashers[pytext.CanonicalName(name)]
 		if err != nil || !ok {
 			return nil, firstError(err, fmt.Errorf("the hash type %q is not supported", name))
 		}

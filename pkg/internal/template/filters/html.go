@@ -5,6 +5,7 @@ import (
 	"html"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -32,7 +33,7 @@ func asMarkup(run runner) runner {
 
 func stripTags(text string) string {
 	text = dropBetween(dropBetween(text, "<!--", "-->"), "<", ">")
-	return html.UnescapeString(strings.Join(strings.FieldsFunc(text, jinja.IsSpace), " "))
+	return html.UnescapeString(strings.Join(strings.FieldsFunc(text, pytext.IsSpace), " "))
 }
 
 func dropBetween(text, opener, closer string) string {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -40,7 +41,7 @@ func indentation(width any) (string, error) {
 
 func indent(c *jinja.Call, text string) (string, error) {
 	margin, err := indentation(c.Arg(0, 4))
-	lines := jinja.SplitLines(text+"\n", false)
+	lines := pytext.SplitLines(text+"\n", false)
 	if err := firstError(err, jinja.CheckText(len(text)+len(lines)*len(margin))); err != nil {
 		return "", err
 	}
@@ -75,7 +76,7 @@ func wordWrap(c *jinja.Call, text string) (string, error) {
 	}
 	w := wrapper{width, c.Bool(1, true), c.Bool(3, true)}
 	var lines []string
-	for _, paragraph := range jinja.SplitLines(text, false) {
+	for _, paragraph := range pytext.SplitLines(text, false) {
 		before := len(lines)
 		for chunks := w.chunks([]rune(paragraph)); len(chunks) > 0; {
 			var line string
@@ -131,7 +132,7 @@ func breaksAtHyphen(text []rune, i int) bool {
 // fill takes one line's worth of chunks.
 func (w wrapper) fill(chunks [][]rune, continued bool) (line string, rest [][]rune) {
 	isBlank := func(chunk []rune) bool {
-		return !slices.ContainsFunc(chunk, func(r rune) bool { return !jinja.IsSpace(r) })
+		return !slices.ContainsFunc(chunk, func(r rune) bool { return !pytext.IsSpace(r) })
 	}
 	if continued && isBlank(chunks[0]) {
 		chunks = chunks[1:]
@@ -181,7 +182,7 @@ func comment(c *jinja.Call, text string) (string, error) {
 	}
 	option := func(name, fallback string) string { return value.Str(keyword(c, name, fallback)) }
 	newline, decoration := option("newline", "\n"), option("decoration", style.decoration)
-	bare := strings.TrimRightFunc(decoration, jinja.IsSpace)
+	bare := strings.TrimRightFunc(decoration, pytext.IsSpace)
 	var opening, prefixLine, closing string
 	if beginning := keyword(c, "beginning", style.beginning); value.Truthy(beginning) {
 		opening = value.Str(beginning) + newline
@@ -229,7 +230,7 @@ func prettyPrint(c *jinja.Call, in any) (any, error) {
 		return nil, err
 	}
 	var parts []string
-	lines := jinja.SplitLines(text, true)
+	lines := pytext.SplitLines(text, true)
 	for i, line := range lines {
 		found, err := words.FindAll(line, 0)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -73,7 +74,7 @@ func humanToBytes(c *jinja.Call, text string) (any, error) {
 	}
 	rest := strings.TrimLeft(text, "0123456789.")
 	size, _ := pymath.ParseFloat(text[:len(text)-len(rest)])
-	unit, err := strings.TrimFunc(rest, jinja.IsSpace), error(nil)
+	unit, err := strings.TrimFunc(rest, pytext.IsSpace), error(nil)
 	if unit == "" {
 		unit, err = optionalText(c, 0, "B")
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -42,7 +43,7 @@ func capitalize(c *jinja.Call, text string) (any, error) {
 
 // title differs from Python's method in that an apostrophe or a digit starts no new word.
 func title(text string) string {
-	startsWord := func(r rune) bool { return jinja.IsSpace(r) || strings.ContainsRune("-({[<", r) }
+	startsWord := func(r rune) bool { return pytext.IsSpace(r) || strings.ContainsRune("-({[<", r) }
 	var out strings.Builder
 	for text != "" {
 		first, size := utf8.DecodeRuneInString(text)
@@ -58,7 +59,7 @@ func title(text string) string {
 
 func trim(c *jinja.Call, text string) (string, error) {
 	if c.Arg(0, nil) == nil {
-		return strings.TrimFunc(text, jinja.IsSpace), nil
+		return strings.TrimFunc(text, pytext.IsSpace), nil
 	}
 	chars, err := c.Text(0, "")
 	return strings.Trim(text, chars), err

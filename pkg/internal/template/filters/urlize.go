@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -33,9 +34,9 @@ func urlize(c *jinja.Call, text string) (string, error) {
 	}
 	var out strings.Builder
 	for text = c.Escape(text); text != ""; {
-		word := strings.TrimLeftFunc(text, jinja.IsSpace)
+		word := strings.TrimLeftFunc(text, pytext.IsSpace)
 		out.WriteString(text[:len(text)-len(word)])
-		text = strings.TrimLeftFunc(word, func(r rune) bool { return !jinja.IsSpace(r) })
+		text = strings.TrimLeftFunc(word, func(r rune) bool { return !pytext.IsSpace(r) })
 		before, address, after := splitPunctuation(word[:len(word)-len(text)])
 		out.WriteString(before + l.link(address) + after)
 		if err := jinja.CheckText(out.Len()); err != nil {

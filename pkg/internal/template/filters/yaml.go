@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yamlout"
@@ -81,7 +82,7 @@ func setYAMLOption(o *yamlout.Options, name string, v any) (err error) {
 			err = errors.New("the version must be (1, 1) or (1, 2)")
 		}
 	case "encoding":
-		if v != nil && canonicalEncoding(value.Str(v)) != "utf8" {
+		if v != nil && pytext.CanonicalName(value.Str(v)) != "utf8" {
 			err = errors.New("the only encoding that is supported is utf-8")
 		}
 	default:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -36,7 +37,7 @@ func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 	default:
 		return v.bindAnonymous(definition), nil
 	}
-	source := strings.TrimFunc(value.Str(definition), IsSpace)
+	source := strings.TrimFunc(value.Str(definition), pytext.IsSpace)
 	if source == "" {
 		return nil, place.Errorf("a condition cannot be empty")
 	}

@@ -14,8 +14,8 @@ package jinja
 
 import (
 	"log/slog"
-	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -35,17 +35,17 @@ type Engine struct {
 	*shared
 	plugins Plugins
 
-	variables sync.Map // source text to *program, for the common case
-	others    sync.Map // programKey to *program
+	variables once.Map[string, *program] // by source text, for the common case
+	others    once.Map[programKey, *program]
 }
 
 // shared is what engines that differ only in their Plugins have in common.
 type shared struct {
-	options Options
-	globals map[string]any
-	methods methodTables
-	warned  sync.Map
-	engines sync.Map // Plugins to *Engine
+	options  Options
+	globals  map[string]any
+	methods  methodTables
+	warnings once.Warnings
+	engines  once.Map[Plugins, *Engine]
 }
 
 // NewEngine returns an engine that has compiled nothing yet.
@@ -59,12 +59,7 @@ func (e *Engine) With(plugins Plugins) *Engine {
 	if plugins == nil {
 		return e
 	}
-	known, ok := e.engines.Load(plugins)
-	if !ok {
-		known, _ = e.engines.LoadOrStore(plugins, &Engine{shared: e.shared, plugins: plugins})
-	}
-	engine, _ := known.(*Engine)
-	return engine
+	return e.engines.Value(plugins, func() *Engine { return &Engine{shared: e.shared, plugins: plugins} })
 }
 
 // dialect is the kind of place that a source comes from.
@@ -85,26 +80,14 @@ type programKey struct {
 }
 
 func (e *Engine) compileVariable(source string) *program {
-	known, ok := e.variables.Load(source)
-	if !ok {
-		known, _ = e.variables.LoadOrStore(source, parse(e, programKey{source, inVariable, DefaultSyntax()}))
-	}
-	compiled, _ := known.(*program)
-	return compiled
+	return e.variables.Value(source, func() *program { return parse(e, programKey{source, inVariable, DefaultSyntax()}) })
 }
 
 func (e *Engine) compile(key programKey) *program {
-	known, ok := e.others.Load(key)
-	if !ok {
-		known, _ = e.others.LoadOrStore(key, parse(e, key))
-	}
-	compiled, _ := known.(*program)
-	return compiled
+	return e.others.Value(key, func() *program { return parse(e, key) })
 }
 
 // warn logs each distinct message once, however many hosts give rise to it.
 func (e *Engine) warn(message string) {
-	if _, repeated := e.warned.LoadOrStore(message, true); !repeated && e.options.Log != nil {
-		e.options.Log.Warn(message)
-	}
+	e.warnings.Warn(e.options.Log, message)
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
 type tokenKind uint8
@@ -94,7 +96,7 @@ func (l *lexer) skip(prefix string) bool {
 }
 
 func (l *lexer) skipSpace() {
-	l.advance(len(l.rest()) - len(strings.TrimLeftFunc(l.rest(), IsSpace)))
+	l.advance(len(l.rest()) - len(strings.TrimLeftFunc(l.rest(), pytext.IsSpace)))
 }
 
 func (l *lexer) emit(kind tokenKind, length int, v any) {
@@ -136,7 +138,7 @@ func (l *lexer) find(kind opening) int {
 	return len(l.source)
 }
 
-func isBlank(r rune) bool { return r != '\n' && IsSpace(r) }
+func isBlank(r rune) bool { return r != '\n' && pytext.IsSpace(r) }
 
 // startsLine reports whether only blanks that have not been consumed precede a position on its line.
 func (l *lexer) startsLine(position int) bool {
@@ -177,7 +179,7 @@ func (l *lexer) lexTextBefore(kind opening, at int) {
 	text, after := l.source[l.offset:at], at+len(l.mark(kind))
 	switch {
 	case strings.HasPrefix(l.source[after:], "-"):
-		text, after = strings.TrimRightFunc(text, IsSpace), after+1
+		text, after = strings.TrimRightFunc(text, pytext.IsSpace), after+1
 	case strings.HasPrefix(l.source[after:], "+"):
 		after++
 	case kind >= openLineTag, kind != openPrint && l.LstripBlocks && l.startsLine(at):
@@ -224,7 +226,7 @@ func (l *lexer) skipBlockEnd(mark string) bool {
 
 // skipLineEnd ends a line statement, and takes any blank lines after it.
 func (l *lexer) skipLineEnd() bool {
-	space := l.rest()[:len(l.rest())-len(strings.TrimLeftFunc(l.rest(), IsSpace))]
+	space := l.rest()[:len(l.rest())-len(strings.TrimLeftFunc(l.rest(), pytext.IsSpace))]
 	if space == l.rest() {
 		return l.skip(space)
 	}
@@ -293,7 +295,7 @@ func (l *lexer) lexCode(skipEnd func() bool, literalBackslashes bool) error {
 		}
 		var err error
 		switch r, _ := utf8.DecodeRuneInString(l.rest()); {
-		case IsSpace(r):
+		case pytext.IsSpace(r):
 			l.skipSpace()
 		case r == '\'' || r == '"':
 			err = l.lexString(literalBackslashes)

@@ -2,15 +2,12 @@ package jinja
 
 import (
 	"cmp"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -21,102 +18,23 @@ func bytesMethods() methods {
 	}
 }
 
-// codec is an encoding, with what to do about a character that it cannot carry.
-type codec struct {
-	name, onError string
-}
-
-func codecOf(c *Call) (codec, error) {
-	name, errName := c.Text(0, "utf-8")
-	onError, errMode := c.Text(1, "strict")
-	name = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
-	aliases := map[string]string{"iso88591": "latin1", "usascii": "ascii"}
-	return codec{cmp.Or(aliases[name], name), onError}, cmp.Or(errName, errMode)
-}
-
-// highest returns the last character of an encoding that takes one byte for each.
-func (c codec) highest() (rune, error) {
-	switch c.name {
-	case "ascii":
-		return unicode.MaxASCII, nil
-	case "latin1":
-		return unicode.MaxLatin1, nil
-	}
-	return 0, fmt.Errorf("the encoding %q is not supported", c.name)
-}
-
-func (c codec) substitute(replacement string) (string, error) {
-	switch c.onError {
-	case "ignore":
-		return "", nil
-	case "replace":
-		return replacement, nil
-	}
-	return "", fmt.Errorf("the text is not valid %s", c.name)
-}
-
 func encode(c *Call, text string) (any, error) {
-	codec, err := codecOf(c)
-	if err != nil {
-		return nil, err
-	}
-	switch codec.name {
-	case "utf8":
-		return value.Bytes(text), nil
-	case "utf16":
-		return encodeUTF16("\ufeff"+text, binary.LittleEndian), nil
-	case "utf16le":
-		return encodeUTF16(text, binary.LittleEndian), nil
-	case "utf16be":
-		return encodeUTF16(text, binary.BigEndian), nil
-	}
-	highest, err := codec.highest()
-	if err != nil {
-		return nil, err
-	}
-	var data []byte
-	for _, r := range text {
-		if r <= highest {
-			data = append(data, byte(r))
-			continue
-		}
-		substitute, err := codec.substitute("?")
-		if err != nil {
-			return nil, err
-		}
-		data = append(data, substitute...)
-	}
-	return value.Bytes(data), nil
-}
-
-func encodeUTF16(text string, order binary.AppendByteOrder) value.Bytes {
-	var data []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
-		data = order.AppendUint16(data, unit)
-	}
-	return value.Bytes(data)
+	data, err := transcode(c, text, pytext.Encode)
+	return value.Bytes(data), err
 }
 
 func decode(c *Call, data value.Bytes) (any, error) {
-	codec, err := codecOf(c)
-	highest := rune(unicode.MaxRune)
-	if err == nil && codec.name != "utf8" {
-		highest, err = codec.highest()
+	return transcode(c, string(data), pytext.Decode)
+}
+
+// transcode runs a codec with the call's arguments encoding and errors.
+func transcode(c *Call, in string, codec func(in, name, onError string) (string, error)) (string, error) {
+	name, errName := c.Text(0, "utf-8")
+	onError, errMode := c.Text(1, pytext.Strict)
+	if err := cmp.Or(errName, errMode); err != nil {
+		return "", err
 	}
-	var out strings.Builder
-	for rest := string(data); rest != "" && err == nil; {
-		r, size := rune(rest[0]), 1
-		if codec.name == "utf8" {
-			r, size = utf8.DecodeRuneInString(rest)
-		}
-		character := string(r)
-		if r > highest || r == utf8.RuneError && size == 1 {
-			character, err = codec.substitute("\ufffd")
-		}
-		out.WriteString(character)
-		rest = rest[size:]
-	}
-	return out.String(), err
+	return codec(in, name, onError)
 }
 
 func makeTranslation(c *Call, _ string) (any, error) {

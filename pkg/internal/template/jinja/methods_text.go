@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -35,7 +36,7 @@ func textMethods() methods {
 		"split": splitter(splitFromLeft), "rsplit": splitter(splitFromRight),
 		"partition": partitioner(strings.Index, 0), "rpartition": partitioner(strings.LastIndex, 2),
 		"splitlines": textMethod(func(c *Call, text string) (any, error) {
-			lines := SplitLines(text, c.Bool(0, false))
+			lines := pytext.SplitLines(text, c.Bool(0, false))
 			return value.ListOf(lines), c.spendItems(len(lines))
 		}, 0, "keepends"),
 
@@ -78,7 +79,7 @@ func textPredicates() methods {
 			return unicode.IsDigit(r) || strings.ContainsRune("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉①②③④⑤⑥⑦⑧⑨", r)
 		})),
 		"isnumeric":   simple(all(unicode.IsNumber)),
-		"isspace":     simple(all(IsSpace)),
+		"isspace":     simple(all(pytext.IsSpace)),
 		"isascii":     simple(isASCII),
 		"islower":     simple(only(isLower)),
 		"isupper":     simple(only(isUpper)),
@@ -94,7 +95,7 @@ func textPredicates() methods {
 func stripper(trim func(string, func(rune) bool) string) *Function {
 	return textMethod(func(c *Call, text string) (any, error) {
 		if c.Arg(0, nil) == nil {
-			return trim(text, IsSpace), nil
+			return trim(text, pytext.IsSpace), nil
 		}
 		set, err := c.Text(0, "")
 		return trim(text, func(r rune) bool { return strings.ContainsRune(set, r) }), err
@@ -203,10 +204,10 @@ func splitFromLeft(text, separator string, cuts int) []string {
 	}
 	var parts []string
 	for {
-		if text = strings.TrimLeftFunc(text, IsSpace); text == "" {
+		if text = strings.TrimLeftFunc(text, pytext.IsSpace); text == "" {
 			return parts
 		}
-		end := strings.IndexFunc(text, IsSpace)
+		end := strings.IndexFunc(text, pytext.IsSpace)
 		if end < 0 || len(parts) == cuts {
 			return append(parts, text)
 		}

@@ -9,11 +9,6 @@ import (
 	"golang.org/x/text/language"
 )
 
-// IsSpace is Python's str.isspace for one character.
-func IsSpace(r rune) bool {
-	return unicode.IsSpace(r) || '\x1c' <= r && r <= '\x1f'
-}
-
 func isASCII(text string) bool {
 	for i := range len(text) {
 		if text[i] >= utf8.RuneSelf {
@@ -76,26 +71,6 @@ func swapCase(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// SplitLines is Python's str.splitlines.
-func SplitLines(text string, keepEnds bool) []string {
-	var lines []string
-	for text != "" {
-		end := strings.IndexAny(text, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029")
-		if end < 0 {
-			return append(lines, text)
-		}
-		_, size := utf8.DecodeRuneInString(text[end:])
-		if strings.HasPrefix(text[end:], "\r\n") {
-			size++
-		}
-		if keepEnds {
-			end, size = end+size, 0
-		}
-		lines, text = append(lines, text[:end]), text[end+size:]
-	}
-	return lines
 }
 
 func characters(text string) []string { return strings.Split(text, "") }

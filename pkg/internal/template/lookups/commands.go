@@ -9,26 +9,19 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func pipe(c *jinja.Call, command string, _ *options) ([]any, error) {
 	output, err := runShell(c, command)
-	return []any{strings.TrimRightFunc(output, jinja.IsSpace)}, err
+	return []any{strings.TrimRightFunc(output, pytext.IsSpace)}, err
 }
 
 func lines(c *jinja.Call, command string, _ *options) ([]any, error) {
 	output, err := runShell(c, command)
-	return splitLines(output), err
-}
-
-// splitLines knows only the line ends of ASCII.
-func splitLines(text string) []any {
-	var results []any
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
-		results = append(results, strings.TrimSuffix(line, "\n"))
-	}
-	return results
+	return value.ListOf(pytext.SplitByteLines(output)).Items, err
 }
 
 // runShell runs a command in the playbook's folder. It gets no stdin, where records may be arriving.

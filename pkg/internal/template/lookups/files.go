@@ -9,8 +9,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
@@ -57,10 +57,10 @@ func spendText(c *jinja.Call, text string) error {
 func (o Options) file(c *jinja.Call, name string, given *options) ([]any, error) {
 	text, err := o.contents(c, name)
 	if given.flag("lstrip", false) {
-		text = strings.TrimLeftFunc(text, jinja.IsSpace)
+		text = strings.TrimLeftFunc(text, pytext.IsSpace)
 	}
 	if given.flag("rstrip", true) {
-		text = strings.TrimRightFunc(text, jinja.IsSpace)
+		text = strings.TrimRightFunc(text, pytext.IsSpace)
 	}
 	return []any{text}, err
 }
@@ -79,11 +79,11 @@ func readTable(c *jinja.Call, o *options, fallback string) (path, text string, e
 	if err != nil {
 		return "", "", err
 	}
-	decoded, err := jinja.Method(c, value.Bytes(data), "decode", o.text("encoding", "utf-8"))
+	decoded, err := pytext.Decode(string(data), o.text("encoding", "utf-8"), pytext.Strict)
 	if err != nil {
 		return "", "", fmt.Errorf("%s: %w", path, err)
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(value.Str(decoded))
+	text = pytext.UniversalNewlines(decoded)
 	return path, text, spendText(c, text)
 }
 

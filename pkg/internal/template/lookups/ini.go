@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyini"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 const (
-	defaultSection    = "DEFAULT"
 	propertiesSection = "java_properties"
 	maxReferenceDepth = 10
 )
@@ -73,30 +73,23 @@ func loadSection(c *jinja.Call, o *options) (*iniSection, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &iniReader{
-		sections:  map[string]*value.Dict{},
-		normalize: jinja.Lower,
-		bareKeys:  o.flag("allow_no_value", false) || o.flag("allow_none", false),
-	}
+	dialect := pyini.Options{File: path, Normalize: jinja.Lower, AllowNoValue: o.flag("allow_no_value", false) || o.flag("allow_none", false)}
 	if o.flag("case_sensitive", false) {
-		reader.normalize = func(key string) string { return key }
+		dialect.Normalize = func(key string) string { return key }
 	}
 	name := o.text("section", "global")
 	if o.choice("type", "ini", "properties") == "properties" {
-		name, reader.current = propertiesSection, value.NewDict(0)
-		reader.sections[name] = reader.current
+		name, dialect.FirstSection = propertiesSection, propertiesSection
 	}
-	for i, line := range strings.Split(text, "\n") {
-		if err := reader.read(line); err != nil {
-			return nil, fmt.Errorf("%s: %w", diag.Place{File: path, Line: i + 1}, err)
-		}
+	file, err := pyini.Parse(text, dialect)
+	if err != nil {
+		return nil, err
 	}
-	if reader.sections[name] == nil && name != defaultSection {
+	entries := file.Section(name)
+	if entries == nil {
 		return nil, fmt.Errorf("%s has no section %q", path, name)
 	}
-	entries := reader.sections[defaultSection].Clone()
-	entries.Update(reader.sections[name])
-	return &iniSection{entries, reader.normalize, o.flag("interpolation", true)}, nil
+	return &iniSection{entries, dialect.Normalize, o.flag("interpolation", true)}, nil
 }
 
 func (s *iniSection) matching(pattern string) ([]any, error) {
@@ -154,65 +147,4 @@ func (s *iniSection) writeExpanded(out *strings.Builder, text string, depth int,
 		}
 		text = rest
 	}
-}
-
-// iniReader reads lines as Python's configparser does by default.
-type iniReader struct {
-	sections  map[string]*value.Dict
-	normalize func(string) string
-	bareKeys  bool
-
-	current *value.Dict
-	key     string // whose value a line that is indented further continues
-	indent  int
-	blanks  int // empty lines since then
-}
-
-func (r *iniReader) read(line string) error {
-	text := strings.TrimFunc(line, jinja.IsSpace)
-	indent := len(line) - len(strings.TrimLeftFunc(line, jinja.IsSpace))
-	switch {
-	case text == "":
-		r.blanks++
-		return nil
-	case text[0] == '#' || text[0] == ';':
-		return nil
-	case r.key != "" && indent > r.indent:
-		r.current.Set(r.key, value.Field[string](r.current, r.key)+strings.Repeat("\n", r.blanks+1)+text)
-		r.blanks = 0
-		return nil
-	}
-	r.key, r.indent, r.blanks = "", indent, 0
-	if end := strings.LastIndexByte(text, ']'); text[0] == '[' && end > 1 {
-		return r.startSection(text[1:end])
-	}
-	return r.addEntry(text)
-}
-
-func (r *iniReader) startSection(name string) error {
-	if r.sections[name] == nil {
-		r.sections[name] = value.NewDict(0)
-	} else if name != defaultSection {
-		return fmt.Errorf("the section %q is repeated", name)
-	}
-	r.current = r.sections[name]
-	return nil
-}
-
-func (r *iniReader) addEntry(text string) error {
-	var v any
-	if i := strings.IndexAny(text, "=:"); i >= 0 {
-		text, v = strings.TrimSpace(text[:i]), strings.TrimSpace(text[i+1:])
-	}
-	r.key = r.normalize(text)
-	switch {
-	case r.current == nil:
-		return errors.New("expected a [section] first")
-	case r.key == "" || v == nil && !r.bareKeys:
-		return errors.New("expected key = value")
-	case r.current.Has(r.key):
-		return fmt.Errorf("the key %q is repeated", r.key)
-	}
-	r.current.Set(r.key, v)
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -40,13 +41,7 @@ func (o *options) has(name string) bool { return o.get(name, nil) != nil }
 
 func (o *options) text(name, fallback string) string { return value.Str(o.get(name, fallback)) }
 
-func (o *options) flag(name string, fallback bool) bool {
-	switch strings.ToLower(strings.TrimSpace(value.Str(o.get(name, fallback)))) {
-	case "true", "yes", "on", "y", "t", "1", "1.0":
-		return true
-	}
-	return false
-}
+func (o *options) flag(name string, fallback bool) bool { return boolean.IsYes(o.get(name, fallback)) }
 
 func (o *options) integer(name string, fallback int) int {
 	v := o.get(name, fallback)

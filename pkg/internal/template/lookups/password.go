@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/pwhash"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyrandom"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -104,7 +105,7 @@ func (s *passwordStore) settle(c *jinja.Call, path string, o *options) (storedPa
 }
 
 func parseStored(text string) (stored storedPassword) {
-	stored.plain = strings.TrimRightFunc(text, jinja.IsSpace)
+	stored.plain = strings.TrimRightFunc(text, pytext.IsSpace)
 	if i := strings.LastIndex(stored.plain, " salt="); i >= 0 {
 		stored.salt, stored.ident, _ = strings.Cut(stored.plain[i+len(" salt="):], " ident=")
 		stored.plain = stored.plain[:i]

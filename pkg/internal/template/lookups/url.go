@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -41,7 +42,7 @@ func fetchURL(c *jinja.Call, address string, o *options) ([]any, error) {
 	}
 	body, err := readLimited(c, response.Body)
 	if o.flag("split_lines", true) {
-		return splitLines(body), err
+		return value.ListOf(pytext.SplitByteLines(body)).Items, err
 	}
 	return []any{body}, err
 }

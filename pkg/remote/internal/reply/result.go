@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -140,28 +140,7 @@ func addLines(result *value.Dict, name string) {
 	}
 }
 
-// splitLines is Python's str.splitlines.
-func splitLines(text string) *value.List {
-	lines := value.NewList()
-	for text != "" {
-		end := strings.IndexFunc(text, isLineBreak)
-		if end < 0 {
-			lines.Items = append(lines.Items, text)
-			break
-		}
-		lines.Items = append(lines.Items, text[:end])
-		_, width := utf8.DecodeRuneInString(text[end:])
-		if strings.HasPrefix(text[end:], "\r\n") {
-			width = 2
-		}
-		text = text[end+width:]
-	}
-	return lines
-}
-
-func isLineBreak(r rune) bool {
-	return '\n' <= r && r <= '\r' || 0x1c <= r && r <= 0x1e || r == 0x85 || r == 0x2028 || r == 0x2029
-}
+func splitLines(text string) *value.List { return value.ListOf(pytext.SplitLines(text, false)) }
 
 // addFlags settles failed and changed, and gives every failure a message.
 func addFlags(result *value.Dict, cause string) {

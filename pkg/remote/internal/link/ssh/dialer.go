@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -49,18 +50,18 @@ type Dialer struct {
 	local    *sshconfig.Local
 	resolver *sshconfig.Resolver
 
-	hosts      memo[sshconfig.Request, *sshconfig.Host]
-	identities memo[identityKey, string]
-	knownHosts memo[string, *knownhosts.File]
-	revoked    memo[fileVersion, revocations]
-	answers    memo[string, string] // by question
+	hosts      once.Map[sshconfig.Request, *sshconfig.Host]
+	identities once.Map[identityKey, string]
+	knownHosts once.Map[string, *knownhosts.File]
+	revoked    once.Map[fileVersion, revocations]
+	answers    once.Map[string, string] // by question
 	keys       keyStore
 	passwords  lockout.Guard
 	jumps      jumpPool
 
 	terminal  sync.Mutex // held for each prompt
 	trusting  sync.Mutex // held from finding that a host key is new until it is on file
-	warned    sync.Map
+	warnings  once.Warnings
 	addedKeys atomic.Bool // to known_hosts
 }
 
@@ -104,7 +105,7 @@ func (d *Dialer) Dial(ctx context.Context, c record.Connection) (link.Link, erro
 		return nil, link.Classify(err)
 	}
 	if d.addedKeys.Load() {
-		d.identities.forget(identityKey{host, credentialsOf(c)})
+		d.identities.Forget(identityKey{host, credentialsOf(c)})
 	}
 	return l, nil
 }
@@ -126,7 +127,7 @@ func (d *Dialer) resolve(ctx context.Context, c record.Connection) (*sshconfig.H
 		Args: c.SSHArgs, CommonArgs: c.SSHCommonArgs, ExtraArgs: c.SSHExtraArgs,
 		NoHostKeyCheck: c.HostKeyChecking != nil && !*c.HostKeyChecking,
 	}
-	return d.hosts.get(request, func() (*sshconfig.Host, error) {
+	return d.hosts.Get(request, func() (*sshconfig.Host, error) {
 		host, err := d.resolver.Resolve(ctx, request)
 		for hop := host; hop != nil; hop = hop.Jump {
 			for _, warning := range hop.Warnings {
@@ -139,7 +140,5 @@ func (d *Dialer) resolve(ctx context.Context, c record.Connection) (*sshconfig.H
 
 // warn logs a message once, however many hosts it concerns.
 func (d *Dialer) warn(message string) {
-	if _, seen := d.warned.LoadOrStore(message, true); !seen {
-		d.options.Log.Warn(message)
-	}
+	d.warnings.Warn(d.options.Log, message)
 }

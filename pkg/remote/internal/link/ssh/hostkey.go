@@ -39,7 +39,7 @@ func newVerifier(a *attempt) (*verifier, error) {
 		v.name, v.principal = trust.Alias, trust.Alias
 	}
 	for _, path := range slices.Concat(trust.UserFiles, trust.GlobalFiles) {
-		file, _ := a.dialer.knownHosts.get(path, func() (*knownhosts.File, error) { return knownhosts.New(path), nil })
+		file, _ := a.dialer.knownHosts.Get(path, func() (*knownhosts.File, error) { return knownhosts.New(path), nil })
 		if err := file.Refresh(); err != nil {
 			return nil, err
 		}
@@ -157,7 +157,7 @@ func (v *verifier) checkFit(key ssh.PublicKey, entries []knownhosts.Entry) error
 		return fmt.Errorf("host key verification failed: %s is revoked in %s", describe(key), entry.Place)
 	}
 	for _, path := range v.host.Trust.RevokedFiles {
-		revoked, err := v.dialer.revoked.get(versionOf(path), func() (revocations, error) { return readRevocations(path) })
+		revoked, err := v.dialer.revoked.Get(versionOf(path), func() (revocations, error) { return readRevocations(path) })
 		if err != nil {
 			return fmt.Errorf("ssh option RevokedHostKeys: %w", err)
 		}
@@ -233,7 +233,7 @@ func (v *verifier) welcomes(key ssh.PublicKey) bool {
 		return v.host.Trust.Checking == sshconfig.AcceptNew
 	}
 	question := fmt.Sprintf("%s is unknown; it presents %s. Trust it (yes/no)? ", printable(v.name), describe(key))
-	answer, err := v.dialer.answers.get(question, func() (string, error) { return v.ask(question, false) })
+	answer, err := v.dialer.answers.Get(question, func() (string, error) { return v.ask(question, false) })
 	answer = strings.TrimSpace(answer)
 	return err == nil && (strings.EqualFold(answer, "yes") || answer == ssh.FingerprintSHA256(key))
 }

@@ -25,7 +25,7 @@ type identityKey struct {
 // One Dialer gives the same answer for the same settings, until Dial adds a key to known_hosts.
 func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, error) {
 	if access.IsLocal(c) {
-		return d.identities.get(identityKey{}, func() (string, error) {
+		return d.identities.Get(identityKey{}, func() (string, error) {
 			return digest(d.options.Dir, slices.Sorted(slices.Values(d.options.Env)))
 		})
 	}
@@ -33,7 +33,7 @@ func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, err
 	if err != nil {
 		return "", link.Classify(err)
 	}
-	identity, err := d.identities.get(identityKey{host, credentialsOf(c)}, func() (string, error) {
+	identity, err := d.identities.Get(identityKey{host, credentialsOf(c)}, func() (string, error) {
 		parts := []any{host, c.Password, c.PrivateKey, c.Passphrase}
 		for hop := host; hop != nil; hop = hop.Jump {
 			onFile, err := d.onFile(hop)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
@@ -23,11 +24,11 @@ const (
 
 // keyStore reads each agent, and each version of a key or certificate, once.
 type keyStore struct {
-	private  memo[fileVersion, *privateKey]
-	inlined  memo[string, *privateKey]
-	public   memo[fileVersion, ssh.PublicKey]
-	unlocked memo[unlocking, ssh.Signer]
-	agents   memo[string, []ssh.Signer]
+	private  once.Map[fileVersion, *privateKey]
+	inlined  once.Map[string, *privateKey]
+	public   once.Map[fileVersion, ssh.PublicKey]
+	unlocked once.Map[unlocking, ssh.Signer]
+	agents   once.Map[string, []ssh.Signer]
 
 	mu      sync.Mutex
 	sockets []net.Conn
@@ -63,7 +64,7 @@ func parsePrivateKey(name string, pem []byte) *privateKey {
 
 // file reads an IdentityFile, which may also be just the public half of a key that an agent holds.
 func (s *keyStore) file(path string) (*privateKey, error) {
-	return s.private.get(versionOf(path), func() (*privateKey, error) {
+	return s.private.Get(versionOf(path), func() (*privateKey, error) {
 		pem, err := os.ReadFile(path)
 		if link.IsExhaustion(err) {
 			return nil, err
@@ -86,13 +87,13 @@ func (s *keyStore) file(path string) (*privateKey, error) {
 }
 
 func (s *keyStore) inline(pem string) (*privateKey, error) {
-	return s.inlined.get(pem, func() (*privateKey, error) {
+	return s.inlined.Get(pem, func() (*privateKey, error) {
 		return parsePrivateKey("ansible_private_key", []byte(pem)), nil
 	})
 }
 
 func (s *keyStore) publicFile(path string) (ssh.PublicKey, error) {
-	return s.public.get(versionOf(path), func() (ssh.PublicKey, error) {
+	return s.public.Get(versionOf(path), func() (ssh.PublicKey, error) {
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
@@ -107,7 +108,7 @@ func (s *keyStore) publicFile(path string) (ssh.PublicKey, error) {
 
 // agent returns the keys of the agent at a socket.
 func (s *keyStore) agent(socket string) ([]ssh.Signer, error) {
-	return s.agents.get(socket, func() ([]ssh.Signer, error) {
+	return s.agents.Get(socket, func() ([]ssh.Signer, error) {
 		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
 		if err != nil {
 			return nil, err
@@ -132,7 +133,7 @@ func (s *keyStore) close() (err error) {
 // unlock decrypts a key with the host's passphrase, or else asks for one, once for all hosts.
 func (a *attempt) unlock(key *privateKey) (ssh.Signer, error) {
 	defer a.clock.pause()()
-	return a.dialer.keys.unlocked.get(unlocking{key, a.passphrase}, func() (ssh.Signer, error) {
+	return a.dialer.keys.unlocked.Get(unlocking{key, a.passphrase}, func() (ssh.Signer, error) {
 		if a.passphrase != "" {
 			return key.decrypt(a.passphrase)
 		}

@@ -152,7 +152,7 @@ func (l *login) releasePassword(ctx context.Context) (password string, err error
 	defer l.clock.pause()()
 	if password = l.password; password == "" {
 		question := fmt.Sprintf("Password for %s@%s: ", l.host.Login.User, l.host.Address())
-		if password, err = l.dialer.answers.get(question, func() (string, error) { return l.ask(question, true) }); err != nil {
+		if password, err = l.dialer.answers.Get(question, func() (string, error) { return l.ask(question, true) }); err != nil {
 			return "", err
 		}
 	}
