@@ -93,7 +93,7 @@ func (s *step) setConnection(c *record.Connection) error {
 	}
 	switch kind {
 	case "local":
-		s.job.Dir = s.builder.options.PlaybookDir
+		s.job.Dir = s.playbookDir()
 		return nil
 	case "ssh":
 		return cmp.Or(s.read(sshVariables(c)), s.refuseForeignSettings())

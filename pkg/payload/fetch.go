@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -38,7 +40,7 @@ func buildFetch(s *step) error {
 func (s *step) download(src, dest string) (record.Download, error) {
 	root := pypath.ExpandUser(dest)
 	if !filepath.IsAbs(root) {
-		root = filepath.Join(s.builder.options.PlaybookDir, root)
+		root = filepath.Join(s.playbookDir(), root)
 	}
 	relative, tail := filepath.Join(s.Scope.Host(), src), ""
 	home, belowHome, _ := strings.Cut(src, "/")
@@ -57,6 +59,11 @@ func (s *step) download(src, dest string) (record.Download, error) {
 		return record.Download{}, fmt.Errorf("%s: fetching %s could write outside %s", fetchTraversal, src, dest)
 	}
 	return record.Download{Path: filepath.Join(root, relative), Tail: tail}, nil
+}
+
+// playbookDir is where a task's relative paths on the controller start. An imported playbook has its own.
+func (s *step) playbookDir() string {
+	return cmp.Or(scope.PlayDir(s.Scope), s.builder.options.PlaybookDir)
 }
 
 func isBelow(relative string) bool {

@@ -2,8 +2,8 @@ package payload
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -19,14 +19,14 @@ func (s *step) redactJob() {
 	job.Args = job.Args.Clone()
 	for name := range s.args.All() {
 		definition, isWritten := written.Get(name)
-		if s.NoLog || soundsSecret(name) || tainted && (!isWritten || s.Scope.Secret(definition)) {
+		if s.NoLog || scope.SoundsSecret(name) || tainted && (!isWritten || s.Scope.Secret(definition)) {
 			job.Args.Set(name, mask)
 			tainted = true
 		}
 	}
 	secretEnvironment := s.NoLog || slices.ContainsFunc(s.Environment, s.Scope.Secret)
 	for name := range job.Environment {
-		if secretEnvironment || soundsSecret(name) {
+		if secretEnvironment || scope.SoundsSecret(name) {
 			job.Environment[name] = mask
 		}
 	}
@@ -78,11 +78,4 @@ func redactAccess(access record.Access) record.Access {
 		}
 	}
 	return access
-}
-
-func soundsSecret(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
-	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"pass", "passwd", "password", "passphrase", "secret", "token"}, word)
-	})
 }

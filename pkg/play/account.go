@@ -16,7 +16,7 @@ func (s *step) account(m *member, result *taskrun.Result) {
 	if result.Status != record.Skipped && result.Status != record.Unreachable {
 		m.tasksRun++
 	}
-	r := s.recordOf(m, result, nil)
+	r := s.recordOf(m, result)
 	switch {
 	case result.Ignored:
 		m.Ignored++
@@ -65,14 +65,12 @@ func (s *step) fail(m *member) {
 	}
 }
 
-func (s *step) recordOf(m *member, result *taskrun.Result, item *record.Item) *record.Record {
-	details := record.Details{Delegate: result.Delegate, Ignored: result.Ignored, Item: item}
+func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
+	details := record.Details{Delegate: result.Delegate, Ignored: result.Ignored, Item: result.ShownItem()}
 	if result.Status == record.Failed {
 		details.At = cmp.Or(result.At, s.task.Place).String()
 		details.Rescued = s.rescues && !result.Ignored
-		if !result.NoLog {
-			details.Hint = result.Hint
-		}
+		details.Hint = result.ShownHint()
 	}
 	return s.newRecord(m.host, s.heading.name, result.Module, result.Shown(), details)
 }
@@ -82,11 +80,7 @@ func (s *step) reportItem(m *member, item *taskrun.Result) {
 	if item.Refusal != nil || s.task.IsInclude() && !item.Status.IsFailure() {
 		return
 	}
-	shown := &record.Item{Value: item.Item, Label: item.Label}
-	if item.NoLog {
-		shown = &record.Item{Value: "(censored due to no_log)"}
-	}
-	r := s.recordOf(m, item, shown)
+	r := s.recordOf(m, item)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.report(r)

@@ -16,6 +16,7 @@ type party struct {
 	playbook.Inclusion
 	hosts   []*member
 	results []*taskrun.Result
+	asked   []taskrun.Inclusion
 	steps   []playbook.Step
 }
 
@@ -44,11 +45,12 @@ func formParties(hosts []*member, results []*taskrun.Result) (parties []*party) 
 		for _, inclusion := range result.Inclusions {
 			key := inclusion.Key
 			if joined[key] == len(byKey[key]) {
-				parties = append(parties, &party{Inclusion: inclusion})
+				parties = append(parties, &party{Inclusion: inclusion.Inclusion})
 				byKey[key] = append(byKey[key], parties[len(parties)-1])
 			}
 			p := byKey[key][joined[key]]
 			p.hosts, p.results = append(p.hosts, hosts[i]), append(p.results, result)
+			p.asked = append(p.asked, inclusion)
 			joined[key]++
 		}
 	}
@@ -67,21 +69,15 @@ func (s *step) load(p *party) error {
 		s.public, s.named, s.base = slices.Concat(s.public, added.Public), slices.Concat(s.named, added.Named), nil
 	}
 	for i, m := range p.hosts {
-		shown := *p.results[i]
+		shown := p.asked[i].Loaded(s.task, err)
 		if err != nil {
-			shown.Fail(err)
 			p.results[i].Status = record.Failed
 			m.Failed++ // even if a rescue follows, as in Ansible
 			s.failOnce(m, shown.Result)
 		} else {
-			shown.Outcome = record.OutcomeOf(value.DictOf("changed", false, "include_args", p.Args))
-			if s.task.Action == "include_tasks" {
-				shown.Result.Set("include", playbook.IncludedFile(p.Args))
-			}
-			shown.Result.Update(p.Loop.Filter(func(name string, _ any) bool { return name != "ansible_loop" }))
 			m.OK++
 		}
-		r := s.recordOf(m, &shown, nil)
+		r := s.recordOf(m, shown)
 		r.SetDetails(record.Details{Delegate: r.Delegate, At: r.At, Hint: r.Hint}) // a missing file is never rescued in the counts
 		r.Task = cmp.Or(s.task.TitleOf(p.Inclusion), r.Task)
 		s.report(r)

@@ -41,6 +41,7 @@ type trace struct {
 	ctx        context.Context // nil for the world's
 	loopWrote  func(text string) bool
 	usedSecret bool
+	secrets    Secrets
 	readFlags  bool // something read a variable that another stage's flags could change
 }
 
@@ -160,6 +161,11 @@ func (s *Scope) dir() string {
 	return cmp.Or(s.task.Dir, s.world.PlaybookDir)
 }
 
+// PlayDir returns the folder of the playbook that holds the task's play, or "" outside a play.
+func PlayDir(s *Scope) string {
+	return s.task.Dir
+}
+
 // SearchPath returns the folders in which the task's files are looked for.
 func (s *Scope) SearchPath() []string {
 	if slices.Contains(s.task.SearchPath, s.dir()) {
@@ -201,7 +207,9 @@ func (s *Scope) Setting(names ...string) (v any, defined bool, err error) {
 		if at < 0 {
 			continue
 		}
-		s.trace.usedSecret = s.trace.usedSecret || variable.Secret
+		if variable.Secret {
+			s.noteSecret(nil, variable.Value)
+		}
 		if record.IsPlain(variable.Value) && variable.Data {
 			return variable.Value, true, nil
 		}
@@ -229,7 +237,11 @@ func (s *Scope) Fact(name string) (any, bool) {
 
 // Render returns a definition's finished value, or [ErrOmitted].
 func (s *Scope) Render(definition any) (any, error) {
-	return s.finish(s.vars().Render(definition))
+	result, err := s.vars().Render(definition)
+	if result.Secret {
+		s.noteSecret(definition, nil)
+	}
+	return s.finish(result, err)
 }
 
 // Preview evaluates Jinja that has no braces around it. What fill returns stands in for each undefined part.
@@ -260,7 +272,11 @@ func (s *Scope) Condition(definition any) (bool, error) {
 
 // Lookup returns the items of the loop with_NAME. The terms are not yet rendered.
 func (s *Scope) Lookup(name string, terms any) ([]any, error) {
-	list, err := s.finish(s.vars().Loop(name, terms))
+	result, err := s.vars().Loop(name, terms)
+	if result.Secret {
+		s.noteSecret(terms, nil)
+	}
+	list, err := s.finish(result, err)
 	items, _ := value.Items(list)
 	return items, err
 }
@@ -271,7 +287,9 @@ func (s *Scope) finish(result jinja.Result, err error) (any, error) {
 }
 
 func (s *Scope) unpack(result jinja.Result, err error) (any, error) {
-	s.trace.usedSecret = s.trace.usedSecret || result.Secret
+	if result.Secret {
+		s.noteSecret(nil, result.Value)
+	}
 	if err == nil && result.Omitted {
 		err = ErrOmitted
 	}

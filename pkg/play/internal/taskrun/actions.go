@@ -40,6 +40,12 @@ func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
 	if port != 0 {
 		vars.Set("ansible_ssh_port", port)
 	}
+	c.result.masking.addsHost = true
+	for key, v := range vars.All() {
+		if scope.SoundsSecret(key) && value.Truthy(v) {
+			c.result.masking.passwords = append(c.result.masking.passwords, v)
+		}
+	}
 	added := value.DictOf("host_name", name, "groups", value.ListOf(groups), "host_vars", vars)
 	return c.changeInventory(value.DictOf("changed", false, "add_host", added), func() (bool, error) {
 		c.result.Added = []string{name}
@@ -142,6 +148,7 @@ func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
 		c.Log.Warn(c.Task.Place.String() + ": there is no terminal, so this pause does not wait")
 	default:
 		answer, err = c.Prompt(fmt.Sprintf("[%s]\n%s: ", c.Title, cmp.Or(prompt, "Press Enter to go on")), !echo)
+		c.interrupted = c.interrupted || err != nil
 	}
 	stop := time.Now()
 	length, unit := stop.Sub(start).Minutes(), "minutes"

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -88,9 +87,10 @@ func (c *call) act() (*value.Dict, error) {
 
 func (c *call) execute() (record.Outcome, error) {
 	job, outcome, err := c.prepared.Build(c.run)
+	c.result.masking.ownMessage = job == nil && err == nil
 	if job != nil {
 		c.result.args, job.Invocation = job.Args, c.Task.Register != "" || c.Rescued
-		outcome = c.Executor.Run(c.ctx, c.Host, job)
+		outcome = c.runJob(job)
 	}
 	return outcome, err
 }
@@ -133,7 +133,7 @@ func (c *call) await(started record.Outcome) (record.Outcome, error) {
 			return started, fmt.Errorf("%w; the job %v goes on", err, id)
 		}
 		late := !time.Now().Before(deadline)
-		outcome := c.Executor.Run(c.ctx, c.Host, status)
+		outcome := c.runJob(status)
 		switch {
 		case outcome.Status == record.Failed && late && !outcome.Result.Has("rc"), late && !flag(outcome.Result, "finished"):
 			return overdue(outcome, c.run.Async), nil
@@ -157,24 +157,7 @@ func overdue(last record.Outcome, seconds int) record.Outcome {
 func (c *call) forget(id any) error {
 	job, err := c.helper("ansible.builtin.async_status", value.DictOf("jid", id, "mode", "cleanup"))
 	if err == nil {
-		c.Executor.Run(c.ctx, c.Host, job) // the job's own outcome stands either way
+		c.runJob(job) // the job's own outcome stands either way
 	}
 	return err
-}
-
-// include renders what an include task asks for. The scheduler does the loading.
-func (c *call) include(item *value.Dict) (record.Outcome, error) {
-	args, err := c.prepared.Args(payload.Run{Scope: c.run.Scope})
-	if err != nil {
-		return record.Outcome{}, err
-	}
-	c.result.Inclusions = []playbook.Inclusion{{Args: args, Loop: item, Secret: c.run.Scope.UsedSecret(), Key: value.Repr(args)}}
-	result := value.DictOf("include_args", args)
-	if c.Task.Action == "include_tasks" {
-		result = value.DictOf("include", playbook.IncludedFile(args), "include_args", &value.Dict{})
-	}
-	if item == nil {
-		result.Set("changed", false)
-	}
-	return record.OutcomeOf(result), nil
 }

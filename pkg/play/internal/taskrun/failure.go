@@ -40,7 +40,7 @@ func (r *Result) Fail(err error) {
 // explain keeps an error's place and hint, and returns the rest of it.
 func (r *Result) explain(err error) string {
 	r.At, _ = diag.PlaceOf(err)
-	r.Hint = diag.Hint(err)
+	r.hint = diag.Hint(err)
 	if r.At.File == "" {
 		return err.Error()
 	}

@@ -23,6 +23,8 @@ type loop struct {
 	extended        bool
 	showsAll        bool
 	pause           time.Duration
+	secret          bool  // the items drew on a vault
+	masked          *loop // the same, with the items as they may be printed
 }
 
 func (e *execution) loop(s *scope.Scope) *Result {
@@ -64,6 +66,7 @@ func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
 	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
 	l := &loop{
 		items:     value.NewList(items...),
+		secret:    s.UsedSecret(),
 		name:      cmp.Or(control.Text("loop_var"), "item"),
 		indexName: control.Text("index_var"),
 		extended:  control.Bool("extended", false),
@@ -160,7 +163,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			}
 		}
 		began, vars := time.Now(), l.variables(i)
-		result := e.once(base.With(carried).With(vars), vars)
+		result := e.once(scope.WithItem(base.With(carried), vars, l.secret), vars)
 		result.Result.Update(vars)
 		for j := range result.Inclusions {
 			result.Inclusions[j].Key += identities[i]
@@ -171,8 +174,11 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		if e.Task.Register != "" {
 			carried.Set(e.Task.Register, result.Result)
 		}
-		s := base.With(carried).With(vars)
+		s := scope.WithItem(base.With(carried), vars, l.secret)
 		stop := e.control(result, l.items.Items[i], s)
+		if l.secret && e.Task.Loop.Control.Has("label") {
+			l.mask(result, i, scope.SecretsOf(s))
+		}
 		result.Module, result.Duration = e.Task.ModuleFor(s), time.Since(began)
 		e.Item(result)
 		if results = append(results, result); stop || result.Refusal != nil {
@@ -182,10 +188,20 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 	return results
 }
 
+// mask hides the vaulted leaves of the item at i from whoever reads its result.
+func (l *loop) mask(result *Result, i int, secrets *scope.Secrets) {
+	if l.masked == nil {
+		masked := *l
+		masked.items, _ = secrets.MaskLeaves(l.items).(*value.List)
+		l.masked = &masked
+	}
+	result.item.Value, result.masking.loopVars = l.masked.items.Items[i], l.masked.variables(i)
+}
+
 // control labels an item's result, and reports whether break_when ends the loop.
 func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool) {
 	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
-	result.Item, result.Label = item, control.Value("label")
+	result.item = &record.Item{Value: item, Label: control.Value("label")}
 	err := control.Err
 	if len(control.Keywords.List("break_when")) > 0 && err == nil {
 		stop, _, err = control.Holds("break_when")
@@ -201,7 +217,7 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 
 // summarize returns the result of a whole loop.
 func summarize(items []*Result) *Result {
-	summary := &Result{isSummary: true}
+	summary := &Result{items: items}
 	results, notes, worst := value.NewList(), &value.Dict{}, record.Skipped
 	for _, item := range items {
 		results.Items = append(results.Items, moveNotes(item.Result, notes))

@@ -41,6 +41,7 @@ func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
 // conclude adds what no_log and the ignore keywords say of an outcome.
 func (e *execution) conclude(result *Result, s *scope.Scope) *Result {
 	k := playbook.Reader{Keywords: e.Task.Keywords, Scope: s}
+	result.masking.secrets = scope.SecretsOf(s)
 	result.NoLog = k.Bool("no_log", false) || k.Err != nil || result.NoLog
 	switch result.Status {
 	case record.Failed:

@@ -45,7 +45,7 @@ func (c *call) retry(job *record.Job, timeout, interval time.Duration, accept fu
 	for deadline := time.Now().Add(timeout); ; {
 		// A host that is going down may accept a command and never answer.
 		job.Timeout = min(max(time.Until(deadline).Seconds(), 1), 60)
-		err := accept(c.Executor.Run(c.ctx, c.Host, job))
+		err := accept(c.runJob(job))
 		if err == nil {
 			return nil
 		}
@@ -86,7 +86,7 @@ func (c *call) reboot(o *argspec.Options) (*value.Dict, error) {
 	if c.run.Check {
 		return value.DictOf("changed", true, "elapsed", 0, "rebooted", true), nil
 	}
-	before := c.Executor.Run(c.ctx, c.Host, jobs.bootTime)
+	before := c.runJob(jobs.bootTime)
 	if before.Status == record.Unreachable {
 		return before.Result, nil
 	}
@@ -95,7 +95,7 @@ func (c *call) reboot(o *argspec.Options) (*value.Dict, error) {
 	}
 	began := time.Now()
 	// Losing the connection is what should happen, so only a command that ended can have failed.
-	sent := c.Executor.Run(c.ctx, c.Host, jobs.reboot)
+	sent := c.runJob(jobs.reboot)
 	if rc := value.Field[int](sent.Result, "rc"); sent.Status == record.Failed && rc > 0 && rc != 255 {
 		return rebootFailure(fmt.Errorf("the reboot command failed: %w", succeeded(sent)), false), nil
 	}

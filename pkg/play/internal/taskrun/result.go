@@ -2,7 +2,6 @@ package taskrun
 
 import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -13,11 +12,10 @@ type Result struct {
 	record.Outcome
 	Module   string
 	Delegate string
-	// Item is a loop's item, and Label what loop_control shows in its place, if anything.
-	Item, Label any
-	// At and Hint say where a failure lies and what to do about it, if that is known.
-	At   diag.Place
-	Hint string
+	// Interrupted says that a signal cut the task short, whatever its outcome.
+	Interrupted bool
+	// At is where a failure lies, if that is known.
+	At diag.Place
 	// Refusal is set if the task was reached and is one that cannot be run.
 	Refusal error
 	NoLog   bool
@@ -25,17 +23,20 @@ type Result struct {
 	Ignored bool
 	Notify  []string
 	// Inclusions are what an include task asks for.
-	Inclusions []playbook.Inclusion
+	Inclusions []Inclusion
 	// Added lists the hosts that add_host named.
 	Added []string
 	// These are ansible_failed_task and ansible_failed_result, if the task failed and is rescued.
 	FailedTask, FailedResult *value.Dict
 
-	lessons   []lesson
-	args      *value.Dict // of the job, if there was one
-	register  string
-	secret    bool
-	isSummary bool // of a loop
+	lessons  []lesson
+	args     *value.Dict // of the job, if there was one
+	register string
+	secret   bool
+	items    []*Result    // of a whole loop
+	item     *record.Item // of one item of a loop
+	hint     string
+	masking  masking
 }
 
 // lesson is what a task has found out about a host.
@@ -49,33 +50,6 @@ type lesson struct {
 // Changed reports whether the task changed something, which it may have done and still failed.
 func (r *Result) Changed() bool {
 	return flag(r.Result, "changed")
-}
-
-// Shown returns the outcome as it may be printed.
-func (r *Result) Shown() record.Outcome {
-	if r.NoLog {
-		return r.Censored()
-	}
-	shown := r.Outcome
-	shown.Result = withoutInvocation(r.Result)
-	if results := value.Field[*value.List](r.Result, "results"); r.isSummary && results != nil {
-		items := make([]any, len(results.Items))
-		for i, item := range results.Items {
-			result, _ := item.(*value.Dict)
-			items[i] = withoutInvocation(result)
-		}
-		shown.Result = r.Result.Clone()
-		shown.Result.Set("results", value.NewList(items...))
-	}
-	return shown
-}
-
-// withoutInvocation leaves out a module's arguments, which may hold secrets.
-func withoutInvocation(result *value.Dict) *value.Dict {
-	if !result.Has("invocation") {
-		return result
-	}
-	return result.Filter(func(name string, _ any) bool { return name != "invocation" })
 }
 
 // Teach stores the registered result and, unless the task failed, its facts and variables.

@@ -53,7 +53,8 @@ type Assignment struct {
 type execution struct {
 	*Runner
 	Assignment
-	ctx context.Context
+	ctx         context.Context
+	interrupted bool
 }
 
 // Run runs an assignment. Whatever goes wrong is a failed result.
@@ -77,6 +78,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		result = e.once(s, nil)
 	}
 	result.Module, result.Duration = a.Task.ModuleFor(s), time.Since(began)
+	result.Interrupted = e.interrupted
 	result.register, result.secret = a.Task.Register, s.UsedSecret()
 	if a.Rescued && result.Status == record.Failed {
 		result.FailedTask, result.FailedResult = a.Task.AsWritten(result.args, s), result.Result
@@ -99,19 +101,27 @@ var errInterrupted = errors.New("the run was interrupted")
 
 // sleep waits, unless the run is interrupted.
 func (e *execution) sleep(d time.Duration) error {
-	if e.Draining() {
-		return errInterrupted
+	if !e.Draining() {
+		if d <= 0 {
+			return nil
+		}
+		select {
+		case <-time.After(d):
+			return nil
+		case <-e.Drain:
+		case <-e.ctx.Done():
+		}
 	}
-	if d <= 0 {
-		return nil
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-e.Drain:
-	case <-e.ctx.Done():
-	}
+	e.interrupted = true
 	return errInterrupted
+}
+
+// runJob runs a job for the task's host.
+func (e *execution) runJob(job *record.Job) record.Outcome {
+	outcome := e.Executor.Run(e.ctx, e.Host, job)
+	neverRan := e.Draining() && outcome.Result.Has("not_run")
+	e.interrupted = e.interrupted || outcome.Status.IsFailure() && (e.ctx.Err() != nil || neverRan)
+	return outcome
 }
 
 func flag(result *value.Dict, name string) bool {
