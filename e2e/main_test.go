@@ -2,12 +2,14 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -15,7 +17,10 @@ import (
 // binVariable names the folder that TestMain fills with the programs under test.
 const binVariable = "FLEETPIPE_TEST_BIN"
 
+var prebuilt = flag.String("programs", "", "test the programs in this folder, such as a release's, and build none")
+
 func TestMain(m *testing.M) {
+	flag.Parse()
 	os.Exit(runWithPrograms(m))
 }
 
@@ -33,17 +38,22 @@ func runWithPrograms(m *testing.M) int {
 }
 
 func install(dir string) error {
-	args := []string{"build", "-o", dir + "/"}
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
+	fill := exec.Command("go", "build", "-o", dir+"/", "-race="+strconv.FormatBool(hasRaceDetector()), "../cmd/...")
+	if *prebuilt != "" {
+		fill = exec.Command("cp", "-R", *prebuilt+"/.", dir)
 	}
-	if out, err := exec.Command("go", append(args, "../cmd/...")...).CombinedOutput(); err != nil {
-		return fmt.Errorf("building the programs: %w\n%s", err, out)
+	if out, err := fill.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", fill, err, out)
 	}
 	if err := linkSystemTools(filepath.Join(dir, "system")); err != nil {
 		return err
 	}
 	return os.Setenv(binVariable, dir)
+}
+
+func hasRaceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // linkSystemTools makes a folder that offers what the system does, less any Ansible.

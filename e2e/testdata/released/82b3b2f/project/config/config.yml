@@ -1,0 +1,4 @@
+timeout: 20
+remote-exec:
+  max-idle: 5
+include: more/*.yml

@@ -1,0 +1,3 @@
+config-dir: config
+play-run:
+  skip-tags: [slow]

@@ -1,0 +1,3 @@
+#!/bin/sh
+# WANT_JSON
+printf '{"given": %s}\n' "$(cat "$1")"

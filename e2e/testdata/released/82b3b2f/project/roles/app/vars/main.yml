@@ -1,0 +1,1 @@
+banner: "{{ role_word }} on {{ port }}"

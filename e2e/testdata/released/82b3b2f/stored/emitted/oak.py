@@ -1,0 +1,132 @@
+#!/usr/bin/env python3
+"""One task for one host, with all that it needs.
+
+python3 THIS            run the task, print its result, and leave nothing behind
+python3 THIS explode    unpack the sources and an args file into debug_dir, beside this script
+python3 THIS execute    run what is in debug_dir, edits included
+"""
+
+import sys
+
+if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+    del sys.path[0]  # this folder, where a host named "json" or "random" has a script too
+
+import base64
+import importlib
+import io
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import zipfile
+from typing import Any, Dict, Optional
+
+JOB: Dict[str, Any] = json.loads("{\"task\":\"probe\",\"module\":\"probe\",\"args\":{\"word\":\"emitted\"},\"payload\":{\"digest\":\"df702ba99973a58573f41e09ff9d36ae70830451354255564f8c505947b43a7a\",\"entry\":\"fleetpipe_payload.launch\",\"plan\":{\"modules\":{\"probe\":\"ansible.legacy.probe\"},\"settings\":{}},\"preload\":[\"ansible.module_utils.basic\",\"fleetpipe_payload.launch\"],\"runtime\":\"fc0a4fc3822b493f\",\"min_python\":\"3.6\"},\"connection\":{},\"dir\":\"/proc/self/cwd\",\"remote_tmp\":\"~/.ansible/tmp\"}")
+ZIP = "UEsDBBQAAAgIAAAAIQC19H04ZAAAAHkAAAATAAAAYW5zaWJsZS9fX2luaXRfXy5weUorys9VKMhOLy3JzFHIzC3ILypRSK0oSc1LiS9ILMngigdT8fEKtsjCGjBhHYX4+LzE3NT4eE2u+Piy1KLizPw8sGolJa74+MTSkoz8IgjfMa84MyknVUfBMy9ZT4kLEAAA//9QSwMEFAAACAgAAAAhAAAAAAAFAAAAAAAAABoAAABhbnNpYmxlL2xlZ2FjeS9fX2luaXRfXy5weQEAAP//UEsDBBQAAAgIAAAAIQAagx9v3AAAAEYBAAAXAAAAYW5zaWJsZS9sZWdhY3kvcHJvYmUucHlsj0FLxDAQhe/5FWO8tFDS+0IP4lVZED0tS0mb2W20yYRMoi6l/126rYiwlxweX9775v6uzhzrzvo6XNJAXlgXKCYgFuIUyYH2bLsRlSOTR2xzsiOrTrPtYUMfVuL5CgixgtD8z4tJflE0cgeTTJeAcgeSU5TzXAHnsBRx2w/Yf7SODDavMWMpWFsDDRzWThV01I4Pa9Oxgi3++1YBsUL/aSN5dcZUyMf90/7tRZbHzUvht03tO5Mv+kH7M5rrVAXLVLM81e/J7Un3iZtJhkgdLuo3NeZS/AQAAP//UEsDBBQAAAgIAAAAIQA1fvS0PgAAAEsAAAAgAAAAYW5zaWJsZS9tb2R1bGVfdXRpbHMvX19pbml0X18ucHlKK8rPVSjITi8tycxRyMwtyC8qUUitKEnNS4kvSCzJ4IoHU/HxCrbIwhowYR2F+Pi8xNzU+HhNLkAAAAD//1BLAwQUAAAICAAAACEAXjgPc74DAAAZCgAAJQAAAGFuc2libGUvbW9kdWxlX3V0aWxzL19vcHRpb25fdHlwZXMucHmMVlFv3DYMfvev4LSH2YBjtK8HXIGgzR6GIQWaoC9ZESg2XWuTJY/i5c4I+t8HSnbOF1/Svdg+SvpIfiQ/nVLqtkPgccAA3GkG7cAPbLyDXo/QYG01YQVXuu6g9u4RiZGAtAkY4HYc8IrIE3iCr9ru5l8ONPQmtIYrpVSWmX7wxPB38G7+9mH+Cp3FQ9aS7yUQ477DtHDpxhI+amv1g8USPpmaS/jTBM6yrMEW2N8HpvxRHG9kdwEXHyAwbTIAAELekQOlwLQQN4EJcO0dAtqA8Hy2OOI9eG9fAootIe49NbBNWFVgMkNeVNbvkfJCnJhgXGDtakwYpfgokrdoiCimTUDGQa5GVYIaMcjLO3m+lwfTDuNblfC+SN4XOd3SOax43PkI1bbyeiePVtsQwcT0bg32u6wnxqSsx6rm6ukX+iGkOc+gJQXTRDpQO1W1nnrNE4ULDo3jlxQax5s53jVJxvE6qgVfqRsarE2vLcCvEKzfA/tppQTtGghoG9+DQ2ywyeJBpvEIiwddM2xnmOpTes8dMG8z7bxzK3Hl8cciukWEx+UsOahxYMgvyXDXI5s6klge+SwXM7KAHHQI/4f+fectgtv1D0ivs29NWNEvM3N36cZvbxRBzr1ZhXOH8sAU61dCa73mYo0Q4zmOWhUGazhXpSqK80kbjimj4Q4JdAQA5wlq3/f6IuCgSTM2wHhgtci8MfUqc9GMu6gjP0k/Dqr00TzcmjjsDXe5elKLrJKObOF+0BTw3hpGOu0itG87UFsl45oCfcaVKQ6wTWJYxed8cvDBHLYy8sXp9mrfGcYw6BrLleU+Ej3bhTt0jBRmC4ZaD9j8u/OM4lhBqcooLCUoUYvf/lJqlXbkWADmOm6jQEHr6VmIIn4xUy29u2ZDcJa98koTxL6XvcY7TWMJf9x8vpbL5h8ctymmqQtWPZva4kWZZPMmleLig7TEZi0UE4rcVZX1ugnx1MmMH8f4eGxSKS2302w7wV1g68DVFNI9Pk5xFQupil5uRsf68MLNAkVusmP3D5q7n12FPlSyrcLDoF2zC0j5qelRU8iX12qxlBah5FUX5/VBhneq9loaIsXNrh/Ccn5enZ7z4jTfw2+KiefYJ+UsJ55O+iqqyMfP11+vvtxefbnZJNmI2jb//biL+plk5Bts4Sn6U3IZqs38z6FMRgFORvmajFEf1Sbp5GQzbtonCppMwkmyydfCqOn7yi65JGPkORmlnMkoX5OR9F5twOr+odGT9KTXtB6Y0hlJOvuR/RcAAP//UEsDBBQAAAgIAAAAIQAeGN752wkAACkfAAAgAAAAYW5zaWJsZS9tb2R1bGVfdXRpbHMvX29wdGlvbnMucHmsWd2T27YRf9dfsWE7NenQGuf1WsVzTc9tpo6T8TmZydyoHIhcSuhRAAOAd+Gc73/v7AL8FCUnbe/BpkBgd7Efv/1gFEXfHDC/tyDgqIumwhcWhNk3R1TOgtgLqawD6YbVzNaYr6MoWq3ksdbGgcFVafQRXFtLtYeweq3aFP4mc5fCtw6NcNqk8E5al8It/tKgypGe3MofFsrKXYVrL0XWOFnZdaZrJ7XKXFuj7Qh/8/37n24+fLz5cLta3daYw4bZ3FlnUuK6Xf0gjDja0/XVhx/f3dzCBuLo2LhGVFWb4a951Vj5gFEKkcFfGmmwyJzeozugmSxqhZkuJ0ty+nPXRskq+/6Hj99+/z77583PnhdJT9uwQlbr+Ag9F1iKpnL0mB+0zJF3iEoK6x+Vziq9p6dSVNVO5Pf07HVjieM/rj989+7m9nbgWaDNjeQdTFcrh78yiwc0lnQqigKLKFmtVnklrIVv1YOoZBHf/Jojn0uuVgAAURR9PODIKQqtXjgopQN3QBi8IdB5J/J7qfbxtXNG7hqHN8ZoMyXmjQyNRXK8WhgHuoRr7wLgDoJoSwumUU4eEQqNFpR2cBAP6LkRtQJLyDKppMuy2GJVpvB4EO4KrDMJvPoa3muFnjH92aZGEyfr/khUVoiuljV5/a6RlXslVc+0EhQXT89/BooBUVWdj77KtUHQiu9PmjW6qtBE61Kbo3AxyZAMig3XehtM9167t7pRi4q+hs7AcBB0Y3gQVYPgNOiyRDNRNAcumv7wN1o9oHHj+JUK6kpQoAlVQE5i5s7CozBKqr3lVboEc7Fe8d7Z4CALtBdVHSJViSOe1ThW5Xq0DzbjU9NtFnODzl4RJlDMbmEDFl2cTLd1sl8xlnQb77aDmDnpJchYMxJcgUeElL31agQLhB/bFExTIXGuMV+4RakNkLwp+JAjtbLbS4dHGyfDzl7KbC8IPuI68B0fT04Is6FYhvUe3SI4JaANzFnJEipUgcn6HlsbJ/An1hqTTRL4Gr6anqE/I6TFPuAjPo8ODbkOQscdeu5XEMGXEH2K1v/WUnW0/0v9yDJs83ftwC8B6UN8qvvuL9zRogsH4jHHu57MdhDrKK2lfLQBq43Dgk98Vti5fD1QJxwtTIPEpNBimQaGsux4TuWfqbuTq6M8xGvQcwpB0WHn/6LqoLd9cImJlsmlzlx19uZ3GemOGPnopUjIPSwFe423nAZExrGb5fpYC0XJrQ8gjo4ZFGQGy8Zi1qh7pR9Vv5cUcqqyTlVTsc/5FV0wGUFfiOdlVOkhsLvRWSiJouitVAUIFXa+sAHiG1Wg8YWWT/xkA6l4pUsKDMfje91jS3sC07nt6W1w1UlN8iXMCoYvgQujc0DRZfTo6QvzTNSEmlaDfea7xzaZxMNpuHAUjX2rL2lmzltKVaTwckhmmz7Y+yPbyQln2s/6JFGNX8Y91bvXW5Jz4IKVRYiT0TXoDzlXn0vlS1ytnViKjTrYyl+9K/HOgXt/KDjcCZtOwxe2wDxxrkVdoyri6K/aHToYeXpmu/TuxwsGKZWse+v6yOD3M/UsKDr85N3bWdwq7TAL+T6eIVS6DDzJKVjMgDoUyQxRjG50IYNri8Lkh9hE8RuZxP/6dPcqg21CBor58U38qE3xqT4YYfHTo35j3hRJ8ib+Y9gZ+fheyvInKv3O17WFLNjpLfblFPkAgTuTGuHKRBUeXRgPrnz/9Hk4+dAoCzssqSQVqvXVTwpWqhxBQClkhYVfhaNo4ZdGO3qh0DoswLOeAMsZvS7cP8i9bupCOIwzajFsJlXMV5ilLakUMqJ5vJMlSMuFtcrRH0ihktYlPgTveGk7w4Q+/QXxpYJ4LGzfE1FEPT0n46w+YseypFDIvGM3j76Om62xqrirVXDnWb+MPfPFGE62F0Jwam0Wgol0TJLuXmMP6fKnd45RqrnoJ9dqhIVe4xvIhOVWOo46vIMXT88vJgGeBMLTOOQWlq8YWWeis0HYt7gzdXYS3A0i3ISt4V3ZlxzLMg2lXs9jm/Cph96pLuLM5FZnL9A14BcqnV6b+UFbVAG1Rh4cd5J2xLbJWX69w546+v8jYHpd+KYo+H0nX8d8oRIz6BoTWI+ccVZx/Y4mawG9mEbo8rhmWzdU9MUv4wtJcuwoXfHr29dJ0h5K39AWvfLsLlXmJ5qLflS2qWvuHmDUJZEI8dNzEprZK3h6XsPt0k6p8qop/I7epc8DxKg5Tkd9QOhfFi9EmfFkJ2vzNEVPV5LVasVG7UKyn51MseVRKIcF/5hCS0Am2IQtpPRcVJXYVRj7peCbw8iObRrerYKhOjohcQ8mmpWf7oCd5UleoHJ0GLp4mp7opBIMrtzhqM9N/DZUdfHHtvZTqhR+ord+YgXCAtLTXKBFf4menukCugyy+YLqEeERDVX3gidbur+s0/D0TH4xGRulfDrIuM7YE7Kss0Hq5RnMmADPTklrnTFHoLRgy4BIYXhyrdrt1KSEJ1jAZtyEijpmOuFs0tvtDBxdjTvwUnLlPvJQZ2JKyj6Q6WkKcbQQGoaO4azBJpIXG2xPTJdkhGNjHewQQrt75Mld6SP275rKMzgKlx9Imok1fAx6faQd2+QMQNLCH+Dn6+/eAa1aELCj8rn1bZwuS5DKaVrWukKhUng8yPwA7oDUSxn5gBYO5CnCApVRa6bZFQakwqfoo2kwuoI4akmdrZ8N+/nuV/SPo/f0f0SY8FZU1m9XfobMu0seWL8Os2TL+8soeWZ2RxSKwjmkEtJ3MExvjJBrqGRmA/KDx2EvqS9onAk+nFJNRIS6jYHOtnOiClXMfBP4YjMeVv1Wo7IxU9hrd8F+44I0WI6Z3r3eDoGzOHoY0tr5ISGdFzuLKszdrvovHDyf5N39tPIEmO4mcynSUZgJLrXPYc55bnJ4+gHjpLeUJbyGv7DexzInSVj0vy4G2Gxg2A+yOqbzOdZ4YPhZycNXliW5F2TebH6r0N5ZeNxd6qrSj1zV2176zwl9j20Kzsj9nkoofpvCS5L2UVZVVuhzF5ILlwmTPR6iUy05uVUKkVBtxBMA1cYjFiGdRqKqJv1amAONJiyh/b7Hdks6CnLzq27+SM+x57/xJElKjscwd5xq96J6T2snnw+fnmHXOPrvRPc8aw7z0nHkThVNAqYXZ6LQVza9mRRiEbrDJYvs2pMG8cQ0BIMngRnfecrbWfrzq6n/CsIm8ivJuREsYcd2oVilTffYTse0I6P9psFyH56xTYbg3LXcWJ2qekG3fWk47eiHGrD7ojtCtMWCIC74AzDXBcn0i8ok9fcl/DKZUaPuBZmooZVYFb4SGgTmGsNXeVWfx3iCT3B6woHy8khAT3JIY6v/BAAA//9QSwMEFAAACAgAAAAhAMHkr4dlDAAAvSMAAB0AAABhbnNpYmxlL21vZHVsZV91dGlscy9iYXNpYy5weZw6XW/buJbv/hUH7EOlVFU7L4uFMV4g00lns5NJiqZd3AtfQ6ClY5sTmVRJKo4nyH+/OPzQh+00nZuHWhIPzxfPN8sY+7JBKNV2qyQ0XFsDagXn0ohljX+oqq0xg5XSwKFU0mpV16jBbriFDTcgFXAP+7ZUGnPG2GQito3SFv40SsZnZeKT2dT40L3szWSl1RbsvhFyDeHzl39+uig+/O/Fh98vr3/L4FzuM/jA65oviZtfRWkzuBLGZnDTWKEkrzO4xW8tyhLpyWbwpW0I9qsUSk48jcBovnVSFa0VtckL5TAUdt+gifStKpZK1Rk9NNxuXt7fbf389eriNosK/MjresnLu2tlP6pWVhl82GB5hzqDS3nPa1FlcMXLOyHXGdw2WH6Hkj+j3OKDzUsl71Fb1COW9xaN41lyK+7RPRL4ZCJWY51OJwAAJzR/rT6jbbWcTF7BTV2B58DAGi3YDRqE5R44GMt12JJPioLXdVHADOZsZDgsA4byvlgFLdA7GQX9KkP/OmNwD3v3HqUIz16O8EKSsAUxRhZb81aWG9TQtNbAIzu/vr385eqi+OPm169XF8X5599u2RTyPH+CDWrMJ0WEoKVpZzhzR28BM7hWEieT4vL6y8Xn6/MrmAErwkEUbDKZVLiColij5dbqokgk3+IUjNUpvP0fslGvVLECWslJRdbshN0krChY6lfpT3NhEM6t1WLZWrzQWmmHLZ30y5dOuX7NWJ0EK0nYSdtYciPKnMEbRztN08DvUPvJGa2ZnmVjdbADpd0+EBI8TMdrkIZWlMlR3gutZL/s+HUGM1ie047FQJZnnCHwuBXGCLkuNH5rhcaqqMUyqcVSc713zGagkRslB4dmrI5HlkGr69NLYykDnwxY/qcSMumEWInaok48sjl7fIKSy9e286wNwqe93SgJgSt4fMpZvlJ6y21i9ibHByxb66NTgEkj146/hT/aeCzFlps7rJJ7Xrc49fHNYKnRmimFLyfE2KwYY94zwW0CbuD/bm+uiVUoudZ7EDYDMjdAXm4COtiIqkLpwnI4TmGENJbLEj35DCpR2qF5ejKPweWSO9xnIJU0Vgu5nrGGG2M3umXptBNEWNx2IqTOoNw2+k624yjl9GaS9Ol5VpLaRXXrg7ehQL7S6i+UBm16zOP8O/RHpBeRpFeeMM4+gMCOeKDIf0zKLX6HcSGJ11rxEZ9e/TADLvdJOBIhySb9Rs/qYCFIcEid/f/51deL4vbTxYfLj5cXvxaX18X1TXF181vx6fzz+R8XXy4+M+IsEMTa4IBlOkeYxVMwKphu6nZwQwEtCsK6ZZZ6NNEOAsDAEui3tCyNanFkeimOdPhDUnQRaaAVpS1WQX8mI9Oa1SjJw+5RG5x90S0OtB7EdZlSY1PzEsPmDNhZ+AtsB9Z8mvTOSYm2laLkFpNGqxKNCT5accun4DKG805XZMxD3vWJpPPWj4gVcAgIgMsK1txSxhJUY7W2aYPDqtbCjgtLadhXWhVHKsdclSXkBrWwWLlA1IgGTe/OoYrCGks7cZ88YpjBY6CcG1up1nq2udZ8n6QZDBZR69HiU9ALr1CbDHZEnB5aaVASZvLRxNNJM5gPUAm5yGCLW6X39wJ3CenLq1mZ3KAtlrXyaWy0KV+JGqUivj7y2oQ8uNuIGiMf5KqBk6FZ8coHXVryT1SGeH3k/ic5lmS+yOCndJTjlO2wuaOiDxGp+xAZblRdk+MYB0JRZJwNlxr5XZ9alHZHRlYc8Y/hy00r72DmoHICSX6Cn3+Gn/4rHYF5dc8JagFvZn7bCCJI4RbGJAbHmWvcqntMCM9IAVHW8U6r98eoOjvwD+Pzz52SE7+U0qm9h+lihAMfSmws/KLVHcpPovEF0BTgFQhyBGldW7FVGl+kPX2/OKUEv3rMerCAvFFNkuZlrQwmXg1RCPLDZBQZnFsnUf8jn1qk2bPLqPWC0n1Zc2PG/ZTny5eTQgpbFInBepUB1+t2i9IWpsFy6vqcuat/qDNYZHCWgWkbcnlTlNRHFFtV4dRlLJh538ng7ExTye5ClotSYyNdi3uXkagQz2vFK5PECD8qkdN0frKo7hVOTOcjninRDd/HoCd4J2c9/jre1nDNt2aojnO5pxLv8Q7305DRu4ojJHjp5YwlRzSMO9wPC/Ou2A9Br6M54pDUm3h0a7T9JngDrAdkaTrGIVVRq3Xc787EGR7zCywGO3KSZ7AHyEPMRSVWqxcYI5Djjfeol8oIu4fZczQ7EJbB+8P9rhd4dmtoSQiIejb/yg5xmA3W9fNI3HLRV9TMKYi9Wwr5zmzYGJlupUvXXFZF6D6Ktqm4xaG9hJbgsT/k0nfhMIv9eNLLd/IYC2dXJgsy7LiWQq4NzCKqvKtO4ocI05clh9GUjFa7AQtFPaxclnB2Esz2OIJRqPawlJQI2Nm1kH7wcLwBui6s6yBHwei1AWobCVN6kJi8GO43GXjiQZzKPMv95hDfk8MBR0o9C7pYPyLkUK+4qAsKSa7ZdVDpKEEdumVM0qcC4jF6fBA2oL8TTYOVKxkz2Jr1jFFOtBhGHZA8PqVQKTRD9F4b4Py8a/x6i0kng5DeTwh8VH9mTgA/NCuAl+cF9PcKzmVQvFASStXWFSwRSt6uNzZz2qLyMci4c+t2gxK+tQJtvYdKgVFbtBuqQqnuzyffOaDTtjQeQESNkB8EVQSX6LUxTk1j38p506CskvA+wEhxD7nss2af6/qxjlL1Yvq874Xs7tpAsSIkXVcYux4XXrleH5n2l30oWv6+RXcyDCzSSXF2ptG0te1FYXEWxw41tBJSmE3iN7go3aEdUHVot2YdZij/AYFKuPLZUyHMI7/ZmnXq6uje9sM+TzqSG+dtisbctmYKggrEZ9hQOypRPAafNKNVMCrf+xMZBOKDyPwGEsIy7tbVTmaufwm97Vzt5GJcCIf9h9ZCnMx7LiifHAX4Ma3APSU41rkmSzP4hRu8iB8OfT0Q6jcQJbKgEys9440W0ibsX5I80FV2VbttTBLnI/EQjzNaOqwR3ChL2MQf0eBk19S7CemG4UO3C9M5P7g7LERVY4tKaDfS8rP5OJxL0rGz0ufpoGmqXcs3g/lZEpFQEZCkaQZnypBOXYXg+UkzYO/MUri58rvW6PFLrUpe+0+LcWPG7YYyZ6JMTs9+LOipO/n8dMZ/IMDImFiFx4PDEyuIqIShnjah59RFX2VyXlJz4L5l9P6P4ub3Eyk+RCZ37zDA3Gn5e6Hm9UfnpWAVrAQVCGET9PUUsMcnRtIQATOFx6fXMaNxvc6ATdlQESMDGQTN3jYGNVgyiiNZ98b12kz9XYyPBGFk0tkFRYZFNi7PCl0eWFS3fpYNQnIU7JnxcAfphzfHTBDUMfRSSK73RZj4nOSi3FUv0WwNFq00fIW+7H0O1WHt2mEdF7HHBFCWqnIp9ZAR1trV2/9mA1BKQeYljvGhoWK6NagLerjntCdw7YJ/ryJcKY3DcVlRhhH/gEq8t5vPffh36j6me3am7AZ1mLT5aXk/YnPTVTeCIySDAioMwNplnLPBK+BgN0JXoFb0YMhArdhSpevqrLdtk8FuI8oNuJsviehLyYbvJ6MA0d18OM7yO9xTK/kWHpkbHRSryrCnF1N/VysNHCVU3bFWirt3SlfDE7oSxt8FdPdTg4AwSDXkXxkkvVWnB3GlFpL6ttjoE/ygqqnNQc3s+KD4GzfQBx8N6Yl0QihcvnTv/TRscYpud+ey5U3i7vzyb62y1PgQpXGlf+Qzx6xlw3g2g/ngzQ2OuzYzA/a2ZJnjI9jeD4rtMosXW6xOeoWvIJz8Q8V4JMSGk9M0tbAJ0U8XBxkOZl268PgJfVLuKtfw5oPG+ah6jdY+G5h+/kk1OLjWGmvs6POyXRnxF87eHy/16pwNbraOwNzAbzZk4PLTxUkw1dofgkOtX4Yrd9Us5uRhwq2EDjkrFHfjANMJJ+9nj2dn/XUllcYvDBMIJBl/ojN6fEqfxgSOWoWb27/RKDAP63VOoSlwk7MMdDlzCHLUWqosapWxLCqOHsttNXO2NnSo78Xp8ez6ecA4sO8RdxcNp+5Lsu7/I/g7AKrGl8zdUA0Sqz+mJZWtzsuG39iIUkbao8IxBiT6J+uyXxaSm/fV8DH0cfhgnX/Gy6lwcTFUUCw3RoN+X+uUp+cJ/ZlFhlDrNNfGatFQQarL2TGi7tScROHYUOtT5xarwBNIoj4m/w4AAP//UEsDBBQAAAgIAAAAIQAAAAAABQAAAAAAAAAnAAAAYW5zaWJsZS9tb2R1bGVfdXRpbHMvY29tbW9uL19faW5pdF9fLnB5AQAA//9QSwMEFAAACAgAAAAhAAAAAAAFAAAAAAAAACwAAABhbnNpYmxlL21vZHVsZV91dGlscy9jb21tb24vdGV4dC9fX2luaXRfXy5weQEAAP//UEsDBBQAAAgIAAAAIQCQ0+tKqQEAAB0EAAAuAAAAYW5zaWJsZS9tb2R1bGVfdXRpbHMvY29tbW9uL3RleHQvY29udmVydGVycy5webySQY+bPBCG7/4VI59AXzbnT5GotKp6bS+9VRVyYAiOYAbNDMny7yswyZJ022NvyPbwPu9je+8/M11QNDIpHNGuiASGbwaBajhOhgrWBgPCCwp0rAhhWd97751rhHuwaYh0gtgPLAavNO3g22CRKXTOuRobKNtAdYeSoQiLHu77P9TkZw4vn0BNDg4AQNBGIfA6ivApGKJWYUAPsYE0DlHhKxMCy7qyVwtieo3WZu+Dpc8BO8X10I2FrUXJLqEb8ZBoiUlNIp0OM8YjTmzet6EowM+flfm0uwCHqAjfpwG/zDmZvwayJJElOdxBwyPV4OG/2Ram9HxflhR6LMv8obn/PRT7wSaf2qit9PnayLic0zI+ntdCSBXXtz5QgB+tefnf7+BD/1AsOp89zHMa+6FDwUH8ouWVpruWqJHUAlU4J+9S03zjJdXh43lfY8U1Zjes3fODyB8E8PH80f+Xq2F5MjMEVWtlXOWst7sM3A9uRC2Q/9TU8hCKP5VK0hL75h43CcWmxkbSfHK/0P/V61PmPLWaTJH4Zs4545KCxQtCcaNwvwIAAP//UEsDBBQAAAgIAAAAIQAAAAAABQAAAAAAAAAdAAAAZmxlZXRwaXBlX3BheWxvYWQvX19pbml0X18ucHkBAAD//1BLAwQUAAAICAAAACEA3PWMPRwKAAA5GgAAGwAAAGZsZWV0cGlwZV9wYXlsb2FkL2xhdW5jaC5weZRZ3W8cNw5/n7+C0D1ktpkOnNzL3aIbwE33er42iVG79+UzBtoZ7q6yWmlO0tieGv7fD9THfKyd9hog8EiiSIqkyB+1jLGfOgUcPuvNKwtH3XQSC9AG3B6B105oBW7PHVjHVWNhg1ttEIQrs+xS8n6j9cGCQ+uAg0HbSUd87K4Aq4GryOOVha14wAbaveEWLXCDXoRWaIOAc2XFRiIY3Anr0Ngyy673GDVrJVdw5D3stWyWGURVLYBnI46tNg4UPyLoLSCv95EChPIUv4i2gE0Pwlmw+0ScAVh0TqidBbjjskML23j6sP+VhYoH1SpoueFHJOUySNaJGmxFkiUstLw+8B3C/V5bBNOp3HF7WIDjB39cpPPUXtVgBNlHccTX9qqGxNeJI4IUR+EK2GrZoAGuGi/O0n7vumBB3Tkp7tD6M5LADMglLb9XFsCZDkHQhmgYsqZ13DjgSrs9Grjs3V6rAu73ot6DQmxssh1wC9xLzRhjWRYNvu1U7bSWNk2EP1Jshgmdvj5brdK36VTbp4HtbbY1+giub4XaJWde/+tyXb3/6/r9Dxcfvy/gXPUFfCdqV8CnlizPZQHXXSsxC7tLf9K0+6rbtEbXaG2W/T04duW331hnPLfbLPsDUITVWjmjpUQTHaQ0HLUPUB4d6gVo5aOxzD6c/7P69PP15c/XsII/voVvvoG3Z9nlxfr9urq6+PcaVvCGJt/8KcvEdn4Qil2AF457abTTtZaZJ6gltxauuT3kaWERttI/xtg/yOPknJp7zfUWjlwoaI2+Ew3a0rspbfisN0sIZhgnG9ySa6uWu31uUW4X8PU7sM4soSzLGZk7to0wv0FE0eFJCn+3lkT1ZeqGO/4idfLuzaZ3aG+f77SomtOdBdApRiYbrWXYmWXBluf+uq6N0SZfP9TopUSbMsbWlN2GfAX3wu0p4LmQ2MTENpqUtKgqoYSrqqjJEa3lO1yO6ltnbmEFH7XCInKYrAZnJAKvM32MPrZdiyZflIOcKGExUqDcloExrKARtcvjSBt4fCqi9qtr0012iW3SFQSFujuRe8L5hh3tjpGecddg0Pe8bbG5FC0ORjyHWh+PXDWvLGWjtnMpmfhIDWsp/9zrTjaw4z71dMoJ6an22jrY88bfQjxq04PE7a8bP970ZUgSLalEny9ZlU5Ggap0EQa1pBy98ruGFT/wK/OdVZRUpKFoMX1b8YvnkyjC2tmotEGe4tYTL0Eo8tzZi2E/OixmSZRYu/H2boWx04AK22A10az0Ese8NAsC8nzgMXO9QdcZFVbGW8cdhxWQCG4M73O/PLILeTT6tdatoAovZShLgtxpgbtQlkknDw5CjQ1p1oGwxTgjaAw7cYeK9mlV45gC7vdUaiWqnNRawGuYZN5vps6gYAtmK8Of/IZWbwu4if/PyrM3i5uz27kNvA7/nyEnxqRdcz70b2OQH2az3pivV57+JLq81q9X4+GmDpuQvIOxBL1wc1OUlgchZT5XNt39FbDpnWyNUA6bWd2LuINKy+MTfBDfFt6i99wCqgYbVm61OXKXT+rhu3fw9mwu0bPOqfqXTXdsbf7IQmJiS6DUVACr91ztphOUc5ZJ16fFnKHtbYkPwuVvxvkYtv4SRNNlGV26mrdVSEX5NEucpIZkMOsaTUlrMkZjYDVJdvl4wWebFsVvEaExSSve8NblCVeGixOzFwG3JTAq/ayAtJTq2qgyY+wHxHbEcx5TSOR3BCoCPtzgXpDH9qjinaKIwCY4kg/e91u3UuvGAxIC9yTinLDwId1PMNhZbOCA2AaM6esAWn+b7/fc4R0aIrToPIrm4ETTD3izsw42OKxSNijTUbIY5MyjX+YvFKFpbg/lZ725YdQAsMk9nduuDAAlpN8WjetzyY+bhkO1DEwigomhREUwaLVaAYu8ythTlNEs7IvSTKeqZLvVCILLlhsnuDyi2+smnwXtlzkUsany406JmjusCNVteH1YjfE7sEtBtBWKyzwhiwAofJCEzyFMPnDvRISEDrYToOOdu+N3CF07dnepFQTDVQnvtWoEUVvYE6XSYHlP/hGhLk9u4ASGFFBtJaKjDFp5ZSMUCeoTXM2n0f48wC8pdXjVQxcYD8At/O3q08fyhbj51ZgJbQKZdWd0p5qhtFIXNFbWZwnLr3tVC2jRUNZbxEBCaSdJPy6Gbi8eczr3hZP65nb1TPHxbN5Vw6Wg1VFmThi4WFDoS65uWAziuN17plMx7OIZ/I6JOG52lt2eJlM/dKZfTuYj1hy6vDJ8JfasZPA66hGVvi2gqmI/XFWLcmiGg/k8EJ9ic3Iu0scLYv18xKXZi54Ka4tk+5OTj2l10jfQ4We3ZxaB4XUkXgYe2uHUZ+0MP5Zw4YIaISXqezVEqWrAcGHRwlVvHR7XD5PrQl376HI/lTISTGJg4s8bUjp4dXizWMHj2BTWe6wPdF5kS98A5dSt7tDlYYktFsVI3Yjt9hmdn5yRKV1JvXtGGKdnpEHTitRkyxBk46LBo3ZYuWPLluGAk5nbCSGVlyqu+Sr2TPZziqTG08w6Zdc23GE+MWdgkAhYAY8JXFAYpC6Kvgv46qtHNjz9UFwfsF+GRyJfvw7YF3Eo1ChUODzafPEU2PoXI2I8wz/nH68uvv1xXX349N3PP66r85++v2JLr8LTokRV6wYjbJNiY7jpU6gM7fqCEsOzg6XXHrbwiQlSy7ThVtQeX/za5Z2XwapzQtrSb2XRRh61+JkyPtd9iC+GIbGEnScltvTp01JHfSrDlmyxpPbBvz9Z/yTl+AHBDq83IWl7mQG14EOLtYv1jEvQakTRQbXJ5tXkHSgf9GJVcsDlT5/+cvHj2teNO25sOFzQKar6dU0l8W355s9evOQODWwMASW3R2H8lZeaN2gGPcLwd9u6IgxuFJdliDsu5S9lFZixxQn3cpLcKLiqEGqr8McDT7ocKyZxx+t+wJLV9r9qlR56j7qRYuNDahVDrQB8cKgslfvV49NLZS6YeTAihS+VHy94WnXafqpkkvnIqlETQvlx3k8nbdgyhf4TrVSUc6uKFcClQ1PZ3s6wBMGl35/pT3DSLNcPT7kxknw2DxCH8vzkRcinnNg31Lx1XWge+7GbELq8chQxF59iEI6rsEqbXqi3LxduOsesfI7lZQJFuA2+8MBLTrjOZIePbCyzBVQEaYVqqjCRR/Uow/hsN8HQsdIJe/LK4sve7MUtFgdqJFOrqXTcP/SRdLwFBUiMj6AcW8JzFWJcRo9ESDDA4kH3gJzH9sm/F9+cPsIVtH47xkFgShmGYCbozWfKOGKMjmfPW/6XCYLG4SFdCuV/4wgg04XE5fyPAXxL+WMCBF5AWAX116lmkArfIZUEky9Kw++rxo/ypEHO/qOoPIXxohSqwQeafGSLWZj4065PsZU/a3iknCP5pEvge4OqWd6W1hnR5ovsfwEAAP//UEsDBBQAAAgIAAAAIQDOGM1HTwIAAGEEAAAaAAAAZmxlZXRwaXBlX3BheWxvYWQvc3Bhd24ucHlcU02LIzcQvetXPDqHuIdOk5DbBAd8SAiEnRmYvS2LkLur3cKyqlFV22OW/e+LZHvaOz7Z0vP7qHqqqupVXVI4HLifA/0q6PhwcLEXnLyOPCsGn0TR8XT2cQevgtPIgeCjUpoSKaXWmDRHe/0rXDi5s2DnjyR44YkiHEbmPZTRuRDgI3QkdKMPfYOssxvhFaMTnDjtwTGc4YeMSgQvxmE+OCkMQtpicyEcOHUkcBjmEPKv/V/vxjlSg5ezjhzxZ/vH78jeglNKmIVwzOjWVFVlzJD4AD1PJeFh4qTYxLMxv2ATAnR0WvwWyUQDJYFyc4txpCSeo1yALhH2kU+xxeeREJwoeiZBZB2zAMfFlfnv+fl/+7T59M8r1vhWsVQNqhI1f7GJRDmRFb+LLtjRxT5Qkuq7MaanAV6s7wOtsrPH7LnGb39jyxweDQB03BPW2JE61VRgmdbmc2urBk8cqS5QP1zQXsohON2MZOc5a75uO7ZDIjq6JBmSr5YMrReZJ0pCurqhozuQ1Bc7+ZNI5xTxrwtC5u4gM2V/rbVdYJkTWfvlo2TrY09vq6ux+mvbUQi246gUVYwxXXAieJ23U+KORC66l6LnVvuYW1LWJu+ga/vho/iesInit+UxbJ34ri0VyTR54tZeh2ntSigMDXLAR4imMvtNPC9Zr11alMzHMdw2s0AuhPWiWF7QVevBpZ2URTeYEtEbdXaI5QDrsrcGDw88ae7jUoifTF2VM2F7n6YqQlW9KiL3/OtSCL/UbbmqQUHoDnunX5sfAQAA//9QSwECFAAUAAAICAAAACEAtfR9OGQAAAB5AAAAEwAAAAAAAAAAAAAAAAAAAAAAYW5zaWJsZS9fX2luaXRfXy5weVBLAQIUABQAAAgIAAAAIQAAAAAABQAAAAAAAAAaAAAAAAAAAAAAAAAAAJUAAABhbnNpYmxlL2xlZ2FjeS9fX2luaXRfXy5weVBLAQIUABQAAAgIAAAAIQAagx9v3AAAAEYBAAAXAAAAAAAAAAAAAAAAANIAAABhbnNpYmxlL2xlZ2FjeS9wcm9iZS5weVBLAQIUABQAAAgIAAAAIQA1fvS0PgAAAEsAAAAgAAAAAAAAAAAAAAAAAOMBAABhbnNpYmxlL21vZHVsZV91dGlscy9fX2luaXRfXy5weVBLAQIUABQAAAgIAAAAIQBeOA9zvgMAABkKAAAlAAAAAAAAAAAAAAAAAF8CAABhbnNpYmxlL21vZHVsZV91dGlscy9fb3B0aW9uX3R5cGVzLnB5UEsBAhQAFAAACAgAAAAhAB4Y3vnbCQAAKR8AACAAAAAAAAAAAAAAAAAAYAYAAGFuc2libGUvbW9kdWxlX3V0aWxzL19vcHRpb25zLnB5UEsBAhQAFAAACAgAAAAhAMHkr4dlDAAAvSMAAB0AAAAAAAAAAAAAAAAAeRAAAGFuc2libGUvbW9kdWxlX3V0aWxzL2Jhc2ljLnB5UEsBAhQAFAAACAgAAAAhAAAAAAAFAAAAAAAAACcAAAAAAAAAAAAAAAAAGR0AAGFuc2libGUvbW9kdWxlX3V0aWxzL2NvbW1vbi9fX2luaXRfXy5weVBLAQIUABQAAAgIAAAAIQAAAAAABQAAAAAAAAAsAAAAAAAAAAAAAAAAAGMdAABhbnNpYmxlL21vZHVsZV91dGlscy9jb21tb24vdGV4dC9fX2luaXRfXy5weVBLAQIUABQAAAgIAAAAIQCQ0+tKqQEAAB0EAAAuAAAAAAAAAAAAAAAAALIdAABhbnNpYmxlL21vZHVsZV91dGlscy9jb21tb24vdGV4dC9jb252ZXJ0ZXJzLnB5UEsBAhQAFAAACAgAAAAhAAAAAAAFAAAAAAAAAB0AAAAAAAAAAAAAAAAApx8AAGZsZWV0cGlwZV9wYXlsb2FkL19faW5pdF9fLnB5UEsBAhQAFAAACAgAAAAhANz1jD0cCgAAORoAABsAAAAAAAAAAAAAAAAA5x8AAGZsZWV0cGlwZV9wYXlsb2FkL2xhdW5jaC5weVBLAQIUABQAAAgIAAAAIQDOGM1HTwIAAGEEAAAaAAAAAAAAAAAAAAAAADwqAABmbGVldHBpcGVfcGF5bG9hZC9zcGF3bi5weVBLBQYAAAAADQANAO8DAADDLAAAAAA="
+
+
+class Task:
+    """Gives the launcher what remote-exec would."""
+
+    def __init__(self, folder: str, library: str) -> None:
+        self.folder = folder
+        self.library = library
+        self.job = dict(JOB, plan=JOB["payload"]["plan"])
+
+    def zip_path(self) -> str:
+        return self.library
+
+    def tmpdir(self) -> str:
+        return self.folder
+
+    def data(self, name: str) -> Optional[bytes]:
+        return content_of(name)
+
+    def file(self, name: str) -> str:
+        return unpack_file(name, self.folder)
+
+
+def content_of(name: str) -> bytes:
+    return next(base64.b64decode(file.get("data", "")) for file in JOB["files"] if file["name"] == name)
+
+
+def unpack_file(name: str, folder: str) -> str:
+    path = os.path.join(folder, name)
+    if not os.path.exists(path):
+        with open(path, "wb") as file:
+            file.write(content_of(name))
+    return path
+
+
+def launch(folder: str, library: str, args: Dict[str, Any]) -> None:
+    sys.dont_write_bytecode = True  # stale bytecode could hide an edit
+    sys.path.insert(0, library)
+    task = Task(folder, library)
+    task.job["args"] = args
+    for name in JOB["payload"]["preload"]:
+        importlib.import_module(name)
+    importlib.import_module(JOB["payload"]["entry"]).main(task)
+
+
+def run_shell(folder: str, shell: Dict[str, Any]) -> None:
+    for file in JOB.get("files", []):
+        os.chmod(unpack_file(file["name"], folder), 0o700)
+    os.environ["FLEETPIPE_FILES"] = folder
+    done = subprocess.run(shell["command"], shell=True, stdout=subprocess.PIPE if "answers" in shell else None)
+    if done.stdout:
+        answer = shell["answers"].get(done.stdout.splitlines()[-1].decode(errors="replace"))
+        sys.stdout.buffer.write(json.dumps(answer).encode() + b"\n" if answer else done.stdout)
+    sys.exit(done.returncode)
+
+
+def run(folder: str) -> None:
+    if "shell" in JOB:
+        run_shell(folder, JOB["shell"])
+    library = os.path.join(folder, ".payload.zip")
+    with open(library, "wb") as archive:
+        archive.write(base64.b64decode(ZIP))
+    launch(folder, library, JOB["args"])
+
+
+def explode(debug_dir: str) -> None:
+    os.makedirs(debug_dir, 0o700, exist_ok=True)
+    with zipfile.ZipFile(io.BytesIO(base64.b64decode(ZIP))) as archive:
+        archive.extractall(debug_dir)
+    with open(os.path.join(debug_dir, "args"), "w") as file:
+        json.dump({"ANSIBLE_MODULE_ARGS": JOB["args"]}, file, indent=2)
+    print(debug_dir)
+
+
+def execute(folder: str, debug_dir: str) -> None:
+    try:
+        with open(os.path.join(debug_dir, "args")) as file:
+            args = json.load(file)["ANSIBLE_MODULE_ARGS"]
+    except (OSError, ValueError, KeyError) as error:
+        sys.exit("cannot read the arguments in {}: {!r}\nhint: run explode first".format(debug_dir, error))
+    launch(folder, debug_dir, args)
+
+
+def main() -> None:
+    here = os.path.dirname(os.path.abspath(sys.argv[0]))
+    command, debug_dir = sys.argv[1:], os.path.join(here, "debug_dir")
+    if command not in ([], ["explode"], ["execute"]):
+        sys.exit(__doc__)
+    if command and not ZIP:
+        sys.exit("this task is a shell command, and has no Python sources")
+    if command == ["explode"]:
+        explode(debug_dir)
+        return
+    os.environ.update(JOB.get("environment", {}))
+    folder = tempfile.mkdtemp(prefix="fleetpipe-")
+    try:
+        if command:
+            execute(folder, debug_dir)
+        else:
+            run(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()
