@@ -27,7 +27,7 @@ type command struct {
 	Diff   bool     `group:"Task" short:"D" help:"Report how files change."`
 	NoLog  bool     `group:"Task" ansible:"ANSIBLE_NO_LOG defaults.no_log" help:"Hide the result."`
 
-	ModulePath  []string `group:"Modules" short:"M" sep:":" placeholder:"DIR" help:"Look for modules here first."`
+	ModulePath  []string `group:"Modules" short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Look for modules here first."`
 	PlaybookDir string   `group:"Modules" placeholder:"DIR" help:"Folder with library, collections, files and templates; the records' own if not given."`
 	AnsibleRoot string   `group:"Modules" placeholder:"DIR" help:"Folder of ansible-core; found from ansible on PATH if not given."`
 
@@ -55,6 +55,10 @@ func main() {
 }
 
 func (c *command) Run(s *cli.Session) error {
+	return s.UntilSignal(func() error { return c.build(s) })
+}
+
+func (c *command) build(s *cli.Session) error {
 	stage := &stage{command: c, log: s.Log}
 	options, err := c.options(s, stage)
 	if err != nil {
@@ -77,7 +81,25 @@ func (c *command) Run(s *cli.Session) error {
 	if stage.task, err = c.prepare(options); err != nil {
 		return err
 	}
+	if c.Emit != "" {
+		return emitAll(s, records, stage.act)
+	}
 	return s.Map(records, stage.act)
+}
+
+// emitAll runs a stage that writes scripts. Its work is not for stdout's reader, so losing that is an error.
+func emitAll(s *cli.Session, records iter.Seq2[*record.Record, error], act func(*record.Record) (*record.Record, error)) error {
+	err := s.Map(records, func(host *record.Record) (result *record.Record, err error) {
+		err = s.WriteFiles(func() error {
+			result, err = act(host)
+			return err
+		})
+		return result, err
+	})
+	if errors.Is(err, cli.ErrClosedPipe) {
+		return s.Unfinished("stdout was closed")
+	}
+	return err
 }
 
 // options checks the flags, and sorts them into those of the builder and those of each host's run.

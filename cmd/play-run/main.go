@@ -29,13 +29,13 @@ type command struct {
 	cli.Inventory `embed:""`
 	cli.ExtraVars `embed:""`
 
-	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"ANSIBLE_RUN_TAGS tags.run" help:"Run only the tasks with these tags."`
-	SkipTags      []string `placeholder:"TAG,..." ansible:"ANSIBLE_SKIP_TAGS tags.skip" help:"Leave out the tasks with these tags."`
+	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"ANSIBLE_RUN_TAGS tags.run" adds:"" help:"Run only the tasks with these tags."`
+	SkipTags      []string `placeholder:"TAG,..." ansible:"ANSIBLE_SKIP_TAGS tags.skip" adds:"" help:"Leave out the tasks with these tags."`
 	StartAtTask   string   `placeholder:"NAME" help:"Skip the tasks before the first of this name."`
 	Check         bool     `short:"C" help:"Change nothing, and report what would change."`
 	Diff          bool     `short:"D" ansible:"ANSIBLE_DIFF_ALWAYS diff.always" help:"Report how files change."`
 	ForceHandlers bool     `help:"Run notified handlers even on a host that has failed."`
-	ModulePath    []string `short:"M" sep:":" placeholder:"DIR" help:"Folder of further modules. Repeatable."`
+	ModulePath    []string `short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Folder of further modules. Repeatable."`
 	AnsibleRoot   string   `placeholder:"DIR" help:"The installed Ansible whose modules to use. The default is the one on PATH."`
 
 	Serial  remote.Share `group:"Running" placeholder:"N|N%" help:"Run each play in batches of this size, whatever its serial says."`
@@ -94,6 +94,9 @@ func (c *command) options(s *cli.Session) (play.Options, error) {
 	if err != nil {
 		return play.Options{}, err
 	}
+	if s.Typed("tags") && len(c.Tags) == 0 {
+		c.Tags = []string{""} // as in Ansible, -t "$UNSET" selects no task rather than all
+	}
 	flags, defaults, err := c.Access(s)
 	return play.Options{
 		Playbooks: c.Playbooks,
@@ -117,11 +120,11 @@ func trimmed(words []string) []string {
 
 type records = iter.Seq2[*record.Record, error]
 
-// hosts chooses between stdin and an inventory. The one that Ansible's settings name is used
-// only if nothing is piped in, so that it never stands in for a first stage that has died.
+// hosts chooses between stdin and an inventory. One that was not typed is used only if nothing
+// is piped in, so that it never overrides a first stage's choice, or stands in for one that has died.
 func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
 	switch {
-	case s.Given("inventory"), c.standsAlone(s) && c.hasInventory():
+	case s.Typed("inventory"), s.Given("inventory") && slices.Contains(c.Sources, "-"), c.standsAlone(s) && c.hasInventory():
 		return c.inventory(s, o.Vars.PlaybookDir, o.Vars.Vault)
 	case c.isListing() && !c.ListHosts, c.hasOnlyLocalhost(s):
 		o.Limit = c.Limit
@@ -134,7 +137,7 @@ func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
 // standsAlone reports whether stdin is a terminal or /dev/null, and so no earlier stage.
 func (c *command) standsAlone(s *cli.Session) bool {
 	info, err := s.Stdin.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && !c.AllowEmpty
+	return err == nil && info.Mode()&os.ModeCharDevice != 0 && (!c.AllowEmpty || s.Given("inventory"))
 }
 
 func (c *command) hasOnlyLocalhost(s *cli.Session) bool {

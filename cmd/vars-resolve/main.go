@@ -51,6 +51,10 @@ func (c *command) Run(s *cli.Session) error {
 	if err := c.refuseConflicts(s); err != nil {
 		return err
 	}
+	return s.UntilSignal(func() error { return c.resolve(s) })
+}
+
+func (c *command) resolve(s *cli.Session) error {
 	stream, err := c.open(s)
 	if err != nil {
 		return err

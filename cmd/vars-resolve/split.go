@@ -1,42 +1,35 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 )
 
-// split writes each page to a file that only its owner can read. No file is replaced until all
-// have been written.
-func split(dir, extension string, pages []page) (err error) {
+// split writes each page to a file that only its owner can read: all of them, or none.
+func split(s *cli.Session, dir, extension string, pages []page) error {
+	files := make(map[string][]byte, len(pages))
+	for _, p := range pages {
+		name := fileName(p.host) + extension
+		if _, taken := files[name]; taken {
+			return fmt.Errorf("%s: the input has two records for the file %s", p.host, name)
+		}
+		files[name] = p.text
+	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	staging, err := os.MkdirTemp(dir, ".vars-resolve-")
-	if err != nil {
+	return s.WriteFiles(func() error {
+		err := wholefile.WriteAll(s.Context, dir, files)
+		if err == nil {
+			s.CountFinished(len(files))
+		}
 		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
-	names := make([]string, len(pages))
-	for i, p := range pages {
-		names[i] = fileName(p.host) + extension
-		path := filepath.Join(staging, names[i])
-		if _, err := os.Lstat(path); err == nil {
-			return fmt.Errorf("%s: the input has two records for the file %s", p.host, names[i])
-		}
-		if err := os.WriteFile(path, p.text, 0o600); err != nil {
-			return err
-		}
-	}
-	for _, name := range names {
-		if err := os.Rename(filepath.Join(staging, name), filepath.Join(dir, name)); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
 // fileName escapes what would let a host's name hide its file or put it elsewhere.

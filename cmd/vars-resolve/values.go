@@ -104,7 +104,7 @@ func (c *command) printPages(
 	case err != nil:
 		return err
 	case c.Split != "":
-		return split(c.Split, extension, pages)
+		return split(s, c.Split, extension, pages)
 	}
 	for _, p := range pages {
 		if _, err := s.Out().Write(p.text); err != nil {

@@ -24,7 +24,7 @@ type dispatcher struct {
 	failed   map[string]bool
 	batch    batch
 	emitErr  error
-	lastCall <-chan time.Time // see next
+	deadline <-chan time.Time // for the rest of the input, once the run has been given up
 }
 
 // lane is one host's queue.
@@ -118,11 +118,15 @@ func (d *dispatcher) objection(ctx context.Context, l *lane) string {
 }
 
 func (d *dispatcher) isInterrupted(ctx context.Context) bool {
+	return d.isDraining() || ctx.Err() != nil || d.emitErr != nil
+}
+
+func (d *dispatcher) isDraining() bool {
 	select {
 	case <-d.Drain:
 		return true
 	default:
-		return ctx.Err() != nil || d.emitErr != nil
+		return false
 	}
 }
 

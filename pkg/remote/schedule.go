@@ -33,7 +33,10 @@ type Schedule struct {
 	MaxFail Share
 	// Drain, once closed, lets running jobs finish and has the rest reported as not run.
 	Drain <-chan struct{}
-	Log   *slog.Logger
+	// ReadAll goes on reading after an error from emit, so that every job is reported as not run.
+	// Without it, Run soon gives up on the input, which may have no end.
+	ReadAll bool
+	Log     *slog.Logger
 }
 
 type input struct {
@@ -102,14 +105,17 @@ func next(ctx context.Context, d *dispatcher, inputs <-chan input) (input, bool)
 	for {
 		drain, cancelled := d.Drain, ctx.Done()
 		var silence <-chan time.Time
-		if d.isInterrupted(ctx) {
-			drain, cancelled = nil, nil
+		if d.isDraining() || ctx.Err() != nil {
+			drain = nil
 			if d.running == 0 {
 				silence = time.After(inputGrace)
 			}
 		}
-		if d.lastCall == nil && d.running == 0 && (ctx.Err() != nil || d.emitErr != nil) {
-			d.lastCall = time.After(inputGrace)
+		if ctx.Err() != nil {
+			cancelled = nil
+		}
+		if d.deadline == nil && d.running == 0 && (ctx.Err() != nil || d.emitErr != nil && !d.ReadAll) {
+			d.deadline = time.After(inputGrace)
 		}
 		select {
 		case in, more := <-inputs:
@@ -120,7 +126,7 @@ func next(ctx context.Context, d *dispatcher, inputs <-chan input) (input, bool)
 		case <-cancelled:
 		case <-silence:
 			return input{err: errCutShort}, true
-		case <-d.lastCall:
+		case <-d.deadline:
 			return input{err: errCutShort}, true
 		}
 	}

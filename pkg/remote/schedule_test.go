@@ -176,6 +176,25 @@ func TestStalledReaderBoundsTheWork(t *testing.T) {
 	})
 }
 
+func TestReadAllReportsEveryJobAfterTheReaderIsGone(t *testing.T) {
+	onClock(t, func(t *testing.T, clock *clockwork) {
+		slow := func(yield func(*record.Record, error) bool) {
+			for _, r := range jobs("a1 b1 c1") {
+				yield(r, nil)
+				time.Sleep(5 * time.Second)
+			}
+		}
+		gone := errors.New("the reader is gone")
+		err := remote.Schedule{ReadAll: true}.Run(t.Context(), clock, slow, func(r *record.Record) error {
+			return errors.Join(clock.emit(r), gone)
+		})
+		if !errors.Is(err, gone) {
+			t.Errorf("got %v", err)
+		}
+		clock.want(t, "a1@1 -b1@5 -c1@10")
+	})
+}
+
 func TestRollingKeptRecordsWarns(t *testing.T) {
 	onClock(t, func(t *testing.T, clock *clockwork) {
 		var log strings.Builder

@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -67,13 +68,22 @@ func Main(program Program, command Command) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	s := newSession(program.Name)
 	err := s.run(program, command, os.Args[1:])
-	for _, err := range []error{err, s.finishOutput(err != nil)} {
-		if err != nil && !errors.Is(err, ErrClosedPipe) {
-			s.report(err)
-			return int(exitBadInput)
-		}
+	status := s.conclude(err, s.finishOutput(err != nil))
+	if status > exitBySignal {
+		// A shell stops its loop only for a command that died of the signal.
+		_ = syscall.Kill(os.Getpid(), syscall.Signal(status-exitBySignal))
+		time.Sleep(Grace)
 	}
-	return int(s.exitStatus())
+	return int(status)
+}
+
+// conclude reports each error that a program ended with, and returns the exit status.
+func (s *Session) conclude(runErr, outputErr error) ExitStatus {
+	s.Fail(runErr)
+	if !errors.Is(runErr, outputErr) {
+		s.Fail(outputErr)
+	}
+	return s.exitStatus()
 }
 
 func (s *Session) run(program Program, command Command, args []string) error {
@@ -109,6 +119,9 @@ func trace(program Program, command Command, args []string) (*kong.Context, erro
 		kong.NoDefaultHelp(), kong.WithHyphenPrefixedParameters(true))
 	if err != nil {
 		return nil, err
+	}
+	if args, err = spellOut(args, parser.Model.Flags); err != nil {
+		return nil, usageError(program, err)
 	}
 	parsed, err := kong.Trace(parser, args)
 	if err == nil {

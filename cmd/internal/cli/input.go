@@ -41,6 +41,9 @@ func (s *Session) Records() iter.Seq2[*record.Record, error] {
 			if errors.Is(err, io.EOF) {
 				if empty && !s.allowEmpty {
 					hint := "an earlier stage may have failed; if no hosts is fine, pass --allow-empty"
+					if s.Given("inventory") {
+						hint += "; to use the inventory of the settings, add < /dev/null"
+					}
 					yield(nil, diag.WithHint(errors.New("stdin holds no records"), hint))
 				}
 				return

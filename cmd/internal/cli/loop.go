@@ -40,6 +40,7 @@ func (s *Session) Map(in iter.Seq2[*record.Record, error], act func(*record.Reco
 		if err := s.print(next); err != nil {
 			return err
 		}
+		s.CountFinished(1)
 		select {
 		case spare <- next.text[:0]:
 		default:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/fleetpipe/fleetpipe/cmd/internal/jq"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -45,7 +47,8 @@ func (a *jqArgs) Decode(ctx *kong.DecodeContext) error {
 
 // filter is --jq followed by a template; either may be absent.
 type filter struct {
-	query   *query
+	query   *jq.Query
+	raw     bool
 	each    *report.Template
 	summary *report.Template
 
@@ -58,8 +61,9 @@ func (o *Output) newFilter() (_ *filter, err error) {
 		return nil, nil
 	}
 	f := &filter{}
+	f.raw = o.RawOutput && o.Template == "" && o.TemplateFile == ""
 	if o.JQ != "" {
-		if f.query, err = compileQuery(o.JQ, o.Arg, o.RawOutput); err != nil {
+		if f.query, err = jq.Compile(o.JQ, o.Arg); err != nil {
 			return nil, err
 		}
 	}
@@ -73,16 +77,24 @@ func (o *Output) newFilter() (_ *filter, err error) {
 }
 
 // apply returns the text for one value, which may be part of it if there is an error as well.
-func (f *filter) apply(v any) (text []byte, err error) {
+// Only if v is public may the error quote it.
+func (f *filter) apply(v any, public bool) (text []byte, err error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	results := []any{v}
 	if f.query != nil {
+		lines, err := f.query.Run(v, f.raw, public)
 		if f.each == nil && f.summary == nil {
-			return f.query.text(v)
+			return bytes.Join(append(lines, nil), []byte("\n")), err
 		}
-		if results, err = f.query.values(v); err != nil {
+		if err != nil {
 			return nil, err
+		}
+		results = make([]any, len(lines))
+		for i, line := range lines {
+			if results[i], err = value.ParseJSON(string(line)); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if f.summary != nil {
@@ -114,6 +126,11 @@ func (s *Session) Flush() error {
 	return s.out.Flush()
 }
 
+// AbandonOutput fails every further write to stdout, and one that is waiting for a stalled reader.
+func (s *Session) AbandonOutput() {
+	s.out.abandon()
+}
+
 // Write prints a record, and lets its status count toward the exit status.
 func (s *Session) Write(r *record.Record) error {
 	s.raiseFor(r.Status)
@@ -121,12 +138,19 @@ func (s *Session) Write(r *record.Record) error {
 	if err != nil {
 		return err
 	}
-	return s.WriteValue(object, value.JSONStyle{})
+	// Only a host record says whether it holds secrets. A job or a result may hold one anywhere.
+	public := r.Vars != nil && len(r.Secret) == 0 && r.Job == nil && r.Status == ""
+	return s.write(object, value.JSONStyle{}, public)
 }
 
-// WriteValue prints any value as one record. A filter that fails on it is reported but stops
-// nothing, since a typing mistake must not abandon a change that is half rolled out.
+// WriteValue prints any value as one record.
 func (s *Session) WriteValue(v any, style value.JSONStyle) error {
+	return s.write(v, style, false)
+}
+
+// write reports a filter that fails on v but stops nothing, since a typing mistake must not
+// abandon a change that is half rolled out.
+func (s *Session) write(v any, style value.JSONStyle, public bool) error {
 	if !s.Filtered() {
 		line, err := appendLine(nil, v, style)
 		if err != nil {
@@ -134,7 +158,7 @@ func (s *Session) WriteValue(v any, style value.JSONStyle) error {
 		}
 		return s.writeData(line)
 	}
-	text, err := s.filter.apply(v)
+	text, err := s.filter.apply(v, public)
 	if err != nil {
 		if object, _ := v.(*value.Dict); object.Has("host") {
 			err = fmt.Errorf("%s: %w", value.Field[string](object, "host"), err)
@@ -161,6 +185,9 @@ func (s *Session) writeData(text []byte) error {
 
 // finishOutput prints the report, unless the run broke off before there was anything to report.
 func (s *Session) finishOutput(brokeOff bool) error {
+	if s.exitStatus() > exitBySignal {
+		return nil
+	}
 	if f := s.filter; f != nil && f.summary != nil && (!brokeOff || len(f.records) > 0) {
 		text, err := f.summary.Records(f.records)
 		if err != nil {

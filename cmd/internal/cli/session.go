@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -28,6 +29,9 @@ type Session struct {
 	Log       *slog.Logger
 	Ansible   *ansiblecfg.Config
 	Verbosity int
+	// Context ends at Cancel, and with it the jobs and lookups that are running.
+	Context context.Context
+	Cancel  func()
 	// Stdout is for asking what it is; write through Out, Write or WriteValue.
 	Stdin, Stdout, Stderr *os.File
 
@@ -38,17 +42,23 @@ type Session struct {
 	onTerminal bool
 	filter     *filter // nil when records are printed as they are
 
+	writing  sync.RWMutex // held for reading while files are written
+	finished atomic.Int64 // hosts
+
+	failed       atomic.Bool
 	filterFailed atomic.Bool
 	statusMutex  sync.Mutex
 	status       ExitStatus
 }
 
 func newSession(program string) *Session {
+	ctx, cancel := context.WithCancel(context.Background())
 	return &Session{
+		Context: ctx, Cancel: cancel,
 		Log:   slog.New(&messageHandler{program: program, out: os.Stderr, level: LevelNotice}),
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		program:    program,
-		out:        &flushingWriter{file: os.Stdout},
+		out:        newFlushingWriter(os.Stdout),
 		onTerminal: IsTerminal(os.Stdout),
 	}
 }
@@ -58,9 +68,22 @@ func (s *Session) Given(flag string) bool {
 	return s.settings.origins[flag].layer == ownLayer
 }
 
+// Typed reports whether a flag is on the command line.
+func (s *Session) Typed(flag string) bool {
+	return s.settings.origins[flag].typed
+}
+
 // Notice prints a line on stderr that is neither a warning nor an error.
 func (s *Session) Notice(format string, args ...any) {
 	s.Log.Log(context.Background(), LevelNotice, fmt.Sprintf(format, args...))
+}
+
+// Fail reports err, if it is one, as though Run had returned it. A closed stdout is not reported.
+func (s *Session) Fail(err error) {
+	if err != nil && !errors.Is(err, ErrClosedPipe) {
+		s.failed.Store(true)
+		s.report(err)
+	}
 }
 
 func (s *Session) report(err error) {
@@ -101,5 +124,8 @@ func (s *Session) exitStatus() ExitStatus {
 	}
 	s.statusMutex.Lock()
 	defer s.statusMutex.Unlock()
+	if s.failed.Load() && s.status < exitBySignal {
+		return exitBadInput
+	}
 	return s.status
 }

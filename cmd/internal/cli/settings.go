@@ -17,9 +17,11 @@ import (
 
 // Beside kong's own struct tags, a flag may have these.
 const (
-	actionTag  = "action"  // it does something at once, so it can only be typed
-	secretTag  = "secret"  // --show-config masks it
-	ansibleTag = "ansible" // Ansible's environment variables and section.keys for it, highest first
+	actionTag   = "action"   // it does something at once, so it can only be typed
+	secretTag   = "secret"   // --show-config masks it
+	ansibleTag  = "ansible"  // Ansible's environment variables and section.keys for it, highest first
+	addsTag     = "adds"     // its values are added to those of Ansible's setting
+	prependsTag = "prepends" // when it is typed again, the new values come first
 )
 
 // layer is the kind of place that gave a flag its value.
@@ -34,6 +36,7 @@ const (
 type origin struct {
 	layer layer
 	where string
+	typed bool
 }
 
 // setting is a flag's value from somewhere other than the command line.
@@ -56,7 +59,7 @@ func loadSettings(parsed *kong.Context) (*settings, error) {
 	s := &settings{parsed: parsed, origins: map[string]origin{}}
 	for _, step := range parsed.Path {
 		if step.Flag != nil {
-			s.origins[step.Flag.Name] = origin{ownLayer, "flag --" + step.Flag.Name}
+			s.origins[step.Flag.Name] = origin{ownLayer, "flag --" + step.Flag.Name, true}
 		}
 	}
 	if dir := s.early("project-dir"); dir != "" {
@@ -157,6 +160,8 @@ func (s *settings) applyAnsible(config *ansiblecfg.Config) error {
 			found.words = config.Paths(named, ",")
 		case takesPath(flag):
 			found.words = []string{config.Path(named)}
+		case flag.IsSlice():
+			found.words = config.List(named)
 		}
 		return found, true
 	})
@@ -176,15 +181,21 @@ func ansibleSetting(names string) (named ansiblecfg.Setting) {
 func (s *settings) apply(from layer, find func(*kong.Flag) (setting, bool)) error {
 	for _, flag := range s.parsed.Flags() {
 		found, ok := find(flag)
-		if !ok || !s.isOpen(flag) {
+		adds := from == ansibleLayer && flag.Tag.Has(addsTag) && s.isSet(flag)
+		if !ok || !adds && !s.isOpen(flag) {
 			continue
 		}
 		decoded, err := found.decode(flag)
 		if err != nil {
 			return err
 		}
+		source := origin{layer: from, where: found.where}
+		if adds {
+			decoded, source = reflect.AppendSlice(decoded, flag.Target), s.origins[flag.Name]
+			source.where += ", added to " + found.where
+		}
 		flag.Apply(decoded)
-		s.origins[flag.Name] = origin{from, found.where}
+		s.origins[flag.Name] = source
 	}
 	return nil
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"sync"
@@ -11,6 +13,8 @@ import (
 // ErrClosedPipe means that nobody reads stdout any more. Returned from Run, it ends a program quietly.
 var ErrClosedPipe = errors.New("stdout is closed")
 
+var errAbandoned = errors.New("the output is incomplete, because nothing was reading it")
+
 const (
 	flushSize  = 64 << 10
 	flushDelay = 2 * time.Millisecond
@@ -18,7 +22,9 @@ const (
 
 // flushingWriter joins a burst of small writes into one, yet never keeps a line from its reader for long.
 type flushingWriter struct {
-	file io.Writer
+	file      io.Writer
+	abandoned context.Context
+	abandon   func()
 
 	mutex     sync.Mutex
 	pending   []byte
@@ -26,40 +32,56 @@ type flushingWriter struct {
 	err       error // the first failure, which every later call repeats
 }
 
+func newFlushingWriter(file io.Writer) *flushingWriter {
+	w := &flushingWriter{file: file}
+	w.abandoned, w.abandon = context.WithCancel(context.Background())
+	return w
+}
+
 func (w *flushingWriter) Write(data []byte) (int, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if len(w.pending) == 0 && len(data) >= flushSize {
-		w.send(data)
-	} else if w.pending = append(w.pending, data...); len(w.pending) >= flushSize || w.err != nil {
-		w.flushLocked()
-	} else if !w.scheduled {
-		w.scheduled = true
-		time.AfterFunc(flushDelay, func() { _ = w.Flush() })
+	if w.abandoned.Err() != nil {
+		w.err = cmp.Or(w.err, errAbandoned)
 	}
 	if w.err != nil {
 		return 0, w.err
 	}
-	return len(data), nil
+	w.pending = append(w.pending, data...)
+	if len(w.pending) >= flushSize {
+		w.send()
+	} else if !w.scheduled {
+		w.scheduled = true
+		time.AfterFunc(flushDelay, func() { _ = w.Flush() })
+	}
+	return len(data), w.err
 }
 
 func (w *flushingWriter) Flush() error {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.scheduled = false
-	w.flushLocked()
+	w.send()
 	return w.err
 }
 
-func (w *flushingWriter) flushLocked() {
-	w.send(w.pending)
-	w.pending = w.pending[:0]
-}
-
-func (w *flushingWriter) send(data []byte) {
-	if w.err == nil && len(data) > 0 {
-		if _, w.err = w.file.Write(data); errors.Is(w.err, syscall.EPIPE) {
-			w.err = ErrClosedPipe
-		}
+// send writes from another goroutine, since nothing can interrupt a write to a full pipe.
+func (w *flushingWriter) send() {
+	if w.err != nil || len(w.pending) == 0 {
+		return
+	}
+	written := make(chan error, 1)
+	go func() {
+		_, err := w.file.Write(w.pending)
+		written <- err
+	}()
+	select {
+	case w.err = <-written:
+		w.pending = w.pending[:0]
+	case <-w.abandoned.Done():
+		w.err = errAbandoned
+	}
+	if errors.Is(w.err, syscall.EPIPE) {
+		w.err = ErrClosedPipe
 	}
 }

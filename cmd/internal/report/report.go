@@ -54,7 +54,7 @@ func (t *Template) compile(parse func(*pongo2.TemplateSet) (*pongo2.Template, er
 		return err
 	}
 	t.compiled, err = parse(set)
-	return t.explain(cmp.Or(t.loader.mistake, err))
+	return t.explain(cmp.Or(t.loader.mistake, err), false)
 }
 
 // Record renders one record as a line. Its fields are variables, and the whole of it is `record`.
@@ -91,15 +91,16 @@ func (t *Template) render(variables pongo2.Context, records int) (text string, e
 	t.loader.loadsLeft = maxIncludes + 10*records
 	pongo2.SetAutoescape(t.loader.html)
 	text, err = t.compiled.Execute(variables)
-	return text, t.explain(err)
+	return text, t.explain(err, true)
 }
 
 func isIdentifier(name string) bool {
 	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == ""
 }
 
-// explain rewords pongo2's error as file:line: cause.
-func (t *Template) explain(err error) error {
+// explain rewords pongo2's error as file:line: cause. While rendering, a file's name or a filter's
+// argument may have come from a secret, and is left out.
+func (t *Template) explain(err error, rendering bool) error {
 	if err == nil {
 		return nil
 	}
@@ -111,7 +112,13 @@ func (t *Template) explain(err error) error {
 		place.Line = inner.Line
 	}
 	if _, unreadable := os.Stat(place.File); unreadable != nil && place.File != t.name { // pongo2 blames a file that it could not load
+		if rendering {
+			unreadable = errors.Unwrap(unreadable)
+		}
 		place, err = diag.Place{File: t.name}, fmt.Errorf("cannot include or extend a file: %w", unreadable)
+	}
+	if cause, _, quotes := strings.Cut(err.Error(), " (got: "); quotes && rendering {
+		err = errors.New(cause)
 	}
 	err = place.Wrap(err)
 	if t.loader.looksLikeJinja {

@@ -83,6 +83,18 @@ func TestOnlyHTMLIsEscaped(t *testing.T) {
 	}
 }
 
+func TestRenderingErrorsQuoteNoValue(t *testing.T) {
+	for _, text := range []string{`{% include token %}`, `{{ 1|yesno:token }}`, `{{ token.a.b }}`, `{{ token|date:token }}`, `{{ token(1) }}`} {
+		template, err := FromText(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := template.Record(value.DictOf("token", "S3CRET")); err == nil || strings.Contains(err.Error(), "S3CRET") {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
+
 func TestMistakesAreExplained(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
 		"jinja": "\n{{ x | default('y') }}", "method": "{% for k, v in d.items() %}{% endfor %}",
