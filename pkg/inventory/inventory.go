@@ -1,6 +1,9 @@
 // Package inventory reads Ansible inventories, with their group_vars and host_vars, and gives
 // them as host records or in the forms of ansible-inventory.
 //
+// [Load] reads the sources, and [Inventory.All] gives the records that vars.Open and play.Load take.
+// The example goes on from there to a result.
+//
 // A method that writes does so only after every file that it needs has parsed.
 package inventory
 

@@ -14,7 +14,20 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Records returns a record for each host within the limit.
+// All returns a record for each host within the limit, as packages vars and play read them.
+// If a host's files do not parse, the sequence is that error alone.
+func (inv *Inventory) All() iter.Seq2[*record.Record, error] {
+	return func(yield func(*record.Record, error) bool) {
+		records, err := inv.Records()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		records(func(r *record.Record) bool { return yield(r, nil) })
+	}
+}
+
+// Records is [Inventory.All] for a caller that wants any error before it starts.
 func (inv *Inventory) Records() (iter.Seq[*record.Record], error) {
 	hosts, source, err := inv.prepareRecords()
 	if err != nil {

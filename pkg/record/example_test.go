@@ -1,6 +1,7 @@
 package record_test
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -11,8 +12,7 @@ func Example() {
 	r := &record.Record{Host: "oak"}
 	r.Define("port", 80)
 	r.Define("url", value.Trusted("http://oak:{{ port }}", "", 0))
-	object, _ := r.Dict()
-	line, _ := value.AppendJSON(nil, object)
+	line, _ := json.Marshal(r)
 	fmt.Println(string(line))
 	// Output: {"host":"oak","vars":{"port":80},"templates":{"url":"http://oak:{{ port }}"}}
 }

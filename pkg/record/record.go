@@ -2,9 +2,27 @@
 //
 // There is one record type, because a kept record is a host, a job and a result in turn.
 // Every line stands alone, fields keep their order, and unknown fields pass through.
+//
+// A [Reader] and a [Writer] handle a stream, and encoding/json gives the same form for one record.
+// A stage written in Go looks like this:
+//
+//	out := record.NewWriter(os.Stdout)
+//	for r, err := range record.NewReader(os.Stdin, "stdin").All() {
+//		if err == nil {
+//			r.Define("rack", rackOf(r.Host))
+//			err = out.Write(r)
+//		}
+//		if err != nil {
+//			log.Fatal(err)
+//		}
+//	}
 package record
 
-import "github.com/fleetpipe/fleetpipe/pkg/value"
+import (
+	"iter"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
 
 // Record is one line of a stream. A nil dict or slice is a field that is absent.
 type Record struct {
@@ -18,7 +36,7 @@ type Record struct {
 	Secret     []string
 	Facts      *value.Dict // named as the module named them
 	Registered *value.Dict
-	// Source says how to load everything again. Each stage that loads files owns its own keys.
+	// Source says how to load the inventory again, and what later stages added. Pass it on as it is.
 	Source  *value.Dict
 	Partial bool
 	Kept    bool // the host's fields travel on with the job and its result
@@ -40,7 +58,18 @@ type Record struct {
 	copied *value.Dict // the details as they were copied into Extra
 }
 
-// Define files a variable's definition where it belongs: in Vars if it is plain, in Templates
+// Of returns records that are at hand as the sequence that packages vars and play read.
+func Of(records ...*Record) iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		for _, r := range records {
+			if !yield(r, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Define puts a variable's definition where it belongs: in Vars if it is plain, in Templates
 // if it needs rendering, and in both if it is finished but has parts that JSON can't carry.
 func (r *Record) Define(name string, definition any) {
 	if r.Vars == nil {
