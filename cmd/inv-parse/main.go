@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -41,11 +40,11 @@ type command struct {
 }
 
 func main() {
-	os.Exit(cli.Main(cli.Program{
+	cli.RunProcess(cli.Program{
 		Name:    "inv-parse",
 		Summary: "Read Ansible inventories, with their group_vars and host_vars, and print one record for each host.",
 		Example: "inv-parse -i 'oak,elm:2222' --limit 'e*' --jq .vars.ansible_port",
-	}, &command{}))
+	}, &command{})
 }
 
 func (c *command) Run(s *cli.Session) error {
@@ -67,8 +66,7 @@ func (c *command) Run(s *cli.Session) error {
 	if err := c.write(&text, inv); err != nil {
 		return err
 	}
-	_, err = io.WriteString(s.Out(), cli.Printable(text.String()))
-	return err
+	return s.WriteText(text.String())
 }
 
 // check refuses flags that would have no effect.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"slices"
 	"strings"
 
@@ -47,11 +46,11 @@ type command struct {
 }
 
 func main() {
-	os.Exit(cli.Main(cli.Program{
+	cli.RunProcess(cli.Program{
 		Name:    "payload-build",
 		Summary: "Turn one task into a self-contained job for each host record.",
 		Example: "inv-parse -i localhost, | payload-build -a 'echo {{ inventory_hostname }}' | remote-exec -c local",
-	}, &command{}))
+	}, &command{})
 }
 
 func (c *command) Run(s *cli.Session) error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -59,8 +58,7 @@ func writeText(s *cli.Session, playName string, rows []row) error {
 	for _, row := range rows {
 		lines = append(lines, "  "+row.text)
 	}
-	_, err := io.WriteString(s.Out(), cli.Printable(strings.Join(lines, "\n")+"\n"))
-	return err
+	return s.WriteText(strings.Join(lines, "\n") + "\n")
 }
 
 // row is one line of a listing, in both forms.
@@ -75,7 +73,8 @@ func (l listing) rows(outline play.Outline) (rows []row) {
 	}
 	var tags []string
 	for _, task := range outline.Tasks {
-		if tags = append(tags, task.Tags...); l.ListTasks {
+		tags = append(tags, task.Tags...)
+		if l.ListTasks {
 			text := "task " + task.Name
 			if len(task.Tags) > 0 {
 				text += fmt.Sprintf("  (tags: %s)", strings.Join(task.Tags, ", "))
@@ -83,7 +82,8 @@ func (l listing) rows(outline play.Outline) (rows []row) {
 			rows = append(rows, row{text, value.DictOf("task", task.Name, "module", task.Module, "tags", value.ListOf(task.Tags))})
 		}
 	}
-	if slices.Sort(tags); l.ListTags {
+	if l.ListTags {
+		slices.Sort(tags)
 		for _, tag := range slices.Compact(tags) {
 			rows = append(rows, row{"tag  " + tag, value.DictOf("tag", tag)})
 		}

@@ -52,12 +52,12 @@ type command struct {
 }
 
 func main() {
-	os.Exit(cli.Main(cli.Program{
+	cli.RunProcess(cli.Program{
 		Name:       "play-run",
 		Summary:    "Run Ansible playbooks on the hosts of stdin, or of -i, and print the results.",
 		Example:    "inv-parse -i hosts --limit web | play-run site.yml --check --diff",
 		HoldsInput: true,
-	}, &command{}))
+	}, &command{})
 }
 
 func (c *command) Run(s *cli.Session) error {
@@ -136,7 +136,11 @@ func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
 
 // standsAlone reports whether stdin is a terminal or /dev/null, and so no earlier stage.
 func (c *command) standsAlone(s *cli.Session) bool {
-	info, err := s.Stdin.Stat()
+	file, ok := s.Stdin.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
 	return err == nil && info.Mode()&os.ModeCharDevice != 0 && (!c.AllowEmpty || s.Given("inventory"))
 }
 

@@ -3,7 +3,6 @@ package main
 
 import (
 	"cmp"
-	"os"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
@@ -30,11 +29,11 @@ type command struct {
 }
 
 func main() {
-	os.Exit(cli.Main(cli.Program{
+	cli.RunProcess(cli.Program{
 		Name:    "remote-exec",
 		Summary: "Run job records on their hosts, over SSH or locally, and print the results.",
 		Example: "inv-parse -i localhost, | payload-build -m ping | remote-exec -c local",
-	}, &command{Daemon: runcli.NewDaemon()}))
+	}, &command{Daemon: runcli.NewDaemon()})
 }
 
 func (c *command) Run(s *cli.Session) error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,7 +35,7 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 			object.Update(explanationObject(e))
 			err = s.WriteValue(object, value.JSONStyle{})
 		} else {
-			_, err = io.WriteString(s.Out(), cli.Printable(explanationText(r.Host, e)))
+			err = s.WriteText(explanationText(r.Host, e))
 		}
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package main
 
 import (
 	"errors"
-	"os"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -40,11 +39,11 @@ type command struct {
 }
 
 func main() {
-	os.Exit(cli.Main(cli.Program{
+	cli.RunProcess(cli.Program{
 		Name:    "vars-resolve",
 		Summary: "Give every host's final variables, as a task in Ansible would see them.",
 		Example: "inv-parse -i hosts | vars-resolve --role app --var db_url --jq .vars.db_url -r",
-	}, &command{}))
+	}, &command{})
 }
 
 func (c *command) Run(s *cli.Session) error {

@@ -143,9 +143,5 @@ func collectPages(s *cli.Session, stream *vars.Stream, several bool, write func(
 // passOver tells of a failed record, where the output has no place for it.
 func passOver(s *cli.Session, r *record.Record) {
 	s.Notice("%s: left out, because an earlier stage reports it as %s", r.Host, r.Status)
-	if r.Status == record.Unreachable {
-		s.Raise(cli.ExitUnreachable)
-	} else {
-		s.Raise(cli.ExitFailed)
-	}
+	s.RaiseFor(r.Status)
 }

@@ -6,6 +6,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -22,6 +23,9 @@ import (
 
 // version is set by the linker in release builds, and never changes afterwards.
 var version string
+
+// streamingGCPercent suits a stage that keeps little and allocates much. It would otherwise collect every few hosts.
+const streamingGCPercent = 250
 
 // Program describes a command to its user.
 type Program struct {
@@ -61,26 +65,35 @@ type Common struct {
 
 func (c *Common) common() *Common { return c }
 
-// Main runs a program with the process's arguments and streams, and returns its exit status.
-func Main(program Program, command Command) int {
-	relaxCollector(program)
+// Streams are a program's standard input, output and error.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// RunProcess runs a program as the whole process, with its arguments and streams, and exits.
+func RunProcess(program Program, command Command) {
+	if os.Getenv("GOGC") == "" && !program.HoldsInput {
+		debug.SetGCPercent(streamingGCPercent)
+	}
 	// A caught SIGPIPE turns into a write error; an ignored one would be inherited by children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	s := newSession(program.Name)
-	err := s.run(program, command, os.Args[1:])
-	status := s.conclude(err, s.finishOutput(err != nil))
+	status := Main(program, command, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr})
 	if status > exitBySignal {
 		// A shell stops its loop only for a command that died of the signal.
 		_ = syscall.Kill(os.Getpid(), syscall.Signal(status-exitBySignal))
 		time.Sleep(Grace)
 	}
-	return int(status)
+	os.Exit(int(status))
 }
 
-// conclude reports each error that a program ended with, and returns the exit status.
-func (s *Session) conclude(runErr, outputErr error) ExitStatus {
-	s.Fail(runErr)
-	if !errors.Is(runErr, outputErr) {
+// Main runs a program, reports what went wrong, and returns its exit status.
+func Main(program Program, command Command, args []string, streams Streams) ExitStatus {
+	s := newSession(program.Name, streams)
+	defer s.Cancel()
+	err := s.run(program, command, args)
+	s.Fail(err)
+	if outputErr := s.finishOutput(err != nil); !errors.Is(err, outputErr) {
 		s.Fail(outputErr)
 	}
 	return s.exitStatus()

@@ -12,8 +12,8 @@ import (
 // lookAhead bounds the records that are read but not yet written.
 const lookAhead = 64
 
-// step is one record on its way through Map.
-type step struct {
+// inFlight is one record on its way through Map.
+type inFlight struct {
 	record *record.Record
 	text   []byte // the record's line, unless a filter will print it
 	err    error
@@ -23,7 +23,7 @@ type step struct {
 // Map is the read-act-write loop. It calls act on all cores and prints the results in input order.
 // A nil result prints nothing; the first error ends the loop, after all that came before it.
 func (s *Session) Map(in iter.Seq2[*record.Record, error], act func(*record.Record) (*record.Record, error)) error {
-	waiting, ordered := make(chan *step, lookAhead), make(chan *step, lookAhead)
+	waiting, ordered := make(chan *inFlight, lookAhead), make(chan *inFlight, lookAhead)
 	spare := make(chan []byte, 2*lookAhead)
 	stop := make(chan struct{})
 	defer close(stop)
@@ -49,11 +49,11 @@ func (s *Session) Map(in iter.Seq2[*record.Record, error], act func(*record.Reco
 	return nil
 }
 
-func feed(in iter.Seq2[*record.Record, error], waiting, ordered chan<- *step, stop <-chan struct{}) {
+func feed(in iter.Seq2[*record.Record, error], waiting, ordered chan<- *inFlight, stop <-chan struct{}) {
 	defer close(waiting)
 	defer close(ordered)
 	for r, err := range in {
-		next := &step{record: r, err: err}
+		next := &inFlight{record: r, err: err}
 		next.done.Add(1)
 		select {
 		case ordered <- next:
@@ -64,7 +64,7 @@ func feed(in iter.Seq2[*record.Record, error], waiting, ordered chan<- *step, st
 	}
 }
 
-func (s *Session) perform(next *step, act func(*record.Record) (*record.Record, error), spare <-chan []byte) {
+func (s *Session) perform(next *inFlight, act func(*record.Record) (*record.Record, error), spare <-chan []byte) {
 	defer next.done.Done()
 	if next.err == nil {
 		next.record, next.err = act(next.record)
@@ -82,13 +82,13 @@ func (s *Session) perform(next *step, act func(*record.Record) (*record.Record, 
 	}
 }
 
-func (s *Session) print(next *step) error {
+func (s *Session) print(next *inFlight) error {
 	switch {
 	case next.err != nil || next.record == nil:
 		return next.err
 	case s.Filtered():
 		return s.Write(next.record)
 	}
-	s.raiseFor(next.record.Status)
+	s.RaiseFor(next.record.Status)
 	return s.writeData(next.text)
 }

@@ -133,7 +133,7 @@ func (s *Session) AbandonOutput() {
 
 // Write prints a record, and lets its status count toward the exit status.
 func (s *Session) Write(r *record.Record) error {
-	s.raiseFor(r.Status)
+	s.RaiseFor(r.Status)
 	object, err := r.Dict()
 	if err != nil {
 		return err
@@ -164,9 +164,15 @@ func (s *Session) write(v any, style value.JSONStyle, public bool) error {
 			err = fmt.Errorf("%s: %w", value.Field[string](object, "host"), err)
 		}
 		s.filterFailed.Store(true)
-		s.report(err)
+		s.Report(err)
 	}
 	return s.writeData(text)
+}
+
+// WriteText prints text for people, with its control characters escaped.
+func (s *Session) WriteText(text string) error {
+	_, err := io.WriteString(s.out, Printable(text))
+	return err
 }
 
 func appendLine(dst []byte, v any, style value.JSONStyle) ([]byte, error) {
@@ -192,7 +198,7 @@ func (s *Session) finishOutput(brokeOff bool) error {
 		text, err := f.summary.Records(f.records)
 		if err != nil {
 			s.filterFailed.Store(true)
-			s.report(err)
+			s.Report(err)
 		}
 		_ = s.writeData([]byte(text)) // Flush repeats the error
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -32,8 +31,8 @@ type Session struct {
 	// Context ends at Cancel, and with it the jobs and lookups that are running.
 	Context context.Context
 	Cancel  func()
-	// Stdout is for asking what it is; write through Out, Write or WriteValue.
-	Stdin, Stdout, Stderr *os.File
+	// Stdout is only for asking what it is. Write through Out, Write, WriteValue or WriteText.
+	Streams
 
 	program    string
 	settings   *settings
@@ -51,15 +50,14 @@ type Session struct {
 	status       ExitStatus
 }
 
-func newSession(program string) *Session {
+func newSession(program string, streams Streams) *Session {
 	ctx, cancel := context.WithCancel(context.Background())
 	return &Session{
-		Context: ctx, Cancel: cancel,
-		Log:   slog.New(&messageHandler{program: program, out: os.Stderr, level: LevelNotice}),
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Context: ctx, Cancel: cancel, Streams: streams,
+		Log:        slog.New(&messageHandler{program: program, out: streams.Stderr, level: LevelNotice}),
 		program:    program,
-		out:        newFlushingWriter(os.Stdout),
-		onTerminal: IsTerminal(os.Stdout),
+		out:        newFlushingWriter(streams.Stdout),
+		onTerminal: IsTerminal(streams.Stdout),
 	}
 }
 
@@ -82,16 +80,17 @@ func (s *Session) Notice(format string, args ...any) {
 func (s *Session) Fail(err error) {
 	if err != nil && !errors.Is(err, ErrClosedPipe) {
 		s.failed.Store(true)
-		s.report(err)
+		s.Report(err)
 	}
 }
 
-func (s *Session) report(err error) {
+// Report prints an error and its hint. It does not change the exit status.
+func (s *Session) Report(err error) {
+	var attributes []any
 	if hint := diag.Hint(err); hint != "" {
-		s.Log.Error(err.Error(), hintKey, hint)
-	} else {
-		s.Log.Error(err.Error())
+		attributes = []any{hintKey, hint}
 	}
+	s.Log.Error(err.Error(), attributes...)
 }
 
 // Raise makes the exit status at least status.
@@ -108,7 +107,8 @@ func (s *Session) SetStatus(status ExitStatus) {
 	s.status = status
 }
 
-func (s *Session) raiseFor(status record.Status) {
+// RaiseFor lets what became of a host count toward the exit status.
+func (s *Session) RaiseFor(status record.Status) {
 	switch status {
 	case record.Failed:
 		s.Raise(ExitFailed)

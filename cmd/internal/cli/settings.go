@@ -62,7 +62,7 @@ func loadSettings(parsed *kong.Context) (*settings, error) {
 			s.origins[step.Flag.Name] = origin{ownLayer, "flag --" + step.Flag.Name, true}
 		}
 	}
-	if dir := s.early("project-dir"); dir != "" {
+	if dir := s.earlyFlag("project-dir"); dir != "" {
 		if err := enter(dir); err != nil {
 			return nil, fmt.Errorf("--project-dir: %w", err)
 		}
@@ -71,7 +71,7 @@ func loadSettings(parsed *kong.Context) (*settings, error) {
 	if err := s.readProjectFile(); err != nil {
 		return nil, err
 	}
-	named, project := s.early("config-dir"), s.files
+	named, project := s.earlyFlag("config-dir"), s.files
 	s.files = nil
 	err := s.readConfigFolder(named)
 	s.files = append(s.files, project...)
@@ -86,8 +86,8 @@ func enter(dir string) error {
 	return errors.Join(os.Chdir(dir), os.Setenv("PWD", dir))
 }
 
-// early returns a text flag that is needed before all the settings are read.
-func (s *settings) early(name string) string {
+// earlyFlag returns a text flag that is needed before all the settings are read.
+func (s *settings) earlyFlag(name string) string {
 	flag := flagNamed(s.parsed, name)
 	if s.isSet(flag) {
 		return fmt.Sprint(s.parsed.FlagValue(flag))
@@ -107,9 +107,9 @@ func (s *settings) isSet(flag *kong.Flag) bool {
 	return s.origins[flag.Name].layer != defaultLayer
 }
 
-// isOpen reports whether a lower layer may set flag: a typed --template also rules out a
+// canSet reports whether a lower layer may set flag: a typed --template also rules out a
 // template-file from the settings.
-func (s *settings) isOpen(flag *kong.Flag) bool {
+func (s *settings) canSet(flag *kong.Flag) bool {
 	return !flag.Tag.Has(actionTag) && !slices.ContainsFunc(s.parsed.Flags(), func(other *kong.Flag) bool {
 		excludes := slices.ContainsFunc(other.Xor, func(group string) bool { return slices.Contains(flag.Xor, group) })
 		return s.isSet(other) && (other == flag || excludes)
@@ -143,7 +143,7 @@ func (s *settings) applyOwn() error {
 	return s.apply(ownLayer, s.own)
 }
 
-// applyAnsible fills in what is still open from ANSIBLE_* and ansible.cfg.
+// applyAnsible fills in what is still unset from ANSIBLE_* and ansible.cfg.
 func (s *settings) applyAnsible(config *ansiblecfg.Config) error {
 	return s.apply(ansibleLayer, func(flag *kong.Flag) (setting, bool) {
 		named := ansibleSetting(flag.Tag.Get(ansibleTag))
@@ -182,7 +182,7 @@ func (s *settings) apply(from layer, find func(*kong.Flag) (setting, bool)) erro
 	for _, flag := range s.parsed.Flags() {
 		found, ok := find(flag)
 		adds := from == ansibleLayer && flag.Tag.Has(addsTag) && s.isSet(flag)
-		if !ok || !adds && !s.isOpen(flag) {
+		if !ok || !adds && !s.canSet(flag) {
 			continue
 		}
 		decoded, err := found.decode(flag)

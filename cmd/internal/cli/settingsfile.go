@@ -233,7 +233,8 @@ func (s *settings) readKey(key string, content *yaml.Node, section string, place
 		items = content.Content
 	}
 	for _, item := range items {
-		if item = dealias(item); item.Kind != yaml.ScalarNode {
+		item = dealias(item)
+		if item.Kind != yaml.ScalarNode {
 			return found, place.Errorf("%s takes what would be typed after --%[1]s, or a list of that", key)
 		}
 		found.words = append(found.words, item.Value)

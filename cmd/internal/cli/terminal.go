@@ -15,9 +15,10 @@ import (
 	"golang.org/x/term"
 )
 
-// IsTerminal reports whether a person is at the other end of file.
-func IsTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd()))
+// IsTerminal reports whether a person is at the other end of a stream.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // Printable escapes what a terminal would obey rather than show. JSON stays valid JSON.
@@ -47,7 +48,7 @@ func Prompt(question string, secret bool) (string, error) {
 		return "", fmt.Errorf("there is no terminal to ask %q on", strings.TrimRight(question, ": "))
 	}
 	defer tty.Close()
-	awaitTurn(tty)
+	lockTerminal(tty)
 	before, err := term.GetState(int(tty.Fd()))
 	if err != nil {
 		return "", err
@@ -85,9 +86,9 @@ func ask(tty *os.File, question string, secret bool) (string, error) {
 	return string(answer), err
 }
 
-// awaitTurn keeps two stages of one pipeline from asking at once. Everyone shares /dev/tty,
+// lockTerminal keeps two stages of one pipeline from asking at once. Everyone shares /dev/tty,
 // so the lock covers only the byte at this process group's number. Closing tty releases it.
-func awaitTurn(tty *os.File) {
+func lockTerminal(tty *os.File) {
 	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(unix.Getpgrp()), Len: 1}
 	_ = unix.FcntlFlock(tty.Fd(), unix.F_SETLKW, &lock) // without locks, prompts merely overlap
 }
