@@ -9,86 +9,77 @@ import (
 )
 
 // account counts a host's result, reports it, and notes what it means for the host's next steps.
-func (s *step) account(m *member, result *taskrun.Result) {
-	if s.abort(result.Refusal) {
+func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
+	if t.abort(result.Refusal) {
 		return
 	}
 	if result.Status != record.Skipped && result.Status != record.Unreachable {
-		m.tasksRun++
+		h.tasksRun++
 	}
-	r := s.recordOf(m, result)
 	switch {
 	case result.Ignored:
-		m.Ignored++
-		m.countOK(result)
+		h.counts.Ignored++
+		h.countOK(result)
 	case result.Status == record.Unreachable:
-		m.Unreachable++
-		m.unreachable = true
-		s.hostsChanged()
-	case result.Status == record.Failed && s.rescues:
-		m.Rescued++
-		m.faults++
-		failure := value.DictOf("ansible_failed_task", result.FailedTask, "ansible_failed_result", result.FailedResult)
-		s.world.Register(m.Host, failure, false)
+		h.counts.Unreachable++
+		h.unreachable = true
+		t.batch.hostsChanged()
+	case result.Status == record.Failed && t.within.rescue:
+		h.counts.Rescued++
+		t.fail(h, result.FailedTask, result.FailedResult)
 	case result.Status == record.Failed:
-		m.Failed++
-		s.fail(m)
+		h.counts.Failed++
+		t.fail(h, nil, nil)
 	case result.Status == record.Skipped:
-		m.Skipped++
-	case s.task.IsInclude():
+		h.counts.Skipped++
+	case t.task.IsInclude():
 		return // counted once for each thing that it brings in
 	default:
-		if result.Changed() && s.abort(s.notify(m, result.Notify)) {
+		if result.Changed() && t.abort(t.notify(h, result.Notify)) {
 			return
 		}
-		m.countOK(result)
+		h.countOK(result)
 	}
-	s.report(r)
+	t.play.report(h.host, t.about, t.recordOf(result))
 }
 
-func (m *member) countOK(result *taskrun.Result) {
-	m.OK++
+func (h *host) countOK(result *taskrun.Result) {
+	h.counts.OK++
 	if result.Changed() {
-		m.Changed++
+		h.counts.Changed++
 	}
 }
 
-// fail starts a host on its way out of the blocks around the step.
-func (s *step) fail(m *member) {
-	m.faults++
-	if s.rescues {
+// fail sends a host to the nearest rescue or always section. A rescue gets the failed task and result as variables.
+func (t *runningTask) fail(h *batchHost, task, result *value.Dict) {
+	h.failures++
+	if t.within.rescue {
+		t.run.world.Register(h.name, value.DictOf("ansible_failed_task", task, "ansible_failed_result", result), false)
 		return
 	}
-	s.leave(m)
-	if !s.cleansUp {
-		s.lost++ // Ansible does not count a host that has an always section before it
+	t.batch.removeFromPlayHosts(h)
+	if !t.within.always {
+		t.batch.failedHosts++ // Ansible does not count a host that has an always section before it
 	}
 }
 
-func (s *step) recordOf(m *member, result *taskrun.Result) *record.Record {
-	details := record.Details{Delegate: result.Delegate, Ignored: result.Ignored, Item: result.ShownItem()}
+func (t *runningTask) recordOf(result *taskrun.Result) *record.Record {
+	r := &record.Record{Task: t.about.Name, Module: result.Module, Outcome: result.Shown()}
+	r.Delegate, r.Ignored, r.Item = result.Delegate, result.Ignored, result.ShownItem()
 	if result.Status == record.Failed {
-		details.At = cmp.Or(result.At, s.task.Place).String()
-		details.Rescued = s.rescues && !result.Ignored
-		details.Hint = result.ShownHint()
+		r.At, r.Hint = cmp.Or(result.At, t.task.Place).String(), result.ShownHint()
+		r.Rescued = t.within.rescue && !result.Ignored
 	}
-	return s.newRecord(m.host, s.heading.name, result.Module, result.Shown(), details)
+	return r
 }
 
 // reportItem is called without the lock.
-func (s *step) reportItem(m *member, item *taskrun.Result) {
-	if item.Refusal != nil || s.task.IsInclude() && !item.Status.IsFailure() {
+func (t *runningTask) reportItem(h *batchHost, item *taskrun.Result) {
+	if item.Refusal != nil || t.task.IsInclude() && !item.Status.IsFailure() {
 		return
 	}
-	r := s.recordOf(m, item)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.report(r)
-}
-
-func (s *step) report(r *record.Record) {
-	if s.latest != s.heading {
-		s.announce(s.heading) // hosts are at different tasks
-	}
-	s.abort(s.Result(r))
+	r := t.recordOf(item)
+	t.run.mu.Lock()
+	defer t.run.mu.Unlock()
+	t.play.report(h.host, t.about, r)
 }

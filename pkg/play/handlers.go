@@ -15,7 +15,7 @@ import (
 type handlers struct {
 	files   [][]*playbook.Task
 	inOrder []*playbook.Task
-	// index gives the handlers that a notification wakes. It is nil when it must be made again.
+	// index gives the handlers that a notification reaches. It is nil when it must be made again.
 	index map[string][]*playbook.Task
 }
 
@@ -27,27 +27,27 @@ func (h *handlers) add(files [][]*playbook.Task) {
 	}
 }
 
-// wakes returns the handlers for a notification: one by its name, and all that listen for it.
-func (b *batch) wakes(notification string) []*playbook.Task {
+// handlersFor returns the handlers for a notification: one by its name, and all that listen for it.
+func (b *batch) handlersFor(notification string) []*playbook.Task {
 	if b.handlers.index == nil {
 		b.handlers.index = b.indexHandlers()
 	}
 	return b.handlers.index[notification]
 }
 
-// claim is a handler's wish to be woken. Of equal claims by named handlers, one counts.
-type claim struct {
+// subscription ties a handler to a notification. Of equal ones by named handlers, only one counts.
+type subscription struct {
 	notification string
 	listener     string // the handler's name, if it only listens for the notification
 }
 
 // indexHandlers prefers the file that was loaded last, and within it the first handler.
 func (b *batch) indexHandlers() map[string][]*playbook.Task {
-	index, taken := map[string][]*playbook.Task{}, map[claim]bool{}
+	index, taken := map[string][]*playbook.Task{}, map[subscription]bool{}
 	for _, file := range slices.Backward(b.handlers.files) {
 		for _, handler := range file {
 			name := b.handlerName(handler)
-			for _, c := range claims(handler, name) {
+			for _, c := range subscriptions(handler, name) {
 				if name == "" || !taken[c] {
 					index[c.notification] = append(index[c.notification], handler)
 				}
@@ -58,13 +58,13 @@ func (b *batch) indexHandlers() map[string][]*playbook.Task {
 	return index
 }
 
-func claims(handler *playbook.Task, name string) (all []claim) {
+func subscriptions(handler *playbook.Task, name string) (all []subscription) {
 	for _, spelling := range spellings(handler, name) {
-		all = append(all, claim{notification: spelling})
+		all = append(all, subscription{notification: spelling})
 	}
 	for _, topic := range handler.Keywords.Definitions("listen") {
 		for _, spelling := range spellings(handler, value.Str(playbook.AsWritten(topic))) {
-			all = append(all, claim{spelling, name})
+			all = append(all, subscription{spelling, name})
 		}
 	}
 	return all
@@ -75,7 +75,7 @@ func (b *batch) handlerName(handler *playbook.Task) string {
 	if name := handler.Name(nil); !value.HoldsJinja(name) {
 		return name
 	}
-	variables, _ := b.world.Scope("", b.taskVariables(handler)) // without one, the name stays as written
+	variables, _ := b.run.world.Scope("", b.taskVariables(handler)) // without one, the name stays as written
 	return handler.Name(variables)
 }
 
@@ -92,63 +92,63 @@ func spellings(handler *playbook.Task, name string) []string {
 }
 
 // notify notes what a changed task asks for. Outside a flush the handlers are chosen later,
-// so that a role which is included meanwhile has its say.
-func (s *step) notify(m *member, notifications []string) error {
+// because a role that is included meanwhile may add some.
+func (t *runningTask) notify(h *batchHost, notifications []string) error {
 	for _, notification := range notifications {
-		if len(s.wakes(notification)) == 0 {
-			if err := s.missingHandler(notification); err != nil {
+		if len(t.batch.handlersFor(notification)) == 0 {
+			if err := t.missingHandler(notification); err != nil {
 				return err
 			}
 		}
-		if !slices.Contains(m.notified, notification) {
-			m.notified = append(m.notified, notification)
+		if !slices.Contains(h.notified, notification) {
+			h.notified = append(h.notified, notification)
 		}
 	}
-	if s.flushing {
-		s.resolve(m)
+	if t.within.handler {
+		t.batch.queueHandlers(h)
 	}
 	return nil
 }
 
-func (s *step) missingHandler(notification string) error {
-	err := s.task.Place.Errorf("no handler is named %q or listens for it", notification)
+func (t *runningTask) missingHandler(notification string) error {
+	err := t.task.Place.Errorf("no handler is named %q or listens for it", notification)
 	setting := ansiblecfg.Defaults("error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER", "true")
-	if isError, badSetting := s.options.Vars.Config.Bool(setting); !isError && badSetting == nil {
-		s.world.Files().Warn(err.Error())
+	if isError, badSetting := t.run.playbook.options.Vars.Config.Bool(setting); !isError && badSetting == nil {
+		t.run.world.Files().Warn(err.Error())
 		return nil
 	}
-	return diag.WithHint(err, spell.Suggest(notification, slices.Collect(maps.Keys(s.handlers.index))))
+	return diag.WithHint(err, spell.Suggest(notification, slices.Collect(maps.Keys(t.batch.handlers.index))))
 }
 
-func (b *batch) resolve(m *member) {
-	for _, notification := range m.notified {
-		if m.pending == nil {
-			m.pending = map[*playbook.Task]bool{}
+func (b *batch) queueHandlers(h *batchHost) {
+	for _, notification := range h.notified {
+		if h.pending == nil {
+			h.pending = map[*playbook.Task]bool{}
 		}
-		for _, handler := range b.wakes(notification) {
-			m.pending[handler] = true
+		for _, handler := range b.handlersFor(notification) {
+			h.pending[handler] = true
 		}
 	}
-	m.notified = nil
+	h.notified = nil
 }
 
-// flush runs the handlers that hosts have notified, in the order in which they were loaded.
+// flushHandlers runs the handlers that hosts have notified, in the order in which they were loaded.
 // One that is notified after its turn waits for the next flush.
-func (b *batch) flush(hosts []*member, f frame) {
-	hosts = filter(hosts, func(m *member) bool { return len(m.notified)+len(m.pending) > 0 })
+func (b *batch) flushHandlers(hosts []*batchHost, within enclosure) {
+	hosts = filter(hosts, func(h *batchHost) bool { return len(h.notified)+len(h.pending) > 0 })
 	hosts = b.ready(hosts)
-	for _, m := range hosts {
-		b.resolve(m)
+	for _, h := range hosts {
+		b.queueHandlers(h)
 	}
-	f.flushing = true
+	within.handler = true
 	for i := 0; len(hosts) > 0 && i < len(b.handlers.inOrder); i++ {
 		handler := b.handlers.inOrder[i]
-		waiting := b.ready(filter(hosts, func(m *member) bool { return m.pending[handler] }))
-		for _, m := range waiting {
-			delete(m.pending, handler)
+		waiting := b.ready(filter(hosts, func(h *batchHost) bool { return h.pending[handler] }))
+		for _, h := range waiting {
+			delete(h.pending, handler)
 		}
 		if len(waiting) > 0 {
-			b.runTask(handler, waiting, f)
+			b.runTask(handler, waiting, within)
 		}
 	}
 }

@@ -8,35 +8,34 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// party is the hosts that asked an include for the same thing, and go through it together.
-type party struct {
-	playbook.Inclusion
-	hosts   []*member
-	results []*taskrun.Result
-	asked   []taskrun.Inclusion
-	steps   []playbook.Step
+// includeGroup is the hosts that asked an include for the same thing, and go through it together.
+type includeGroup struct {
+	hosts []*batchHost
+	// For each of the hosts: what it asked for, and the result of its whole task.
+	inclusions []taskrun.Inclusion
+	results    []*taskrun.Result
+	steps      []playbook.Step
 }
 
 // include loads all that the hosts asked for, and then runs each in turn.
-func (s *step) include(hosts []*member, results []*taskrun.Result) {
-	parties := formParties(hosts, results)
-	for _, p := range parties {
-		if s.abort(s.load(p)) {
+func (t *runningTask) include(results []*taskrun.Result) {
+	groups := groupInclusions(t.hosts, results)
+	for _, g := range groups {
+		if t.abort(t.load(g)) {
 			return
 		}
 	}
-	s.spread(hosts, results)
-	for _, p := range parties {
-		s.steps(p.steps, p.hosts, s.frame)
+	t.applyFailureLimits(results)
+	for _, g := range groups {
+		t.batch.runSteps(g.steps, g.hosts, t.within)
 	}
 }
 
-// formParties sorts hosts into parties. A host that asks for the same thing twice is in two.
-func formParties(hosts []*member, results []*taskrun.Result) (parties []*party) {
-	byKey := map[string][]*party{}
+// groupInclusions sorts hosts into groups. A host that asks for the same thing twice is in two.
+func groupInclusions(hosts []*batchHost, results []*taskrun.Result) (groups []*includeGroup) {
+	byKey := map[string][]*includeGroup{}
 	for i, result := range results {
 		if result == nil || result.Status.IsFailure() {
 			continue
@@ -45,52 +44,43 @@ func formParties(hosts []*member, results []*taskrun.Result) (parties []*party) 
 		for _, inclusion := range result.Inclusions {
 			key := inclusion.Key
 			if joined[key] == len(byKey[key]) {
-				parties = append(parties, &party{Inclusion: inclusion.Inclusion})
-				byKey[key] = append(byKey[key], parties[len(parties)-1])
+				groups = append(groups, &includeGroup{})
+				byKey[key] = append(byKey[key], groups[len(groups)-1])
 			}
-			p := byKey[key][joined[key]]
-			p.hosts, p.results = append(p.hosts, hosts[i]), append(p.results, result)
-			p.asked = append(p.asked, inclusion)
+			g := byKey[key][joined[key]]
+			g.hosts, g.inclusions, g.results = append(g.hosts, hosts[i]), append(g.inclusions, inclusion), append(g.results, result)
 			joined[key]++
 		}
 	}
-	return parties
+	return groups
 }
 
-// load reads a party's steps. What is missing fails its hosts; what is invalid is an error.
-func (s *step) load(p *party) error {
-	steps, added, err := s.loader.Include(s.play, s.task, p.Inclusion, s.public)
+// load reads a group's steps. What is missing fails its hosts; what is invalid is an error.
+func (t *runningTask) load(g *includeGroup) error {
+	b, wanted := t.batch, g.inclusions[0].Inclusion
+	steps, added, err := t.run.playbook.loader.Include(t.play.source, t.task, wanted, b.publicRoles)
 	if err != nil && !errors.Is(err, playbook.ErrNotFound) {
 		return err
 	}
-	p.steps = steps
-	s.handlers.add(added.Handlers)
+	g.steps = steps
+	b.handlers.add(added.Handlers)
 	if len(added.Named) > 0 {
-		s.public, s.named, s.base = slices.Concat(s.public, added.Public), slices.Concat(s.named, added.Named), nil
+		b.publicRoles, b.namedRoles, b.base = slices.Concat(b.publicRoles, added.Public), slices.Concat(b.namedRoles, added.Named), nil
 	}
-	for i, m := range p.hosts {
-		shown := p.asked[i].Loaded(s.task, err)
-		if err != nil {
-			p.results[i].Status = record.Failed
-			m.Failed++ // even if a rescue follows, as in Ansible
-			s.failOnce(m, shown.Result)
+	for i, h := range g.hosts {
+		loaded := g.inclusions[i].Loaded(t.task, err)
+		if err == nil {
+			h.counts.OK++
 		} else {
-			m.OK++
+			g.results[i].Status = record.Failed
+			h.counts.Failed++ // even if a rescue follows, as in Ansible
+			if h.failures == 0 {
+				t.fail(h, t.task.AsWritten(nil, nil), loaded.Result)
+			}
 		}
-		r := s.recordOf(m, shown)
-		r.SetDetails(record.Details{Delegate: r.Delegate, At: r.At, Hint: r.Hint}) // a missing file is never rescued in the counts
-		r.Task = cmp.Or(s.task.TitleOf(p.Inclusion), r.Task)
-		s.report(r)
+		r := t.recordOf(loaded)
+		r.Task, r.Rescued = cmp.Or(t.task.TitleOf(wanted), r.Task), false
+		t.play.report(h.host, t.about, r)
 	}
 	return nil
-}
-
-func (s *step) failOnce(m *member, result *value.Dict) {
-	if m.faults > 0 {
-		return
-	}
-	s.fail(m)
-	if s.rescues {
-		s.world.Register(m.Host, value.DictOf("ansible_failed_task", s.task.AsWritten(nil, nil), "ansible_failed_result", result), false)
-	}
 }

@@ -5,79 +5,78 @@ import (
 )
 
 // meta carries out a meta task, which the recap does not count.
-func (s *step) meta(hosts []*member) {
-	request := s.task.Meta()
-	switch request {
+func (t *runningTask) meta() {
+	switch request := t.task.Meta(); request {
 	case "noop":
 	case "flush_handlers":
-		s.flush(s.consenting(hosts), s.frame)
+		t.batch.flushHandlers(t.applyWhen(t.hosts), t.within)
 	case "end_host", "end_role", "reset_connection":
-		for _, m := range s.consenting(hosts) {
-			s.metaForHost(request, m)
+		for _, h := range t.applyWhen(t.hosts) {
+			t.batch.metaForHost(request, h)
 		}
 	case "refresh_inventory":
-		s.abort(s.world.Refresh())
+		t.abort(t.run.world.Refresh())
 	default:
-		if len(s.consenting(hosts[:1])) > 0 {
-			s.metaForAll(request)
+		if len(t.applyWhen(t.hosts[:1])) > 0 {
+			t.batch.metaForAll(request)
 		}
 	}
 }
 
-// consenting returns the hosts for which the task's conditions hold.
-func (s *step) consenting(hosts []*member) (consenting []*member) {
-	if !s.task.Keywords.Has("when") {
+// applyWhen returns the hosts for which the task's conditions hold.
+func (t *runningTask) applyWhen(hosts []*batchHost) (chosen []*batchHost) {
+	if !t.task.Keywords.Has("when") {
 		return hosts
 	}
-	for _, m := range hosts {
-		variables, err := s.world.Scope(m.Host, s.vars)
-		if s.abort(err) {
+	for _, h := range hosts {
+		variables, err := t.run.world.Scope(h.name, t.vars)
+		if t.abort(err) {
 			return nil
 		}
-		k := playbook.Reader{Keywords: s.task.Keywords, Scope: variables}
+		k := playbook.Reader{Keywords: t.task.Keywords, Scope: variables}
 		holds, _, err := k.Holds("when")
-		if s.abort(err) {
+		if t.abort(err) {
 			return nil
 		}
 		if holds {
-			consenting = append(consenting, m)
+			chosen = append(chosen, h)
 		}
 	}
-	return consenting
+	return chosen
 }
 
-func (s *step) metaForHost(request string, m *member) {
+func (b *batch) metaForHost(request string, h *batchHost) {
 	switch request {
 	case "end_host":
-		m.ended = true
-		s.leave(m)
+		h.ended = true
+		b.removeFromPlayHosts(h)
 	case "end_role":
-		m.leaving = true
+		h.endedRole = true
 	case "reset_connection":
-		s.Executor.Reset(m.Host)
+		b.run.runtime.Executor.Reset(h.name)
 	}
 }
 
 // metaForAll does what the first host to reach the task decides for the whole batch.
-func (s *step) metaForAll(request string) {
+func (b *batch) metaForAll(request string) {
 	switch request {
 	case "end_play":
-		s.isBatchOver, s.isPlayOver = true, true
+		b.ended, b.play.ended = true, true
 	case "end_batch":
-		s.isBatchOver = true
+		b.ended = true
 	case "clear_facts":
-		for _, m := range s.members {
-			s.world.ClearFacts(m.Host)
+		for _, h := range b.hosts {
+			b.run.world.ClearFacts(h.name)
 		}
 	case "clear_host_errors":
-		for _, m := range s.members {
-			// A host that failed is back for the next play; one that was unreachable, or that is
-			// in an always section, at once.
-			m.pardons++
-			m.ended = m.ended || m.faults > 0
-			m.faults, m.failed, m.unreachable = 0, false, false
+		for _, h := range b.hosts {
+			// A host that failed is back for the next play. One that was unreachable, or that is
+			// in an always section, is back at once.
+			h.timesCleared++
+			h.ended = h.ended || h.failures > 0
+			h.failures, h.failed, h.unreachable = 0, false, false
 		}
-		s.lost = 0
-		s.hostsChanged()
+		b.failedHosts = 0
+		b.hostsChanged()
 	}
 }

@@ -8,33 +8,35 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// playRun is a play in progress, with its own keywords rendered.
-type playRun struct {
-	*run
-	play     *playbook.Play
-	title    string
-	answers  *scope.Layer // to vars_prompt
-	strategy string
-	gathers  bool
-	forces   bool    // force_handlers
-	maxFail  float64 // percent
+// runningPlay is a play in progress, with its own keywords rendered.
+type runningPlay struct {
+	run     *run
+	source  *playbook.Play
+	about   *event.Play
+	answers *scope.Layer // to vars_prompt
+	hosts   playHosts
+	ended   bool // by end_play
 
-	all        *value.List     // ansible_play_hosts_all
-	present    *value.List     // ansible_play_hosts; nil when it must be worked out again
-	listed     map[string]bool // the same as a set, once a host is added
-	left       map[string]bool
-	isPlayOver bool // by end_play
+	gatherFacts       bool
+	forceHandlers     bool
+	maxFailPercentage float64
 }
 
-// runPlay runs a play in batches, and reports whether later plays may run.
-func (r *run) runPlay(play *playbook.Play) bool {
-	p := &playRun{run: r, play: play, left: map[string]bool{}}
+func (r *run) newPlay(id int, source *playbook.Play) *runningPlay {
+	about := &event.Play{ID: id, File: source.Place.File, Line: source.Place.Line}
+	return &runningPlay{run: r, source: source, about: about, hosts: playHosts{removed: map[string]bool{}}}
+}
+
+// runBatches runs the play, and reports whether later plays may run.
+func (p *runningPlay) runBatches() bool {
+	r := p.run
 	batches, err := p.prepare()
 	if r.interrupted() {
 		p.reportNotRun(slices.Concat(batches...), interruption)
@@ -44,30 +46,42 @@ func (r *run) runPlay(play *playbook.Play) bool {
 		return false
 	}
 	if len(batches) == 0 {
-		r.announce(heading{"PLAY", p.title})
-		r.warn(play.Place, "no hosts matched, so this play is skipped")
+		r.emit(event.Event{Kind: event.PlayStarted, Play: p.about})
+		r.warn(p.source.Place, "no hosts matched, so this play is skipped")
+		r.emit(event.Event{Kind: event.PlayEnded, Play: p.about})
 	}
 	for i, names := range batches {
 		b := p.newBatch(names)
-		goOn := b.runAll()
-		r.downInAll += b.newlyDown
+		newlyDown := b.runPlay()
+		r.hostsDown += newlyDown
 		if r.interrupted() {
-			unfinished := namesOf(filter(b.members, func(m *member) bool { return m.cutShort }))
+			unfinished := namesOf(filter(b.hosts, func(h *batchHost) bool { return h.cutShort }))
 			p.reportNotRun(slices.Concat(unfinished, slices.Concat(batches[i+1:]...)), interruption)
 			return true // so that the hosts of later plays are reported too
 		}
-		if r.MaxFail.IsExceededBy(r.downInAll, b.newlyDown, len(names)) {
+		if r.runtime.MaxFail.IsExceededBy(r.hostsDown, newlyDown, len(names)) {
 			p.reportNotRun(slices.Concat(batches[i+1:]...), "more hosts have failed than --max-fail allows")
 			return false
 		}
-		if !goOn || p.isPlayOver {
+		if goOn := r.err == nil && !b.exceedsMaxFail() && newlyDown < len(names); !goOn || p.ended {
 			return goOn
 		}
 	}
 	return true
 }
 
-func (p *playRun) prepare() ([][]string, error) {
+func (p *runningPlay) isLinear() bool {
+	return p.about.Strategy == "linear"
+}
+
+// needsFacts reports whether the play starts by gathering a host's facts.
+func (p *runningPlay) needsFacts(h *batchHost) bool {
+	isSmart := p.run.playbook.loader.Gathering == "smart" && !p.source.Keywords.Has("gather_facts")
+	return p.gatherFacts && (!isSmart || !p.run.world.HasFacts(h.name))
+}
+
+// prepare asks the play's prompts, renders its keywords, and returns its batches.
+func (p *runningPlay) prepare() ([][]string, error) {
 	var err error
 	if p.answers, err = p.ask(); err != nil {
 		return nil, err
@@ -76,34 +90,34 @@ func (p *playRun) prepare() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.title = p.play.Title(k.Scope)
-	matched, ordered, err := p.hostsOf(k)
+	p.about.Name = p.source.Title(k.Scope)
+	matched, ordered, err := p.run.playbook.hostsOf(k)
 	if err != nil {
 		return nil, err
 	}
-	p.all = value.ListOf(matched)
-	p.strategy = k.Choice("strategy")
-	p.gathers = k.Bool("gather_facts", true)
-	p.forces = k.Bool("force_handlers", p.options.ForceHandlers)
-	if p.maxFail, err = percentage(k.Value("max_fail_percentage")); err != nil {
-		return nil, p.play.Place.Errorf("max_fail_percentage: %w", err)
+	p.hosts.all = value.ListOf(matched)
+	p.about.Strategy = k.Choice("strategy")
+	p.gatherFacts = k.Bool("gather_facts", true)
+	p.forceHandlers = k.Bool("force_handlers", p.run.playbook.options.ForceHandlers)
+	if p.maxFailPercentage, err = percentage(k.Value("max_fail_percentage")); err != nil {
+		return nil, p.source.Place.Errorf("max_fail_percentage: %w", err)
 	}
 	sizes := k.Texts("serial")
-	if given, _ := p.Serial.MarshalText(); len(given) > 0 {
+	if given, _ := p.run.runtime.Serial.MarshalText(); len(given) > 0 {
 		sizes = []string{string(given)}
 	}
 	batches, err := split(ordered, sizes)
 	if err != nil {
-		return nil, p.play.Place.Errorf("serial: %w", err)
+		return nil, p.source.Place.Errorf("serial: %w", err)
 	}
 	return batches, k.Err
 }
 
 // reader renders the play's keywords, for which there is no host.
-func (p *playRun) reader() (*playbook.Reader, error) {
-	variables := p.variables(p.play.Public)
-	s, err := p.world.Scope("", &variables)
-	return &playbook.Reader{Keywords: p.play.Keywords, Scope: s}, err
+func (p *runningPlay) reader() (*playbook.Reader, error) {
+	variables := p.variables(p.source.Public)
+	s, err := p.run.world.Scope("", &variables)
+	return &playbook.Reader{Keywords: p.source.Keywords, Scope: s}, err
 }
 
 // hostsOf returns a play's hosts as the inventory lists them, and in the play's own order.
@@ -178,23 +192,14 @@ func batchSize(size string, total int) (int, error) {
 const interruption = "the run was interrupted"
 
 // reportNotRun gives a failed result to each host that is left with tasks to do.
-func (p *playRun) reportNotRun(names []string, cause string) {
+func (p *runningPlay) reportNotRun(names []string, cause string) {
 	for _, name := range names {
-		if h := p.host(name); !h.failed && !h.unreachable {
+		if h := p.run.host(name); !h.isDown() {
 			h.failed = true
-			h.Failed++
+			h.counts.Failed++
 			outcome := record.Failure(cause + ", so the remaining tasks were not run")
 			outcome.Result.Set("not_run", true)
-			p.abort(p.Result(p.newRecord(h, "", "", outcome, record.Details{})))
+			p.report(h, nil, &record.Record{Outcome: outcome})
 		}
 	}
-}
-
-func (p *playRun) newRecord(h *host, task, module string, outcome record.Outcome, details record.Details) *record.Record {
-	r := &record.Record{Host: h.Host, Play: p.title, Task: task, Module: module, Outcome: outcome}
-	if h.input != nil {
-		r.Extra = h.input.Extra
-	}
-	r.SetDetails(details)
-	return r
 }

@@ -12,11 +12,11 @@ import (
 )
 
 // ask gets the answers to vars_prompt, but for the names that extra variables have settled.
-func (p *playRun) ask() (*scope.Layer, error) {
-	if len(p.play.Prompts) == 0 || p.interrupted() {
+func (p *runningPlay) ask() (*scope.Layer, error) {
+	if len(p.source.Prompts) == 0 || p.run.interrupted() {
 		return nil, nil
 	}
-	extra, err := p.world.Scope("", nil)
+	extra, err := p.run.world.Scope("", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (p *playRun) ask() (*scope.Layer, error) {
 		return nil, err
 	}
 	answers := &scope.Layer{Vars: &value.Dict{}}
-	for _, prompt := range p.play.Prompts {
+	for _, prompt := range p.source.Prompts {
 		if extra.Has(prompt.Name) {
 			continue
 		}
@@ -40,7 +40,7 @@ func (p *playRun) ask() (*scope.Layer, error) {
 	return answers, nil
 }
 
-func (p *playRun) answer(prompt playbook.Prompt, options *playbook.Reader) (any, error) {
+func (p *runningPlay) answer(prompt playbook.Prompt, options *playbook.Reader) (any, error) {
 	answer, err := p.typed(prompt, options)
 	if err != nil {
 		return nil, err
@@ -55,13 +55,13 @@ func (p *playRun) answer(prompt playbook.Prompt, options *playbook.Reader) (any,
 	return value.Trusted(answer, prompt.Place.File, prompt.Place.Line), nil
 }
 
-func (p *playRun) typed(prompt playbook.Prompt, options *playbook.Reader) (string, error) {
+func (p *runningPlay) typed(prompt playbook.Prompt, options *playbook.Reader) (string, error) {
 	hasDefault := options.Value("default") != nil
 	switch {
-	case p.Prompt == nil && hasDefault:
-		p.warn(prompt.Place, "there is no terminal to ask on, so "+prompt.Name+" gets its default")
+	case p.run.runtime.Prompt == nil && hasDefault:
+		p.run.warn(prompt.Place, "there is no terminal to ask on, so "+prompt.Name+" gets its default")
 		return "", nil
-	case p.Prompt == nil:
+	case p.run.runtime.Prompt == nil:
 		return "", diag.WithHint(fmt.Errorf("there is no terminal to ask for %s on", prompt.Name), "pass -e "+prompt.Name+"=VALUE")
 	}
 	question, private := cmp.Or(options.Text("prompt"), prompt.Name), options.Bool("private", true)
@@ -69,13 +69,13 @@ func (p *playRun) typed(prompt playbook.Prompt, options *playbook.Reader) (strin
 		question += " [" + options.Text("default") + "]"
 	}
 	for {
-		answer, err := p.Prompt(question+": ", private)
+		answer, err := p.run.runtime.Prompt(question+": ", private)
 		if err != nil || !options.Bool("confirm", false) {
 			return answer, err
 		}
-		if again, err := p.Prompt("confirm "+question+": ", private); err != nil || again == answer {
+		if again, err := p.run.runtime.Prompt("confirm "+question+": ", private); err != nil || again == answer {
 			return answer, err
 		}
-		p.options.Vars.Log.Warn("the two answers differ")
+		p.run.playbook.options.Vars.Log.Warn("the two answers differ")
 	}
 }

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
@@ -29,77 +30,83 @@ type Runtime struct {
 	Drain <-chan struct{}
 	// Prompt asks for vars_prompt and pause. It is nil if there is no one to ask.
 	Prompt func(question string, secret bool) (string, error)
-	// Header, if set, is told of each "PLAY", "TASK" and "HANDLER" before its results.
+	// Sinks are each told of every event. There is a result for each thing that the recap counts,
+	// and one with an Item for each item of a loop.
+	Sinks []event.Sink
+
+	// The remaining fields are optional, and together act as one more sink.
+
+	// Header is told of each "PLAY", "TASK" and "HANDLER" before its results.
 	Header func(kind, name string)
-	// Expect, if set, is told how many hosts are about to run a task.
+	// Expect is told how many hosts are about to run a task.
 	Expect func(hosts int)
-	// Retrying, if set, is told when a host's task is to be tried again, and how many tries are left.
-	// Calls may overlap.
+	// Retrying is told when a host's task is to be tried again, and how many tries are left.
 	Retrying func(host string, left int)
-	// Result gets a record for each thing that the recap counts, and one with an item field for
-	// each item of a loop. Calls never overlap. An error ends the run.
+	// Result gets the record of each result. An error ends the run.
 	Result func(*record.Record) error
 }
 
-// Recap is what became of a host. The counts are those of Ansible's recap.
-type Recap struct {
-	Host                                                        string
-	OK, Changed, Unreachable, Failed, Skipped, Rescued, Ignored int
-	// Status is Failed or Unreachable if the host ended so, and otherwise OK. It can differ from
-	// the counts: a play may clear a host's errors, or give up on a host that had none.
-	Status record.Status
-}
+// Recap is what became of a host. Its fields are those of [event.Recap].
+type Recap event.Recap
 
 // host is what is known of a host across plays.
 type host struct {
-	Recap
+	name                string
 	input               *record.Record // nil for localhost and added hosts
+	counts              event.Recap
 	failed, unreachable bool
+}
+
+func (h *host) isDown() bool {
+	return h.failed || h.unreachable
 }
 
 // run is a playbook in progress.
 //
-// All scheduling happens with mu held. It is let go only while tasks run, so the code that steers
-// a play reads as if it were alone, under the free strategy too.
+// All scheduling happens with mu held. It is released only while tasks run, so the code that steers
+// a play needs no further locking, under the free strategy either.
 type run struct {
-	*Playbook
-	Runtime
-	ctx    context.Context
-	runner *taskrun.Runner
-	slots  chan struct{} // one for each fork
+	playbook *Playbook
+	world    *scope.World
+	runtime  Runtime
+	ctx      context.Context
+	runner   *taskrun.Runner
+	slots    chan struct{} // one for each fork
 
 	mu        sync.Mutex
 	hosts     map[string]*host
+	taskIDs   map[*playbook.Task]int
 	startAt   string // the task to skip to; empty once it has been reached
-	latest    heading
-	downInAll int   // hosts that have failed or become unreachable, as of the last batch
-	err       error // what ended the run
+	hostsDown int    // how many have failed or become unreachable, as of the last batch
+	err       error  // what ended the run
 }
 
-// Run runs the plays and returns a recap for each host that took part, sorted by name.
+// Run runs the plays and returns a recap for each host that took part, sorted by name, even with an error.
 // A host's failure is no error. Cancelling ctx ends the jobs that are running.
 func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
-	rt.Forks = max(rt.Forks, 1)
-	r := &run{
-		Playbook: p, Runtime: rt, ctx: ctx, slots: make(chan struct{}, rt.Forks),
-		hosts: map[string]*host{}, startAt: p.options.StartAtTask,
-		runner: &taskrun.Runner{
-			World: p.world, Builder: p.builder, Executor: rt.Executor, Log: p.options.Vars.Log,
-			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt, Retrying: rt.Retrying,
-		},
-	}
 	if err := p.checkStart(); err != nil {
 		return nil, err
 	}
+	rt.Forks, rt.Sinks = max(rt.Forks, 1), append(slices.Clip(rt.Sinks), rt.callbacks())
+	r := &run{
+		playbook: p, world: p.world, runtime: rt, ctx: ctx, slots: make(chan struct{}, rt.Forks),
+		hosts: map[string]*host{}, taskIDs: map[*playbook.Task]int{}, startAt: p.options.StartAtTask,
+		runner: &taskrun.Runner{
+			World: p.world, Builder: p.builder, Executor: rt.Executor, Log: p.options.Vars.Log,
+			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt,
+		},
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.passOnFailures()
-	for _, play := range p.plays {
-		if r.err != nil || !r.runPlay(play) {
+	r.emit(event.Event{Kind: event.RunStarted})
+	r.reportEarlierFailures()
+	for i, play := range p.plays {
+		if r.err != nil || !r.newPlay(i+1, play).runBatches() {
 			break
 		}
 	}
-	return r.recaps(), r.err
+	recaps := r.end()
+	return recaps, r.err
 }
 
 func (p *Playbook) checkStart() error {
@@ -111,29 +118,31 @@ func (p *Playbook) checkStart() error {
 	return diag.WithHint(err, "--list-tasks shows the names; a run cannot start inside an include")
 }
 
-func (r *run) passOnFailures() {
-	for _, earlier := range r.failed {
+// reportEarlierFailures passes on the records of the hosts that failed in an earlier stage.
+func (r *run) reportEarlierFailures() {
+	for _, earlier := range r.playbook.failed {
 		h := r.host(earlier.Host)
-		if h.unreachable = earlier.Status == record.Unreachable; h.unreachable {
-			h.Unreachable++
+		if earlier.Status == record.Unreachable {
+			h.unreachable = true
+			h.counts.Unreachable++
 		} else {
 			h.failed = true
-			h.Failed++
+			h.counts.Failed++
 		}
-		r.abort(r.Result(earlier))
+		r.emit(event.Event{Kind: event.Result, Hosts: []string{h.name}, Record: earlier})
 	}
 }
 
 func (r *run) host(name string) *host {
 	h := r.hosts[name]
 	if h == nil {
-		h = &host{Recap: Recap{Host: name}, input: r.input[name]}
+		h = &host{name: name, input: r.playbook.input[name]}
 		r.hosts[name] = h
 	}
 	return h
 }
 
-// abort ends the run if err is one. It reports whether it is.
+// abort ends the run if err is not nil, and reports whether it did.
 func (r *run) abort(err error) bool {
 	if r.err == nil {
 		r.err = err
@@ -145,34 +154,27 @@ func (r *run) interrupted() bool {
 	return r.runner.Draining() || r.ctx.Err() != nil
 }
 
-// heading is what stands above results on a terminal.
-type heading struct{ kind, name string }
-
-func (r *run) announce(h heading) {
-	if r.latest = h; r.Header != nil {
-		r.Header(h.kind, h.name)
-	}
-}
-
 func (r *run) warn(place diag.Place, message string) {
 	r.world.Files().Warn(place.Wrap(errors.New(message)).Error())
 }
 
-func (r *run) recaps() []Recap {
-	var recaps []Recap
-	for _, h := range slices.SortedFunc(maps.Values(r.hosts), func(a, b *host) int { return strings.Compare(a.Host, b.Host) }) {
-		tookPart := h.Recap != Recap{Host: h.Host}
+// end tells the sinks what became of each host, and returns the same.
+func (r *run) end() (recaps []Recap) {
+	ended := event.Event{Kind: event.RunEnded}
+	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
+		h := r.hosts[name]
+		recap := h.counts
+		recap.Host, recap.Status = name, record.OK
 		switch {
 		case h.unreachable:
-			h.Status = record.Unreachable
+			recap.Status = record.Unreachable
 		case h.failed:
-			h.Status = record.Failed
-		case tookPart:
-			h.Status = record.OK
-		default:
+			recap.Status = record.Failed
+		case h.counts == event.Recap{}:
 			continue
 		}
-		recaps = append(recaps, h.Recap)
+		ended.Recaps, recaps = append(ended.Recaps, recap), append(recaps, Recap(recap))
 	}
+	r.emit(ended)
 	return recaps
 }

@@ -7,21 +7,21 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 )
 
-// plan returns the batch's sections, less what lies before --start-at-task.
+// sectionsToRun returns the batch's sections, less what lies before --start-at-task.
 // It reports false for a play that lies wholly before it.
-func (b *batch) plan() (sections [3][]playbook.Step, reached bool) {
-	if b.startAt == "" {
-		return b.play.Sections, true
+func (b *batch) sectionsToRun() (sections [3][]playbook.Step, reached bool) {
+	if b.run.startAt == "" {
+		return b.play.source.Sections, true
 	}
-	for i, section := range b.play.Sections {
+	for i, section := range b.play.source.Sections {
 		if reached {
 			sections[i] = section
 		} else {
-			sections[i], reached = from(section, b.startAt)
+			sections[i], reached = from(section, b.run.startAt)
 		}
 	}
 	if reached {
-		b.startAt = ""
+		b.run.startAt = ""
 	}
 	return sections, reached
 }

@@ -1,212 +1,189 @@
 package play
 
 import (
+	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// step is a task in progress on some hosts.
-type step struct {
-	*batch
-	task *playbook.Task
-	frame
-	vars    *scope.Task
-	heading heading
+// runningTask is a task in progress on some hosts of a batch.
+type runningTask struct {
+	run    *run
+	play   *runningPlay
+	batch  *batch
+	task   *playbook.Task
+	within enclosure
+	hosts  []*batchHost
+	vars   *scope.Task
+	about  *event.Task
 
-	runOnce  bool
-	fatal    bool // any_errors_fatal
-	throttle int
+	runOnce        bool
+	anyErrorsFatal bool
+	throttle       int
 }
 
 // runTask runs a task on hosts, all of which are ready.
-func (b *batch) runTask(t *playbook.Task, hosts []*member, f frame) {
-	s := &step{batch: b, task: t, frame: f, vars: b.taskVariables(t)}
-	if t.Action == "meta" {
-		s.meta(hosts)
+func (b *batch) runTask(task *playbook.Task, hosts []*batchHost, within enclosure) {
+	t := &runningTask{run: b.run, play: b.play, batch: b, task: task, within: within, hosts: hosts, vars: b.taskVariables(task)}
+	if task.Action == "meta" {
+		t.meta()
 		return
 	}
-	if hosts = s.audience(hosts); len(hosts) == 0 || b.abort(s.begin(hosts[0])) {
+	if task.Gathers {
+		t.hosts = filter(hosts, t.play.needsFacts)
+	}
+	if len(t.hosts) == 0 || t.abort(t.readKeywords()) {
 		return
 	}
-	if s.runOnce || s.isForAllHosts() {
-		hosts = hosts[:1]
+	if t.isOnceForAll() {
+		t.hosts = t.hosts[:1]
 	}
-	results := s.execute(hosts)
-	if t.IsInclude() {
-		s.include(hosts, results)
+	results := t.execute()
+	if task.IsInclude() {
+		t.include(results)
 		return
 	}
-	s.spread(hosts, results)
+	t.applyFailureLimits(results)
 }
 
-// audience leaves out the hosts whose facts need not be gathered.
-func (s *step) audience(hosts []*member) []*member {
-	if !s.task.Gathers {
-		return hosts
-	}
-	isSmart := s.loader.Gathering == "smart" && !s.play.Keywords.Has("gather_facts")
-	return filter(hosts, func(m *member) bool { return s.gathers && (!isSmart || !s.world.HasFacts(m.Host)) })
+// abort ends the run if err is not nil, and reports whether it did.
+func (t *runningTask) abort(err error) bool {
+	return t.run.abort(err)
 }
 
-func (s *step) isForAllHosts() bool {
-	return s.strategy == "linear" && (s.task.Action == "add_host" || s.task.Action == "pause")
+// isOnceForAll reports whether the first host runs the task on behalf of the batch.
+func (t *runningTask) isOnceForAll() bool {
+	return t.runOnce || t.play.isLinear() && (t.task.Action == "add_host" || t.task.Action == "pause")
 }
 
-// begin reads the keywords that steer all hosts, as the first of them sees these, and names the task.
-func (s *step) begin(first *member) error {
-	variables, err := s.world.Scope(first.Host, s.vars)
+// readKeywords names the task and reads the keywords that steer all hosts, as the first host sees them.
+func (t *runningTask) readKeywords() error {
+	variables, err := t.run.world.Scope(t.hosts[0].name, t.vars)
 	if err != nil {
-		s.name(nil)
+		t.about = t.describe(t.task.Title(nil))
 		return nil // the task will fail each host that it holds for
 	}
-	k := playbook.Reader{Keywords: s.task.Keywords, Scope: variables}
-	s.runOnce, s.fatal, s.throttle = k.Bool("run_once", false), k.Bool("any_errors_fatal", false), k.Int("throttle", 0)
-	if s.task.Action == "group_by" {
-		s.throttle = 1 // so that a group lists its hosts in the play's order
+	k := playbook.Reader{Keywords: t.task.Keywords, Scope: variables}
+	t.runOnce, t.anyErrorsFatal, t.throttle = k.Bool("run_once", false), k.Bool("any_errors_fatal", false), k.Int("throttle", 0)
+	if t.task.Action == "group_by" { // so that a group lists its hosts in the play's order
+		t.throttle = 1
 	}
-	if s.strategy != "linear" && (s.runOnce || s.fatal) {
-		s.warn(s.task.Place, "run_once and any_errors_fatal have no effect under the "+s.strategy+" strategy")
-		s.runOnce, s.fatal = false, false
+	if !t.play.isLinear() && (t.runOnce || t.anyErrorsFatal) {
+		t.run.warn(t.task.Place, "run_once and any_errors_fatal have no effect under the "+t.play.about.Strategy+" strategy")
+		t.runOnce, t.anyErrorsFatal = false, false
 	}
-	s.name(variables)
+	t.about = t.describe(t.task.Title(variables))
 	return k.Err
 }
 
-func (s *step) name(variables *scope.Scope) {
-	s.heading = heading{"TASK", s.task.Title(variables)}
-	if s.flushing {
-		s.heading.kind = "HANDLER"
-	}
-	if s.strategy == "linear" {
-		s.announce(s.heading)
-	}
-}
-
 // execute runs the task and reports each result as it comes. A host that was not run has none.
-func (s *step) execute(hosts []*member) []*taskrun.Result {
-	results := make([]*taskrun.Result, len(hosts))
-	if s.Expect != nil && s.task.Loop == nil && !s.task.IsInclude() {
-		s.Expect(len(hosts)) // the others give an unknown number of results
+func (t *runningTask) execute() []*taskrun.Result {
+	started := event.Event{Kind: event.TaskStarted, Play: t.play.about, Task: t.about, Hosts: namesOf(t.hosts)}
+	if t.task.Loop == nil && !t.task.IsInclude() {
+		started.Expected = len(t.hosts)
 	}
-	atOnce, gate := s.Forks, s.gate()
+	t.run.emit(started)
+	results := make([]*taskrun.Result, len(t.hosts))
+	atOnce, gate := t.run.runtime.Forks, t.gate()
 	if gate != nil {
 		atOnce = min(atOnce, cap(gate))
 	}
-	s.inParallel(len(hosts), atOnce, func(i int) {
+	t.run.inParallel(len(t.hosts), atOnce, func(i int) {
 		if gate != nil {
 			gate <- struct{}{}
 			defer func() { <-gate }()
 		}
-		results[i] = s.runOn(hosts[i])
+		results[i] = t.runOn(t.hosts[i])
 	})
 	for i, result := range results {
-		if result != nil && s.throttle != 1 {
-			s.teach(hosts[i], result)
+		if result != nil && t.throttle != 1 {
+			t.apply(t.hosts[i], result)
 		}
 	}
 	return results
 }
 
-// gate returns what limits a throttled task, which under the free strategy many steps share.
-func (s *step) gate() chan struct{} {
-	if s.throttle <= 0 {
+// gate returns the semaphore of a throttled task. Under the free strategy all hosts' runs of it share one.
+func (t *runningTask) gate() chan struct{} {
+	if t.throttle <= 0 {
 		return nil
 	}
-	place := s.task.Place.String()
-	if cap(s.throttles[place]) != s.throttle {
-		s.throttles[place] = make(chan struct{}, s.throttle)
+	gates, place := t.batch.throttles, t.task.Place.String()
+	if cap(gates[place]) != t.throttle {
+		gates[place] = make(chan struct{}, t.throttle)
 	}
-	return s.throttles[place]
+	return gates[place]
 }
 
 // runOn is called without the lock.
-func (s *step) runOn(m *member) *taskrun.Result {
-	s.slots <- struct{}{}
-	defer func() { <-s.slots }()
-	s.mu.Lock()
-	isReady := len(s.ready([]*member{m})) > 0
-	s.mu.Unlock()
+func (t *runningTask) runOn(h *batchHost) *taskrun.Result {
+	r := t.run
+	r.slots <- struct{}{}
+	defer func() { <-r.slots }()
+	r.mu.Lock()
+	isReady := len(t.batch.ready([]*batchHost{h})) > 0
+	r.mu.Unlock()
 	if !isReady {
 		return nil
 	}
-	result := s.runner.Run(s.ctx, taskrun.Assignment{
-		Task: s.task, Title: s.heading.name, Host: m.Host, Vars: s.vars, Rescued: s.rescues,
-		Check: s.options.Vars.Check || m.input != nil && m.input.Check,
-		Item:  func(item *taskrun.Result) { s.reportItem(m, item) },
+	result := r.runner.Run(r.ctx, taskrun.Assignment{
+		Task: t.task, Title: t.about.Name, Host: h.name, Vars: t.vars, Rescued: t.within.rescue,
+		Check: r.playbook.options.Vars.Check || h.input != nil && h.input.Check,
+		Item:  func(item *taskrun.Result) { t.reportItem(h, item) },
+		Retrying: func(left int) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.emit(event.Event{Kind: event.Retrying, Play: t.play.about, Task: t.about, Hosts: []string{h.name}, RetriesLeft: left})
+		},
 	})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.account(m, result)
-	if s.throttle == 1 {
-		s.teach(m, result) // one at a time, each host sees what the one before it set
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t.account(h, result)
+	if t.throttle == 1 {
+		t.apply(h, result) // one at a time, each host sees what the one before it set
 	}
 	return result
 }
 
-func (s *step) teach(m *member, result *taskrun.Result) {
-	pupils := []string{m.Host}
-	if s.runOnce {
-		pupils = namesOf(filter(s.members, func(m *member) bool { return !m.unreachable }))
+// apply stores what a result sets and registers: for its host, or under run_once for the whole batch.
+func (t *runningTask) apply(h *batchHost, result *taskrun.Result) {
+	names := []string{h.name}
+	if t.runOnce {
+		names = namesOf(filter(t.batch.hosts, func(h *batchHost) bool { return !h.unreachable }))
 	}
-	result.Teach(s.world, pupils)
+	result.Apply(t.run.world, names)
 	for _, name := range result.Added {
-		if !s.isListed(name) {
-			s.all = value.NewList(append(s.all.Items, name)...)
-			s.hostsChanged()
-		}
+		t.batch.addToPlayHosts(name)
 	}
 }
 
-// isListed reports whether ansible_play_hosts_all has a host, and notes that it will from now on.
-// Ansible lists every added host there, whether the play's pattern matches it or not.
-func (p *playRun) isListed(name string) bool {
-	if p.listed == nil {
-		p.listed = map[string]bool{}
-		for _, name := range p.all.Items {
-			p.listed[value.Str(name)] = true
-		}
-	}
-	defer func() { p.listed[name] = true }()
-	return p.listed[name]
-}
-
-func namesOf(hosts []*member) []string {
-	names := make([]string, len(hosts))
-	for i, m := range hosts {
-		names[i] = m.Host
-	}
-	return names
-}
-
-// spread passes a failure on to the whole batch, where the task's or the play's keywords say so.
-func (s *step) spread(hosts []*member, results []*taskrun.Result) {
-	culprits := map[*member]bool{}
+// applyFailureLimits fails the whole batch where any_errors_fatal, run_once or max_fail_percentage say so.
+func (t *runningTask) applyFailureLimits(results []*taskrun.Result) {
+	b, failed := t.batch, map[*batchHost]bool{}
 	for i, result := range results {
 		if result != nil && result.Status.IsFailure() && !result.Ignored {
-			culprits[hosts[i]] = true
+			failed[t.hosts[i]] = true
 		}
 	}
-	if len(culprits) > 0 && (s.fatal || s.runOnce || s.isForAllHosts()) {
-		// Ansible fails the other hosts twice, so they miss the next section of the task's own block.
-		failsTwice := s.runOnce && s.task.Caught && results[0].Status == record.Failed
-		for _, m := range s.members {
-			if culprits[m] || m.unreachable || m.ended {
-				continue
+	if len(failed) > 0 && (t.anyErrorsFatal || t.isOnceForAll()) {
+		failures := 1
+		if t.runOnce && t.task.Caught && results[0].Status == record.Failed {
+			failures = 2 // as in Ansible, the other hosts miss the next section of the task's own block
+		}
+		for _, h := range b.hosts {
+			if !failed[h] && !h.unreachable && !h.ended {
+				h.failures += failures
+				b.markFailed(h)
 			}
-			if m.faults++; failsTwice {
-				m.faults++
-			}
-			s.giveUp(m)
 		}
 	}
-	if s.strategy == "linear" && s.exceeded() && !s.isBatchOver {
-		s.warn(s.play.Place, "more hosts have failed than max_fail_percentage allows, so the run ends")
-		s.isBatchOver = true
-		for _, m := range s.members {
-			s.giveUp(m)
+	if t.play.isLinear() && b.exceedsMaxFail() && !b.ended {
+		t.run.warn(t.play.source.Place, "more hosts have failed than max_fail_percentage allows, so the run ends")
+		b.ended = true
+		for _, h := range b.hosts {
+			b.markFailed(h)
 		}
 	}
 }

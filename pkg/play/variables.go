@@ -9,24 +9,46 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// giveUp keeps a host out of later plays.
-func (b *batch) giveUp(m *member) {
-	m.failed = true
+// playHosts holds the variables that list a play's hosts.
+type playHosts struct {
+	all     *value.List     // ansible_play_hosts_all
+	inAll   map[string]bool // the same as a set; nil until a host is added
+	active  *value.List     // ansible_play_hosts; nil when it must be worked out again
+	removed map[string]bool // from active, for the rest of the play
+}
+
+// markFailed keeps a host out of later plays.
+func (b *batch) markFailed(h *batchHost) {
+	h.failed = true
 	b.hostsChanged()
 }
 
-// leave takes a host out of ansible_play_hosts for the rest of the play.
-func (b *batch) leave(m *member) {
-	b.left[m.Host] = true
+func (b *batch) removeFromPlayHosts(h *batchHost) {
+	b.play.hosts.removed[h.name] = true
 	b.hostsChanged()
+}
+
+// addToPlayHosts lists a host of add_host. Ansible does so whether the play's pattern matches it or not.
+func (b *batch) addToPlayHosts(name string) {
+	hosts := &b.play.hosts
+	if hosts.inAll == nil {
+		hosts.inAll = map[string]bool{}
+		for _, listed := range hosts.all.Items {
+			hosts.inAll[value.Str(listed)] = true
+		}
+	}
+	if !hosts.inAll[name] {
+		hosts.inAll[name], hosts.all = true, value.NewList(append(hosts.all.Items, name)...)
+		b.hostsChanged()
+	}
 }
 
 func (b *batch) hostsChanged() {
-	b.present, b.base = nil, nil
+	b.play.hosts.active, b.base = nil, nil
 }
 
-func (p *playRun) variables(public []*project.Role) scope.Task {
-	t := p.play.Variables(public)
+func (p *runningPlay) variables(publicRoles []*project.Role) scope.Task {
+	t := p.source.Variables(publicRoles)
 	t.Play = slices.Insert(slices.Clone(t.Play), min(1, len(t.Play)), p.answers)
 	return t
 }
@@ -34,29 +56,26 @@ func (p *playRun) variables(public []*project.Role) scope.Task {
 // taskVariables returns all that the play and a task's place in it define.
 func (b *batch) taskVariables(t *playbook.Task) *scope.Task {
 	if b.base == nil {
-		base := b.variables(b.public)
-		base.Magic = append(slices.Clip(base.Magic), project.RoleNames(b.named), b.magic())
+		base := b.play.variables(b.publicRoles)
+		base.Magic = append(slices.Clip(base.Magic), project.RoleNames(b.namedRoles), b.magic())
 		b.base = &base
 	}
 	return t.Variables(*b.base)
 }
 
 func (b *batch) magic() *value.Dict {
+	hosts := &b.play.hosts
 	isGone := func(name any) bool {
-		h := b.hosts[value.Str(name)]
-		return h != nil && (h.failed || h.unreachable || b.left[h.Host])
+		h := b.run.hosts[value.Str(name)]
+		return h != nil && (h.isDown() || hosts.removed[h.name])
 	}
-	if b.present == nil {
-		b.present = value.NewList(slices.DeleteFunc(slices.Clone(b.all.Items), isGone)...)
+	if hosts.active == nil {
+		hosts.active = value.NewList(slices.DeleteFunc(slices.Clone(hosts.all.Items), isGone)...)
 	}
-	current := value.NewList()
-	for _, m := range b.members {
-		if !isGone(m.Host) {
-			current.Items = append(current.Items, m.Host)
-		}
-	}
+	current := value.ListOf(namesOf(b.hosts))
+	current.Items = slices.DeleteFunc(current.Items, isGone)
 	return value.DictOf(
-		"ansible_play_name", b.title, "ansible_play_hosts_all", b.all, "ansible_play_hosts", b.present,
+		"ansible_play_name", b.play.about.Name, "ansible_play_hosts_all", hosts.all, "ansible_play_hosts", hosts.active,
 		"ansible_play_batch", current, "play_hosts", current,
 	)
 }

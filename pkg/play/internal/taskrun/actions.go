@@ -58,7 +58,8 @@ func (c *call) changeInventory(result *value.Dict, change func() (changed bool, 
 	if c.hasConditions("failed_when") {
 		trial := result.Clone()
 		trial.Set("failed", false)
-		if c.judge(trial); flag(trial, "failed") {
+		c.judge(trial)
+		if flag(trial, "failed") {
 			return result, nil
 		}
 	}

@@ -13,9 +13,9 @@ import (
 )
 
 // attempt carries out the module or action once. An error means that it could not even begin,
-// which failed_when and until have no say in.
+// and then failed_when and until do not apply.
 func (c *call) attempt() (record.Outcome, error) {
-	c.lesson = lesson{}
+	c.update = update{}
 	if c.prepared.NeedsPlay() {
 		return c.actInTime()
 	}
@@ -28,10 +28,10 @@ func (c *call) attempt() (record.Outcome, error) {
 	}
 	facts := value.Field[*value.Dict](outcome.Result, "ansible_facts")
 	if c.prepared.Builtin() == "set_fact" {
-		c.lesson.assigned = facts
+		c.update.assigned = facts
 	}
 	if c.prepared.Builtin() != "set_fact" || flag(outcome.Result, "_ansible_facts_cacheable") {
-		c.lesson.facts = facts
+		c.update.facts = facts
 	}
 	outcome.Result.Delete("_ansible_facts_cacheable")
 	return outcome, nil

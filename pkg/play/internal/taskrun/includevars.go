@@ -64,7 +64,7 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 			"ansible_included_var_files", value.NewList(), "ansible_facts", &value.Dict{},
 		), nil
 	}
-	c.lesson.included = layer
+	c.update.included = layer
 	c.result.NoLog = layer.Secret
 	return value.DictOf("ansible_included_var_files", value.ListOf(paths), "ansible_facts", c.shownVars(layer)), nil
 }

@@ -43,7 +43,7 @@ func (e *execution) loop(s *scope.Scope) *Result {
 	return e.conclude(result, s)
 }
 
-// withoutItems lets a false condition excuse a list that is undefined.
+// withoutItems fails a task whose list cannot be rendered, unless the list is undefined and a condition is false.
 func (e *execution) withoutItems(result *Result, s *scope.Scope, cause error) {
 	if !scope.IsUndefined(cause) {
 		result.Fail(cause)
@@ -168,8 +168,8 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		for j := range result.Inclusions {
 			result.Inclusions[j].Key += identities[i]
 		}
-		for _, lesson := range result.lessons {
-			base = lesson.preview(base, carried)
+		for _, u := range result.updates {
+			base = u.preview(base, carried)
 		}
 		if e.Task.Register != "" {
 			carried.Set(e.Task.Register, result.Result)
@@ -181,7 +181,8 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		}
 		result.Module, result.Duration = e.Task.ModuleFor(s), time.Since(began)
 		e.Item(result)
-		if results = append(results, result); stop || result.Refusal != nil {
+		results = append(results, result)
+		if stop || result.Refusal != nil {
 			break
 		}
 	}
@@ -226,8 +227,8 @@ func summarize(items []*Result) *Result {
 		summary.Notify = append(summary.Notify, item.Notify...)
 		summary.Inclusions = append(summary.Inclusions, item.Inclusions...)
 		summary.Added = append(summary.Added, item.Added...)
-		summary.lessons = append(summary.lessons, item.lessons...)
-		if gravity(item.Status) > gravity(worst) {
+		summary.updates = append(summary.updates, item.updates...)
+		if severity(item.Status) > severity(worst) {
 			worst = item.Status
 		}
 	}
@@ -266,6 +267,6 @@ func moveNotes(result, notes *value.Dict) *value.Dict {
 	return result
 }
 
-func gravity(status record.Status) int {
+func severity(status record.Status) int {
 	return slices.Index([]record.Status{record.Skipped, record.OK, record.Changed, record.Failed, record.Unreachable}, status)
 }

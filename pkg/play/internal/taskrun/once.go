@@ -19,8 +19,8 @@ type call struct {
 	prepared *payload.Task
 	run      payload.Run
 	result   *Result
-	// lesson is what the latest attempt found out.
-	lesson lesson
+	// update is what the latest attempt would set.
+	update update
 }
 
 // once runs the task without its loop. The scope already holds the item's variables, if any.
@@ -157,8 +157,8 @@ func (c *call) readKeywords() (err error) {
 	return k.Err
 }
 
-// patience reads retries and delay. A task that is not to be repeated gets no retries.
-func (c *call) patience() (retries int, delay time.Duration) {
+// readRetries reads retries and delay. A task that is not to be repeated gets no retries.
+func (c *call) readRetries() (retries int, delay time.Duration) {
 	if c.Task.Keywords.Has("until") {
 		retries = 3
 	}
@@ -171,7 +171,7 @@ func (c *call) patience() (retries int, delay time.Duration) {
 
 // repeat makes attempts until one is final.
 func (c *call) repeat() (record.Outcome, error) {
-	retries, delay := c.patience()
+	retries, delay := c.readRetries()
 	delegatesFacts := c.keywords.Bool("delegate_facts", false)
 	if c.keywords.Err != nil {
 		return record.Outcome{}, taskFailed(c.keywords.Err)
@@ -182,9 +182,9 @@ func (c *call) repeat() (record.Outcome, error) {
 			return finished(outcome.Result), err
 		}
 		if delegatesFacts {
-			c.lesson.host = c.run.Delegate
+			c.update.host = c.run.Delegate
 		}
-		c.result.lessons = []lesson{c.lesson}
+		c.result.updates = []update{c.update}
 		result := outcome.Result
 		setDefault(result, "failed", false)
 		setDefault(result, "changed", false)
@@ -203,9 +203,7 @@ func (c *call) repeat() (record.Outcome, error) {
 			result.Set("failed", true)
 			return finished(result), nil
 		}
-		if c.Retrying != nil {
-			c.Retrying(c.Host, retries-attempt+1)
-		}
+		c.Retrying(retries - attempt + 1)
 		if err := c.sleep(delay); err != nil {
 			return record.Outcome{}, err
 		}
@@ -235,7 +233,7 @@ func succeededStatus(result *value.Dict) record.Status {
 // holds evaluates conditions that may look at the task's own result.
 func (c *call) holds(keyword string, result *value.Dict) (bool, error) {
 	data := &value.Dict{}
-	s := c.lesson.preview(c.run.Scope, data)
+	s := c.update.preview(c.run.Scope, data)
 	if c.Task.Register != "" {
 		data.Set(c.Task.Register, result.Clone())
 	}
@@ -276,7 +274,7 @@ func (c *call) judge(result *value.Dict) {
 	}
 	if exception, had := result.Get("exception"); had && !flag(result, "failed") {
 		result.Delete("exception")
-		if ranOnHost := c.result.args != nil; ranOnHost {
+		if c.result.args != nil { // it ran on a host
 			result.Set("failed_when_suppressed_exception", exception)
 		}
 	}

@@ -136,7 +136,8 @@ func (c *call) rebootJobs(o *argspec.Options) (jobs rebootJobs, err error) {
 	connectTimeout := o.Seconds("connect_timeout", o.Seconds("connect_timeout_sec", 0).Seconds())
 	shell := func(script string) *record.Job {
 		job, problem := c.helper("ansible.builtin.raw", value.DictOf(kv.RawParams, "/bin/sh -c "+shquote.Quote(script)))
-		if err = cmp.Or(err, problem); job != nil && connectTimeout > 0 {
+		err = cmp.Or(err, problem)
+		if job != nil && connectTimeout > 0 {
 			job.Connection.Timeout = connectTimeout.Seconds()
 		}
 		return job

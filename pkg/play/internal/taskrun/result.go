@@ -29,7 +29,7 @@ type Result struct {
 	// These are ansible_failed_task and ansible_failed_result, if the task failed and is rescued.
 	FailedTask, FailedResult *value.Dict
 
-	lessons  []lesson
+	updates  []update
 	args     *value.Dict // of the job, if there was one
 	register string
 	secret   bool
@@ -39,8 +39,8 @@ type Result struct {
 	masking  masking
 }
 
-// lesson is what a task has found out about a host.
-type lesson struct {
+// update is the facts and variables that a task sets.
+type update struct {
 	host     string // the delegate, under delegate_facts; otherwise the task's own hosts
 	facts    *value.Dict
 	assigned *value.Dict // by set_fact
@@ -52,12 +52,12 @@ func (r *Result) Changed() bool {
 	return flag(r.Result, "changed")
 }
 
-// Teach stores the registered result and, unless the task failed, its facts and variables.
+// Apply stores the registered result and, unless the task failed, its facts and variables.
 // The hosts are the task's own, or all of the batch if it ran once for them.
-func (r *Result) Teach(world *scope.World, hosts []string) {
+func (r *Result) Apply(world *scope.World, hosts []string) {
 	if !r.Status.IsFailure() {
-		for _, l := range condensed(r.lessons) {
-			r.teach(world, l, hosts)
+		for _, u := range merged(r.updates) {
+			u.apply(world, hosts, r.secret)
 		}
 	}
 	if r.register == "" {
@@ -69,51 +69,51 @@ func (r *Result) Teach(world *scope.World, hosts []string) {
 	}
 }
 
-// condensed joins the set_fact lessons of a loop, since each lesson costs a copy of all that a host has set.
-func condensed(lessons []lesson) (fewer []lesson) {
+// merged joins the set_fact updates of a loop, since each update costs a copy of all that a host has set.
+func merged(updates []update) (fewer []update) {
 	assigned := map[string]*value.Dict{}
-	for _, l := range lessons {
-		if joined := assigned[l.host]; joined != nil {
-			joined.Update(l.assigned)
-			l.assigned = nil
-		} else if l.assigned != nil {
-			l.assigned = l.assigned.Clone()
-			assigned[l.host] = l.assigned
+	for _, u := range updates {
+		if joined := assigned[u.host]; joined != nil {
+			joined.Update(u.assigned)
+			u.assigned = nil
+		} else if u.assigned != nil {
+			u.assigned = u.assigned.Clone()
+			assigned[u.host] = u.assigned
 		}
-		fewer = append(fewer, l)
+		fewer = append(fewer, u)
 	}
 	return fewer
 }
 
-func (r *Result) teach(world *scope.World, l lesson, hosts []string) {
-	if l.host != "" {
-		hosts = []string{l.host}
+func (u update) apply(world *scope.World, hosts []string, secret bool) {
+	if u.host != "" {
+		hosts = []string{u.host}
 	}
 	for _, host := range hosts {
-		if l.facts.Len() > 0 {
-			world.SetFacts(host, l.facts)
+		if u.facts.Len() > 0 {
+			world.SetFacts(host, u.facts)
 		}
-		if l.assigned.Len() > 0 {
-			world.Register(host, l.assigned, r.secret)
+		if u.assigned.Len() > 0 {
+			world.Register(host, u.assigned, secret)
 		}
-		if l.included != nil {
-			world.IncludeVars(host, l.included)
+		if u.included != nil {
+			world.IncludeVars(host, u.included)
 		}
 	}
 }
 
-// preview lets the rest of the same task see a lesson: its conditions, and its later items.
+// preview lets the rest of the same task see an update: its conditions, and its later items.
 // What set_fact assigned goes into data, so that a long loop does not pile up scopes.
-func (l lesson) preview(s *scope.Scope, data *value.Dict) *scope.Scope {
-	if l.host != "" {
+func (u update) preview(s *scope.Scope, data *value.Dict) *scope.Scope {
+	if u.host != "" {
 		return s
 	}
-	data.Update(l.assigned)
-	if l.facts.Len() > 0 {
-		s = s.WithFacts(l.facts)
+	data.Update(u.assigned)
+	if u.facts.Len() > 0 {
+		s = s.WithFacts(u.facts)
 	}
-	if l.included != nil {
-		s = s.WithDefinitions(l.included)
+	if u.included != nil {
+		s = s.WithDefinitions(u.included)
 	}
 	return s
 }

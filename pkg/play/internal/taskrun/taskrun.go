@@ -1,8 +1,8 @@
 // Package taskrun runs one task for one host: its loop, its conditions, its retries, and then
 // either a job on the host or an action on the controller.
 //
-// Running a task changes no variables. What it taught is kept in its [Result] until the caller
-// says so, which lets all hosts of a step see the same world.
+// Running a task changes no variables. What it sets is kept in its [Result] until the caller applies
+// it, so that all hosts of a task see the same variables.
 package taskrun
 
 import (
@@ -32,8 +32,6 @@ type Runner struct {
 	Drain <-chan struct{}
 	// Prompt asks the user. It is nil if there is no one to ask.
 	Prompt func(question string, secret bool) (string, error)
-	// Retrying, if set, is told before each wait for another attempt.
-	Retrying func(host string, left int)
 }
 
 // Assignment is a task for a host.
@@ -47,6 +45,8 @@ type Assignment struct {
 	Rescued bool
 	// Item is told of each item of a loop as it ends.
 	Item func(*Result)
+	// Retrying is told before each wait for another attempt.
+	Retrying func(left int)
 }
 
 // execution is an assignment in progress.
