@@ -10,7 +10,8 @@ import (
 
 // account counts a host's result, reports it, and notes what it means for the host's next steps.
 func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
-	if t.abort(result.Refusal) {
+	h.cutShort = h.cutShort || result.Interrupted && t.run.interrupted()
+	if t.run.abortFor([]*batchHost{h}, result.Refusal) {
 		return
 	}
 	if result.Status != record.Skipped && result.Status != record.Unreachable {
@@ -35,7 +36,7 @@ func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
 	case t.task.IsInclude():
 		return // counted once for each thing that it brings in
 	default:
-		if result.Changed() && t.abort(t.notify(h, result.Notify)) {
+		if result.Changed() && t.run.abortFor([]*batchHost{h}, t.notify(h, result.Notify)) {
 			return
 		}
 		h.countOK(result)

@@ -123,11 +123,11 @@ func inPlay(hosts []*batchHost) []*batchHost {
 
 // ready returns the hosts that run the next step.
 func (b *batch) ready(hosts []*batchHost) []*batchHost {
-	if b.ended || b.run.err != nil {
+	if b.ended {
 		return nil
 	}
 	ready := filter(inPlay(hosts), func(h *batchHost) bool { return !h.unreachable })
-	if !b.run.interrupted() {
+	if !b.run.isOver() {
 		return ready
 	}
 	for _, h := range ready {

@@ -11,7 +11,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -34,16 +33,17 @@ func (r *run) newPlay(id int, source *playbook.Play) *runningPlay {
 	return &runningPlay{run: r, source: source, about: about, hosts: playHosts{removed: map[string]bool{}}}
 }
 
-// runBatches runs the play, and reports whether later plays may run.
-func (p *runningPlay) runBatches() bool {
+// runBatches runs the play, as far as the run goes on.
+func (p *runningPlay) runBatches() {
 	r := p.run
-	batches, err := p.prepare()
-	if r.interrupted() {
-		p.reportNotRun(slices.Concat(batches...), interruption)
-		return true
+	if r.isOver() {
+		p.skip()
+		return
 	}
-	if r.abort(err) {
-		return false
+	batches, err := p.prepare()
+	if r.interrupted() || r.abort(err) {
+		p.skip()
+		return
 	}
 	if len(batches) == 0 {
 		r.emit(event.Event{Kind: event.PlayStarted, Play: p.about})
@@ -54,20 +54,19 @@ func (p *runningPlay) runBatches() bool {
 		b := p.newBatch(names)
 		newlyDown := b.runPlay()
 		r.hostsDown += newlyDown
-		if r.interrupted() {
-			unfinished := namesOf(filter(b.hosts, func(h *batchHost) bool { return h.cutShort }))
-			p.reportNotRun(slices.Concat(unfinished, slices.Concat(batches[i+1:]...)), interruption)
-			return true // so that the hosts of later plays are reported too
+		r.tooManyDown = r.runtime.MaxFail.IsExceededBy(r.hostsDown, newlyDown, len(names))
+		r.stopped = r.tooManyDown || b.exceedsMaxFail() || newlyDown == len(names)
+		if r.isOver() {
+			p.leaveUnfinished(namesOf(filter(b.hosts, func(h *batchHost) bool { return h.cutShort })))
 		}
-		if r.runtime.MaxFail.IsExceededBy(r.hostsDown, newlyDown, len(names)) {
-			p.reportNotRun(slices.Concat(batches[i+1:]...), "more hosts have failed than --max-fail allows")
-			return false
+		if p.ended {
+			return
 		}
-		if goOn := r.err == nil && !b.exceedsMaxFail() && newlyDown < len(names); !goOn || p.ended {
-			return goOn
+		if r.isOver() {
+			p.leaveUnfinished(slices.Concat(batches[i+1:]...))
+			return
 		}
 	}
-	return true
 }
 
 func (p *runningPlay) isLinear() bool {
@@ -129,12 +128,8 @@ func (p *Playbook) hostsOf(k *playbook.Reader) (matched, ordered []string, err e
 	if matched, err = p.world.Match(pattern); err != nil {
 		return nil, nil, k.Keywords["hosts"][0].Place.Wrap(err)
 	}
-	if limit := p.options.Limit; limit != nil {
-		admits, err := p.world.Limited(*limit)
-		if err != nil {
-			return nil, nil, err
-		}
-		matched = slices.DeleteFunc(matched, func(name string) bool { return !admits(name) })
+	if matched, err = p.limited(matched); err != nil {
+		return nil, nil, err
 	}
 	ordered = slices.Clone(matched)
 	if strings.HasSuffix(order, "sorted") {
@@ -147,6 +142,18 @@ func (p *Playbook) hostsOf(k *playbook.Reader) (matched, ordered []string, err e
 		rand.Shuffle(len(ordered), func(i, j int) { ordered[i], ordered[j] = ordered[j], ordered[i] })
 	}
 	return matched, ordered, nil
+}
+
+// limited returns the hosts that Options.Limit admits.
+func (p *Playbook) limited(names []string) ([]string, error) {
+	if p.options.Limit == nil {
+		return names, nil
+	}
+	admits, err := p.world.Limited(*p.options.Limit)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !admits(name) }), nil
 }
 
 func percentage(v any) (float64, error) {
@@ -187,19 +194,4 @@ func batchSize(size string, total int) (int, error) {
 		return max(int(n/100*float64(total)), 1), nil
 	}
 	return int(n), nil
-}
-
-const interruption = "the run was interrupted"
-
-// reportNotRun gives a failed result to each host that is left with tasks to do.
-func (p *runningPlay) reportNotRun(names []string, cause string) {
-	for _, name := range names {
-		if h := p.run.host(name); !h.isDown() {
-			h.failed = true
-			h.counts.Failed++
-			outcome := record.Failure(cause + ", so the remaining tasks were not run")
-			outcome.Result.Set("not_run", true)
-			p.report(h, nil, &record.Record{Outcome: outcome})
-		}
-	}
 }

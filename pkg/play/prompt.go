@@ -13,7 +13,7 @@ import (
 
 // ask gets the answers to vars_prompt, but for the names that extra variables have settled.
 func (p *runningPlay) ask() (*scope.Layer, error) {
-	if len(p.source.Prompts) == 0 || p.run.interrupted() {
+	if len(p.source.Prompts) == 0 {
 		return nil, nil
 	}
 	extra, err := p.run.world.Scope("", nil)

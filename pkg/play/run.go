@@ -55,6 +55,7 @@ type host struct {
 	input               *record.Record // nil for localhost and added hosts
 	counts              event.Recap
 	failed, unreachable bool
+	unfinished          bool // it had tasks left when the run ended
 }
 
 func (h *host) isDown() bool {
@@ -73,12 +74,14 @@ type run struct {
 	runner   *taskrun.Runner
 	slots    chan struct{} // one for each fork
 
-	mu        sync.Mutex
-	hosts     map[string]*host
-	taskIDs   map[*playbook.Task]int
-	startAt   string // the task to skip to; empty once it has been reached
-	hostsDown int    // how many have failed or become unreachable, as of the last batch
-	err       error  // what ended the run
+	mu          sync.Mutex
+	hosts       map[string]*host
+	taskIDs     map[*playbook.Task]int
+	startAt     string // the task to skip to; empty once it has been reached
+	hostsDown   int    // how many have failed or become unreachable, as of the last batch
+	tooManyDown bool   // for Runtime.MaxFail
+	stopped     bool   // failures have ended the run
+	err         error  // what ended the run
 }
 
 // Run runs the plays and returns a recap for each host that took part, sorted by name, even with an error.
@@ -101,9 +104,7 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 	r.emit(event.Event{Kind: event.RunStarted})
 	r.reportEarlierFailures()
 	for i, play := range p.plays {
-		if r.err != nil || !r.newPlay(i+1, play).runBatches() {
-			break
-		}
+		r.newPlay(i+1, play).runBatches()
 	}
 	recaps := r.end()
 	return recaps, r.err
@@ -163,6 +164,9 @@ func (r *run) end() (recaps []Recap) {
 	ended := event.Event{Kind: event.RunEnded}
 	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
 		h := r.hosts[name]
+		if h.unfinished {
+			ended.Unfinished = append(ended.Unfinished, name)
+		}
 		recap := h.counts
 		recap.Host, recap.Status = name, record.OK
 		switch {

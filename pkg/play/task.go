@@ -50,7 +50,7 @@ func (b *batch) runTask(task *playbook.Task, hosts []*batchHost, within enclosur
 
 // abort ends the run if err is not nil, and reports whether it did.
 func (t *runningTask) abort(err error) bool {
-	return t.run.abort(err)
+	return t.run.abortFor(t.hosts, err)
 }
 
 // isOnceForAll reports whether the first host runs the task on behalf of the batch.
