@@ -40,6 +40,7 @@ type trace struct {
 	session    *jinja.Session
 	ctx        context.Context // nil for the world's
 	loopWrote  func(text string) bool
+	sealed     *value.Dict // by name, the arguments that held vault values
 	usedSecret bool
 	secrets    Secrets
 	readFlags  bool // something read a variable that another stage's flags could change
@@ -188,7 +189,7 @@ func (s *Scope) Has(name string) bool {
 // Definition returns the definition of a variable that wins, without rendering it.
 func (s *Scope) Definition(name string) (any, bool) {
 	variable, found := s.stack.Lookup(name)
-	return variable.Value, found
+	return jinja.Plain(variable.Value), found
 }
 
 // Get returns a variable's finished value. One that comes to omit counts as not defined.
@@ -211,7 +212,7 @@ func (s *Scope) Setting(names ...string) (v any, defined bool, err error) {
 			s.noteSecret(nil, variable.Value)
 		}
 		if record.IsPlain(variable.Value) && variable.Data {
-			return variable.Value, true, nil
+			return jinja.Plain(variable.Value), true, nil
 		}
 		if v, defined, err = definedness(s.Render(variable.Value)); defined {
 			return v, true, err

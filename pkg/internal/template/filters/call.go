@@ -104,12 +104,16 @@ func defined(v any, err error) (any, error) {
 // definedItems iterates as Python does, and fails on an undefined element. The result is read-only.
 func definedItems(c *jinja.Call, iterable any) ([]any, error) {
 	items, err := c.Items(iterable)
+	return items, cmp.Or(firstUndefined(items), err)
+}
+
+func firstUndefined(items []any) error {
 	for _, item := range items {
 		if undefined, ok := item.(*jinja.Undefined); ok {
-			return nil, undefined
+			return undefined
 		}
 	}
-	return items, err
+	return nil
 }
 
 // mapEach returns a new slice of what convert makes of each item.

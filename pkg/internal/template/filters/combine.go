@@ -47,7 +47,7 @@ func (m merger) merge(low, high *value.Dict) (*value.Dict, error) {
 	if !slices.Contains([]string{"replace", "keep", "append", "prepend", "append_rp", "prepend_rp"}, m.lists) {
 		return nil, errors.New("list_merge must be replace, keep, append, prepend, append_rp or prepend_rp")
 	}
-	if low.Len() == 0 || value.Equal(low, high) {
+	if low.Len() == 0 || low.Len() == high.Len() && value.Equal(jinja.Plain(low), jinja.Plain(high)) {
 		return high.Clone(), nil
 	}
 	result := low.Clone()
@@ -83,7 +83,9 @@ func (m merger) mergeValues(low, high any) (any, error) {
 func (m merger) mergeLists(low, high []any) *value.List {
 	side, removePresent := strings.CutSuffix(m.lists, "_rp")
 	if removePresent {
-		low = slices.DeleteFunc(slices.Clone(low), setOf(high).has)
+		plain, _ := value.Items(jinja.Plain(value.Tuple(high)))
+		present := setOf(plain)
+		low = slices.DeleteFunc(slices.Clone(low), func(item any) bool { return present.has(jinja.Plain(item)) })
 	}
 	switch side {
 	case "append":

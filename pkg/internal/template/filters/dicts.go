@@ -14,7 +14,7 @@ func dictFilters() table {
 		"items":           lazy("", dictItems),
 		"dict2items":      lazy("?key_name ?value_name", dictToItems),
 		"items2dict":      lazy("?key_name ?value_name", itemsToDict),
-		"combine":         strict("* **", combine),
+		"combine":         keepingSeals(strict("* **", combine)),
 		"rekey_on_member": lazy("key ?duplicates", rekeyOnMember),
 		"subelements":     lazy("subelements ?skip_missing", subelements),
 	}
@@ -28,7 +28,7 @@ func resolvedDict(c *jinja.Call, in any) (*value.Dict, error) {
 	}
 	resolved := value.NewDict(dict.Len())
 	for key, v := range dict.Pairs() {
-		v, err := defined(c.Resolve(v))
+		v, err := defined(c.Carry(v))
 		if err != nil {
 			return nil, err
 		}

@@ -7,12 +7,29 @@ package filters
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
 // table maps the names that templates use to their functions.
 type table = map[string]*jinja.Function
+
+// rearranging names the filters that hand on the texts which they were given, so that a vault value
+// stays one. Those that never look at the texts keep seals instead.
+const rearranging = `string int truncate random shuffle batch slice flatten min max sort dictsort groupby
+	unique union intersect difference symmetric_difference zip zip_longest product permutations combinations
+	items dict2items items2dict rekey_on_member subelements extract
+	community.general.json_query community.general.dict community.general.dict_kv community.general.groupby_as_dict
+	community.general.keep_keys community.general.remove_keys community.general.replace_keys
+	community.general.lists_union community.general.lists_intersect community.general.lists_difference
+	community.general.lists_symmetric_difference community.general.lists_mergeby`
+
+// keepingSeals declares that a function is written to get [jinja.Unsealed] values.
+func keepingSeals(f *jinja.Function) *jinja.Function {
+	f.Seals = jinja.KeepsSeals
+	return f
+}
 
 // Library returns every filter and test. The caller owns the maps.
 func Library() jinja.Library {
@@ -28,6 +45,9 @@ func Library() jinja.Library {
 	}
 	for _, c := range collections() {
 		c.addTo(library)
+	}
+	for name := range strings.FieldsSeq(rearranging) {
+		library.Filters[name].Seals = jinja.RestoresSeals
 	}
 	// ansible-core still routes these short names, from the time when it had them.
 	for _, name := range []string{"json_query", "random_mac"} {

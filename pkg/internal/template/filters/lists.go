@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -14,7 +15,7 @@ func listFilters() table {
 	return table{
 		"length":  length,
 		"count":   length,
-		"list":    lazy("", onItems(pure(copyToList))),
+		"list":    lazy("", toList),
 		"first":   lazy("", first),
 		"last":    lazy("", last),
 		"reverse": lazy("", reverse),
@@ -30,12 +31,17 @@ func copyToList(items []any) *value.List {
 	return value.NewList(slices.Clone(items)...)
 }
 
+func toList(c *jinja.Call, in any) (any, error) {
+	items, err := c.CarryItems(in)
+	return copyToList(items), cmp.Or(firstUndefined(items), err)
+}
+
 func first(c *jinja.Call, in any) (any, error) {
 	items, err := c.Elements(in)
 	if len(items) == 0 {
 		return jinja.Undefinedf("an empty sequence has no first item"), err
 	}
-	return c.Resolve(items[0])
+	return c.Carry(items[0])
 }
 
 func last(c *jinja.Call, in any) (any, error) {
@@ -43,7 +49,7 @@ func last(c *jinja.Call, in any) (any, error) {
 	if len(items) == 0 {
 		return jinja.Undefinedf("an empty sequence has no last item"), err
 	}
-	return c.Resolve(items[len(items)-1])
+	return c.Carry(items[len(items)-1])
 }
 
 func reverse(c *jinja.Call, in any) (any, error) {

@@ -9,12 +9,12 @@ import (
 )
 
 func logicFilters() table {
-	fallback := raw("?default_value ?boolean", defaultTo)
+	fallback := keepingSeals(raw("?default_value ?boolean", defaultTo))
 	return table{
 		"default":    fallback,
 		"d":          fallback,
-		"mandatory":  raw("?msg", mandatory),
-		"ternary":    raw("true_val false_val ?none_val", ternary),
+		"mandatory":  keepingSeals(raw("?msg", mandatory)),
+		"ternary":    keepingSeals(raw("true_val false_val ?none_val", ternary)),
 		"bool":       lazy("", toBool),
 		"type_debug": raw("", typeDebug),
 	}

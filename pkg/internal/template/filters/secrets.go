@@ -19,11 +19,11 @@ func secretFilters() table {
 }
 
 func secretTests() table {
-	return table{"vault_encrypted": raw("", isVaultValue)}
+	return table{"vault_encrypted": keepingSeals(raw("", isVaultValue))}
 }
 
-func isVaultValue(c *jinja.Call, in any) (any, error) {
-	if c.WasSealed(in) {
+func isVaultValue(_ *jinja.Call, in any) (any, error) {
+	if _, ok := jinja.Envelope(in); ok {
 		return true, nil
 	}
 	_, err := defined(in, nil)

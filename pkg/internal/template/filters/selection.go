@@ -45,9 +45,18 @@ func parseAttribute(attribute any) attributePath {
 }
 
 // follow may return an undefined value. A fallback other than none stands in for each missing step.
-func (p attributePath) follow(c *jinja.Call, v, fallback any) (_ any, err error) {
+func (p attributePath) follow(c *jinja.Call, v, fallback any) (any, error) {
+	v, err := p.carry(c, v, fallback)
+	if err != nil {
+		return nil, err
+	}
+	return c.Resolve(v)
+}
+
+// carry is follow, but may return a [jinja.Unsealed].
+func (p attributePath) carry(c *jinja.Call, v, fallback any) (_ any, err error) {
 	for _, key := range p {
-		if v, err = c.Item(v, key); err != nil {
+		if v, err = c.CarryItem(v, key); err != nil {
 			return nil, err
 		}
 		if fallback != nil && jinja.IsMissing(v) {
@@ -71,7 +80,7 @@ func itemsIfTrue(c *jinja.Call, in any) ([]any, error) {
 	if truth, err := jinja.Truth(in); !truth {
 		return nil, err
 	}
-	return c.Items(in)
+	return c.CarryItems(in)
 }
 
 func mapItems(c *jinja.Call, in any) (any, error) {
@@ -102,7 +111,7 @@ func mapAttribute(c *jinja.Call, items []any) (any, error) {
 		return nil, err
 	}
 	path, fallback := parseAttribute(keyword(c, "attribute", nil)), keyword(c, "default", nil)
-	return listOrError(mapEach(items, func(item any) (any, error) { return path.follow(c, item, fallback) }))
+	return listOrError(mapEach(items, func(item any) (any, error) { return path.carry(c, item, fallback) }))
 }
 
 type selection struct{ keepIf, byAttribute bool }
@@ -128,7 +137,7 @@ func (s selection) run(c *jinja.Call, in any) (any, error) {
 	}
 	var kept []any
 	for _, item := range items {
-		verdict, err := path.follow(c, item, nil)
+		verdict, err := path.carry(c, item, nil)
 		if err == nil && test != nil {
 			verdict, err = c.Apply(test, verdict, args[1:], c.Keywords)
 		}

@@ -22,7 +22,7 @@ func yamlFilters() table {
 
 func writesAnchors(f *jinja.Function) *jinja.Function {
 	f.SeesIdentity = true
-	return f
+	return keepingSeals(f)
 }
 
 func toYAML(c *jinja.Call, in any) (any, error) {
@@ -41,9 +41,9 @@ func toNiceYAML(c *jinja.Call, in any) (any, error) {
 }
 
 func dumpYAML(c *jinja.Call, in any, options yamlout.Options) (any, error) {
-	options.SortKeys, options.MaxSize, options.Envelope = true, jinja.MaxText, c.Envelope
+	options.SortKeys, options.MaxSize, options.Envelope = true, jinja.MaxText, jinja.Envelope
 	for name, setting := range c.Keywords.All() {
-		if err := setYAMLOption(&options, name, setting); err != nil {
+		if err := setYAMLOption(&options, name, jinja.Plain(setting)); err != nil {
 			return nil, err
 		}
 	}

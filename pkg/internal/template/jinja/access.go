@@ -16,11 +16,14 @@ type attributed interface {
 // Attr is v.name: a Python attribute, or else an item. What is missing is an *Undefined value.
 func (s *Session) Attr(v any, name string) (any, error) {
 	found, ok, err := s.attr(v, name)
-	return orUndefined(v, name, found, ok), err
+	return s.asText(orUndefined(v, name, found, ok), err)
 }
 
 // Item is v[key]: an item, or else a Python attribute. What is missing is an *Undefined value.
-func (s *Session) Item(v, key any) (any, error) {
+func (s *Session) Item(v, key any) (any, error) { return s.asText(s.CarryItem(v, key)) }
+
+// CarryItem is Item, but may give an Unsealed.
+func (s *Session) CarryItem(v, key any) (any, error) {
 	found, ok, err := s.item(v, key)
 	return orUndefined(v, key, found, ok), err
 }
@@ -28,7 +31,7 @@ func (s *Session) Item(v, key any) (any, error) {
 // PyAttr is v.name without the fallback on items.
 func (s *Session) PyAttr(v any, name string) (any, error) {
 	found, ok, err := s.pythonAttr(v, name)
-	return orUndefined(v, name, found, ok), err
+	return s.asText(orUndefined(v, name, found, ok), err)
 }
 
 func orUndefined(owner, key, found any, ok bool) any {
@@ -59,10 +62,10 @@ func (s *Session) namedItem(v any, name string) (found any, ok bool, err error) 
 	switch v := v.(type) {
 	case *value.Dict:
 		if found, ok = v.Get(name); ok {
-			found, err = s.Resolve(found)
+			found, err = s.Carry(found)
 		}
 	case *Vars:
-		return v.Lookup(name)
+		return v.carry(name)
 	}
 	return found, ok, err
 }
@@ -78,7 +81,7 @@ func (s *Session) pythonAttr(v any, name string) (any, bool, error) {
 		return object.attribute(s, name)
 	}
 	found, ok := dataAttribute(v, name)
-	found, err := s.Resolve(found)
+	found, err := s.Carry(found)
 	return found, ok, err
 }
 
@@ -106,7 +109,7 @@ func (s *Session) item(v, key any) (found any, ok bool, err error) {
 	} else if i, isInt := AsInt(key); isInt {
 		found, ok = s.index(v, i)
 	}
-	found, err = s.Resolve(found)
+	found, err = s.Carry(found)
 	return found, ok, err
 }
 
@@ -164,6 +167,8 @@ func Truth(v any) (bool, error) {
 		return false, v
 	case Range:
 		return v.Len() > 0, nil
+	case Unsealed:
+		return v.Text != "", nil
 	case blank:
 		return false, nil
 	case TimeDelta:
@@ -266,7 +271,12 @@ func (s *Session) generate(n int, at func(int) any) ([]any, error) {
 }
 
 // Items is Elements with each element resolved, so that some may be *Undefined.
-func (s *Session) Items(v any) ([]any, error) {
+func (s *Session) Items(v any) ([]any, error) { return s.items(v, s.Resolve) }
+
+// CarryItems is Items, but some may be Unsealed.
+func (s *Session) CarryItems(v any) ([]any, error) { return s.items(v, s.Carry) }
+
+func (s *Session) items(v any, resolve func(any) (any, error)) ([]any, error) {
 	items, err := s.Elements(v)
 	if err != nil {
 		return nil, err
@@ -274,7 +284,7 @@ func (s *Session) Items(v any) ([]any, error) {
 	if slices.ContainsFunc(items, isDeferred) {
 		items = slices.Clone(items)
 		for i := range items {
-			if items[i], err = s.Resolve(items[i]); err != nil {
+			if items[i], err = resolve(items[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -284,7 +294,7 @@ func (s *Session) Items(v any) ([]any, error) {
 
 func isDeferred(element any) bool {
 	switch element.(type) {
-	case *thunk, *member, *privateCopy:
+	case *thunk, *member, *privateCopy, Unsealed:
 		return true
 	}
 	return false

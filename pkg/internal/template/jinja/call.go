@@ -38,7 +38,7 @@ func (a *argumentList) push(f *frame) (arguments, error) {
 
 func pushAll(f *frame, exprs []expr) error {
 	for _, e := range exprs {
-		v, err := e.eval(f)
+		v, err := carry(e, f)
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func pushItems(f *frame, e expr) error {
 	if err != nil {
 		return err
 	}
-	items, err := f.Items(v)
+	items, err := f.CarryItems(v)
 	f.arguments = append(f.arguments, items...)
 	return err
 }
@@ -67,7 +67,7 @@ func pushEntries(f *frame, e expr, names []string) ([]string, error) {
 		return nil, TypeErrorf("what follows ** must be a dict with text keys")
 	}
 	for name, element := range dict.All() {
-		if element, err = f.Resolve(element); err != nil {
+		if element, err = f.Carry(element); err != nil {
 			return nil, err
 		}
 		f.arguments, names = append(f.arguments, element), append(names, name)
@@ -85,11 +85,13 @@ type pluginExpr struct {
 	args     argumentList
 }
 
-func (e *pluginExpr) eval(f *frame) (any, error) {
+func (e *pluginExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *pluginExpr) carry(f *frame) (any, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	in, err := e.input.eval(f)
+	in, err := carry(e.input, f)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +112,9 @@ type callExpr struct {
 	args   argumentList
 }
 
-func (e *callExpr) eval(f *frame) (any, error) {
+func (e *callExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *callExpr) carry(f *frame) (any, error) {
 	callee, err := e.callee.eval(f)
 	if err != nil {
 		return nil, err

@@ -50,10 +50,10 @@ func (s *Session) operands(a, b any, depth int) (x, y any, err error) {
 	if err = checkNesting(depth); err != nil {
 		return nil, nil, err
 	}
-	if x, err = s.prepare(Lazy, a); err != nil {
+	if x, err = s.prepare(Lazy, DropsSeals, a); err != nil {
 		return nil, nil, err
 	}
-	y, err = s.prepare(Lazy, b)
+	y, err = s.prepare(Lazy, DropsSeals, b)
 	return x, y, err
 }
 
@@ -196,11 +196,11 @@ func exactly(number any) *big.Float {
 
 // Contains is Python's `item in container`.
 func (s *Session) Contains(container, item any) (bool, error) {
-	container, err := s.prepare(Lazy, container)
+	container, err := s.prepare(Lazy, DropsSeals, container)
 	if err != nil || isEmptySequence(container) {
 		return false, err // nothing is compared, so the item may be undefined
 	}
-	if item, err = s.prepare(Lazy, item); err != nil {
+	if item, err = s.prepare(Lazy, DropsSeals, item); err != nil {
 		return false, err
 	}
 	switch container := container.(type) {

@@ -14,7 +14,7 @@ type privateCopy struct {
 
 func (s *Session) resolveCopy(deferred *privateCopy) (any, error) {
 	// Resolving the original every time tells each reader what it touched.
-	shared, err := s.Resolve(deferred.original)
+	shared, err := s.Carry(deferred.original)
 	if err != nil || !holdsValues(shared) {
 		return shared, err
 	}
@@ -60,7 +60,7 @@ func (s *Session) copyTop(shared any) any {
 func (s *Session) settleCopies(container any) (err error) {
 	settle := func(element any, store func(any)) {
 		if _, ok := element.(*privateCopy); ok && err == nil {
-			if element, err = s.Resolve(element); err == nil {
+			if element, err = s.Carry(element); err == nil {
 				store(element)
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// expr is a compiled expression. Its value is never deferred, though its elements may be.
+// expr is a compiled expression. Its value is never deferred or Unsealed, though its elements may be.
 type expr interface {
 	eval(f *frame) (any, error)
 }
@@ -33,7 +33,9 @@ func (e *constant) eval(*frame) (any, error) { return e.value, nil }
 // embeddedTemplate is a string in a condition that holds Jinja, which Ansible still renders.
 type embeddedTemplate struct{ source string }
 
-func (e *embeddedTemplate) eval(f *frame) (any, error) {
+func (e *embeddedTemplate) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *embeddedTemplate) carry(f *frame) (any, error) {
 	return f.renderLiteral(e.source)
 }
 
@@ -43,7 +45,9 @@ type nameExpr struct {
 	slots []slot
 }
 
-func (e *nameExpr) eval(f *frame) (any, error) {
+func (e *nameExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *nameExpr) carry(f *frame) (any, error) {
 	if v, ok := f.local(e.slots); ok {
 		return v, nil
 	}
@@ -66,12 +70,12 @@ func (e *nameExpr) eval(f *frame) (any, error) {
 
 func (r *rendering) variable(name string) (any, bool, error) {
 	if !r.program.mutates {
-		return r.vars.Lookup(name)
+		return r.vars.carry(name)
 	}
 	if v, ok := r.copies[name]; ok {
 		return v, true, nil
 	}
-	v, ok, err := r.vars.Lookup(name)
+	v, ok, err := r.vars.carry(name)
 	if holdsValues(v) {
 		if r.copies == nil {
 			r.copies = map[string]any{}
@@ -87,15 +91,13 @@ type attrExpr struct {
 	text  string
 }
 
-func (e *attrExpr) eval(f *frame) (any, error) {
+func (e *attrExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *attrExpr) carry(f *frame) (any, error) {
 	owner, err := e.owner.eval(f)
 	if err != nil {
 		return nil, err
 	}
-	return e.of(f, owner)
-}
-
-func (e *attrExpr) of(f *frame, owner any) (any, error) {
 	v, ok, err := f.attr(owner, e.name)
 	if !ok {
 		return &Undefined{subject: e.text, owner: value.TypeName(owner), key: e.name}, err
@@ -108,7 +110,9 @@ type itemExpr struct {
 	text       string
 }
 
-func (e *itemExpr) eval(f *frame) (any, error) {
+func (e *itemExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *itemExpr) carry(f *frame) (any, error) {
 	owner, err := e.owner.eval(f)
 	if err != nil {
 		return nil, err
@@ -165,7 +169,7 @@ func (e tupleExpr) eval(f *frame) (any, error) {
 func evalAll(exprs []expr, f *frame) (items []any, err error) {
 	items = make([]any, len(exprs))
 	for i, e := range exprs {
-		if items[i], err = e.eval(f); err != nil {
+		if items[i], err = carry(e, f); err != nil {
 			return nil, err
 		}
 	}
@@ -184,7 +188,7 @@ func (e dictExpr) eval(f *frame) (any, error) {
 		if key, err = f.dictKey(key); err != nil {
 			return nil, err
 		}
-		v, err := pair[1].eval(f)
+		v, err := carry(pair[1], f)
 		if err != nil {
 			return nil, err
 		}
@@ -197,14 +201,16 @@ type conditional struct {
 	condition, then, otherwise expr
 }
 
-func (e *conditional) eval(f *frame) (any, error) {
+func (e *conditional) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *conditional) carry(f *frame) (any, error) {
 	switch holds, err := evalTruth(e.condition, f); {
 	case err != nil:
 		return nil, err
 	case holds:
-		return e.then.eval(f)
+		return carry(e.then, f)
 	case e.otherwise != nil:
-		return e.otherwise.eval(f)
+		return carry(e.otherwise, f)
 	}
 	return blank{}, nil
 }
@@ -229,15 +235,17 @@ type logical struct {
 	settledBy   bool // true for `or`, false for `and`
 }
 
-func (e *logical) eval(f *frame) (any, error) {
-	left, err := e.left.eval(f)
+func (e *logical) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
+
+func (e *logical) carry(f *frame) (any, error) {
+	left, err := carry(e.left, f)
 	if err != nil {
 		return nil, err
 	}
 	if truth, err := Truth(left); err != nil || truth == e.settledBy {
 		return left, err
 	}
-	return e.right.eval(f)
+	return carry(e.right, f)
 }
 
 type negation struct{ operand expr }

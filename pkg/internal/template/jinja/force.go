@@ -53,6 +53,15 @@ func (s *Session) Str(v any) (string, error) {
 }
 
 func (s *Session) force(v any, purpose purpose) (any, error) {
+	sealsMet := s.sealsMet
+	plain, err := s.forceWithSeals(v, purpose)
+	if err == nil && s.sealsMet != sealsMet {
+		plain, _ = replaceLeaves(plain, s.dropSeal)
+	}
+	return plain, err
+}
+
+func (s *Session) forceWithSeals(v any, purpose purpose) (any, error) {
 	plain, _, err := s.forceAt(v, purpose, 0)
 	return plain, err
 }
@@ -60,10 +69,13 @@ func (s *Session) force(v any, purpose purpose) (any, error) {
 func (s *Session) forceAt(v any, purpose purpose, depth int) (plain any, changed bool, err error) {
 	switch typed := v.(type) {
 	case string:
-		if purpose == forSharing && (s.WasSealed(v) || s.IsEscaped(v)) {
+		if purpose == forSharing && s.IsEscaped(v) {
 			return nil, false, errNotShareable
 		}
 		return v, false, s.Spend(len(typed) / bytesPerStep)
+	case Unsealed:
+		s.sealsMet++
+		return v, false, s.Spend(len(typed.Text) / bytesPerStep)
 	case nil, bool, int, float64, value.Date, value.DateTime, omitType:
 		return v, false, nil
 	case value.Bytes:
@@ -118,10 +130,10 @@ func (s *Session) unwrap(v any, purpose purpose) (replacement any, replaced bool
 		if purpose == forSharing && typed.copied == nil {
 			return typed.original, true, nil
 		}
-		replacement, err = s.Resolve(v)
+		replacement, err = s.Carry(v)
 		return replacement, true, err
 	case *thunk, *member:
-		replacement, err = s.Resolve(v)
+		replacement, err = s.Carry(v)
 		return replacement, true, err
 	case blank:
 		return "", true, nil

@@ -16,6 +16,7 @@ type Function struct {
 	Rest     bool     // more positional arguments are welcome, in Call.Rest
 	Keywords bool     // other named arguments are welcome, in Call.Keywords
 	Mode     Mode
+	Seals    SealUse
 	// Pure declares that the result depends on nothing but the arguments and the variables that Run
 	// reads, unless the call is marked volatile. No other function's result is shared between hosts.
 	Pure bool
@@ -118,7 +119,7 @@ type arguments struct {
 func (a arguments) positional() []any { return a.values[:len(a.values)-len(a.names)] }
 func (a arguments) named() []any      { return a.values[len(a.values)-len(a.names):] }
 
-// Apply calls a function. The result may be an *Undefined.
+// Apply calls a function. The result may be an *Undefined, or an Unsealed that was in the arguments.
 func (s *Session) Apply(f *Function, in any, args []any, keywords *value.Dict) (any, error) {
 	base := len(s.arguments)
 	defer s.dropArguments(base)
@@ -138,13 +139,24 @@ func (s *Session) Apply(f *Function, in any, args []any, keywords *value.Dict) (
 func (s *Session) dropArguments(base int) { s.arguments = s.arguments[:base] }
 
 // invoke calls a function with arguments that it may overwrite.
-func (s *Session) invoke(f *Function, in any, args arguments) (any, error) {
+func (s *Session) invoke(f *Function, in any, args arguments) (result any, err error) {
+	outer := s.seals
+	s.seals = sealLog{wanted: f.Seals == RestoresSeals}
+	result, err = s.prepareAndRun(f, in, args)
+	if err == nil && s.seals.dropped != nil {
+		result, _, err = s.restoreSeals(result, s.seals.dropped, 0)
+	}
+	s.seals = outer
+	return result, err
+}
+
+func (s *Session) prepareAndRun(f *Function, in any, args arguments) (any, error) {
 	if _, ok := in.(blank); ok && f.Mode == Raw {
 		in = Undefinedf("an inline if is false and has no else")
 	}
-	in, err := s.prepare(f.Mode, in)
+	in, err := s.prepare(f.Mode, f.Seals, in)
 	for i := 0; i < len(args.values) && err == nil; i++ {
-		args.values[i], err = s.prepare(f.Mode, args.values[i])
+		args.values[i], err = s.prepare(f.Mode, f.Seals, args.values[i])
 	}
 	if err != nil {
 		return undefinedAsValue(nil, err)
@@ -177,14 +189,19 @@ func (c *Call) run(in any) (any, error) {
 	return result, cmp.Or(c.stopped(), err)
 }
 
-func (s *Session) prepare(mode Mode, v any) (any, error) {
-	if mode == Strict {
+func (s *Session) prepare(mode Mode, seals SealUse, v any) (_ any, err error) {
+	switch {
+	case mode == Strict && seals == KeepsSeals:
+		return s.forceWithSeals(v, forFunction)
+	case mode == Strict:
 		return s.Force(v)
-	}
-	if mode == Carrying {
+	case mode == Carrying:
 		return s.force(v, forCarrying)
+	case seals == KeepsSeals:
+		v, err = s.Carry(v)
+	default:
+		v, err = s.Resolve(v)
 	}
-	v, err := s.Resolve(v)
 	if err == nil && mode == Lazy {
 		err = defined(v)
 	}

@@ -18,8 +18,8 @@ func newGlobals() map[string]any {
 	}
 	for name, function := range pure(map[string]*Function{
 		"range":     {Rest: true, Run: newRange},
-		"dict":      {Rest: true, Keywords: true, Mode: Lazy, Run: func(c *Call, _ any) (any, error) { return dictOfArguments(c) }},
-		"namespace": {Rest: true, Keywords: true, Mode: Lazy, Run: newNamespace},
+		"dict":      {Rest: true, Keywords: true, Mode: Lazy, Seals: KeepsSeals, Run: func(c *Call, _ any) (any, error) { return dictOfArguments(c) }},
+		"namespace": {Rest: true, Keywords: true, Mode: Lazy, Seals: KeepsSeals, Run: newNamespace},
 		"cycler":    {Rest: true, Mode: Lazy, Run: newCycler},
 		"joiner":    {Params: []string{"sep"}, Run: func(c *Call, _ any) (any, error) { return &joiner{separator: c.Arg(0, ", ")}, nil }},
 		"undef":     {Params: []string{"hint"}, Mode: Raw, Run: undef},

@@ -26,12 +26,15 @@ const (
 
 // Resolve returns an element of a container, rendered if it was deferred. A leaf that fails gives
 // an *Undefined; the error is for limits, which end the whole evaluation.
-func (s *Session) Resolve(element any) (any, error) {
+func (s *Session) Resolve(element any) (any, error) { return s.asText(s.Carry(element)) }
+
+// Carry is Resolve for an element that is only passed on. It may give an Unsealed.
+func (s *Session) Carry(element any) (any, error) {
 	switch deferred := element.(type) {
 	case *thunk:
 		return s.resolveThunk(deferred)
 	case *member:
-		found, _, err := deferred.vars.Lookup(deferred.name)
+		found, _, err := deferred.vars.carry(deferred.name)
 		return found, err
 	case *privateCopy:
 		return s.resolveCopy(deferred)
@@ -68,7 +71,10 @@ func (s *Session) runThunk(t *thunk) (any, error) {
 	if t.owner.Secret {
 		s.MarkSecret()
 	}
+	seals := s.seals
+	s.seals = sealLog{}
 	result, err := undefinedAsValue(s.renderLeaf(t))
+	s.seals = seals
 	t.trace, t.state, s.open = s.trace, waiting, s.open[:len(s.open)-1]
 	s.trace |= outer
 	if err != nil {

@@ -146,7 +146,8 @@ func (t *target) assign(f *frame, v any) error {
 }
 
 func (t *target) unpack(f *frame, v any) error {
-	items, err := f.Items(v)
+	v, _ = textOf(v)
+	items, err := f.CarryItems(v)
 	if err != nil {
 		return err
 	}

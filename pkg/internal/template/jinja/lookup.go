@@ -26,6 +26,7 @@ func (l *lookupFunction) call(s *Session, args arguments) (any, error) {
 	if len(positional) == 0 {
 		return nil, TypeErrorf("%s needs the name of a lookup", l.name)
 	}
+	positional[0], _ = textOf(positional[0])
 	name, ok := positional[0].(string)
 	if !ok {
 		return nil, TypeErrorf("the name of a lookup must be text, not %s", value.TypeName(positional[0]))
@@ -49,7 +50,7 @@ type lookupRequest struct {
 func (r *lookupRequest) setOption(name string, v any) {
 	switch name {
 	case "wantlist":
-		r.wantList = value.Truthy(v)
+		r.wantList, _ = Truth(v)
 	case "errors":
 		r.onError = v
 	case "allow_unsafe": // has had no effect since results are never rendered again
@@ -108,7 +109,7 @@ func (s *Session) unlist(result any) (any, error) {
 		return result, nil
 	}
 	if len(list.Items) == 1 {
-		return s.Resolve(list.Items[0])
+		return s.Carry(list.Items[0])
 	}
 	texts := make([]string, len(list.Items))
 	for i, element := range list.Items {

@@ -94,7 +94,7 @@ func (l *loop) item(i int) (any, bool, error) {
 	if err != nil || i < 0 || i >= len(items) {
 		return nil, false, err
 	}
-	item, err := l.frame.Resolve(items[i])
+	item, err := l.frame.Carry(items[i])
 	return item, true, err
 }
 
@@ -105,7 +105,7 @@ func (l *loop) itemsThrough(i int) ([]any, error) {
 	}
 	for len(l.passed) <= i && l.tested < len(l.source.Items) {
 		l.tested++
-		item, err := f.Resolve(l.source.Items[l.tested-1])
+		item, err := f.Carry(l.source.Items[l.tested-1])
 		if err == nil {
 			err = s.filterItem.assign(f, item)
 		}
@@ -197,7 +197,7 @@ func (l *loop) call(s *Session, args arguments) (any, error) {
 	}
 	inner := *l.frame
 	inner.slots = slices.Clone(inner.slots)
-	source := args.values[0]
+	source, _ := textOf(args.values[0])
 	return s.collect(func(out *output) error { return l.statement.iterate(&inner, out, source, l.depth+1) })
 }
 

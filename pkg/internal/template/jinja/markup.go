@@ -2,12 +2,40 @@ package jinja
 
 import (
 	"html"
+	"strings"
+	"unsafe"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Escaped text is Jinja's Markup, which escape, safe and tojson give. It escapes any other text
 // that an operator or a method puts into it, and the result is escaped text again.
+
+// textID tells one string from any other with the same text, so that escaped text can be a string
+// to all the code that has no interest in it.
+type textID struct {
+	start  *byte
+	length int
+}
+
+// MarkEscaped returns text as Jinja's Markup: HTML that needs no more escaping.
+func (s *Session) MarkEscaped(text string) string {
+	if text == "" {
+		return text
+	}
+	if s.escaped == nil {
+		s.escaped = map[textID]bool{}
+	}
+	text = strings.Clone(text)
+	s.escaped[textID{unsafe.StringData(text), len(text)}] = true
+	return text
+}
+
+// IsEscaped reports whether v came from MarkEscaped.
+func (s *Session) IsEscaped(v any) bool {
+	text, _ := v.(string)
+	return len(s.escaped) > 0 && s.escaped[textID{unsafe.StringData(text), len(text)}]
+}
 
 // Escape returns v as HTML, unless it is that already. Go escapes the same five characters as
 // Jinja, with the same entities.

@@ -44,6 +44,7 @@ func listMethods() methods {
 			return shallowCopy(list), c.Spend(len(list.Items))
 		}, 0),
 	}
+	table["append"].Seals, table["insert"].Seals = KeepsSeals, KeepsSeals
 	maps.Copy(table, sequenceMethods())
 	return table
 }
@@ -146,11 +147,11 @@ func listPop(c *Call, list *value.List) (any, error) {
 	}
 	popped := list.Items[i]
 	list.Items = slices.Delete(c.detach(list), i, i+1)
-	return c.Resolve(popped)
+	return c.Carry(popped)
 }
 
 func listSort(c *Call, list *value.List) (any, error) {
-	items, err := c.Items(list)
+	items, err := c.CarryItems(list)
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +231,7 @@ func mappingView(element func(key, v any) any) *Function {
 func (s *Session) checkLeaves(dict *value.Dict) error {
 	for i := range dict.Len() {
 		if element := dict.ValueAt(i); isDeferred(element) {
-			if _, err := s.prepare(Lazy, element); err != nil {
+			if _, err := s.prepare(Lazy, KeepsSeals, element); err != nil {
 				return err
 			}
 		}
@@ -249,7 +250,7 @@ func mappingGet(c *Call, mapping any) (any, error) {
 		}
 	} else if dict, ok := mapping.(*value.Dict); ok {
 		if found, ok := dict.Lookup(key); ok {
-			return c.Resolve(found)
+			return c.Carry(found)
 		}
 	}
 	// hostvars answers for every name, if only with an undefined value, so the default is never used.
@@ -261,7 +262,7 @@ func mappingGet(c *Call, mapping any) (any, error) {
 
 func dictMethods() methods {
 	table := methods{
-		"update": {Rest: true, Keywords: true, Mode: Lazy, Run: on(func(c *Call, dict *value.Dict) (any, error) {
+		"update": {Rest: true, Keywords: true, Mode: Lazy, Seals: KeepsSeals, Run: on(func(c *Call, dict *value.Dict) (any, error) {
 			more, err := dictOfArguments(c)
 			dict.Update(more)
 			return nil, err
@@ -275,6 +276,7 @@ func dictMethods() methods {
 			return nil, nil
 		}, 0),
 	}
+	table["setdefault"].Seals = KeepsSeals
 	maps.Copy(table, mappingMethods())
 	return table
 }
@@ -293,7 +295,7 @@ func dictPop(c *Call, dict *value.Dict) (any, error) {
 	}
 	dict.Remove(key)
 	c.steps += dict.Len()
-	return c.Resolve(found)
+	return c.Carry(found)
 }
 
 func dictPopItem(_ *Call, dict *value.Dict) (any, error) {
@@ -311,7 +313,7 @@ func dictSetDefault(c *Call, dict *value.Dict) (any, error) {
 		return nil, err
 	}
 	if found, ok := dict.Lookup(key); ok {
-		return c.Resolve(found)
+		return c.Carry(found)
 	}
 	dict.Store(key, c.Arg(1, nil))
 	return c.Arg(1, nil), nil

@@ -75,6 +75,9 @@ func (s *Session) render(r *rendering) (any, error) {
 	err := s.runUnit(&r.unit, &r.frame, &out)
 	result := out.finish()
 	s.task = outer
+	if r.program.newlines > 0 {
+		result, _ = textOf(result)
+	}
 	if text, ok := result.(string); ok && r.program.newlines > 0 {
 		if lost := r.program.newlines - trailingNewlines(text); lost > 0 {
 			result = text + strings.Repeat(r.program.ending, lost)
@@ -140,6 +143,8 @@ func (o *output) write(v any) error {
 	switch v := v.(type) {
 	case string:
 		return o.writeText(v)
+	case Unsealed:
+		return o.writeText(v.Text)
 	case int:
 		s.text = strconv.AppendInt(s.text, int64(v), 10)
 		return nil

@@ -110,7 +110,7 @@ func (r *sharedResults) offer(t *thunk, result any, failure error, steps int) {
 	shared := &sharedResult{reads: reads, origin: originOf(t, failure != nil), err: failure, secret: s.trace&touchedSecret != 0}
 	if failure == nil {
 		var err error
-		if shared.value, err = s.force(result, forSharing); err != nil {
+		if shared.value, err = s.forceWithSeals(result, forSharing); err != nil {
 			return
 		}
 	}

@@ -3,8 +3,6 @@ package jinja
 import (
 	"context"
 	"fmt"
-
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // SessionOptions configure a Session.
@@ -19,7 +17,7 @@ type Session struct {
 	options SessionOptions
 	ctx     context.Context
 	nested  map[Scope]*Vars
-	tags    map[tag]value.Sealed // with the envelope, for an unsealed string
+	escaped map[textID]bool
 	indexes listIndexes
 
 	steps int
@@ -27,6 +25,9 @@ type Session struct {
 	trace trace
 	task  *rendering // the innermost template being rendered
 	open  []*thunk   // the leaves being rendered, outermost first
+
+	seals    sealLog
+	sealsMet int // counts the Unsealed values that force has passed
 
 	// These spare calls, output and renderings their allocations.
 	arguments []any

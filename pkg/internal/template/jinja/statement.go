@@ -46,7 +46,7 @@ func (p *printStatement) run(f *frame, out *output) error {
 	if out.muted {
 		return nil
 	}
-	v, err := p.value.eval(f)
+	v, err := carry(p.value, f)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ type setStatement struct {
 }
 
 func (s *setStatement) run(f *frame, _ *output) error {
-	v, err := s.value.eval(f)
+	v, err := carry(s.value, f)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (s *setStatement) run(f *frame, _ *output) error {
 type capture struct{ scopedBody }
 
 func (c *capture) eval(f *frame) (any, error) {
-	return f.collect(func(out *output) error { return c.run(f, out) })
+	return f.asText(f.collect(func(out *output) error { return c.run(f, out) }))
 }
 
 type withStatement struct {

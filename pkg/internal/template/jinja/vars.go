@@ -23,6 +23,7 @@ type Vars struct {
 // Result is a finished value: plain data without omit, tuples or anything deferred.
 type Result struct {
 	Value    any
+	Sealed   any  // Value with an Unsealed for each vault value, or nil if there is none
 	Omitted  bool // the whole value was omit
 	Secret   bool // it drew on a vault; also set beside an error
 	Volatile bool // it drew on chance, the time or the outside world
@@ -75,7 +76,7 @@ func (s *Session) newVars(scope Scope, room int) *Vars {
 // Get renders a variable.
 func (v *Vars) Get(name string) (Result, error) {
 	result, err := v.finish(func() (any, error) {
-		found, ok, err := v.Lookup(name)
+		found, ok, err := v.carry(name)
 		if !ok {
 			return nil, &Undefined{subject: name}
 		}
@@ -150,8 +151,9 @@ func (v *Vars) finish(compute func() (any, error)) (Result, error) {
 		s.steps, s.trace = 0, 0
 	}
 	computed, err := compute()
+	sealsMet := s.sealsMet
 	if err == nil {
-		computed, err = s.force(computed, forResult)
+		computed, err = s.forceWithSeals(computed, forResult)
 	}
 	result := Result{Secret: s.trace&touchedSecret != 0, Volatile: s.trace&touchedVolatile != 0}
 	if err != nil {
@@ -160,16 +162,25 @@ func (v *Vars) finish(compute func() (any, error)) (Result, error) {
 	if result.Omitted = computed == Omit; !result.Omitted {
 		result.Value = computed
 	}
+	if s.sealsMet != sealsMet {
+		result.Value, result.Sealed = Plain(result.Value), result.Value
+	}
 	return result, nil
 }
 
 // Lookup returns a variable as a Lazy function would get it: resolved at its top level only.
 func (v *Vars) Lookup(name string) (found any, ok bool, err error) {
+	found, ok, err = v.carry(name)
+	found, _ = v.session.dropSeal(found)
+	return found, ok, err
+}
+
+func (v *Vars) carry(name string) (found any, ok bool, err error) {
 	e := v.read(name)
 	if !e.found {
 		return nil, false, nil
 	}
-	found, err = v.session.Resolve(e.bound)
+	found, err = v.session.Carry(e.bound)
 	return v.session.private(found), true, err
 }
 
