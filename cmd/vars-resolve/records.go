@@ -53,14 +53,13 @@ func lacking(failures []vars.Unresolved) string {
 // report names each failure on stderr.
 func report(s *cli.Session, host string, failures ...vars.Unresolved) {
 	for _, failure := range failures {
-		subject, cause := failure.Name, failure.Err.Error()
+		subject := failure.Name
 		if host != "" {
 			subject = host + ": " + subject
 		}
-		if place, placed := diag.PlaceOf(failure.Err); placed {
-			if rest, leads := strings.CutPrefix(cause, place.String()+": "); leads {
-				subject, cause = place.String()+": "+subject, rest
-			}
+		place, cause := diag.Split(failure.Err)
+		if place.File != "" {
+			subject = place.String() + ": " + subject
 		}
 		var hint []any
 		if text := diag.Hint(failure.Err); text != "" {

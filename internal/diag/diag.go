@@ -9,6 +9,7 @@ package diag
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Place is where something was written. Line is 0 when only the file is known.
@@ -53,6 +54,21 @@ func Cause(err error) error {
 		return found.cause
 	}
 	return err
+}
+
+// Split returns the outermost place of an error, and its message without that place. Unlike
+// [Cause], it keeps what callers have put before the place.
+func Split(err error) (Place, string) {
+	message := err.Error()
+	found, ok := errors.AsType[*placed](err)
+	if !ok {
+		return Place{}, message
+	}
+	// fmt.Errorf keeps only the finished text of what it wraps.
+	if at := strings.LastIndex(message, found.Error()); at >= 0 {
+		message = message[:at] + found.cause.Error() + message[at+len(found.Error()):]
+	}
+	return found.place, message
 }
 
 type placed struct {

@@ -20,3 +20,15 @@ func TestPlaceAndHintSurviveWrapping(t *testing.T) {
 		t.Errorf("no error became %v", err)
 	}
 }
+
+func TestSplitTakesOutOnlyThePlace(t *testing.T) {
+	place := Place{File: "hosts", Line: 3}
+	for err, want := range map[error]string{
+		place.Wrap(io.EOF): "EOF",
+		fmt.Errorf("see hosts:3: %w (host a)", place.Wrap(io.EOF)): "see hosts:3: EOF (host a)",
+	} {
+		if got, message := Split(err); got != place || message != want {
+			t.Errorf("%v gives %v and %q", err, got, message)
+		}
+	}
+}

@@ -106,7 +106,7 @@ func renderLayers(layers []any, variables *scope.Scope, raw []string) (*value.Di
 		case isComputed:
 			v = result.value
 		default:
-			v, err = variables.Render(v)
+			v, err = scope.RenderArgument(variables, name, v)
 		}
 		if err == nil {
 			args.Set(name, v)

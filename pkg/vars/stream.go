@@ -61,7 +61,25 @@ func (o *Options) addsDefinitions() bool {
 	return o.addsPlay() || len(o.ExtraVars) > 0
 }
 
-// Scope is one host's variables. It renders templates, expressions, conditions and files.
+// Scope is one host's variables for one task. It is for one goroutine at a time. Nothing is
+// rendered until it is asked for. These are its methods:
+//
+//	Host() string                                     the host's inventory name
+//	Names() []string                                  every variable, magic ones included
+//	Has(name) bool                                    whether a variable is defined; renders nothing
+//	Get(name) (v any, defined bool, err error)        a variable's finished value
+//	Definition(name) (any, bool)                      its definition, not rendered
+//	Fact(name) (any, bool)                            ansible_facts[name]
+//	Render(definition) (any, error)                   any definition's finished value
+//	Condition(definition) (bool, error)               the truth of an expression, as in when
+//	Lookup(name, terms) ([]any, error)                the items of the loop with_NAME
+//	FindFile(folder, name) (string, error)            a file's path, as a task would find it
+//	With(values *value.Dict) *Scope                   a child in which finished values beat all else
+//	UsedSecret() bool                                 whether anything rendered so far drew on a vault
+//	SetContext(ctx)                                   the end of ctx stops lookups that wait
+//
+// A plain string is data to Render. To render text, make it a definition with [value.Trusted].
+// The other methods serve fleetpipe's own stages.
 type Scope = scope.Scope
 
 // Stream is a stage's input, with all that is needed to give its hosts' variables.
@@ -182,7 +200,7 @@ func (s *Stream) meet(r *record.Record) error {
 	}
 	from, err := s.originOf(r)
 	if err == nil {
-		from.world.Meet(r)
+		scope.NoteRecord(from.world, r)
 	}
 	return err
 }
@@ -226,7 +244,20 @@ func partialError(r *record.Record) error {
 }
 
 // World reads the whole input, and returns its hosts for a playbook to run on.
-// Records that have failed are part of it, for hostvars.
+// Records that have failed are part of it, for hostvars. The world is safe for concurrent use.
+// These are its methods:
+//
+//	Hosts() []*record.Record                          the records of the input
+//	Match(pattern) ([]string, error)                  the names of the hosts that a pattern selects
+//	Scope(host, nil) (*Scope, error)                  a host's variables as they are now
+//	SetFacts(host, facts), ClearFacts(host)           as setup and meta: clear_facts do
+//	HasFacts(host) bool                               whether its facts have been gathered
+//	Register(host, values, secret)                    as set_fact and register do
+//	AddHost(name, groups, vars) (changed, err)        as add_host does
+//	GroupBy(host, group, parents) (changed, err)      as group_by does
+//	Refresh() error                                   as meta: refresh_inventory does
+//
+// The other methods serve fleetpipe's own stages.
 func (s *Stream) World() (*scope.World, error) {
 	if err := s.readAll(); err != nil {
 		return nil, err
@@ -245,7 +276,7 @@ func (s *Stream) World() (*scope.World, error) {
 			}
 		}
 	}
-	return from.world, from.world.Cast(records)
+	return from.world, scope.SetHosts(from.world, records)
 }
 
 // soleOrigin returns the records that are left, which must all come from one inventory.

@@ -39,8 +39,10 @@ func (s *Scope) explain(name string, met map[string]bool) (*Explanation, error) 
 	}
 	e := &Explanation{Name: name, Definitions: definitions}
 	var secret bool
-	if e.Elided = len(met) > 0 && isWholeWorld(name); !e.Elided {
-		if e.Value, secret, e.Err = s.value(name); secret && e.Err == nil {
+	e.Elided = len(met) > 0 && isLarge(name)
+	if !e.Elided {
+		e.Value, secret, e.Err = s.value(name)
+		if secret && e.Err == nil {
 			e.Value = Mask
 		}
 	}
@@ -66,15 +68,15 @@ func (e *Explanation) spellsOut(name string) bool {
 	return slices.ContainsFunc(e.Definitions, func(d Definition) bool { return strings.Contains(value.Str(d.Text), name) })
 }
 
-// isWholeWorld tells the variables that are too large to show in passing.
-func isWholeWorld(name string) bool {
+// isLarge tells the variables that are too large to show in passing.
+func isLarge(name string) bool {
 	return slices.Contains([]string{"hostvars", "groups", "vars", "ansible_facts"}, name)
 }
 
 func (s *Scope) definitions(name string) ([]Definition, error) {
 	var found []Definition
 	inventoryListed := false
-	for _, r := range s.stack.rungs {
+	for _, r := range s.stack.sources {
 		if r.rank >= rankInventory && !inventoryListed {
 			inventoryListed = true
 			listed, err := s.inventoryDefinitions(name)
@@ -101,7 +103,7 @@ func (s *Scope) definitions(name string) ([]Definition, error) {
 
 // inventoryDefinitions lists the files behind a record's variable, and then any edit of it.
 func (s *Scope) inventoryDefinitions(name string) ([]Definition, error) {
-	found, inventoryValue, err := s.host.filed(name)
+	found, inventoryValue, err := s.host.inInventory(name)
 	variable, at := s.stack.find(name, func(r rank) bool { return r == rankInventory })
 	if at >= 0 && (found == nil || !sameDefinition(inventoryValue, variable.Value)) {
 		found = append(found, Definition{Layer: "the record", Text: shown(variable)})

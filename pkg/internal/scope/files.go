@@ -63,7 +63,8 @@ func versionOf(path string) version {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return v // a pipe can be read only once
 	}
-	if v.stamp = cache.StampOf(path); !v.stamp.Settled() {
+	v.stamp = cache.StampOf(path)
+	if !v.stamp.Settled() {
 		text, _ := os.ReadFile(path) // loading it reports any failure
 		v.sum = sha256.Sum256(text)
 	}

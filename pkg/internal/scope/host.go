@@ -17,31 +17,31 @@ type host struct {
 	// defined holds the host's own definitions: the inventory's, and those that a record brought.
 	defined [rankExtra + 1][]*Layer
 	merged  *value.Dict // see keyMerged
-	learnt
+	hostState
 	isImplicit     bool // it is the localhost that no source lists
 	standsForGroup bool // it is any member of the group of its name
 	expectsFacts   bool // its record has been through a task, so others in the input may have facts
 }
 
-// learnt is what a run has found out about a host.
-type learnt struct {
+// hostState is what tasks have given a host. A change makes a new one.
+type hostState struct {
 	facts      *facts
 	included   *Layer
-	registered *Layer
+	registered *registry
 }
 
-func learntFrom(r *record.Record, secrets map[string]bool) learnt {
-	var l learnt
+func stateOf(r *record.Record, secrets map[string]bool) hostState {
+	var l hostState
 	if r.Facts.Len() > 0 {
 		l.facts = newFacts(r.Facts.Clone())
 	}
 	if r.Registered.Len() > 0 {
-		l.registered = &Layer{Vars: r.Registered.Clone(), data: true, secrets: secrets}
+		l.registered = &registry{newest: &Layer{Vars: r.Registered.Clone(), data: true, secrets: secrets}}
 	}
 	return l
 }
 
-func (l learnt) hasGathered() bool {
+func (l hostState) hasGathered() bool {
 	return l.facts != nil && (l.facts.reported.Has("module_setup") || l.facts.reported.Has("_ansible_facts_gathered"))
 }
 
@@ -96,15 +96,21 @@ func (h *host) address() string {
 	return h.name
 }
 
-// pushOwn adds the rungs from the inventory up to the host's identity.
+// pushOwn adds the sources from the inventory up to the host's identity.
 func (h *host) pushOwn(s *stack) {
 	s.pushLayers(rankInventory, h.defined[rankInventory]...)
 	s.push(rankFacts, factVariables{h.facts, h.world.injectsFacts})
 	s.push(rankIdentity, h)
 }
 
-// pushLearnt adds the rungs of include_vars, set_fact and register.
-func (h *host) pushLearnt(s *stack) {
+// pushState adds the sources of include_vars, set_fact and register.
+func (h *host) pushState(s *stack) {
 	s.pushLayers(rankIncluded, h.included)
-	s.pushLayers(rankRegistered, h.registered)
+	switch {
+	case h.registered == nil:
+	case h.registered.older == nil:
+		s.pushLayers(rankRegistered, h.registered.newest)
+	default:
+		s.push(rankRegistered, h.registered)
+	}
 }

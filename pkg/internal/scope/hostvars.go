@@ -7,19 +7,19 @@ import (
 )
 
 // hostvars is the variable of that name: each host's variables outside any play.
-// Results are reused for as long as it is the same object, so every change to the world ends it.
+// Rendered values are reused while it is the same object, so each change to the world replaces it.
 type hostvars struct {
 	world     *World
 	inventory *hostdb.Inventory
 	stacks    once.Map[string, *stack] // by host name
 }
 
-// hostvarsFor returns hostvars, once the hosts of the input have brought what they have learnt.
+// hostvarsFor returns hostvars, after reading the rest of the input if its records may hold facts.
 func (w *World) hostvarsFor(asking *host) (jinja.Variable, bool) {
 	w.mu.RLock()
-	anyLearnt := len(w.learnt) > 0
+	anyState := len(w.states) > 0
 	w.mu.RUnlock()
-	if anyLearnt || asking.expectsFacts {
+	if anyState || asking.expectsFacts {
 		if err := w.ReadAll(); err != nil {
 			return failure(err)
 		}
@@ -58,7 +58,7 @@ func (v *hostvars) stackOf(name string) (*stack, error) {
 	}
 	s := &stack{files: v.world.files}
 	h.pushOwn(s)
-	h.pushLearnt(s)
+	h.pushState(s)
 	s.pushLayers(rankExtra, v.world.earlierExtra...)
 	s.pushLayers(rankExtra, v.world.Extra...)
 	s.push(rankMagic, runMagic{v.world, v.world.currentDir()})

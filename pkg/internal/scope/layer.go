@@ -49,24 +49,47 @@ func (l *Layer) place(name string) diag.Place {
 	return diag.Place{File: l.File, Line: l.document.KeyLine(l.Vars, name)}
 }
 
-// updated returns l, which may be nil, with the names of newer combined into it.
-func (l *Layer) updated(newer *Layer, mergeHashes bool) *Layer {
-	if l == nil {
-		return newer
-	}
-	merged := &Layer{Vars: hostdb.Combine(l.Vars, newer.Vars, mergeHashes), data: l.data && newer.data}
-	if !l.Secret && !newer.Secret && l.secrets == nil && newer.secrets == nil {
-		return merged
-	}
-	merged.secrets = map[string]bool{}
-	for name := range merged.Vars.All() {
-		old, _ := l.Lookup(name)
-		fresh, replaced := newer.Lookup(name)
-		if fresh.Secret || old.Secret && (!replaced || mergeHashes) {
-			merged.secrets[name] = true
+// join returns one layer with the variables of several, of which the later win. Any may be nil.
+func join(mergeHashes bool, layers ...*Layer) *Layer {
+	joined := &Layer{Vars: &value.Dict{}, data: true, secrets: map[string]bool{}}
+	for _, l := range layers {
+		if l == nil {
+			continue
+		}
+		joined.data = joined.data && l.data
+		if mergeHashes {
+			joined.Vars = hostdb.Combine(joined.Vars, l.Vars, true)
+		} else {
+			joined.Vars.Update(l.Vars)
+		}
+		for name := range l.Vars.All() {
+			if l.Secret || l.secrets[name] {
+				joined.secrets[name] = true
+			} else if !mergeHashes {
+				delete(joined.secrets, name)
+			}
 		}
 	}
-	return merged
+	return joined
+}
+
+// joinedLayers is how many layers Compact makes into one.
+const joinedLayers = 16
+
+// Compact returns a few layers that give the same variables as many, so that a task costs no more
+// in a play with hundreds of roles. Lists that begin alike share the work. The result does not
+// know the files and lines that [Scope.Explain] shows.
+func Compact(w *World, layers []*Layer) []*Layer {
+	// Merging hashes layer by layer is not the same as merging them in groups.
+	if len(layers) < 2*joinedLayers || w.files.mergesHashes {
+		return layers
+	}
+	var groups []*Layer
+	for ; len(layers) >= joinedLayers; layers = layers[joinedLayers:] {
+		group := [joinedLayers]*Layer(layers)
+		groups = append(groups, w.joined.Value(group, func() *Layer { return join(false, group[:]...) }))
+	}
+	return append(Compact(w, groups), layers...)
 }
 
 func setOf(names []string) map[string]bool {

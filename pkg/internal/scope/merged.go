@@ -14,9 +14,9 @@ const keyMerged = "merged"
 
 // mergedRanks returns the first and last rank that have a part in a variable's stored definition.
 func (s *Scope) mergedRanks(name string, winner int) (lowest, highest rank) {
-	lowest, highest = s.stack.rungs[winner].rank, s.stack.rungs[winner].rank
+	lowest, highest = s.stack.sources[winner].rank, s.stack.sources[winner].rank
 	for i := winner; i >= 0 && s.stack.files.mergesHashes; i-- {
-		r := s.stack.rungs[i]
+		r := s.stack.sources[i]
 		if !isStored(r.rank) {
 			continue
 		}
@@ -52,7 +52,7 @@ func (s *Scope) refuseLateParts() error {
 	for name := range s.host.merged.All() {
 		lowest, highest := spanOf(s.host.merged, name)
 		if _, at := s.stack.find(name, func(r rank) bool { return lowest <= r && r < highest }); at >= 0 {
-			return mergedError(name, "a part from "+s.stack.rungs[at].rank.String()+" comes too late")
+			return mergedError(name, "a part from "+s.stack.sources[at].rank.String()+" comes too late")
 		}
 	}
 	return nil

@@ -94,9 +94,8 @@ func (h *host) editsSince(inventory *hostdb.Inventory) (edits *Layer, deleted []
 
 // hides reports whether an earlier vars-resolve may have put something else in a variable's place.
 func (h *host) hides(name string) bool {
-	return h.facts != nil && h.facts.reported.Has(name) ||
-		h.registered != nil && h.registered.Vars.Has(name) ||
-		slices.Contains(h.world.reserved, name)
+	_, registered := h.registered.Lookup(name)
+	return registered || h.facts != nil && h.facts.reported.Has(name) || slices.Contains(h.world.reserved, name)
 }
 
 func sameDefinition(a, b any) bool {

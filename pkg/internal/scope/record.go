@@ -113,7 +113,7 @@ func sameJSON(a, b any) bool {
 // hostOf reads a settled record.
 func (w *World) hostOf(r *record.Record) *host {
 	secrets := setOf(r.Secret)
-	h := &host{world: w, name: r.Host, groups: r.Groups, learnt: learntFrom(r, secrets), expectsFacts: r.Kept}
+	h := &host{world: w, name: r.Host, groups: r.Groups, hostState: stateOf(r, secrets), expectsFacts: r.Kept}
 	h.standsForGroup = r.Source.Has(hostload.KeyGroup)
 	h.defined, h.merged = layersOf(r, secrets), value.Field[*value.Dict](r.Source, keyMerged)
 	return h
@@ -223,7 +223,7 @@ func inventoryPart(r *record.Record) *record.Record {
 }
 
 // ScopeOf returns the variables of a settled record's host for a task.
-func (w *World) ScopeOf(r *record.Record, t *Task) (*Scope, error) {
+func (w *World) ScopeOf(r *record.Record, t *TaskVars) (*Scope, error) {
 	h := w.hostOf(r)
 	if err := h.addSavedFacts(); err != nil {
 		return nil, err
@@ -262,7 +262,8 @@ func (s *Scope) Fold(r *record.Record) {
 		}
 	}
 	SetSource(r, keyLayers, listed)
-	if r.Source.Delete(keyMerged); merged != nil {
+	r.Source.Delete(keyMerged)
+	if merged != nil {
 		r.Source.Set(keyMerged, merged)
 	}
 }

@@ -30,7 +30,8 @@ type Unresolved struct {
 	Err  error
 }
 
-// Use makes s render in an idle session that has already served other hosts, until [Scope.Release].
+// Use makes s render in a session that other hosts have used, until [Scope.Release]. What they
+// rendered through hostvars is then not rendered again.
 func (s *Scope) Use(session *jinja.Session) {
 	s.trace.session = session
 }
@@ -86,7 +87,7 @@ func (s *Scope) dropReserved(r *record.Record) {
 		if !r.Vars.Has(name) && !r.Templates.Has(name) {
 			continue
 		}
-		if _, at := s.stack.find(name, anyRank); at >= 0 && !isStored(s.stack.rungs[at].rank) {
+		if _, at := s.stack.find(name, anyRank); at >= 0 && !isStored(s.stack.sources[at].rank) {
 			s.world.files.Warn(fmt.Sprintf("%s is a magic variable, so tasks never see your definition of it", name), "hint", "give it another name")
 			r.Vars.Delete(name)
 			r.Templates.Delete(name)
@@ -152,7 +153,8 @@ func (s *Scope) value(name string) (v any, secret bool, err error) {
 		return nil, false, diag.WithHint(fmt.Errorf("%q is not defined", name), spell.Suggest(name, s.defined()))
 	}
 	result, err := s.vars().Get(name)
-	if v, err = s.unpack(result, err); err == nil && value.AnyLeaf(v, mayNotBeJSON) {
+	v, err = s.unpack(result, err)
+	if err == nil && value.AnyLeaf(v, mayNotBeJSON) {
 		_, err = value.AppendJSON(nil, v)
 	}
 	return v, result.Secret, err

@@ -1,6 +1,6 @@
 // Package scope gives a host's variables as a task sees them, in Ansible's order of precedence.
 //
-// A [World] knows the hosts and what a run has learnt about them. A [Task] lists what a play adds.
+// A [World] knows the hosts and their facts and registered values. [TaskVars] lists what a play adds.
 // The two make a [Scope], which is a stack of shared layers: making one copies no variables, and
 // nothing is rendered or loaded until it is asked for.
 package scope
@@ -27,27 +27,29 @@ func IsUndefined(err error) bool {
 // Scope is one host's variables for one task, with the host's facts as they were when it was made.
 // It and its children are for one goroutine at a time.
 type Scope struct {
-	world *World
-	host  *host
-	task  Task
-	stack *stack
-	trace *trace
-	bound *jinja.Vars
+	world       *World
+	host        *host
+	task        TaskVars
+	stack       *stack
+	trace       *trace
+	bound       *jinja.Vars
+	rendersLoop bool // the next value that it renders is a loop's items
 }
 
 // trace is what a scope and its children share.
 type trace struct {
-	session    *jinja.Session
-	ctx        context.Context // nil for the world's
-	loopWrote  func(text string) bool
-	sealed     *value.Dict // by name, the arguments that held vault values
-	usedSecret bool
-	secrets    Secrets
-	readFlags  bool // something read a variable that another stage's flags could change
+	session     *jinja.Session
+	ctx         context.Context // nil for the world's
+	loopWrote   func(text string) bool
+	sealed      *value.Dict    // by name, the arguments that held vault values
+	sealedItems map[string]any // by their text, the items of a loop that holds vault values
+	usedSecret  bool
+	secrets     Secrets
+	readFlags   bool // something read a variable that another stage's flags could change
 }
 
-func (w *World) newScope(h *host, t *Task) (*Scope, error) {
-	s := &Scope{world: w, host: h, stack: &stack{make([]rung, 0, 12), w.files, h}, trace: &trace{}}
+func (w *World) newScope(h *host, t *TaskVars) (*Scope, error) {
+	s := &Scope{world: w, host: h, stack: &stack{make([]source, 0, 12), w.files, h}, trace: &trace{}}
 	if t != nil {
 		s.task = *t
 	}
@@ -71,7 +73,7 @@ func (w *World) newScope(h *host, t *Task) (*Scope, error) {
 		s.stack.pushLayers(rankVarsFiles, layer)
 	}
 	s.pushRank(rankRoleVars, s.task.Vars)
-	h.pushLearnt(s.stack)
+	h.pushState(s.stack)
 	s.stack.pushLayers(rankParams, s.task.Params...)
 	s.pushTop()
 	return s, s.refuseLateParts()
@@ -118,17 +120,17 @@ func (s *Scope) WithDefaults(layers []*Layer) *Scope {
 	child := s.child()
 	lower := &stack{files: s.stack.files}
 	lower.pushLayers(rankDefaults, layers...)
-	child.stack.rungs = append(lower.rungs, child.stack.rungs...)
+	child.stack.sources = append(lower.sources, child.stack.sources...)
 	return child
 }
 
-// WithAccess returns a child in which ansible_user and its kin default to what access says.
+// WithAccess returns a child in which ansible_user, ansible_port and the like default to what access says.
 func (s *Scope) WithAccess(access record.Access) *Scope {
 	child := s.child()
 	access = access.Or(s.world.Access)
-	for i, r := range child.stack.rungs {
+	for i, r := range child.stack.sources {
 		if _, isFallbacks := r.Scope.(fallbacks); isFallbacks {
-			child.stack.rungs[i].Scope = fallbacks{child, &access}
+			child.stack.sources[i].Scope = fallbacks{child, &access}
 		}
 	}
 	return child
@@ -141,7 +143,7 @@ func (s *Scope) vars() *jinja.Vars {
 			s.trace.session = s.world.newSession(engine)
 		}
 		s.bound = s.trace.session.Bind(s.stack)
-		s.bound.Vouch(s.trace.loopWrote)
+		s.bound.AlsoUserWrote(s.trace.loopWrote)
 	}
 	s.trace.session.SetContext(cmp.Or(s.trace.ctx, s.world.Context, context.Background()))
 	return s.bound
@@ -238,11 +240,15 @@ func (s *Scope) Fact(name string) (any, bool) {
 
 // Render returns a definition's finished value, or [ErrOmitted].
 func (s *Scope) Render(definition any) (any, error) {
+	return s.finish(s.render(definition))
+}
+
+func (s *Scope) render(definition any) (jinja.Result, error) {
 	result, err := s.vars().Render(definition)
 	if result.Secret {
 		s.noteSecret(definition, nil)
 	}
-	return s.finish(result, err)
+	return result, err
 }
 
 // Preview evaluates Jinja that has no braces around it. What fill returns stands in for each undefined part.
@@ -256,10 +262,11 @@ func (s *Scope) UserWrote(text string) bool {
 }
 
 // LoopsOver notes that s renders a loop's terms. Items are data, but text that stands in the terms,
-// or in a definition that they read, stays the user's for s and its kin.
+// or in a definition that they read, still counts for [Scope.UserWrote] in s, its parents and its children.
 func (s *Scope) LoopsOver(terms any) {
+	s.rendersLoop = true
 	outer := s.vars()
-	outer.Vouch(nil)
+	outer.AlsoUserWrote(nil)
 	s.trace.loopWrote = func(text string) bool {
 		return outer.UserWrote(text) || value.AnyLeaf(terms, func(leaf any) bool { return leaf == text })
 	}
@@ -283,6 +290,9 @@ func (s *Scope) Lookup(name string, terms any) ([]any, error) {
 }
 
 func (s *Scope) finish(result jinja.Result, err error) (any, error) {
+	if s.rendersLoop {
+		s.rendersLoop, s.trace.sealedItems = false, byText(result.Sealed)
+	}
 	v, err := s.unpack(result, err)
 	return v, s.placed(err, "")
 }

@@ -10,7 +10,7 @@ import (
 
 // RenderArgument is [Scope.Render] for an argument that [Sealed] may later be asked about.
 func RenderArgument(s *Scope, name string, definition any) (any, error) {
-	result, err := s.vars().Render(definition)
+	result, err := s.render(definition)
 	if result.Sealed != nil || s.trace.sealed.Has(name) {
 		put(&s.trace.sealed, name, result.Sealed)
 	}
@@ -26,4 +26,26 @@ func Sealed(s *Scope, values *value.Dict) *value.Dict {
 		}
 	}
 	return values
+}
+
+func byText(list any) map[string]any {
+	items, _ := value.Items(list)
+	known := make(map[string]any, len(items))
+	for _, item := range items {
+		known[value.Repr(item)] = item
+	}
+	return known
+}
+
+// WithItem returns a child of s with a loop's variables, which are secret only if the loop's terms were.
+func WithItem(s *Scope, variables *value.Dict, secret bool) *Scope {
+	if len(s.trace.sealedItems) > 0 {
+		name := value.Field[string](variables, "ansible_loop_var")
+		item, _ := variables.Get(name)
+		if sealed, found := s.trace.sealedItems[value.Repr(item)]; found {
+			variables = variables.Clone()
+			variables.Set(name, sealed)
+		}
+	}
+	return s.WithDefinitions(&Layer{Vars: variables, data: true, Secret: secret})
 }

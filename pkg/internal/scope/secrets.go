@@ -34,11 +34,6 @@ func SecretsOf(s *Scope) *Secrets {
 	return &s.trace.secrets
 }
 
-// WithItem returns a child of s with a loop's variables, which are secret only if the loop's terms were.
-func WithItem(s *Scope, variables *value.Dict, secret bool) *Scope {
-	return s.WithDefinitions(&Layer{Vars: variables, data: true, Secret: secret})
-}
-
 // SoundsSecret reports whether the name of an argument or variable says that it holds a password or a key.
 func SoundsSecret(name string) bool {
 	name = strings.ToLower(name)

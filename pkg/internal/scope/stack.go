@@ -15,7 +15,7 @@ const (
 	rankDefaults
 	rankInventory
 	rankFacts
-	rankIdentity // inventory_hostname and its kin, which no host may report
+	rankIdentity // inventory_hostname, group_names and the like, which no host may report
 	rankPlay
 	rankVarsFiles
 	rankRoleVars
@@ -34,21 +34,21 @@ func (r rank) String() string {
 	}[r]
 }
 
-// rung is one source of variables at its rank.
-type rung struct {
+// source is a set of variables at its rank.
+type source struct {
 	jinja.Scope
 	rank rank
 }
 
 // stack is every variable that one host sees at one moment: the [jinja.Scope] of a task.
 type stack struct {
-	rungs []rung // lowest first
-	files *Files
-	host  *host // nil outside a task
+	sources []source // lowest first
+	files   *Files
+	host    *host // nil outside a task
 }
 
-func (s *stack) push(r rank, source jinja.Scope) {
-	s.rungs = append(s.rungs, rung{source, r})
+func (s *stack) push(r rank, variables jinja.Scope) {
+	s.sources = append(s.sources, source{variables, r})
 }
 
 func (s *stack) pushLayers(r rank, layers ...*Layer) {
@@ -60,16 +60,16 @@ func (s *stack) pushLayers(r rank, layers ...*Layer) {
 }
 
 func (s *stack) clone() *stack {
-	return &stack{rungs: append(make([]rung, 0, len(s.rungs)+2), s.rungs...), files: s.files, host: s.host}
+	return &stack{sources: append(make([]source, 0, len(s.sources)+2), s.sources...), files: s.files, host: s.host}
 }
 
-// Filed returns what the inventory's files say of a variable. It vouches for text in a record's
-// vars, which a condition may evaluate only if the user wrote it.
-func (s *stack) Filed(name string) any {
+// WrittenDefinition returns what the inventory's files say of a variable. A condition may
+// evaluate text in a record's vars only if that shows that the user wrote it.
+func (s *stack) WrittenDefinition(name string) any {
 	if s.host == nil {
 		return nil
 	}
-	_, definition := s.host.filedIfLoadable(name)
+	_, definition := s.host.inInventoryIfLoadable(name)
 	return definition
 }
 
@@ -84,9 +84,9 @@ func (s *stack) Lookup(name string) (jinja.Variable, bool) {
 
 func anyRank(rank) bool { return true }
 
-// find returns a name's winning definition among the admitted ranks, and its rung's index or -1.
+// find returns a name's winning definition among the admitted ranks, and its source's index or -1.
 func (s *stack) find(name string, admit func(rank) bool) (jinja.Variable, int) {
-	for i, r := range slices.Backward(s.rungs) {
+	for i, r := range slices.Backward(s.sources) {
 		if !admit(r.rank) {
 			continue
 		}
@@ -95,7 +95,7 @@ func (s *stack) find(name string, admit func(rank) bool) (jinja.Variable, int) {
 			continue
 		}
 		if _, isDict := variable.Value.(*value.Dict); isDict && s.files.mergesHashes && r.rank < rankMagic {
-			lower, _ := (&stack{rungs: s.rungs[:i], files: s.files}).find(name, admit)
+			lower, _ := (&stack{sources: s.sources[:i], files: s.files}).find(name, admit)
 			variable = s.merge(lower, variable)
 		}
 		return variable, i
@@ -125,7 +125,7 @@ func (s *stack) Names() []string {
 func (s *stack) names(admit func(rank) bool) []string {
 	var names []string
 	seen := map[string]bool{}
-	for _, r := range s.rungs {
+	for _, r := range s.sources {
 		if !admit(r.rank) {
 			continue
 		}
@@ -149,10 +149,10 @@ func failure(err error) (jinja.Variable, bool) {
 	return jinja.Variable{Value: jinja.Failed(err)}, true
 }
 
-// definedAmong returns those of the candidates that source defines.
-func definedAmong(source jinja.Scope, candidates ...string) []string {
+// definedAmong returns those of the candidates that variables defines.
+func definedAmong(variables jinja.Scope, candidates ...string) []string {
 	return slices.DeleteFunc(candidates, func(name string) bool {
-		_, found := source.Lookup(name)
+		_, found := variables.Lookup(name)
 		return !found
 	})
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Task is all that a play, its roles and a task add to a host's variables. The fields are in order
-// of precedence, and so is each slice; nil layers are skipped. The zero Task is an ad hoc command.
-type Task struct {
+// TaskVars is all that a play, its roles and a task add to a host's variables. The fields are in order
+// of precedence, and so is each slice; nil layers are skipped. The zero value is for an ad hoc command.
+type TaskVars struct {
 	Defaults []*Layer // role defaults; the inventory and facts come next
 	Play     []*Layer // play vars and vars_prompt
 	// VarsFiles are found for each host.
@@ -29,7 +29,10 @@ type Task struct {
 	Plugins    jinja.Plugins // if not the world's, as in a role that brings its own
 }
 
-func (t *Task) pattern() string {
+// Task is the old name of [TaskVars].
+type Task = TaskVars
+
+func (t *TaskVars) pattern() string {
 	return cmp.Or(t.Hosts, "all")
 }
 

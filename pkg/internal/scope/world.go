@@ -25,7 +25,7 @@ type Options struct {
 	// First is the first record of the input, or nil. Its source says how to load the inventory
 	// again; without one, the records of the input are the inventory.
 	First *record.Record
-	// ReadAll passes the rest of the input to [World.Meet]. It is nil if there is no input.
+	// ReadAll passes the rest of the input to [NoteRecord]. It is nil if there is no input.
 	ReadAll func() error
 	// PlaybookDir is absolute. If it is not the source's, hosts get their variables anew.
 	PlaybookDir string
@@ -46,7 +46,7 @@ type Options struct {
 	Context context.Context
 }
 
-// World is every host, and what a run has learnt about each. It is safe for concurrent use.
+// World is every host, and the facts and variables that a run has given each. It is safe for concurrent use.
 type World struct {
 	Options
 	files         *Files
@@ -63,20 +63,26 @@ type World struct {
 	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
 	original      func() (*hostload.Loaded, error) // with the folder of the source
 	rebasedSource func() (*value.Dict, error)
-	matches       once.Map[string, *value.List] // the hosts of a play that is not running, by pattern
+	matches       once.Map[string, *value.List]          // the hosts of a play that is not running, by pattern
+	joined        once.Map[[joinedLayers]*Layer, *Layer] // see Compact
 
-	mu        sync.RWMutex
-	dir       string            // whose group_vars count now
-	refreshed *hostdb.Inventory // replaces the loaded one
-	met       []*record.Record  // the inventory, if there is no source
-	learnt    map[string]learnt
-	hostvars  *hostvars
-	cast
+	mu             sync.RWMutex
+	dir            string            // whose group_vars count now
+	refreshed      *hostdb.Inventory // replaces the loaded one
+	inventoryParts []*record.Record  // the inventory, if there is no source
+	states         map[string]hostState
+	hostvars       *hostvars
+	records        []*record.Record // see SetHosts
+	members        map[string]*member
+
+	// changing orders the changes to the inventory. It is taken before mu.
+	changing  sync.Mutex
+	additions []addition
 }
 
 // NewWorld returns a world that has loaded nothing yet.
 func NewWorld(o Options) (*World, error) {
-	w := &World{Options: o, files: o.Files, learnt: map[string]learnt{}}
+	w := &World{Options: o, files: o.Files, states: map[string]hostState{}}
 	if o.Files.badSetting != nil {
 		return nil, o.Files.badSetting
 	}
@@ -88,7 +94,8 @@ func NewWorld(o Options) (*World, error) {
 		w.ReadAll = func() error { return nil }
 	}
 	var err error
-	if w.PlaybookDir = cmp.Or(o.PlaybookDir, w.sourceDir()); w.PlaybookDir == "" {
+	w.PlaybookDir = cmp.Or(o.PlaybookDir, w.sourceDir())
+	if w.PlaybookDir == "" {
 		if w.PlaybookDir, err = os.Getwd(); err != nil {
 			return nil, err
 		}
@@ -188,7 +195,7 @@ func (w *World) load(hasPlaybook bool) (*hostdb.Inventory, error) {
 	}
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	inventory := hostdb.FromRecords(w.met)
+	inventory := hostdb.FromRecords(w.inventoryParts)
 	if hasPlaybook {
 		return inventory, inventory.SetPlaybookDir(w.PlaybookDir, w.files.yamlOptions())
 	}
@@ -199,8 +206,9 @@ func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
 	return hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: playbookDir})
 }
 
-// Meet notes what hostvars must know of a record, whose stale values are gone already.
-func (w *World) Meet(r *record.Record) {
+// NoteRecord keeps what hostvars needs of an input record: its facts, its registered values and, if
+// there is no source to load, its inventory variables. [Settle] must have seen the record.
+func NoteRecord(w *World, r *record.Record) {
 	hasSource := hostload.Describes(w.Source)
 	if hasSource && r.Facts.Len() == 0 && r.Registered.Len() == 0 {
 		return
@@ -208,10 +216,10 @@ func (w *World) Meet(r *record.Record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !hasSource {
-		w.met = append(w.met, inventoryPart(r))
+		w.inventoryParts = append(w.inventoryParts, inventoryPart(r))
 	}
-	if known := learntFrom(r, setOf(r.Secret)); known != (learnt{}) {
-		w.learnt[r.Host] = known
+	if known := stateOf(r, setOf(r.Secret)); known != (hostState{}) {
+		w.states[r.Host] = known
 		w.hostvars = nil
 	}
 }
@@ -219,13 +227,13 @@ func (w *World) Meet(r *record.Record) {
 // host returns any host as it is now. One that is not in the inventory belongs to `all` alone.
 func (w *World) host(name string) (*host, error) {
 	w.mu.RLock()
-	member, known := w.members[name], w.learnt[name]
+	member, known := w.members[name], w.states[name]
 	w.mu.RUnlock()
 	h := host{world: w, name: name}
 	if member != nil {
 		h = *member.host
 	}
-	if member == nil || member.moved {
+	if member == nil || member.followsInventory {
 		if err := h.takeFromInventory(); err != nil {
 			return nil, err
 		}
@@ -233,7 +241,7 @@ func (w *World) host(name string) (*host, error) {
 	if member != nil && member.edits != nil {
 		h.defined[rankInventory] = append(h.defined[rankInventory], member.edits)
 	}
-	h.learnt = known
+	h.hostState = known
 	return &h, h.addSavedFacts()
 }
 

@@ -204,8 +204,8 @@ func (r rule) condition() any {
 func (p *Plugin) failed(host *hostdb.Host, r rule, err error) error {
 	isGeneral := jinja.KindOf(err) == jinja.KindSyntax || errors.Is(err, errNoExpression) ||
 		errors.Is(err, vault.ErrNoPassword) || errors.Is(err, vault.ErrWrongPassword)
-	if place, isPlaced := diag.PlaceOf(err); isPlaced && place == r.place {
-		err = diag.WithHint(errors.New(strings.TrimPrefix(err.Error(), place.String()+": ")), diag.Hint(err))
+	if place, message := diag.Split(err); place == r.place {
+		err = diag.WithHint(errors.New(message), diag.Hint(err))
 	}
 	if p.strict {
 		return r.place.Errorf("%s, for the host %s: %w", r.name, host, err)

@@ -62,9 +62,9 @@ func isAllTemplate(source string) bool {
 			(strings.HasSuffix(source, "}}") || strings.HasSuffix(source, "%}") || strings.HasSuffix(source, "#}"))
 }
 
-// filedScope is a Scope that has data which may have come from the user's files, and can look there.
-type filedScope interface {
-	Filed(name string) (definition any)
+// writtenScope is a Scope that can look up how the user's files define a variable which it holds as data.
+type writtenScope interface {
+	WrittenDefinition(name string) (definition any)
 }
 
 // UserWrote reports whether text stands, as it is, in a definition that has been read. Only such
@@ -77,14 +77,14 @@ func (v *Vars) UserWrote(text string) bool {
 		if !e.found || !holds(e.Value) {
 			continue
 		}
-		if filed, ok := v.scope.(filedScope); !e.Data || ok && holds(filed.Filed(e.name)) {
+		if written, ok := v.scope.(writtenScope); !e.Data || ok && holds(written.WrittenDefinition(e.name)) {
 			return true
 		}
 	}
-	return v.vouch != nil && v.vouch(text)
+	return v.alsoWrote != nil && v.alsoWrote(text)
 }
 
-// Vouch widens UserWrote to the text for which wrote holds.
-func (v *Vars) Vouch(wrote func(text string) bool) {
-	v.vouch = wrote
+// AlsoUserWrote makes UserWrote hold for any text for which wrote does.
+func (v *Vars) AlsoUserWrote(wrote func(text string) bool) {
+	v.alsoWrote = wrote
 }

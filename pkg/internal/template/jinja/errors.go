@@ -87,6 +87,20 @@ func Failed(err error) *Undefined {
 // Missing reports whether the value is merely undefined, as opposed to having failed.
 func (u *Undefined) Missing() bool { return !u.failed }
 
+// MissingName returns the variable, attribute or key whose absence is the cause of err, or "".
+func MissingName(err error) string {
+	undefined, ok := errors.AsType[*Undefined](err)
+	switch {
+	case !ok || undefined.failed:
+		return ""
+	case undefined.cause != nil:
+		return MissingName(undefined.cause)
+	case undefined.owner != "":
+		return value.Str(undefined.key)
+	}
+	return undefined.subject
+}
+
 // IsMissing reports whether v is what `default` replaces.
 func IsMissing(v any) bool {
 	undefined, ok := v.(*Undefined)

@@ -11,13 +11,13 @@ import (
 // Vars is a Scope bound to a Session. It keeps every leaf that it has rendered.
 // As a value in a template it is a mapping.
 type Vars struct {
-	session *Session
-	scope   Scope
-	entries map[string]*entry
-	blank   []entry // allocated ahead
-	slab    []entry // what blank was after the last Release
-	nested  bool    // it is reached through a variable, as hostvars[h] is
-	vouch   func(text string) bool
+	session   *Session
+	scope     Scope
+	entries   map[string]*entry
+	blank     []entry // allocated ahead
+	slab      []entry // what blank was after the last Release
+	nested    bool    // it is reached through a variable, as hostvars[h] is
+	alsoWrote func(text string) bool
 }
 
 // Result is a finished value: plain data without omit, tuples or anything deferred.

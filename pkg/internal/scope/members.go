@@ -2,10 +2,10 @@ package scope
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -15,34 +15,25 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// cast is the part of a [World] that only a running playbook uses: the hosts that it may run on.
-type cast struct {
-	records []*record.Record
-	members map[string]*member
-	// changing orders the changes to the inventory. It is taken before World.mu.
-	changing  sync.Mutex
-	additions []addition
-}
-
 // member is a host of the input, or one that the playbook added. A change makes a new one.
 type member struct {
 	*host
-	// moved says that its groups or folders have changed, so its record is out of date. Its
-	// variables are now the inventory's, and over those whatever was edited in the record.
-	moved bool
-	edits *Layer
-	added bool // it was not in the input
+	// followsInventory is set once its groups or folders have changed, so that its record is out of
+	// date. Its variables are then the inventory's, with the record's edits on top.
+	followsInventory bool
+	edits            *Layer
+	added            bool // it was not in the input
 }
 
-// Cast makes records, which have all been met, the hosts that plays may run on.
-func (w *World) Cast(records []*record.Record) error {
+// SetHosts gives a world the hosts that plays may run on. [NoteRecord] must have seen each record.
+func SetHosts(w *World, records []*record.Record) error {
 	members := make(map[string]*member, len(records))
 	for _, r := range records {
 		if members[r.Host] != nil {
 			return diag.WithHint(fmt.Errorf("%s: the input has two records of this host", r.Host),
 				"give all sources to one inv-parse, with several -i")
 		}
-		members[r.Host] = &member{host: w.hostOf(r), moved: !hostload.Describes(w.Source) && hasVarsFolders(w.PlaybookDir)}
+		members[r.Host] = &member{host: w.hostOf(r), followsInventory: !hostload.Describes(w.Source) && hasVarsFolders(w.PlaybookDir)}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -55,13 +46,14 @@ func (w *World) Hosts() []*record.Record {
 	return w.records
 }
 
-// Scope returns a host's variables for a task. With no host it gives what a play knows by itself.
-func (w *World) Scope(name string, t *Task) (*Scope, error) {
+// Scope returns a host's variables for a task. With the name "" it gives those that need no host.
+// The task may be nil.
+func (w *World) Scope(name string, t *TaskVars) (*Scope, error) {
 	if name == "" {
 		return w.newScope(&host{world: w}, t)
 	}
 	if t != nil && t.Dir != "" && t.Dir != w.currentDir() {
-		if err := w.enter(t.Dir); err != nil {
+		if err := w.enterDir(t.Dir); err != nil {
 			return nil, err
 		}
 	}
@@ -75,13 +67,13 @@ func (w *World) Scope(name string, t *Task) (*Scope, error) {
 // addition is an add_host or group_by, which outlasts a refresh of the inventory.
 type addition func(*hostdb.Inventory) (changed bool, err error)
 
-// AddHost does the work of add_host.
+// AddHost adds a host to the inventory, or groups and variables to a host, as add_host does.
 func (w *World) AddHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
 	bare, _, _ := hostname.Split(name)
 	return w.add(bare, vars, func(inventory *hostdb.Inventory) (bool, error) { return inventory.AddHost(name, groups, vars) })
 }
 
-// GroupBy does the work of group_by.
+// GroupBy puts a host in a group, and the group under its parents, as group_by does.
 func (w *World) GroupBy(host, group string, parents []string) (changed bool, err error) {
 	return w.add(host, nil, func(inventory *hostdb.Inventory) (bool, error) { return inventory.GroupBy(host, group, parents) })
 }
@@ -89,12 +81,13 @@ func (w *World) GroupBy(host, group string, parents []string) (changed bool, err
 func (w *World) add(name string, vars *value.Dict, apply addition) (changed bool, err error) {
 	err = w.change([]string{name}, func(inventory *hostdb.Inventory) error {
 		before := inventory.Host(name)
-		if changed, err = apply(inventory); err != nil {
+		changed, err = apply(inventory)
+		if err != nil {
 			return err
 		}
 		w.additions = append(w.additions, apply)
 		if after := inventory.Host(name); after != nil && !after.Implicit && (before == nil || before.Implicit) {
-			w.welcome(after)
+			w.addMembers(after)
 		}
 		w.forgetEdits(name, vars)
 		return nil
@@ -115,7 +108,7 @@ func (w *World) Refresh() error {
 		for _, apply := range w.additions {
 			_, _ = apply(fresh.Inventory) // a host that group_by put somewhere may be gone
 		}
-		w.welcome(slices.DeleteFunc(slices.Clone(fresh.Hosts()), func(h *hostdb.Host) bool { return old.Host(h.Name) != nil })...)
+		w.addMembers(slices.DeleteFunc(slices.Clone(fresh.Hosts()), func(h *hostdb.Host) bool { return old.Host(h.Name) != nil })...)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.refreshed = fresh.Inventory
@@ -123,8 +116,8 @@ func (w *World) Refresh() error {
 	})
 }
 
-// enter lets another playbook folder supply group_vars and host_vars, for an imported play.
-func (w *World) enter(dir string) error {
+// enterDir lets another playbook folder supply group_vars and host_vars, for an imported play.
+func (w *World) enterDir(dir string) error {
 	var affected []string
 	if w.DiffersIn(dir) {
 		affected = w.memberNames()
@@ -159,7 +152,7 @@ func (w *World) change(affected []string, alter func(*hostdb.Inventory) error) e
 	w.changing.Lock()
 	defer w.changing.Unlock()
 	for _, name := range affected {
-		if err := w.move(inventory, name); err != nil {
+		if err := w.followInventory(inventory, name); err != nil {
 			return err
 		}
 	}
@@ -171,10 +164,10 @@ func (w *World) change(affected []string, alter func(*hostdb.Inventory) error) e
 	return err
 }
 
-// move makes a member follow the inventory from now on.
-func (w *World) move(inventory *hostdb.Inventory, name string) error {
+// followInventory makes a member follow the inventory from now on.
+func (w *World) followInventory(inventory *hostdb.Inventory, name string) error {
 	old := w.members[name] // only change writes the map
-	if old == nil || old.moved {
+	if old == nil || old.followsInventory {
 		return nil
 	}
 	edits, _, err := old.editsSince(inventory)
@@ -183,15 +176,15 @@ func (w *World) move(inventory *hostdb.Inventory, name string) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.members[name] = &member{host: old.host, moved: true, edits: edits}
+	w.members[name] = &member{host: old.host, followsInventory: true, edits: edits}
 	return nil
 }
 
-func (w *World) welcome(hosts ...*hostdb.Host) {
+func (w *World) addMembers(hosts ...*hostdb.Host) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, h := range hosts {
-		w.members[h.Name] = &member{host: &host{world: w, name: h.Name}, moved: true, added: true}
+		w.members[h.Name] = &member{host: &host{world: w, name: h.Name}, followsInventory: true, added: true}
 	}
 }
 
@@ -201,16 +194,12 @@ func (w *World) forgetEdits(name string, vars *value.Dict) {
 	defer w.mu.Unlock()
 	if old := w.members[name]; old != nil && old.edits != nil {
 		kept := old.edits.Vars.Filter(func(name string, _ any) bool { return !vars.Has(name) })
-		w.members[name] = &member{host: old.host, moved: true, edits: &Layer{Vars: kept, secrets: old.edits.secrets}}
+		w.members[name] = &member{host: old.host, followsInventory: true, edits: &Layer{Vars: kept, secrets: old.edits.secrets}}
 	}
 }
 
 func (w *World) memberNames() []string {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
-	names := make([]string, 0, len(w.members))
-	for name := range w.members {
-		names = append(names, name)
-	}
-	return names
+	return slices.Collect(maps.Keys(w.members))
 }

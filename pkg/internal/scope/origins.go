@@ -7,9 +7,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
-// filed returns each definition of a variable in the inventory's files, and what they come to.
+// inInventory returns each definition of a variable in the inventory's files, and what they come to.
 // A record keeps neither their places nor who wrote them.
-func (h *host) filed(name string) (found []Definition, merged any, err error) {
+func (h *host) inInventory(name string) (found []Definition, merged any, err error) {
 	if !hostload.Describes(h.world.Source) {
 		return nil, nil, nil
 	}
@@ -35,15 +35,15 @@ func (h *host) filed(name string) (found []Definition, merged any, err error) {
 	return found, merged, err
 }
 
-// filedIfLoadable is filed for a stage that can do without the inventory.
-func (h *host) filedIfLoadable(name string) (found []Definition, merged any) {
+// inInventoryIfLoadable is inInventory for a stage that can do without the inventory.
+func (h *host) inInventoryIfLoadable(name string) (found []Definition, merged any) {
 	if !hostload.Describes(h.world.Source) {
 		return nil, nil
 	}
 	if _, err := h.world.loaded(); err != nil {
 		return nil, nil
 	}
-	found, merged, _ = h.filed(name)
+	found, merged, _ = h.inInventory(name)
 	return found, merged
 }
 
@@ -54,8 +54,8 @@ func (s *Scope) placed(err error, asked string) error {
 	if name == "" {
 		return err
 	}
-	if variable, at := s.stack.find(name, anyRank); at >= 0 && s.stack.rungs[at].rank == rankInventory {
-		if found, merged := s.host.filedIfLoadable(name); found != nil && sameDefinition(merged, variable.Value) {
+	if variable, at := s.stack.find(name, anyRank); at >= 0 && s.stack.sources[at].rank == rankInventory {
+		if found, merged := s.host.inInventoryIfLoadable(name); found != nil && sameDefinition(merged, variable.Value) {
 			return found[len(found)-1].Place.Wrap(err)
 		}
 	}

@@ -1,0 +1,102 @@
+package scope
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// changeState changes a host's facts or variables. Scopes that exist keep what they had.
+func (w *World) changeState(host string, change func(l *hostState)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	known := w.states[host]
+	change(&known)
+	w.states[host], w.hostvars = known, nil
+}
+
+// SetFacts adds the ansible_facts of a module's result to a host's.
+func (w *World) SetFacts(host string, reported *value.Dict) {
+	w.changeState(host, func(l *hostState) {
+		var earlier *value.Dict
+		if l.facts != nil {
+			earlier = l.facts.reported
+		}
+		l.facts = newFacts(w.files.Combine(earlier, reported))
+	})
+}
+
+// WithFacts returns a child that also has the given facts. It serves the rest of the task that
+// they came from, until [World.SetFacts] stores them.
+func (s *Scope) WithFacts(reported *value.Dict) *Scope {
+	child, h := s.child(), *s.host
+	if h.facts != nil {
+		reported = s.world.files.Combine(h.facts.reported, reported)
+	}
+	h.facts, child.host = newFacts(reported), &h
+	for i, r := range child.stack.sources {
+		if r.rank == rankFacts {
+			child.stack.sources[i].Scope = factVariables{h.facts, s.world.injectsFacts}
+		}
+	}
+	return child
+}
+
+// ClearFacts forgets a host's facts.
+func (w *World) ClearFacts(host string) {
+	w.changeState(host, func(l *hostState) { l.facts = nil })
+}
+
+// HasFacts reports whether a host's facts have been gathered.
+func (w *World) HasFacts(name string) bool {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return w.states[name].hasGathered()
+}
+
+// Register stores the finished values of set_fact or register.
+func (w *World) Register(host string, values *value.Dict, secret bool) {
+	w.changeState(host, func(l *hostState) { l.registered = l.registered.with(&Layer{Vars: values, Secret: secret, data: true}) })
+}
+
+// IncludeVars adds the definitions of an include_vars task.
+func (w *World) IncludeVars(host string, layer *Layer) {
+	w.changeState(host, func(l *hostState) { l.included = join(w.files.mergesHashes, l.included, layer) })
+}
+
+// registry holds the values of set_fact and register, and is never changed. A value replaces the
+// last of its name whole, even where hashes merge.
+//
+// Each layer is over twice the size of the next newer one. So there are few, and adding a value
+// seldom copies the others.
+type registry struct {
+	newest *Layer
+	older  *registry
+}
+
+func (r *registry) with(layer *Layer) *registry {
+	for r != nil && r.newest.Vars.Len() <= 2*layer.Vars.Len() {
+		layer, r = join(false, r.newest, layer), r.older
+	}
+	if layer.Vars.Len() == 0 {
+		return r
+	}
+	return &registry{layer, r}
+}
+
+// Lookup implements [jinja.Scope].
+func (r *registry) Lookup(name string) (jinja.Variable, bool) {
+	for ; r != nil; r = r.older {
+		if variable, found := r.newest.Lookup(name); found {
+			return variable, true
+		}
+	}
+	return jinja.Variable{}, false
+}
+
+// Names may list a name twice, which a stack allows.
+func (r *registry) Names() []string {
+	if r == nil {
+		return nil
+	}
+	return append(r.older.Names(), r.newest.Names()...)
+}
