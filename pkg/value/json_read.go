@@ -187,14 +187,16 @@ func (p *jsonParser) elements(closer byte, depth int) (_ []entry, err error) {
 }
 
 func (p *jsonParser) key() (string, error) {
-	if p.skipSpace(); !p.accept('"') {
+	p.skipSpace()
+	if !p.accept('"') {
 		return "", p.unexpected("a key in double quotes")
 	}
 	key, err := p.restOfText()
 	if err != nil {
 		return "", err
 	}
-	if p.skipSpace(); !p.accept(':') {
+	p.skipSpace()
+	if !p.accept(':') {
 		return "", p.unexpected("':'")
 	}
 	return key, nil

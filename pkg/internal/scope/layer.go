@@ -57,11 +57,7 @@ func join(mergeHashes bool, layers ...*Layer) *Layer {
 			continue
 		}
 		joined.data = joined.data && l.data
-		if mergeHashes {
-			joined.Vars = hostdb.Combine(joined.Vars, l.Vars, true)
-		} else {
-			joined.Vars.Update(l.Vars)
-		}
+		hostdb.Overlay(joined.Vars, l.Vars, mergeHashes)
 		for name := range l.Vars.All() {
 			if l.Secret || l.secrets[name] {
 				joined.secrets[name] = true

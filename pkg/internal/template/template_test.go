@@ -3,11 +3,13 @@ package template_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -79,5 +81,19 @@ func TestTheEndOfTheContextStopsALookup(t *testing.T) {
 		if _, err := vars.Eval("slow | default('fallback')", diag.Place{}); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s gives %v", source, err)
 		}
+	}
+}
+
+func TestUses(t *testing.T) {
+	const source = "{{ a | one }}\n{% if b is two %}{{ q('three', a) }}{% endif %}{{ c | four if d }}{{ lookup(e) }}"
+	plugins, variables := template.NewEngine(template.Options{}).Uses(source)
+	var got []string
+	for _, use := range plugins {
+		got = append(got, fmt.Sprintf("%s %s %d %t", use.Kind, use.Name, use.Line, use.InBranch))
+	}
+	want := []string{"filter one 1 false", "test two 2 true", "lookup three 2 true", "filter four 2 true", "a", "b", "c", "d", "e", "lookup", "q"}
+	got = append(got, variables...)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -56,7 +56,8 @@ func transpose(lists [][]any, size int, filler any) (any, error) {
 	for i := range rows {
 		row := make(value.Tuple, len(lists))
 		for j, list := range lists {
-			if row[j] = filler; i < len(list) {
+			row[j] = filler
+			if i < len(list) {
 				row[j] = list[i]
 			}
 		}

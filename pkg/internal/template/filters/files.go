@@ -111,7 +111,8 @@ func resolveLinks(name string) string {
 			resolved = next
 			continue
 		}
-		if followed++; path.IsAbs(target) {
+		followed++
+		if path.IsAbs(target) {
 			resolved = "/"
 		}
 		pending = append(pathSteps(target), pending...)

@@ -80,7 +80,8 @@ func wordWrap(c *jinja.Call, text string) (string, error) {
 		before := len(lines)
 		for chunks := w.chunks([]rune(paragraph)); len(chunks) > 0; {
 			var line string
-			if line, chunks = w.fill(chunks, len(lines) > before); line != "" {
+			line, chunks = w.fill(chunks, len(lines) > before)
+			if line != "" {
 				lines = append(lines, line)
 			}
 		}

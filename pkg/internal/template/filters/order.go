@@ -57,7 +57,8 @@ func sortedOrder(size int, descending bool, compare func(i, j int) (int, error))
 			return 0
 		}
 		var result int
-		if result, failure = compare(i, j); descending {
+		result, failure = compare(i, j)
+		if descending {
 			result = -result
 		}
 		return cmp.Or(result, i-j)
@@ -148,7 +149,8 @@ func extreme(side int) func(*jinja.Call, []any) (any, error) {
 		best := 0
 		for i := 1; i < len(keys) && err == nil; i++ {
 			var result int
-			if result, err = jinja.Compare(keys[i], keys[best]); result*side > 0 {
+			result, err = jinja.Compare(keys[i], keys[best])
+			if result*side > 0 {
 				best = i
 			}
 		}

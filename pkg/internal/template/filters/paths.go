@@ -79,7 +79,8 @@ func pathJoin(_ *jinja.Call, in any) (any, error) {
 		} else if len(joined) > 0 && joined[len(joined)-1] != '/' {
 			joined = append(joined, '/')
 		}
-		if joined = append(joined, part...); len(joined) > jinja.MaxText {
+		joined = append(joined, part...)
+		if len(joined) > jinja.MaxText {
 			return nil, jinja.CheckText(len(joined))
 		}
 	}

@@ -47,7 +47,8 @@ func randomInRange(c *jinja.Call, source *pyrandom.Rand, end *big.Int) (any, err
 	bounds := []*big.Int{big.NewInt(0), big.NewInt(1)}
 	for i := range bounds {
 		if given, ok := bigInt(c.Arg(i, nil)); c.Bool(i, false) {
-			if bounds[i] = given; !ok {
+			bounds[i] = given
+			if !ok {
 				return nil, wrongType("whole numbers for start and step", c.Arg(i, nil))
 			}
 		}

@@ -52,7 +52,8 @@ func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 	}
 	for i, setting := range map[int]*int{2: &o.SaltSize, 3: &o.Rounds} {
 		var ok bool
-		if *setting, ok = wholeNumber(c.Arg(i, nil)); !ok && c.Bool(i, false) {
+		*setting, ok = wholeNumber(c.Arg(i, nil))
+		if !ok && c.Bool(i, false) {
 			return "", errors.New("salt_size and rounds must be whole numbers")
 		}
 	}

@@ -124,7 +124,8 @@ func urlSplit(c *jinja.Call, text string) (any, error) {
 	}
 	if login != "" {
 		user, password, found := strings.Cut(strings.TrimSuffix(login, "@"), ":")
-		if parts.Set("username", user); found {
+		parts.Set("username", user)
+		if found {
 			parts.Set("password", password)
 		}
 	}

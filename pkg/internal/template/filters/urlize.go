@@ -60,7 +60,8 @@ func newLinker(c *jinja.Call) (l linker, err error) {
 	}
 	schemes, _ := value.Items(c.Arg(4, nil))
 	for _, scheme := range schemes {
-		if l.schemes = append(l.schemes, value.Str(scheme)); !matchesWhole(schemePrefix, value.Str(scheme)) {
+		l.schemes = append(l.schemes, value.Str(scheme))
+		if !matchesWhole(schemePrefix, value.Str(scheme)) {
 			return l, errors.New("an extra scheme must look like 'tel:' or 'ftp://'")
 		}
 	}

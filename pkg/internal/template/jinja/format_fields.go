@@ -30,7 +30,8 @@ func (f *formatter) expand(text string, depth int) (string, error) {
 			return out.String() + text, nil
 		}
 		out.WriteString(text[:i])
-		if text = text[i:]; len(text) > 1 && text[1] == text[0] {
+		text = text[i:]
+		if len(text) > 1 && text[1] == text[0] {
 			out.WriteByte(text[0])
 			text = text[2:]
 			continue
@@ -58,7 +59,8 @@ func closingBrace(text string) int {
 		case '{':
 			open++
 		case '}':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i
 			}
 		}

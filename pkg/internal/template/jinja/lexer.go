@@ -251,8 +251,10 @@ func (l *lexer) lexComment() error {
 // skipWord skips a tag's only word and, with skipEnd, its end; or else nothing at all.
 func (l *lexer) skipWord(word string, skipEnd func() bool) bool {
 	offset, line := l.offset, l.line
-	if l.skipSpace(); l.skip(word) {
-		if l.skipSpace(); skipEnd() {
+	l.skipSpace()
+	if l.skip(word) {
+		l.skipSpace()
+		if skipEnd() {
 			return true
 		}
 	}

@@ -43,7 +43,8 @@ func makeTranslation(c *Call, _ string) (any, error) {
 		for key, replacement := range given.Pairs() {
 			if text, ok := key.(string); ok {
 				r, size := utf8.DecodeRuneInString(text)
-				if key = int(r); size != len(text) || size == 0 {
+				key = int(r)
+				if size != len(text) || size == 0 {
 					return nil, errors.New("each key must be one character")
 				}
 			}

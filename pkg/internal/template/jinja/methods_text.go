@@ -204,7 +204,8 @@ func splitFromLeft(text, separator string, cuts int) []string {
 	}
 	var parts []string
 	for {
-		if text = strings.TrimLeftFunc(text, pytext.IsSpace); text == "" {
+		text = strings.TrimLeftFunc(text, pytext.IsSpace)
+		if text == "" {
 			return parts
 		}
 		end := strings.IndexFunc(text, pytext.IsSpace)
@@ -297,7 +298,8 @@ func expandTabs(c *Call, text string) (any, error) {
 		switch {
 		case r != '\t':
 			out.WriteRune(r)
-			if column++; r == '\n' || r == '\r' {
+			column++
+			if r == '\n' || r == '\r' {
 				column = 0
 			}
 		case size > 0:

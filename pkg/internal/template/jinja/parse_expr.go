@@ -7,15 +7,18 @@ func (p *parser) expression() expr {
 	if !p.deepen() {
 		return nil
 	}
-	// Whether this is a branch is known only at its `if`, so unknown names wait until then.
-	pending := len(p.unknown)
+	// Whether this is a branch is known only at its `if`.
+	first := len(p.uses)
 	result := p.or()
 	for p.accept("if") && p.deepen() {
 		choice := &conditional{then: result, condition: p.or()}
 		if p.accept("else") {
 			choice.otherwise = p.expression()
 		}
-		result, p.unknown = choice, p.unknown[:pending]
+		result = choice
+		for i := first; i < len(p.uses); i++ {
+			p.uses[i].InBranch = true
+		}
 	}
 	return result
 }
@@ -241,7 +244,12 @@ func (p *parser) tuple(item func() expr) expr {
 }
 
 func (p *parser) call(callee expr) *callExpr {
-	return &callExpr{callee, p.argumentList()}
+	line := p.peek().line
+	call := &callExpr{callee, p.argumentList()}
+	if name, ok := lookupNamed(call); ok {
+		p.uses = append(p.uses, Use{LookupPlugin, name, line, p.optional, nil})
+	}
+	return call
 }
 
 func (p *parser) argumentList() (args argumentList) {
@@ -303,15 +311,7 @@ func (p *parser) plugin(kind PluginKind, input expr) *pluginExpr {
 	}
 	applied := &pluginExpr{kind: kind, name: name, input: input}
 	applied.function, applied.err = p.engine.Find(kind, name)
-	if applied.err != nil && !p.optional {
-		p.unknown = append(p.unknown, unknownPlugin{applied.err, line})
-	}
+	p.uses = append(p.uses, Use{kind, name, line, p.optional, applied.err})
 	p.mutates = p.mutates || applied.err == nil && applied.function.SeesIdentity
 	return applied
-}
-
-// unknownPlugin is a use of a filter or test that does not exist, outside any branch.
-type unknownPlugin struct {
-	err  error
-	line int
 }

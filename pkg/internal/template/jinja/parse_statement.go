@@ -320,7 +320,8 @@ func (p *parser) loadingStatement(tag string) statement {
 		}
 		return &extendsStatement{source}
 	case "include":
-		if source.optional = p.accept("ignore"); source.optional {
+		source.optional = p.accept("ignore")
+		if source.optional {
 			p.expect("missing")
 		}
 		source.withContext = p.contextClause(true)

@@ -45,16 +45,16 @@ type parser struct {
 	nesting    int
 	// optional is set in a branch, where an unknown filter or test matters only if it is reached.
 	optional bool
-	unknown  []unknownPlugin
+	uses     []Use
 }
 
-func parse(engine *Engine, key programKey) *program {
+func parse(engine *Engine, key programKey) *parser {
 	compiled := &program{source: key.source, syntax: key.syntax, ending: key.syntax.NewlineSequence, layout: &layout{}, weight: 1}
 	compiled.top = &scope{layout: compiled.layout}
 	p := &parser{program: compiled, engine: engine, dialect: key.dialect, scope: compiled.top}
 	if err := p.tokenize(); err != nil {
 		compiled.err = errorf(KindSyntax, "bad template: %w", err)
-		return compiled
+		return p
 	}
 	if p.dialect == inExpression || p.dialect == inCondition {
 		p.body = body{{1, &printStatement{p.expression()}}}
@@ -63,13 +63,15 @@ func parse(engine *Engine, key programKey) *program {
 		p.newlines = trailingNewlines(key.source)
 		p.body = p.statements("")
 	}
-	if p.err == nil && len(p.unknown) > 0 {
-		p.err, p.line = p.unknown[0].err, p.unknown[0].line
+	for _, use := range p.uses {
+		if p.err == nil && use.unknown != nil && !use.InBranch {
+			p.err, p.line = use.unknown, use.Line
+		}
 	}
 	for _, reference := range p.references {
 		reference.slots = reference.scope.resolve(reference.name)
 	}
-	return compiled
+	return p
 }
 
 func trailingNewlines(text string) int {

@@ -138,7 +138,8 @@ func (e *entry) allReads(limit int) ([]sharedRead, bool) {
 	for i := 0; i < len(found) && len(found) <= limit; i++ {
 		add(found[i].reads)
 	}
-	if s.visited = found; len(found) > limit {
+	s.visited = found
+	if len(found) > limit {
 		return nil, false
 	}
 	reads := make([]sharedRead, len(found))

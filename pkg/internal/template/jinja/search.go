@@ -45,13 +45,15 @@ func (x *listIndexes) of(items []any) map[string]int {
 	id := listID{&items[0], len(items)}
 	index := x.lists[id]
 	if index == nil {
-		if x.items += len(items); x.lists == nil || x.items > maxIndexed {
+		x.items += len(items)
+		if x.lists == nil || x.items > maxIndexed {
 			x.lists, x.items = map[listID]*listIndex{}, len(items)
 		}
 		index = &listIndex{}
 		x.lists[id] = index
 	}
-	if index.searches++; index.searches == indexedAfter {
+	index.searches++
+	if index.searches == indexedAfter {
 		index.positions = textPositions(items)
 	}
 	return index.positions

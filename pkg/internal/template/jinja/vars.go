@@ -159,7 +159,8 @@ func (v *Vars) finish(compute func() (any, error)) (Result, error) {
 	if err != nil {
 		return result, err
 	}
-	if result.Omitted = computed == Omit; !result.Omitted {
+	result.Omitted = computed == Omit
+	if !result.Omitted {
 		result.Value = computed
 	}
 	if s.sealsMet != sealsMet {

@@ -177,7 +177,8 @@ func flatten(s *search, v any) any {
 func project(elements func(any) ([]any, bool), each expression) expression {
 	return func(s *search, v any) any {
 		items, ok := elements(v)
-		if s.elements += len(items); s.elements > maxElements {
+		s.elements += len(items)
+		if s.elements > maxElements {
 			return s.fail(fmt.Errorf("the query visits more than the limit of %d elements", maxElements))
 		}
 		if !ok {

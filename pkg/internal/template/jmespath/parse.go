@@ -155,7 +155,8 @@ func (p *parser) subscript() expression {
 	if colons == 0 && bounds[0] == nil {
 		return p.unexpected(p.tokens[0])
 	}
-	if p.expect("]"); colons == 0 {
+	p.expect("]")
+	if colons == 0 {
 		return index(bounds[0].(int))
 	}
 	return pipe(slice(bounds), project(listItems, p.projected(bindingPower["*"])))

@@ -139,7 +139,8 @@ func (s *iniSection) writeExpanded(out *strings.Builder, text string, depth int,
 			return diag.WithHint(errors.New("a value has a % that starts neither %% nor %(name)s"), "pass interpolation=false")
 		}
 		referred, ok := s.entries.Get(s.normalize(name[1:]))
-		if *references++; !ok || depth >= maxReferenceDepth || *references > jinja.MaxItems {
+		*references++
+		if !ok || depth >= maxReferenceDepth || *references > jinja.MaxItems {
 			return fmt.Errorf("a value refers to the key %q, which is missing or leads on without end", name[1:])
 		}
 		if err := s.writeExpanded(out, value.Str(referred), depth+1, references); err != nil {

@@ -63,7 +63,8 @@ func passwordTerm(term string, o *options) (string, error) {
 		return "", err
 	}
 	if more, ok := pairs.Get(kv.RawParams); ok {
-		if name += " " + value.Str(more); !strings.HasPrefix(term, name) {
+		name += " " + value.Str(more)
+		if !strings.HasPrefix(term, name) {
 			return "", errors.New("the path must come before the options")
 		}
 		pairs.Delete(kv.RawParams)

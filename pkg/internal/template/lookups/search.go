@@ -98,7 +98,8 @@ func (p places) candidates(subfolder, name string) []string {
 
 // absolute resolves ~, $NAME and a path relative to the playbook.
 func (p places) absolute(path string) string {
-	if path = pypath.ExpandUser(pypath.ExpandVars(path)); filepath.IsAbs(path) {
+	path = pypath.ExpandUser(pypath.ExpandVars(path))
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(p.base, path)
