@@ -80,11 +80,11 @@ type programKey struct {
 }
 
 func (e *Engine) compileVariable(source string) *program {
-	return e.variables.Value(source, func() *program { return parse(e, programKey{source, inVariable, DefaultSyntax()}) })
+	return e.variables.Value(source, func() *program { return parse(e, programKey{source, inVariable, DefaultSyntax()}).program })
 }
 
 func (e *Engine) compile(key programKey) *program {
-	return e.others.Value(key, func() *program { return parse(e, key) })
+	return e.others.Value(key, func() *program { return parse(e, key).program })
 }
 
 // warn logs each distinct message once, however many hosts give rise to it.
