@@ -58,7 +58,7 @@ func (c *command) Run(s *cli.Session) error {
 }
 
 func (c *command) build(s *cli.Session) error {
-	stage := &stage{command: c, log: s.Log}
+	stage := &payload.Stage{When: c.When, Keep: c.Keep, Register: c.Register, ScriptDir: c.Emit}
 	options, err := c.options(s, stage)
 	if err != nil {
 		return err
@@ -66,24 +66,24 @@ func (c *command) build(s *cli.Session) error {
 	if c.List {
 		return c.listFiles(s, options)
 	}
-	stage.stream, err = vars.Open(s.Records(), vars.Options{
+	stage.Hosts, err = vars.Open(s.Records(), vars.Options{
 		Config: s.Ansible, Vault: options.Vault, Log: s.Log, ExtraVars: c.ExtraVars.ExtraVars, PlaybookDir: c.PlaybookDir,
-		Access: stage.run.Access, Check: c.Check, Diff: c.Diff, Magic: value.DictOf("ansible_verbosity", s.Verbosity),
+		Access: stage.Run.Access, Check: c.Check, Diff: c.Diff, Magic: value.DictOf("ansible_verbosity", s.Verbosity),
 	})
 	if err != nil {
 		return err
 	}
-	first, records := peek(stage.stream.All())
+	first, records := peek(stage.Hosts.All())
 	if first != nil {
 		options.PlaybookDir = cmp.Or(c.PlaybookDir, value.Field[string](first.Source, "playbook_dir"))
 	}
-	if stage.task, err = c.prepare(options); err != nil {
+	if stage.Task, err = c.prepare(options); err != nil {
 		return err
 	}
 	if c.Emit != "" {
-		return emitAll(s, records, stage.act)
+		return emitAll(s, records, stage.Convert)
 	}
-	return s.Map(records, stage.act)
+	return s.Map(records, stage.Convert)
 }
 
 // emitAll runs a stage that writes scripts. Its work is not for stdout's reader, so losing that is an error.
@@ -102,7 +102,7 @@ func emitAll(s *cli.Session, records iter.Seq2[*record.Record, error], act func(
 }
 
 // options checks the flags, and sorts them into those of the builder and those of each host's run.
-func (c *command) options(s *cli.Session, stage *stage) (options payload.Options, err error) {
+func (c *command) options(s *cli.Session, stage *payload.Stage) (options payload.Options, err error) {
 	options = payload.Options{
 		AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, PlaybookDir: c.PlaybookDir, Config: s.Ansible,
 		Verbosity: s.Verbosity, Log: s.Log, Inline: c.Inline || c.Emit != "", Readable: c.Emit != "", Redact: c.Redact,
@@ -118,8 +118,8 @@ func (c *command) options(s *cli.Session, stage *stage) (options payload.Options
 		}
 		environment.Set(name, value.Trusted(text, "", 0))
 	}
-	stage.run = payload.Run{Environment: []any{environment}, Check: c.Check, Diff: c.Diff, NoLog: c.NoLog}
-	if stage.run.Access, options.Defaults, err = c.AccessForJobs(s); err != nil {
+	stage.Run = payload.Run{Environment: []any{environment}, Check: c.Check, Diff: c.Diff, NoLog: c.NoLog}
+	if stage.Run.Access, options.Defaults, err = c.AccessForJobs(s); err != nil {
 		return options, err
 	}
 	options.Vault, err = c.Keyring(s)

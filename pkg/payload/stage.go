@@ -1,57 +1,59 @@
-package main
+package payload
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
 )
 
-// stage turns each host record into a job record, or into a result if no host is needed.
-type stage struct {
-	*command
-	stream *vars.Stream
-	task   *payload.Task
-	run    payload.Run // all but the host's scope
-
-	log           *slog.Logger
-	becomeWarning sync.Once
+// Stage does the work of payload-build: it turns host records into the records of one task.
+// It is safe for concurrent use.
+type Stage struct {
+	Task *Task
+	// Hosts is the stream that the records come from, which gives their variables.
+	Hosts *vars.Stream
+	// Run holds what all hosts share. Its Scope is filled in for each.
+	Run Run
+	// When lists Jinja expressions. A host for which one is false is skipped.
+	When []string
+	// Keep carries each host's fields on with its job. Register does too, and names a variable for the result.
+	Keep     bool
+	Register string
+	// ScriptDir, if set, gets a HOST.py from [Script] in place of each job.
+	ScriptDir string
 }
 
-func (s *stage) act(host *record.Record) (*record.Record, error) {
+// Convert returns a host's job record, or its result if the task needs no host or cannot start there.
+// It returns a failed record as it is, and nil for a job that went into a script.
+func (s *Stage) Convert(host *record.Record) (next *record.Record, err error) {
 	if host.Status.IsFailure() {
 		return host, nil
 	}
 	if err := checkInput(host); err != nil {
 		return nil, err
 	}
-	var next *record.Record
-	err := s.stream.Using(host, func(scope *vars.Scope) error {
-		next = s.convert(host, scope)
+	err = s.Hosts.Using(host, func(variables *vars.Scope) error {
+		next = s.convert(host, variables)
 		return nil
 	})
 	return next, err
 }
 
-// convert returns the record to print for a host, or nil if its job went into a script.
-func (s *stage) convert(host *record.Record, scope *vars.Scope) *record.Record {
-	run := s.run
-	run.Scope, run.Check = scope, run.Check || host.Check
+func (s *Stage) convert(host *record.Record, variables *vars.Scope) *record.Record {
+	run, module := s.Run, s.Task.call.Module
+	run.Scope, run.Check = variables, run.Check || host.Check
 	job, outcome, err := s.build(run)
-	if job != nil && s.Emit != "" {
-		s.warnOfBecome(job)
-		if err = emit(s.Emit, host.Host, job); err == nil {
+	if job != nil && s.ScriptDir != "" {
+		if err = s.writeScript(host.Host, job); err == nil {
 			return nil
 		}
 		job = nil
@@ -60,15 +62,15 @@ func (s *stage) convert(host *record.Record, scope *vars.Scope) *record.Record {
 		outcome = failure(err)
 	}
 	next := s.carry(host)
-	next.Job = cmp.Or(job, &record.Job{Task: s.Module, Module: s.Module, Check: run.Check, NoLog: run.NoLog})
+	next.Job = cmp.Or(job, &record.Job{Task: cmp.Or(run.Name, module), Module: module, Check: run.Check, NoLog: run.NoLog})
 	next.Job.Register = s.Register
-	if scope.UsedSecret() && s.Register != "" {
+	if variables.UsedSecret() && s.Register != "" {
 		markSecret(next, s.Register)
 	}
 	if job != nil {
 		return next
 	}
-	return s.finish(next, outcome, scope.UsedSecret())
+	return s.finish(next, outcome, variables.UsedSecret())
 }
 
 func checkInput(r *record.Record) error {
@@ -84,7 +86,7 @@ func checkInput(r *record.Record) error {
 	return nil
 }
 
-func (s *stage) build(run payload.Run) (*record.Job, record.Outcome, error) {
+func (s *Stage) build(run Run) (*record.Job, record.Outcome, error) {
 	for _, condition := range s.When {
 		holds, err := run.Scope.Condition(value.Trusted(condition, "", 0))
 		if err != nil {
@@ -95,7 +97,7 @@ func (s *stage) build(run payload.Run) (*record.Job, record.Outcome, error) {
 				"changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", condition)), nil
 		}
 	}
-	return s.task.Build(run)
+	return s.Task.Build(run)
 }
 
 func failure(err error) record.Outcome {
@@ -106,9 +108,9 @@ func failure(err error) record.Outcome {
 }
 
 // carry returns the part of a host record that goes on with its job.
-func (s *stage) carry(host *record.Record) *record.Record {
+func (s *Stage) carry(host *record.Record) *record.Record {
 	if !s.Keep && s.Register == "" {
-		return &record.Record{Host: host.Host, Partial: s.Redact, Extra: host.Extra}
+		return &record.Record{Host: host.Host, Partial: s.Task.builder.options.Redact, Extra: host.Extra}
 	}
 	kept := *host
 	kept.Kept, kept.Play, kept.Task, kept.Module, kept.Outcome = true, "", "", "", record.Outcome{}
@@ -116,8 +118,8 @@ func (s *stage) carry(host *record.Record) *record.Record {
 }
 
 // finish makes a result. What set_fact sets ranks with registered values, and is a fact only if cacheable.
-func (s *stage) finish(r *record.Record, outcome record.Outcome, secret bool) *record.Record {
-	if s.task.Builtin() != "set_fact" {
+func (s *Stage) finish(r *record.Record, outcome record.Outcome, secret bool) *record.Record {
+	if s.Task.Builtin() != "set_fact" {
 		return r.Finish(outcome)
 	}
 	const cacheable = "_ansible_facts_cacheable"
@@ -142,32 +144,20 @@ func markSecret(r *record.Record, name string) {
 	}
 }
 
-func (s *stage) warnOfBecome(job *record.Job) {
+// writeScript writes a job as a script, whole or not at all. Only its owner may read it: arguments can be secret.
+func (s *Stage) writeScript(host string, job *record.Job) error {
 	if become := job.Or(job.Defaults).Become.Enabled; become != nil && *become {
-		s.becomeWarning.Do(func() { s.log.Warn("an emitted script does not become another user; start it with sudo") })
+		s.Task.warn("an emitted script does not become another user; start it with sudo")
 	}
-}
-
-// emit writes a job as a script, whole or not at all. Only its owner may read it: arguments can be secret.
-func emit(dir, host string, job *record.Job) error {
 	if strings.ContainsAny(host, "/\x00") {
 		return fmt.Errorf("the host name %q cannot be a file's name", host)
 	}
-	script, err := payload.Script(job)
+	script, err := Script(job)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := os.MkdirAll(s.ScriptDir, 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(dir, ".draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(script)
-	if err := errors.Join(err, draft.Chmod(0o700), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), filepath.Join(dir, host+".py"))
+	return wholefile.Write(filepath.Join(s.ScriptDir, host+".py"), script, 0o700)
 }
