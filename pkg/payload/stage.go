@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
@@ -70,7 +71,12 @@ func (s *Stage) convert(host *record.Record, variables *vars.Scope) *record.Reco
 	if job != nil {
 		return next
 	}
-	return s.finish(next, outcome, variables.UsedSecret())
+	done := s.finish(next, outcome, variables.UsedSecret())
+	if message := value.Field[string](done.Result, "msg"); err != nil && message != "" {
+		done.Result = done.Result.Clone() // what is registered stays whole
+		done.Result.Set("msg", scope.SecretsOf(variables).MaskMessage(message))
+	}
+	return done
 }
 
 func checkInput(r *record.Record) error {
