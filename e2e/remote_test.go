@@ -96,7 +96,8 @@ func TestClosedStdoutDrains(t *testing.T) {
 	run := startHeldRun(t, writer)
 	_ = reader.Close()
 	run.write("go", "")
-	if run.wantEnd("b\n"); run.output("cat messages") != "" {
+	run.wantEnd("b\n")
+	if run.output("cat messages") != "" {
 		t.Errorf("it did not end quietly: %s", run.output("cat messages"))
 	}
 }

@@ -20,7 +20,7 @@ type Setting struct {
 	Default string
 }
 
-// Defaults returns the commonest kind of setting: a key under [defaults] and one variable.
+// Defaults returns the most common kind of setting: a key under [defaults] and one variable.
 func Defaults(key, env, fallback string) Setting {
 	return Setting{Env: []string{env}, INI: []string{"defaults." + key}, Default: fallback}
 }
@@ -81,7 +81,7 @@ func (c *Config) Bool(s Setting) (bool, error) {
 	if boolean.IsYes(text) {
 		return true, nil
 	}
-	// Ansible takes all other text as false. That is safe to follow when it was meant as false.
+	// Ansible takes all other text as false. We do so only where false is clearly meant, as in: no # a comment
 	word, _, _ := strings.Cut(text, "#")
 	word = unquote(strings.TrimSpace(word))
 	if truth, ok := boolean.Parse(word); ok && !truth || word == "" {

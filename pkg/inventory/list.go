@@ -148,7 +148,7 @@ func (inv *Inventory) listGroups() ([]*hostdb.Host, *value.Dict, error) {
 	return hosts, listing, nil
 }
 
-// shownHosts leaves out those of all, each of which is in another group too.
+// shownHosts returns a group's hosts for a listing. The group all shows none, since each is in another group too.
 func shownHosts(group *hostdb.Group) []*hostdb.Host {
 	if group.Name == hostdb.All {
 		return nil

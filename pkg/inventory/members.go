@@ -28,7 +28,7 @@ type members struct {
 	starts []int // in text, of each name and then of the end
 }
 
-// splice puts one of a host's own variables in the place of the shared ones from from up to to.
+// splice puts one of a host's own variables in the place of the shared members [from:to].
 type splice struct {
 	from, to   int
 	name       string
@@ -128,7 +128,7 @@ func (w *objectWriter) sharedMembers(shared *value.Dict) (*members, error) {
 	if err != nil {
 		return nil, err
 	}
-	const perName = 100 // with its entry in the dict, which the key keeps alive
+	const perName = 100 // bytes, with the name's entry in the shared dict
 	if w.rememberedSize > maxRemembered {
 		clear(w.remembered)
 		w.rememberedSize = 0
@@ -186,7 +186,7 @@ func writeEach(w io.Writer, hosts []*hostdb.Host, add func([]byte, *hostdb.Host)
 	return err
 }
 
-// identical is a quick test, which may miss values that are equal.
+// identical compares containers by address, so it is quick but may miss values that are equal.
 func identical(a, b any) bool {
 	switch a.(type) {
 	case string, int, bool, *value.Template, *value.List, *value.Dict:

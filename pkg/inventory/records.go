@@ -89,7 +89,8 @@ func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, source *value.Dict
 	if err := inv.parseFilesOf(hosts); err != nil {
 		return nil, nil, err
 	}
-	if source = inv.db.Source(); inv.options.Limit != nil {
+	source = inv.db.Source()
+	if inv.options.Limit != nil {
 		source.Set(hostload.KeyLimit, withAbsoluteFiles(*inv.options.Limit))
 	}
 	return hosts, source, nil
@@ -161,7 +162,8 @@ func (e *recordEncoder) append(dst []byte, host *hostdb.Host) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dst = append(dst, '}'); !hasTemplates {
+	dst = append(dst, '}')
+	if !hasTemplates {
 		dst = dst[:endOfVars]
 	}
 	secret, err := e.db.Secret(host)
@@ -182,7 +184,7 @@ func appendNames(dst []byte, names []string) []byte {
 	return append(dst, ']')
 }
 
-// finishedMember and templateMember file a definition as [record.Record.Define] does.
+// finishedMember and templateMember sort a definition into vars and templates, as [record.Record.Define] does.
 func finishedMember(dst []byte, name string, definition any) ([]byte, error) {
 	if value.NeedsRendering(definition) {
 		return dst, nil

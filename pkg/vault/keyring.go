@@ -40,7 +40,7 @@ type Options struct {
 type Keyring struct {
 	identities   []identity
 	defaultLabel string
-	labelsBind   bool                     // try only the passwords whose label matches
+	matchLabels  bool                     // try only the passwords whose label matches
 	opened       once.Map[string, []byte] // by vault data
 }
 
@@ -57,7 +57,7 @@ func NewKeyring(o Options) (*Keyring, error) {
 	}
 	k := &Keyring{defaultLabel: o.Config.String(ansiblecfg.Defaults("vault_identity", "ANSIBLE_VAULT_IDENTITY", "default"))}
 	// Ansible takes any text here as true, even "false".
-	k.labelsBind = o.Config.String(ansiblecfg.Defaults("vault_id_match", "ANSIBLE_VAULT_ID_MATCH", "")) != ""
+	k.matchLabels = o.Config.String(ansiblecfg.Defaults("vault_id_match", "ANSIBLE_VAULT_ID_MATCH", "")) != ""
 
 	ids := slices.Concat(o.Config.List(ansiblecfg.Defaults("vault_identity_list", "ANSIBLE_VAULT_IDENTITY_LIST", "")), o.IDs)
 	configured := o.Config.Path(ansiblecfg.Defaults("vault_password_file", "ANSIBLE_VAULT_PASSWORD_FILE", ""))
@@ -75,7 +75,8 @@ func NewKeyring(o Options) (*Keyring, error) {
 	return k, nil
 }
 
-// addAll fails only if no source is usable: a shared ansible.cfg often lists files that only some people have.
+// addAll adds the password source of each vault ID. It fails only if none is usable, because a shared
+// ansible.cfg often lists files that only some people have.
 func (k *Keyring) addAll(ids []string, prompt func(string) ([]byte, error)) error {
 	if prompt == nil {
 		prompt = func(string) ([]byte, error) { return nil, errors.New("this program can't ask for a vault password") }
@@ -159,7 +160,7 @@ func (k *Keyring) candidates(label string) []identity {
 	for _, candidate := range k.identities {
 		if candidate.label == label {
 			matching = append(matching, candidate)
-		} else if !k.labelsBind {
+		} else if !k.matchLabels {
 			others = append(others, candidate)
 		}
 	}

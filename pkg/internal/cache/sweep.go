@@ -12,7 +12,7 @@ import (
 const (
 	// draftPrefix starts the name of a file that is being written.
 	draftPrefix = "."
-	// draftLife is how long a file may be in the making before its writer counts as dead.
+	// draftLife is the age at which an unfinished file is taken for abandoned.
 	draftLife = time.Hour
 )
 
@@ -22,7 +22,7 @@ type entry struct {
 	used time.Time
 }
 
-// sweep removes what is dead, then the least recently used entries until the rest fit.
+// sweep removes abandoned and expired files, then the least recently used entries until the rest fit.
 // Other processes sweep at the same time, so a file that is already gone is no error.
 func (c *Cache) sweep(keep string) {
 	entries := append(c.liveEntries(objectsFolder), c.liveEntries(namedFolder)...)

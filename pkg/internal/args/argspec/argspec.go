@@ -12,7 +12,7 @@ import (
 )
 
 // Validate returns all that is wrong with args, given a mapping of option names to their specs.
-// Playbooks match on these problems, so their order and key phrases are those that a module gives.
+// The messages have a module's order and key phrases, because playbooks test for them.
 func Validate(options, args *value.Dict) []string {
 	var v validation
 	v.mapping(value.DictOf("options", options), args)
@@ -30,7 +30,7 @@ func unsupported(unknown, supported []string) string {
 type validation struct {
 	path     []string // the options that lead to the mapping being checked
 	problems []string
-	// unknown lists the arguments that no spec names, and supported the options beside the first of them.
+	// unknown lists the arguments that no spec names. supported lists what was allowed in place of the first.
 	unknown, supported []string
 }
 
@@ -104,7 +104,8 @@ func (v *validation) complete(options, args *value.Dict) *value.Dict {
 			given.Set(name, &value.Dict{})
 		}
 	}
-	if slices.Sort(missing); len(missing) > 0 {
+	slices.Sort(missing)
+	if len(missing) > 0 {
 		v.complain("missing required arguments: %s", strings.Join(missing, ", "))
 	}
 	return given

@@ -15,14 +15,16 @@ import (
 )
 
 // Convert returns v as the named type, where Ansible would accept it as one.
-// The error is to follow the name of what held v. It never quotes v, which may be a secret.
+// The error's text continues a sentence that starts with the option's name.
+// It never quotes v, which may be a secret.
 func Convert(kind string, v any) (any, error) {
 	var converted any
 	switch kind {
 	case "raw":
 		return v, nil
 	case "str", "path":
-		if converted = ""; v != nil {
+		converted = ""
+		if v != nil {
 			converted = value.Str(v)
 		}
 	case "bool":

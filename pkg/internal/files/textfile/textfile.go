@@ -39,7 +39,7 @@ func ReadAll(stream io.Reader) ([]byte, error) {
 	return raw, err
 }
 
-// Failed puts an error of the file system at path, without the name of the system call.
+// Failed rewrites an error of the file system as "path: cause", without the name of the system call.
 func Failed(path string, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
@@ -56,7 +56,7 @@ func Decode(raw []byte) ([]byte, error) {
 	return text, err
 }
 
-// Check refuses text, found at a place, that is not UTF-8 or holds a NUL.
+// Check returns an error at place if text is not UTF-8 or holds a NUL.
 func Check(text string, place diag.Place) error {
 	if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
 		return diag.WithHint(place.Errorf("this line is not UTF-8 text"), "save the file as UTF-8")

@@ -90,7 +90,7 @@ func (p *Plugin) adopt(parentName string, child *hostdb.Group) error {
 	if err != nil {
 		return err
 	}
-	return p.Builder.Adopt(parent, child)
+	return p.Builder.AddChild(parent, child)
 }
 
 // suffixes returns the end of the name of each group that a key stands for.

@@ -128,8 +128,8 @@ func (b Builder) Join(group *Group, host *Host) bool {
 	return true
 }
 
-// Adopt makes one group the child of another. A cycle is an error that names its groups.
-func (b Builder) Adopt(parent, child *Group) error {
+// AddChild makes one group the child of another. A cycle is an error that names its groups.
+func (b Builder) AddChild(parent, child *Group) error {
 	if slices.Contains(child.parents, parent) {
 		return nil
 	}
@@ -168,7 +168,7 @@ func pathUp(group, ancestor *Group, seen map[*Group]bool) []*Group {
 	return nil
 }
 
-// SetHostVars adds a layer on top of what sources have said about a host.
+// SetHostVars adds a layer on top of the variables that sources have given a host.
 func (b Builder) SetHostVars(host *Host, layer Layer) {
 	if layer.Vars.Len() > 0 {
 		kept := layer // so that an empty layer costs no allocation
@@ -187,7 +187,7 @@ func (b Builder) SetVarsByName(host *Host, layer Layer) (toGroup bool, err error
 	return false, nil
 }
 
-// SetGroupVars adds a layer on top of what sources have said about a group.
+// SetGroupVars adds a layer on top of the variables that sources have given a group.
 func (b Builder) SetGroupVars(group *Group, layer Layer) error {
 	if priority, isSet := layer.Vars.Get(PriorityVariable); isSet {
 		var ok bool
@@ -245,9 +245,9 @@ func (b Builder) settle(groups []*Group, hosts []*Host) {
 	inv.groupsVar = nil
 }
 
-// tidy must precede any reading of ungrouped's hosts. Removing them one by one as group_by
-// reaches each would take quadratic time.
-func (inv *Inventory) tidy() {
+// pruneUngrouped takes the hosts that have joined a group out of ungrouped. Call it before reading
+// that group's hosts. It works in batches, since removing each in turn would take quadratic time.
+func (inv *Inventory) pruneUngrouped() {
 	if len(inv.leaving) > 0 {
 		inv.ungrouped.Hosts = slices.DeleteFunc(inv.ungrouped.Hosts, func(host *Host) bool { return inv.leaving[host] })
 		inv.leaving = map[*Host]bool{}

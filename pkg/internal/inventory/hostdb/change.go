@@ -87,14 +87,14 @@ func (inv *Inventory) GroupBy(hostName, groupName string, parentNames []string) 
 	group := groups[0]
 	for _, parent := range groups[1:] {
 		changed = changed || !slices.Contains(group.parents, parent)
-		if err := b.Adopt(parent, group); err != nil {
+		if err := b.AddChild(parent, group); err != nil {
 			return false, err
 		}
 	}
 	return b.Join(group, host) || changed, nil
 }
 
-// groupsNamed returns the groups that it found or made, even beside an error.
+// groupsNamed finds or makes each group. On an error it also returns the groups so far.
 func (b Builder) groupsNamed(names []string) ([]*Group, error) {
 	var groups []*Group
 	for _, name := range names {

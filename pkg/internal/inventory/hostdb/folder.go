@@ -30,7 +30,7 @@ type varsFolder struct {
 	ofHosts bool
 	endings varsdir.Endings
 	yaml    yaml11.Options
-	owners  map[string]*ownerFiles // by what each entry may be for, which saves four failed look-ups a host
+	owners  map[string]*ownerFiles // by group or host name; listing once saves four failed look-ups a host
 }
 
 // ownerFiles is what a varsFolder holds for one group or host.
@@ -199,7 +199,8 @@ func (f *varsFolder) appendLayers(layers []*Layer, owner string) ([]*Layer, erro
 	return layers, err
 }
 
-// writeFiles passes over what it can't read: that is an error only for whoever needs the file.
+// writeFiles writes the named owners' files to a digest. It skips a file that it can't read,
+// which is an error only for a host that needs it.
 func (f *varsFolder) writeFiles(w io.Writer, owners []string) {
 	for _, owner := range owners {
 		files, _ := f.filesOf(owner)

@@ -36,9 +36,9 @@ type Host struct {
 	// Implicit marks a host that no source lists, such as the implicit localhost.
 	Implicit bool
 
-	groups  []*Group // those that list it themselves
+	groups  []*Group // the groups that list it directly
 	layers  []*Layer // from sources
-	standIn bool     // for any member of a group, so it has no host_vars
+	standIn bool     // it stands for any member of a group, and so has no host_vars
 }
 
 // Dir returns inventory_dir, or "".
@@ -74,7 +74,7 @@ type Inventory struct {
 	all          *Group
 	ungrouped    *Group
 	localhost    *Host          // the first host with a local name, listed or implicit
-	leaving      map[*Host]bool // still listed in ungrouped, until tidy
+	leaving      map[*Host]bool // have joined a group, but are still listed in ungrouped
 	folders      []*folder
 	playbook     *folder
 
@@ -114,7 +114,7 @@ func (inv *Inventory) host(name string) *Host {
 func (inv *Inventory) Hosts() []*Host {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	inv.tidy()
+	inv.pruneUngrouped()
 	return inv.all.members()
 }
 
@@ -122,7 +122,7 @@ func (inv *Inventory) Hosts() []*Host {
 func (inv *Inventory) Group(name string) (*Group, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	inv.tidy()
+	inv.pruneUngrouped()
 	if group := inv.groupsByName[name]; group != nil {
 		return group, nil
 	}
@@ -143,7 +143,7 @@ func (inv *Inventory) Groups() *value.Dict {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	if inv.groupsVar == nil {
-		inv.tidy()
+		inv.pruneUngrouped()
 		inv.groupsVar = value.NewDict(len(inv.groups))
 		for _, group := range inv.groups {
 			inv.groupsVar.Set(group.Name, value.ListOf(names(group.members())))

@@ -28,7 +28,7 @@ type Layer struct {
 	Vars    *value.Dict
 	Vaulted bool // the whole file was encrypted
 
-	// Line is where the layer starts. LineOf, if set, knows better for a name, or returns 0.
+	// Line is where the layer starts. LineOf, if set, returns the line of one variable, or 0.
 	Line   int
 	LineOf func(name string) int
 

@@ -86,7 +86,7 @@ type selection struct {
 func (inv *Inventory) evaluate(terms []string, startEmpty bool) (hosts []*Host, unknown []string, err error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	inv.tidy()
+	inv.pruneUngrouped()
 	isFilter := func(term string) bool { return term[0] == '&' || term[0] == '!' }
 	unions := slices.DeleteFunc(slices.Clone(terms), isFilter)
 	if len(unions) == 0 && !startEmpty {

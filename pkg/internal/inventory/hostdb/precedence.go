@@ -38,13 +38,13 @@ func ParseLevel(name string) (Level, error) {
 	return Level{ofAll: owner == "all", kind: kind}, nil
 }
 
-// lineage is what the hosts that the same groups list have in common.
+// lineage is what hosts inherit from their groups. Hosts with the same direct groups share one.
 type lineage struct {
 	groups []*Group // with their ancestors but without all, lowest rank first
 	names  []string
 
 	layers []*Layer // filled on first need, with key
-	key    string   // the same for lineages whose layers are
+	key    string   // equal for two lineages that have the same layers
 }
 
 func (inv *Inventory) lineageOf(h *Host) *lineage {
@@ -202,7 +202,8 @@ func (inv *Inventory) Split(h *Host) (shared, own *value.Dict, err error) {
 	}
 	if shared = inv.inherited[inherited.key]; shared == nil {
 		shared = Merge(inherited.layers, inv.settings.MergeHashes)
-		if inv.cachedVars += shared.Len(); inv.cachedVars > maxCachedVars {
+		inv.cachedVars += shared.Len()
+		if inv.cachedVars > maxCachedVars {
 			clear(inv.inherited)
 			inv.cachedVars = shared.Len()
 		}
@@ -252,7 +253,8 @@ func secretNames(layers []*Layer, mergeHashes bool) []string {
 	isSecret := &value.Dict{}
 	for _, layer := range layers[first:] {
 		for name, v := range layer.Vars.All() {
-			if _, isDict := v.(*value.Dict); layer.Vaulted || isSecret.Has(name) {
+			_, isDict := v.(*value.Dict)
+			if layer.Vaulted || isSecret.Has(name) {
 				isSecret.Set(name, layer.Vaulted || isDict && mergeHashes)
 			}
 		}
@@ -266,7 +268,7 @@ func secretNames(layers []*Layer, mergeHashes bool) []string {
 	return names
 }
 
-// GroupVars returns what is said of one group itself, without what it inherits.
+// GroupVars returns a group's own variables, without what it inherits.
 func (inv *Inventory) GroupVars(group *Group, withPlaybook bool) (*value.Dict, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
@@ -278,7 +280,7 @@ func (inv *Inventory) GroupVars(group *Group, withPlaybook bool) (*value.Dict, e
 	return Merge(layers, inv.settings.MergeHashes), err
 }
 
-// HostVars returns what is said of one host itself, without what it inherits.
+// HostVars returns a host's own variables, without what it inherits.
 func (inv *Inventory) HostVars(h *Host) (*value.Dict, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()

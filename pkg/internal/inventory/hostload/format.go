@@ -21,7 +21,7 @@ type input struct {
 	text     []byte
 	vaulted  bool
 	document *yaml11.Document // if it is YAML
-	// keyLine is nil for INI and for scripts. It takes a search, so call it only to report.
+	// keyLine finds the line of a key. It is slow, so call it only for a message. INI and scripts have none.
 	keyLine func(dict *value.Dict, key string) int
 }
 
@@ -55,10 +55,10 @@ func (in *input) layer(vars *value.Dict) hostdb.Layer {
 	return layer
 }
 
-// readStatic settles on one format before it changes the inventory. It accepts what Ansible's
-// trial of each format in turn accepts, and reports the error of the one that was meant.
+// readStatic detects a file's format and then reads it. Ansible tries each format in turn; this accepts
+// the same files, but reports only the error of the format that was meant.
 func (l *loader) readStatic(in *input, raw []byte) (err error) {
-	l.note(in.path, raw)
+	l.addToDigest(in.path, raw)
 	if in.text, in.vaulted, err = yaml11.Text(raw, in.name, l.Keys); err != nil {
 		return err
 	}

@@ -59,7 +59,8 @@ func (l *loader) addHost(group *hostdb.Group, name string, port int, d declarati
 	if isNew && port != 0 {
 		portLayer := d.vars
 		portLayer.Vars, portLayer.Vaulted = value.DictOf("ansible_port", port), false
-		if place := d.place; portLayer.LineOf != nil {
+		place := d.place
+		if portLayer.LineOf != nil {
 			portLayer.LineOf = func(string) int { return place().Line }
 		}
 		l.SetHostVars(host, portLayer)
@@ -76,7 +77,8 @@ func (l *loader) setVars(host *hostdb.Host, vars hostdb.Layer, place func() diag
 	return err
 }
 
-// checkOddName catches the slips that Ansible takes for a host's name. An alias may be anything.
+// checkOddName catches typing mistakes that Ansible would take for a host's name.
+// An alias may have any name.
 func (l *loader) checkOddName(name string, d declaration) error {
 	switch {
 	case strings.Contains(name, noBreakSpace):
@@ -101,7 +103,7 @@ func (l *loader) checkOddName(name string, d declaration) error {
 
 // readHostList reads a source such as "oak,elm:2222".
 func (l *loader) readHostList(list string) error {
-	l.note("", []byte(list))
+	l.addToDigest("", []byte(list))
 	place := diag.Place{File: fmt.Sprintf("the host list %.60q", list)}
 	expands := l.settings.expandsHostLists()
 	if !expands && !l.settings.enables("host_list") {

@@ -108,7 +108,7 @@ func (r *iniReader) startSection(name, kind string) (err error) {
 	r.declared = append(r.declared, name)
 	delete(r.pending, name)
 	for i := 0; awaited != nil && i < len(awaited.parents) && err == nil; i++ {
-		err = r.Adopt(awaited.parents[i], r.group)
+		err = r.AddChild(awaited.parents[i], r.group)
 	}
 	return err
 }
@@ -123,7 +123,7 @@ func (r *iniReader) childLine(line string) error {
 		return err
 	}
 	if child := r.FindGroup(name); child != nil {
-		return r.Adopt(r.group, child)
+		return r.AddChild(r.group, child)
 	}
 	if r.pending[name] == nil {
 		r.pending[name] = &undeclared{line: r.place.Line}
@@ -201,7 +201,7 @@ func (r *iniReader) layer(vars *value.Dict) hostdb.Layer {
 	return layer
 }
 
-// checkText is applied to what counts, so that a comment may be in any encoding.
+// checkText refuses text that is not UTF-8. Comments are not checked, so they may be in any encoding.
 func (r *iniReader) checkText(text string) error {
 	return textfile.Check(text, r.place)
 }

@@ -53,7 +53,8 @@ func splitWords(words []string, line string) (_ []string, comment string, cutSho
 		if word, line, err = cutWord(line); err != nil {
 			return nil, "", false, err
 		}
-		if words = append(words, word); strings.HasPrefix(line, "#") {
+		words = append(words, word)
+		if strings.HasPrefix(line, "#") {
 			return words, line, true, nil
 		}
 	}

@@ -110,7 +110,7 @@ func (r *listingReader) group(name string, content any) error {
 	if dict, isMapping := children.(*value.Dict); isMapping {
 		children = value.ListOf(dict.Names())
 	}
-	return r.adoptNamed(group, children)
+	return r.addNamedChildren(group, children)
 }
 
 func (r *listingReader) addHosts(group *hostdb.Group, hosts any) error {
@@ -123,7 +123,8 @@ func (r *listingReader) addHosts(group *hostdb.Group, hosts any) error {
 		if err != nil {
 			return err
 		}
-		if r.Join(group, host); !r.seen[host] {
+		r.Join(group, host)
+		if !r.seen[host] {
 			r.seen[host] = true
 			r.hosts = append(r.hosts, host)
 		}
@@ -131,8 +132,8 @@ func (r *listingReader) addHosts(group *hostdb.Group, hosts any) error {
 	return nil
 }
 
-// adoptNamed attaches the children that a list names, and makes those that are new.
-func (l *loader) adoptNamed(parent *hostdb.Group, children any) error {
+// addNamedChildren attaches the children that a list names, and makes those that are new.
+func (l *loader) addNamedChildren(parent *hostdb.Group, children any) error {
 	names, err := nameList(children)
 	if err != nil {
 		return fmt.Errorf("children of the group %s %w", parent, err)
@@ -140,7 +141,7 @@ func (l *loader) adoptNamed(parent *hostdb.Group, children any) error {
 	for _, name := range names {
 		child, err := l.Group(name)
 		if err == nil {
-			err = l.Adopt(parent, child)
+			err = l.AddChild(parent, child)
 		}
 		if err != nil {
 			return err
@@ -149,7 +150,7 @@ func (l *loader) adoptNamed(parent *hostdb.Group, children any) error {
 	return nil
 }
 
-// nameList words its errors as the end of a sentence.
+// nameList reads a list of names. An error's text continues a sentence that names the list.
 func nameList(v any) ([]string, error) {
 	items, isList := value.Items(v)
 	if !isList {

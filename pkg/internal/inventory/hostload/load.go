@@ -53,7 +53,7 @@ type Options struct {
 type Loaded struct {
 	*hostdb.Inventory
 
-	recipe    *value.Dict // the source field, but for its digest
+	recipe    *value.Dict // the records' source field, without its digest
 	contents  []byte      // the digest of the sources alone
 	snapshot  snapshot
 	evaluated bool
@@ -66,7 +66,7 @@ type stage int
 const (
 	first      stage = iota
 	replaying        // streams and scripts answer from the snapshot
-	refreshing       // streams do, and scripts run again
+	refreshing       // streams answer from the snapshot, and scripts run again
 )
 
 // loader is the state of one load.
@@ -127,12 +127,12 @@ func (l *loader) yamlOptions() yaml11.Options {
 	return yaml11.Options{Keys: l.Keys, Log: l.Log}
 }
 
-// warn says a thing once, however many lines repeat the mistake.
+// warn logs a message once for each file, however many lines repeat the mistake.
 func (l *loader) warn(place diag.Place, format string, args ...any) {
 	l.warnings.WarnAt(l.Log, place, fmt.Sprintf(format, args...))
 }
 
-// readSource returns the name by which a stage in another folder finds the source again.
+// readSource reads one source. It returns the name by which a stage in another folder finds it again.
 func (l *loader) readSource(source string) (string, error) {
 	if list, isKept := l.snapshot[source]; isKept && strings.HasPrefix(source, longListPrefix) {
 		return source, l.readHostList(string(list))
@@ -269,13 +269,13 @@ func (l *loader) readStream(path string) error {
 	return l.readStatic(in, raw)
 }
 
-// note adds something that was read to the digest.
+// addToDigest records something that was read, so that a later stage can tell if it has changed.
 func (l *loader) note(name string, content []byte) {
 	fmt.Fprintf(l.contents, "%q %d\n", name, len(content))
 	l.contents.Write(content)
 }
 
-// absolute leaves Stdin as it is, and any path if there is no working folder.
+// absolute returns an absolute path. Stdin stays as it is, as does any path if there is no working folder.
 func absolute(path string) string {
 	if path == Stdin {
 		return path

@@ -74,7 +74,8 @@ func TestErrorsAreThoseOfTheFormatMeant(t *testing.T) {
 		{"hosts", "oak a=caf\xe9\n", "hosts:1: this line is not UTF-8"},
 		{"w[1:2],", "", "a list can't hold ranges"},
 	} {
-		if project(t); c[1] != "" {
+		project(t)
+		if c[1] != "" {
 			write(t, c[0], c[1])
 		}
 		_, err := Load(Options{Sources: c[:1]})

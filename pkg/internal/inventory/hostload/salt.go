@@ -7,14 +7,14 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// readSalt returns the location as a stage in another folder finds it again, or nil for none.
+// readSalt adds Salt's hosts. It returns the absolute paths of what it read, or nil if there was nothing.
 func (l *loader) readSalt() (*value.Dict, error) {
 	if l.Salt.Dir == "" && len(l.Salt.Rosters) == 0 {
 		return nil, nil
 	}
 	reader := salt.Reader{Session: l.newSession("jinja2.ext.do", "jinja2.ext.loopcontrols"), Warn: l.warn, Log: l.Log, ReadFile: func(path string) ([]byte, error) {
 		raw, err := l.readOnce(path)
-		l.note(absolute(path), raw)
+		l.addToDigest(absolute(path), raw)
 		return raw, err
 	}}
 	fleet, err := reader.Read(l.Salt)

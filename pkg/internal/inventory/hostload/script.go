@@ -43,7 +43,7 @@ func (l *loader) readScript(path string) error {
 	return l.readListing(in, top, func(name string) (any, error) { return l.ask(in, "--host", name) })
 }
 
-// ask returns a script's answer to some arguments. No pipeline asks the same thing twice.
+// ask returns a script's output for some arguments. Later stages get it from the snapshot.
 func (l *loader) ask(in *input, args ...string) (any, error) {
 	question := strings.Join(args, " ")
 	key := in.path + "\x00" + question
@@ -58,7 +58,7 @@ func (l *loader) ask(in *input, args ...string) (any, error) {
 		}
 		l.snapshot[key] = output
 	}
-	l.note(key, output)
+	l.addToDigest(key, output)
 	text, err := textfile.Decode(output)
 	switch {
 	case err != nil:
@@ -71,7 +71,7 @@ func (l *loader) ask(in *input, args ...string) (any, error) {
 	return nil, in.at(0).Errorf("the script printed nothing for %s", question)
 }
 
-// run words its errors as the end of a sentence.
+// run runs the script. An error's text continues a sentence that names the script.
 func (l *loader) run(in *input, args []string) ([]byte, error) {
 	timeout := cmp.Or(l.ScriptTimeout, DefaultScriptTimeout)
 	deadline, stop := context.WithTimeout(context.Background(), timeout)
@@ -79,7 +79,7 @@ func (l *loader) run(in *input, args []string) ([]byte, error) {
 	stdout, stderr := &capped{limit: textfile.MaxSize, full: stop}, &capped{limit: maxComplaints, full: func() {}}
 	script := exec.CommandContext(deadline, in.path, args...)
 	script.Stdout, script.Stderr, script.WaitDelay = stdout, stderr, pipeGrace
-	// In a group of its own, a script can be ended with its children, but can't ask on the terminal.
+	// In a process group of its own, a script can be ended with its children, but can't ask on the terminal.
 	if !hasTerminal() {
 		script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		script.Cancel = func() error { return syscall.Kill(-script.Process.Pid, syscall.SIGKILL) }

@@ -58,7 +58,7 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 	)
 }
 
-// eachItem puts any error at the place where the setting was made.
+// eachItem visits the items of a list setting. An error names the place where the setting was made.
 func eachItem(config *ansiblecfg.Config, setting ansiblecfg.Setting, use func(item string) error) error {
 	for _, item := range config.List(setting) {
 		if err := use(item); err != nil {

@@ -34,7 +34,8 @@ func (l *loader) readTOML(in *input) error {
 	for _, key := range metadata.Keys() {
 		path := ""
 		for _, part := range key {
-			if path += pathMark + part; converter.order[path] == 0 {
+			path += pathMark + part
+			if converter.order[path] == 0 {
 				converter.order[path] = len(converter.order) + 1
 			}
 		}

@@ -71,7 +71,7 @@ func (r treeReader) section(group *hostdb.Group, body *value.Dict, section strin
 		return nil
 	}
 	if section == "children" && r.dialect == tomlTree {
-		return r.in.wrapAtKey(r.adoptNamed(group, content), body, section)
+		return r.in.wrapAtKey(r.addNamedChildren(group, content), body, section)
 	}
 	if name, isText := textOf(content); isText && r.dialect == yamlTree {
 		content = value.DictOf(name, nil)
@@ -99,7 +99,7 @@ func (r treeReader) children(parent *hostdb.Group, entries *value.Dict) error {
 		if err != nil {
 			return err
 		}
-		if err := r.Adopt(parent, child); err != nil {
+		if err := r.AddChild(parent, child); err != nil {
 			return r.in.atKey(entries, name).Wrap(err)
 		}
 	}

@@ -69,7 +69,8 @@ func parseSpans(pattern string) (spans []span, suffix string, err error) {
 		if err != nil {
 			return nil, "", err
 		}
-		if total *= s.count; total > MaxHosts {
+		total *= s.count
+		if total > MaxHosts {
 			return nil, "", errTooMany
 		}
 		s.prefix = prefix

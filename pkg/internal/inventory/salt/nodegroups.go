@@ -79,7 +79,8 @@ func (t *targeting) nodegroup(name string) (membership, error) {
 	if err == nil && len(p.words) > 0 {
 		err = fmt.Errorf("want and or or before %s", p.words[0])
 	}
-	if t.results[name] = members; err != nil {
+	t.results[name] = members
+	if err != nil {
 		delete(t.results, name)
 	}
 	return slices.Clone(members), err

@@ -161,8 +161,9 @@ var shellWord = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^([^\s'"\\]|\\.|'[^']*'|"([^"\\]|\\.)*")+$`)
 })
 
-// asWord leaves text that is one word already. Salt puts options on a command line as they are,
-// so a roster brings its own quotes, as in ProxyCommand="ssh -W %h:%p jump".
+// asWord quotes text for a shell, unless it is one word already.
+// Salt puts options on a command line as they are, so a roster brings its own quotes,
+// as in ProxyCommand="ssh -W %h:%p jump".
 func asWord(text string) string {
 	if shellWord().MatchString(text) {
 		return text
@@ -195,7 +196,7 @@ func commaList(v any) (items []string) {
 	return items
 }
 
-// The converters word their errors as the end of a sentence, and never quote the value.
+// A converter's error continues a sentence that names the key. It never quotes the value.
 
 func asText(v any) (any, error) {
 	if _, isText := v.(string); !isText {

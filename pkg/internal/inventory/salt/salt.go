@@ -34,7 +34,7 @@ type Location struct {
 type Fleet struct {
 	Minions []Minion
 	Groups  []Group
-	Rosters []string // that were read
+	Rosters []string // the paths that were read
 }
 
 // Minion is one entry of a roster.

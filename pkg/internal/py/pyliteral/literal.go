@@ -73,7 +73,8 @@ func (p *parser) accept(token string) (found bool) {
 
 // closes takes a closing bracket. The closer "" is the end of the text, or a comment.
 func (p *parser) closes(closer string) bool {
-	if p.skipSpace(); closer == "" {
+	p.skipSpace()
+	if closer == "" {
 		return p.rest == "" || p.rest[0] == '#'
 	}
 	return p.accept(closer)
@@ -81,7 +82,8 @@ func (p *parser) closes(closer string) bool {
 
 // separated calls element for each part of a list that may end in a comma.
 func (p *parser) separated(closer string, element func() error) (sawComma bool, err error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return false, ErrNotLiteral
 	}
 	for !p.closes(closer) {

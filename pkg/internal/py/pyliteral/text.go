@@ -78,18 +78,21 @@ func (p *parser) quoted() (body string, closed bool) {
 func (p *parser) unescape(dst []byte, body string, isBytes bool) ([]byte, error) {
 	for {
 		before, escape, found := strings.Cut(body, `\`)
-		if dst = append(dst, before...); !found {
+		dst = append(dst, before...)
+		if !found {
 			return dst, nil
 		}
 		code, length, err := p.escape(escape, isBytes)
 		if err != nil {
 			return nil, err
 		}
-		if body = escape[length:]; isBytes {
+		body = escape[length:]
+		if isBytes {
 			dst = append(dst, byte(code))
 			continue
 		}
-		if dst = utf8.AppendRune(dst, code); !utf8.ValidRune(code) {
+		dst = utf8.AppendRune(dst, code)
+		if !utf8.ValidRune(code) {
 			p.unusable = errNotUnicode
 		}
 	}

@@ -47,7 +47,8 @@ func ExpandVars(path string) string {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(path, "$")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		path = strings.TrimLeft(after, nameChars)

@@ -95,7 +95,8 @@ func (re *Regexp) backtrackAll(text string, limit int) ([]Match, error) {
 			return nil, ErrTimeout
 		}
 		matches = append(matches, Match{text, spans})
-		if from, m = spans[1], anywhere; spans[0] == spans[1] {
+		from, m = spans[1], anywhere
+		if spans[0] == spans[1] {
 			m = advancing
 		}
 	}

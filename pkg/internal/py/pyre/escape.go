@@ -61,7 +61,7 @@ func (t *translator) category() (charset, bool) {
 	return set, true
 }
 
-// atOctal tells a character's number from a group's.
+// atOctal reports whether the digits after a backslash are an octal code, and not a group's number.
 func (s *scanner) atOctal() bool {
 	rest := s.input[s.at:]
 	return rest[0] == '0' || len(rest) >= 3 && isOctal(rest[0]) && isOctal(rest[1]) && isOctal(rest[2])
@@ -119,7 +119,8 @@ func (t *translator) class() piece {
 				t.fail("a range must run from a character up to another")
 			}
 		}
-		if categories = append(categories, set...); set == nil && t.err == nil {
+		categories = append(categories, set...)
+		if set == nil && t.err == nil {
 			chars = append(chars, charRange{low, high})
 		}
 	}

@@ -35,7 +35,8 @@ func (t *translator) group(opening bool) (piece, bool) {
 
 // body reads alternatives up to and including the closing parenthesis.
 func (t *translator) body() []piece {
-	if t.depth++; t.depth > maxNesting {
+	t.depth++
+	if t.depth > maxNesting {
 		t.fail("groups are nested more than %d deep", maxNesting)
 	}
 	branches := t.branches()

@@ -1,7 +1,7 @@
 // Package pyre runs regular expressions as Python's re module does on text.
 //
 // A pattern is checked by Python's rules and rewritten with every class, anchor and flag spelt out,
-// so that no meaning is left to an engine's own taste. Go's linear-time engine runs it where that is
+// so that the engines cannot read it differently. Go's linear-time engine runs it where that is
 // sure to find the same match; a backtracking engine with a time limit runs the rest.
 package pyre
 

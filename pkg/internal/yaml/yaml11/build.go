@@ -76,14 +76,16 @@ func (b *builder) alias(node *yaml.Node) (any, error) {
 		return nil, b.errorf(node, "the alias *%s does not follow a finished value with that anchor", node.Value)
 	}
 	b.size += defined.size
-	if b.repeated += defined.size; b.repeated > maxRepeated {
+	b.repeated += defined.size
+	if b.repeated > maxRepeated {
 		return nil, b.errorf(node, "aliases repeat more than the limit of %d values", maxRepeated)
 	}
 	return defined.value, b.reach(b.depth+defined.height, node)
 }
 
 func (b *builder) reach(depth int, node *yaml.Node) error {
-	if b.deepest = max(b.deepest, depth); depth > maxDepth {
+	b.deepest = max(b.deepest, depth)
+	if depth > maxDepth {
 		return b.errorf(node, "values are nested deeper than the limit of %d levels", maxDepth)
 	}
 	return nil
@@ -234,7 +236,8 @@ func (b *builder) entry(dict *value.Dict, keyNode, valueNode *yaml.Node) (any, e
 		return nil, err
 	}
 	before := dict.Len()
-	if dict.Store(key, v); dict.Len() == before && b.options.Log != nil {
+	dict.Store(key, v)
+	if dict.Len() == before && b.options.Log != nil {
 		place := diag.Place{File: b.document.File, Line: keyNode.Line}
 		b.options.Log.Warn(fmt.Sprintf("%s: the key %q is repeated, and only its last value counts", place, value.Str(key)))
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 )
 
-// yaml.v3 parts ways with Ansible's parser on ? inside [ ] and { }, and on the escapes \/ and \'.
-// So it is shown these private-use characters instead, and each scalar gets its own back.
+// yaml.v3 differs from Ansible's parser on ? inside [ ] and { }, and on the escapes \/ and \'.
+// So those are replaced by these private-use characters before parsing, and restored in each scalar.
 const (
 	maskedQuestion  = "\U0010FFF0"
 	maskedBackslash = "\U0010FFF1"

@@ -78,7 +78,8 @@ func portableScalar(v any, s scalar) scalar {
 		s.style = DoubleQuoted
 	case strings.Contains(s.text, "\n"):
 		// Readers differ on a block that starts with white space.
-		if s.style = Literal; unicode.IsSpace(rune(s.text[0])) {
+		s.style = Literal
+		if unicode.IsSpace(rune(s.text[0])) {
 			s.style = DoubleQuoted
 		}
 	case s.tag == textTag && mayBeTypedSomewhere(s.text):
@@ -87,7 +88,7 @@ func portableScalar(v any, s scalar) scalar {
 	return s
 }
 
-// mayBeTypedSomewhere errs toward yes: readers differ on what is a number or a boolean.
+// mayBeTypedSomewhere reports whether any YAML reader might take unquoted text for a number or a boolean.
 func mayBeTypedSomewhere(text string) bool {
 	unsigned := strings.TrimLeft(text, "+-._")
 	return unsigned == "" || '0' <= unsigned[0] && unsigned[0] <= '9' ||

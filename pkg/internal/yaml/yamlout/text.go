@@ -53,7 +53,8 @@ func (w *writer) doubleQuoted(text string, mayFold bool) {
 		case r == '"' || r == '\\' || isBreak(r) || w.needsEscape(r):
 			w.attach(escaped(r))
 		case mayFold && w.foldsAt(text, i):
-			if w.startLine(); text[i+1] == ' ' {
+			w.startLine()
+			if text[i+1] == ' ' {
 				w.attach(`\`)
 			}
 		default:
