@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 )
 
 // Setting lists the places that can give one value. The first that is set wins, Env before INI.
@@ -167,34 +167,11 @@ func (c *Config) resolve(path string, origin Origin) string {
 	return filepath.Join(here, path)
 }
 
-// expand replaces $NAME, ${NAME} and a leading ~ or ~user, and leaves those that it does not know.
 func (c *Config) expand(path string) string {
-	lookupEnv := os.LookupEnv
-	if c != nil {
-		lookupEnv = c.lookupEnv
+	if c == nil {
+		return pypath.Expand(path, os.LookupEnv)
 	}
-	path = os.Expand(path, func(name string) string {
-		if text, ok := lookupEnv(name); ok {
-			return text
-		}
-		return "$" + name
-	})
-	first, _, _ := strings.Cut(path, "/")
-	name, isHome := strings.CutPrefix(first, "~")
-	if !isHome {
-		return path
-	}
-	if home, ok := lookupEnv("HOME"); ok && name == "" {
-		return home + path[len(first):]
-	}
-	account, err := user.Current()
-	if name != "" {
-		account, err = user.Lookup(name)
-	}
-	if err != nil {
-		return path
-	}
-	return account.HomeDir + path[len(first):]
+	return pypath.Expand(path, c.lookupEnv)
 }
 
 func unquote(text string) string {

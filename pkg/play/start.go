@@ -3,8 +3,8 @@ package play
 import (
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
 
 // sectionsToRun returns the batch's sections, less what lies before --start-at-task.
@@ -55,7 +55,7 @@ func from(steps []playbook.Step, pattern string) ([]playbook.Step, bool) {
 }
 
 func matches(pattern, name string) bool {
-	glob, err := hostname.Glob(pattern)
+	glob, err := pyre.Glob(pattern)
 	if err != nil || pattern == name {
 		return pattern == name
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
 
 // Match returns the hosts that patterns select, and the names in them that match nothing.
@@ -168,14 +169,14 @@ func (inv *Inventory) named(expression string) (groups []*Group, hosts []*Host, 
 	return groups, hosts, err
 }
 
-func compileName(expression string) (hostname.Matcher, error) {
+func compileName(expression string) (pyre.Matcher, error) {
 	if regex, isRegex := strings.CutPrefix(expression, "~"); isRegex {
-		return hostname.Regex(regex)
+		return pyre.MatcherOf(regex)
 	}
-	return hostname.Glob(expression)
+	return pyre.Glob(expression)
 }
 
-func matching[T fmt.Stringer](items []T, matches hostname.Matcher) ([]T, error) {
+func matching[T fmt.Stringer](items []T, matches pyre.Matcher) ([]T, error) {
 	var kept []T
 	for _, item := range items {
 		if ok, err := matches(item.String()); err != nil {

@@ -270,7 +270,7 @@ func (l *loader) readStream(path string) error {
 }
 
 // addToDigest records something that was read, so that a later stage can tell if it has changed.
-func (l *loader) note(name string, content []byte) {
+func (l *loader) addToDigest(name string, content []byte) {
 	fmt.Fprintf(l.contents, "%q %d\n", name, len(content))
 	l.contents.Write(content)
 }

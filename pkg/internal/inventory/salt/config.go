@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -167,7 +168,7 @@ func (r Reader) include(patterns setting, from string, depth int) (config, error
 
 func (r Reader) includedFiles(patterns setting, from string) (paths []string, err error) {
 	for _, written := range texts(patterns.value) {
-		pattern := expandHome(written)
+		pattern := pypath.ExpandUser(written)
 		if !filepath.IsAbs(pattern) {
 			literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(filepath.Dir(from))
 			pattern = filepath.Join(literal, pattern)
@@ -205,7 +206,7 @@ func (c config) locateKey(dir string) {
 		pki = filepath.Join(c.text("root_dir"), named)
 	}
 	key := filepath.Join(pki, "ssh", "salt-ssh.rsa")
-	if home := expandHome("~/.ssh/id_rsa"); c["ssh_use_home_key"].value == true && exists(home) {
+	if home := pypath.ExpandUser("~/.ssh/id_rsa"); c["ssh_use_home_key"].value == true && exists(home) {
 		key = home
 	}
 	if whole, err := filepath.Abs(key); err == nil && c.text("ssh_priv") == "" && exists(key) {
@@ -218,7 +219,7 @@ func (c config) rosters(dir string) ([]string, error) {
 		return nil, diag.WithHint(c["roster"].place.Errorf("the roster back end %s is not supported, only flat", backEnd), "name a flat roster with --roster")
 	}
 	// Salt takes a relative path from the working folder, which people keep beside the config.
-	path := expandHome(c.text("roster_file"))
+	path := pypath.ExpandUser(c.text("roster_file"))
 	if path == "" || !filepath.IsAbs(path) && !exists(path) {
 		path = filepath.Join(dir, cmp.Or(path, "roster"))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -181,9 +182,9 @@ func (t *targeting) term(word string) (membership, error) {
 	_, argument, _ := strings.Cut(word, "@")
 	switch matcherOf(word) {
 	case 0:
-		return t.matching(hostname.Glob(word))
+		return t.matching(pyre.Glob(word))
 	case 'E':
-		return t.matching(hostname.Regex(argument))
+		return t.matching(pyre.MatcherOf(argument))
 	case 'L':
 		return t.listed(commaList(argument)), nil
 	case 'N':
@@ -196,7 +197,7 @@ func (t *targeting) term(word string) (membership, error) {
 	return nil, fmt.Errorf("the matcher of %s is not supported", word)
 }
 
-func (t *targeting) matching(matches hostname.Matcher, err error) (membership, error) {
+func (t *targeting) matching(matches pyre.Matcher, err error) (membership, error) {
 	members := make(membership, len(t.ids))
 	for i := 0; err == nil && i < len(t.ids); i++ {
 		members[i], err = matches(t.ids[i])

@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -62,7 +62,7 @@ type Reader struct {
 // Find returns the files that salt-ssh would read if it were started here.
 func Find() (Location, error) {
 	found := Location{Saltfile: os.Getenv("SALT_SALTFILE")}
-	for _, path := range []string{"Saltfile", expandHome("~/.salt/Saltfile")} {
+	for _, path := range []string{"Saltfile", pypath.ExpandUser("~/.salt/Saltfile")} {
 		if found.Saltfile == "" && exists(path) {
 			found.Saltfile = path
 		}
@@ -71,7 +71,7 @@ func Find() (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	found.Dir = expandHome(cmp.Or(project.text("config_dir"), os.Getenv("SALT_CONFIG_DIR"), stockDir))
+	found.Dir = pypath.ExpandUser(cmp.Or(project.text("config_dir"), os.Getenv("SALT_CONFIG_DIR"), stockDir))
 	if master := os.Getenv("SALT_MASTER_CONFIG"); filepath.Clean(found.Dir) == stockDir && exists(master) {
 		found.Master = master
 	}
@@ -130,11 +130,4 @@ func scalar(text string) (any, error) {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func expandHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
-		return filepath.Join(home, path[2:])
-	}
-	return path
 }

@@ -6,17 +6,24 @@ import (
 	"os/user"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
 
+// Expand is [ExpandVars] and then [ExpandUser], as Ansible treats a path, in a given environment.
+func Expand(path string, lookupEnv func(name string) (string, bool)) string {
+	return expandUser(expandVars(path, lookupEnv), lookupEnv)
+}
+
 // ExpandUser replaces an opening ~ or ~name with a home folder, if that is known.
-func ExpandUser(path string) string {
+func ExpandUser(path string) string { return expandUser(path, os.LookupEnv) }
+
+func expandUser(path string, lookupEnv func(string) (string, bool)) string {
 	first, _, _ := strings.Cut(path, "/")
 	name, ok := strings.CutPrefix(first, "~")
 	if !ok {
 		return path
 	}
-	home, ok := homeOf(name)
+	home, ok := homeOf(name, lookupEnv)
 	if !ok {
 		return path
 	}
@@ -26,10 +33,10 @@ func ExpandUser(path string) string {
 	return "/"
 }
 
-func homeOf(name string) (string, bool) {
+func homeOf(name string, lookupEnv func(string) (string, bool)) (string, bool) {
 	find := func() (*user.User, error) { return user.Lookup(name) }
 	if name == "" {
-		if home, ok := os.LookupEnv("HOME"); ok {
+		if home, ok := lookupEnv("HOME"); ok {
 			return home, true
 		}
 		find = user.Current
@@ -42,7 +49,9 @@ func homeOf(name string) (string, bool) {
 }
 
 // ExpandVars replaces $NAME and ${NAME} from the environment, and leaves those that are not set.
-func ExpandVars(path string) string {
+func ExpandVars(path string) string { return expandVars(path, os.LookupEnv) }
+
+func expandVars(path string, lookupEnv func(string) (string, bool)) string {
 	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 	var out strings.Builder
 	for {
@@ -56,7 +65,7 @@ func ExpandVars(path string) string {
 		if inside, rest, closed := strings.Cut(after, "}"); closed && after[0] == '{' {
 			name, path = inside[1:], rest
 		}
-		if text, set := os.LookupEnv(name); set {
+		if text, set := lookupEnv(name); set {
 			out.WriteString(text)
 		} else {
 			out.WriteString("$" + after[:len(after)-len(path)])
@@ -86,7 +95,7 @@ func matchesIn(folder, step string) (paths []string) {
 		}
 		return []string{folder + step}
 	}
-	matches, err := hostname.Glob(pattern)
+	matches, err := pyre.Glob(pattern)
 	if err != nil {
 		return nil
 	}

@@ -98,7 +98,7 @@ func (p places) candidates(subfolder, name string) []string {
 
 // absolute resolves ~, $NAME and a path relative to the playbook.
 func (p places) absolute(path string) string {
-	path = pypath.ExpandUser(pypath.ExpandVars(path))
+	path = pypath.Expand(path, os.LookupEnv)
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}

@@ -1,19 +1,17 @@
-package hostname
+package pyre
 
 import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
 
 // Matcher reports whether a name fits a pattern. It fails if a regular expression runs too long.
 type Matcher func(name string) (bool, error)
 
-// Regex returns the matcher of a Python regular expression, anchored at the start only.
-func Regex(pattern string) (Matcher, error) {
-	compiled, err := pyre.Compile(pattern, 0)
+// MatcherOf returns the matcher of a regular expression, which is anchored at the start only, as in re.match.
+func MatcherOf(pattern string) (Matcher, error) {
+	compiled, err := Compile(pattern, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +49,7 @@ func Glob(pattern string) (Matcher, error) {
 
 // globSet translates what follows a [, and says how many runes that took.
 func globSet(runes []rune) (class string, length int) {
-	// A class needs a member, and no name holds a surrogate.
+	// Go refuses an empty class, so each starts with a surrogate, which no name can hold.
 	class, first := `[\x{d800}`, 0
 	if len(runes) > 0 && runes[0] == '!' {
 		class, first = `[^\x{d800}`, 1
