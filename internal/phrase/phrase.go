@@ -1,6 +1,91 @@
-// Package phrase holds the short texts of results that playbooks match on. They are interface:
-// each is what Ansible registers, or the part of it that conditions look for.
+// Package phrase holds the short texts of results that playbooks match on. They are interface: each
+// is what Ansible registers, or the part of it that conditions look for. Unlike our own messages
+// they may start with a capital. The launcher has those that come from a host.
 package phrase
+
+import "fmt"
+
+// Errorf returns the error that a phrase words.
+func Errorf(phrase string, details ...any) error {
+	return fmt.Errorf(phrase, details...)
+}
 
 // NoTraceback is what Ansible registers as "exception" for every failure, unless told to keep tracebacks.
 const NoTraceback = "(traceback unavailable)"
+
+// The phrases, by where they arise.
+const (
+	// Skipped tasks.
+	BelowVerbosity = "Verbosity threshold not met."
+	CreatesExists  = "%s exists, matching creates option"
+	RemovesAbsent  = "%s does not exist, matching removes option"
+	NoCheckFetch   = "check mode not (yet) supported for this module"
+	NoCheckScript  = "Check mode is not supported for this task."
+	NoCheckURI     = "This action (uri) does not support check mode."
+
+	// Arguments.
+	Unsupported     = "Unsupported parameters for (%s) module: %s"
+	InvalidOptions  = "Invalid options for %s: %s"
+	NoFreeText      = "%s does not support raw params"
+	NoAsync         = "This action (%s) does not support async."
+	Exclusive       = "parameters are mutually exclusive: %s"
+	Missing         = "missing required arguments: %s"
+	NeedsOneOf      = "one of the following is required: %s"
+	NeedsSource     = "src (or content) is required"
+	NeedsDest       = "dest is required"
+	NeedsBoth       = "src and dest are required"
+	NeedsArchive    = "src (or content) and dest are required"
+	NeedsFacts      = "No key/value pairs provided"
+	TwoSources      = "src and content are mutually exclusive"
+	ContentToFolder = "can not use content with a dir as dest"
+	TemplateState   = "'state' cannot be specified on a template"
+	BadNewline      = "newline_sequence needs to be one of: %s"
+	BadFetchPath    = "Invalid type supplied for %s option, it must be a string"
+	BadName         = "Invalid variable name %s"
+	BadCondition    = "Error while evaluating conditional"
+	BadForm         = "body must be mapping, cannot be type %s"
+	NoManager       = "Could not find a matching action for the %q package manager."
+
+	// Files.
+	NotFound       = "Could not find or access %s"
+	NotFolder      = "Source (%s) is not a directory"
+	FetchToFolder  = "dest is an existing directory"
+	FetchTraversal = "Detected directory traversal"
+
+	// Tasks.
+	TaskFailed     = "Task failed"
+	Unexplained    = "Task failed: Action failed: Unknown error."
+	TimedOut       = "Task failed: Timed out after %v second(s)."
+	BadKeyword     = "Error processing keyword '%s'"
+	EmptyDelegate  = "Empty hostname produced from delegate_to: %q"
+	FalseCondition = "Conditional result was False"
+
+	// Loops.
+	NoItems       = "No items in the list"
+	LoopNeedsList = "The `loop` value must resolve to a 'list', not '%s'."
+	AllCompleted  = "All items completed"
+	SomeFailed    = "One or more items failed"
+	AllSkipped    = "All items skipped"
+
+	// Actions.
+	NeedsHost       = "name, host or hostname needs to be provided"
+	NeedsKey        = "the 'key' param is required when using group_by"
+	SpecPassed      = "The arg spec validation passed"
+	SpecFailed      = "Validation of arguments failed:\n"
+	FileAndDir      = "You are mixing file only and dir only arguments"
+	NoFile          = "Could not find file"
+	AssertFailed    = "Assertion failed"
+	AssertPassed    = "All assertions passed"
+	FailedOnRequest = "Failed as requested from task"
+
+	// Templates.
+	PluginFailed = "The %s plugin '%s' failed: %v"
+	NotBoolean   = "Conditionals must have a boolean result"
+	NoFirstFound = "No file was found when using first_found."
+
+	// Modules' output.
+	BadResult     = "Module result deserialization failed: "
+	JunkAfterJSON = "Module invocation had junk after the JSON data: "
+	NoJSONStart   = "No start of json char found"
+	NoJSONEnd     = "No end of json char found"
+)

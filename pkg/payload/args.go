@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -51,7 +52,7 @@ func (t *Task) splitText(text any) error {
 	}
 	if words, found := pairs.Get(kv.RawParams); found && !t.action.freeForm && !t.action.keepsWords && !t.NeedsPlay() {
 		if template, ok := words.(*value.Template); !ok || !strings.HasPrefix(template.Source, "{") {
-			t.flaw = diag.WithHint(refusal(noFreeText, t.call.Module),
+			t.flaw = diag.WithHint(phrase.Errorf(phrase.NoFreeText, t.call.Module),
 				`write only name=value, and quote a value that holds spaces: name="two words"`)
 		}
 		pairs.Delete(kv.RawParams)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -36,7 +37,7 @@ func buildPackage(s *step) error {
 		return s.chooseOnHost(value.DictOf("fact", "pkg_mgr"))
 	}
 	if _, err := s.helper(use); errors.Is(err, modules.ErrNotFound) {
-		return refusal(noManager, use)
+		return phrase.Errorf(phrase.NoManager, use)
 	}
 	return s.runBackend(use)
 }
@@ -58,7 +59,7 @@ func buildService(s *step) error {
 
 func buildDnf(s *step) error {
 	if s.args.Has("use") && s.args.Has("use_backend") {
-		return refusal(exclusive, "('use', 'use_backend')")
+		return phrase.Errorf(phrase.Exclusive, "('use', 'use_backend')")
 	}
 	use := s.text("use") + s.text("use_backend")
 	s.drop("use", "use_backend")
@@ -155,7 +156,7 @@ func buildAsyncStatus(s *step) error {
 		return err
 	}
 	if s.text("jid") == "" {
-		return refusal(missing, "jid")
+		return phrase.Errorf(phrase.Missing, "jid")
 	}
 	if !slices.Contains([]string{"", "status", "cleanup"}, s.text("mode")) {
 		return errors.New("mode must be status or cleanup")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -18,7 +19,7 @@ func buildCommand(s *step) error {
 	// The module of an older ansible-core leaves cmd to the controller.
 	if cmd, given := s.args.Get("cmd"); given && s.builder.minorVersion() < 20 {
 		if s.text(kv.RawParams) != "" {
-			return refusal(exclusive, kv.RawParams+"|cmd")
+			return phrase.Errorf(phrase.Exclusive, kv.RawParams+"|cmd")
 		}
 		s.drop("cmd")
 		s.args.Set(kv.RawParams, cmd)
@@ -56,17 +57,17 @@ func buildScript(s *step) error {
 	}
 	switch text, cmd := s.text(kv.RawParams), s.text("cmd"); {
 	case text == "" && cmd == "":
-		return diag.WithHint(refusal(needsOneOf, kv.RawParams+", cmd"), "name the script, as free text or in cmd")
+		return diag.WithHint(phrase.Errorf(phrase.NeedsOneOf, kv.RawParams+", cmd"), "name the script, as free text or in cmd")
 	case text != "" && cmd != "":
-		return refusal(exclusive, kv.RawParams+"|cmd")
+		return phrase.Errorf(phrase.Exclusive, kv.RawParams+"|cmd")
 	}
 	shell := &record.Shell{}
 	s.job.Shell = shell
 	if file := s.text("creates"); file != "" {
-		answerIf(shell, "test -e "+shquote.Quote(file), skipped(fmt.Sprintf(createsExists, file)))
+		answerIf(shell, "test -e "+shquote.Quote(file), skipped(fmt.Sprintf(phrase.CreatesExists, file)))
 	}
 	if file := s.text("removes"); file != "" {
-		answerIf(shell, "test ! -e "+shquote.Quote(file), skipped(fmt.Sprintf(removesAbsent, file)))
+		answerIf(shell, "test ! -e "+shquote.Quote(file), skipped(fmt.Sprintf(phrase.RemovesAbsent, file)))
 	}
 	command, err := s.scriptCommand()
 	switch {
@@ -75,7 +76,7 @@ func buildScript(s *step) error {
 	case !s.Check:
 		shell.Command += command
 	case len(shell.Answers) == 0:
-		return s.skip(noCheckScript)
+		return s.skip(phrase.NoCheckScript)
 	default:
 		answerIf(shell, "true", value.DictOf("changed", true, "failed", false))
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -54,13 +55,13 @@ func buildCopy(s *step) error {
 	src := s.text("src")
 	switch {
 	case src == "" && content == nil:
-		return s.finish("failed", true, "msg", needsSource)
+		return s.finish("failed", true, "msg", phrase.NeedsSource)
 	case s.text("dest") == "":
-		return s.finish("failed", true, "msg", needsDest)
+		return s.finish("failed", true, "msg", phrase.NeedsDest)
 	case src != "" && content != nil:
-		return s.finish("failed", true, "msg", twoSources)
+		return s.finish("failed", true, "msg", phrase.TwoSources)
 	case content != nil && strings.HasSuffix(s.text("dest"), "/"):
-		return s.finish("failed", true, "msg", contentToFolder)
+		return s.finish("failed", true, "msg", phrase.ContentToFolder)
 	case content != nil:
 		return copyContent(s, content)
 	case s.flag("remote_src", false):
@@ -148,13 +149,13 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 
 func buildTemplate(s *step) error {
 	if s.lacksSrcOrDest() {
-		return refusal(needsBoth)
+		return phrase.Errorf(phrase.NeedsBoth)
 	}
 	if s.text("state") != "" {
-		return refusal(templateState)
+		return phrase.Errorf(phrase.TemplateState)
 	}
 	if !slices.Contains([]string{"", "\n", "\r", "\r\n", `\n`, `\r`, `\r\n`}, s.text("newline_sequence")) {
-		return refusal(badNewline, `\n, \r or \r\n`)
+		return phrase.Errorf(phrase.BadNewline, `\n, \r or \r\n`)
 	}
 	path, info, err := s.locate("templates", s.text("src"))
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -24,9 +25,9 @@ func buildDebug(s *step) error {
 	case err != nil:
 		return err
 	case expression != "" && s.args.Has("msg"):
-		return refusal(exclusive, "msg|var")
+		return phrase.Errorf(phrase.Exclusive, "msg|var")
 	case verbosity > s.builder.options.Verbosity:
-		return s.finish("skipped_reason", belowVerbosity, "skipped", true)
+		return s.finish("skipped_reason", phrase.BelowVerbosity, "skipped", true)
 	case expression == "":
 		return s.finish("msg", s.argumentOr("Hello world!", "msg"))
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -17,14 +18,14 @@ import (
 
 func buildFetch(s *step) error {
 	if s.Check {
-		return s.skip(noCheckFetch)
+		return s.skip(phrase.NoCheckFetch)
 	}
 	if s.lacksSrcOrDest() {
-		return refusal(needsBoth)
+		return phrase.Errorf(phrase.NeedsBoth)
 	}
 	for _, option := range [][2]string{{"dest", "dest"}, {"src", "source"}} {
 		if value.Field[string](s.args, option[0]) == "" {
-			return refusal(badFetchPath, option[1])
+			return phrase.Errorf(phrase.BadFetchPath, option[1])
 		}
 	}
 	download, err := s.download(s.text("src"), s.text("dest"))
@@ -47,7 +48,7 @@ func (s *step) download(src, dest string) (record.Download, error) {
 	switch flat := s.flag("flat", false); {
 	case flat && !strings.HasSuffix(dest, "/"):
 		if info, err := os.Stat(root); err == nil && info.IsDir() {
-			return record.Download{}, diag.WithHint(refusal(fetchToFolder), "end "+dest+" with a slash to fetch into it")
+			return record.Download{}, diag.WithHint(phrase.Errorf(phrase.FetchToFolder), "end "+dest+" with a slash to fetch into it")
 		}
 		return record.Download{Path: filepath.Clean(root)}, nil
 	case flat:
@@ -56,7 +57,7 @@ func (s *step) download(src, dest string) (record.Download, error) {
 		relative, tail = s.Scope.Host(), filepath.Join(".", belowHome)
 	}
 	if !isBelow(relative) || tail != "" && !isBelow(tail) {
-		return record.Download{}, fmt.Errorf("%s: fetching %s could write outside %s", fetchTraversal, src, dest)
+		return record.Download{}, fmt.Errorf("%s: fetching %s could write outside %s", phrase.FetchTraversal, src, dest)
 	}
 	return record.Download{Path: filepath.Join(root, relative), Tail: tail}, nil
 }

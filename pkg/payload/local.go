@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -14,9 +15,9 @@ import (
 
 func buildFail(s *step) error {
 	if unknown := s.unknownArguments("msg"); len(unknown) > 0 {
-		return diag.WithHint(refusal(invalidOptions, s.call.Module, strings.Join(unknown, ",")), "it takes only msg")
+		return diag.WithHint(phrase.Errorf(phrase.InvalidOptions, s.call.Module, strings.Join(unknown, ",")), "it takes only msg")
 	}
-	return s.finish("failed", true, "msg", s.argumentOr("Failed as requested from task", "msg"))
+	return s.finish("failed", true, "msg", s.argumentOr(phrase.FailedOnRequest, "msg"))
 }
 
 func buildAssert(s *step) error {
@@ -25,13 +26,13 @@ func buildAssert(s *step) error {
 	if err := errors.Join(s.allowOnly("that", "fail_msg", "msg", "success_msg", "quiet"), options.Err); err != nil {
 		return err
 	}
-	failure, success := s.argumentOr("Assertion failed", "msg", "fail_msg"), s.argumentOr("All assertions passed", "success_msg")
+	failure, success := s.argumentOr(phrase.AssertFailed, "msg", "fail_msg"), s.argumentOr(phrase.AssertPassed, "success_msg")
 	if !isMessage(failure) || !isMessage(success) {
 		return errors.New("fail_msg and success_msg must be text or a list of texts")
 	}
 	that, _ := s.args.Get("that")
 	if that == nil {
-		return refusal(missing, "that")
+		return phrase.Errorf(phrase.Missing, "that")
 	}
 	if result, ok := that.(computed); ok {
 		if that = result.value; value.AnyLeaf(that, func(leaf any) bool { return leaf != true && leaf != false }) {
@@ -41,7 +42,7 @@ func buildAssert(s *step) error {
 	for _, condition := range s.conditions(that) {
 		holds, err := s.Scope.Condition(condition)
 		if err != nil {
-			return refusal(badCondition, err)
+			return fmt.Errorf("%s: %w", phrase.BadCondition, err)
 		}
 		if !holds {
 			return s.finish("failed", true, "evaluated_to", false, "assertion", s.shown(condition), "msg", failure)
@@ -111,7 +112,7 @@ func buildSetFact(s *step) error {
 	}
 	s.drop("cacheable")
 	if s.args.Len() == 0 {
-		return diag.WithHint(refusal(needsFacts), "give set_fact at least one name=value")
+		return diag.WithHint(phrase.Errorf(phrase.NeedsFacts), "give set_fact at least one name=value")
 	}
 	facts := value.NewDict(s.args.Len())
 	for name, v := range s.args.All() {
@@ -123,7 +124,7 @@ func buildSetFact(s *step) error {
 			name = value.Str(rendered)
 		}
 		if !IsVariableName(name) {
-			return diag.WithHint(refusal(badName, value.Repr(name)),
+			return diag.WithHint(phrase.Errorf(phrase.BadName, value.Repr(name)),
 				"use letters, digits and underscores, and do not start with a digit")
 		}
 		facts.Set(name, v)

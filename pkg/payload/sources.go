@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -118,7 +119,7 @@ func (s *step) locate(folder, written string) (string, fs.FileInfo, error) {
 		if slices.Contains([]string{"assemble", "copy", "unarchive", "uri"}, s.module.Action) {
 			hint += "; for a file on the host, set remote_src"
 		}
-		err = diag.WithHint(refusal(notFound, "'"+written+"'"), hint)
+		err = diag.WithHint(phrase.Errorf(phrase.NotFound, "'"+written+"'"), hint)
 	}
 	if err != nil {
 		return "", nil, err

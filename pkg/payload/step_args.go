@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -43,7 +44,7 @@ func (s *step) allowOnly(known ...string) error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	return diag.WithHint(refusal(unsupported, s.call.Module, strings.Join(unknown, ", ")),
+	return diag.WithHint(phrase.Errorf(phrase.Unsupported, s.call.Module, strings.Join(unknown, ", ")),
 		cmp.Or(spell.Suggest(unknown[0], known), "it takes "+strings.Join(known, ", ")))
 }
 

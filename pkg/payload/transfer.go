@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -17,12 +18,12 @@ import (
 func buildUnarchive(s *step) error {
 	if s.args.Has("copy") {
 		if s.args.Has("remote_src") {
-			return refusal(exclusive, "('copy', 'remote_src')")
+			return phrase.Errorf(phrase.Exclusive, "('copy', 'remote_src')")
 		}
 		s.args.Set("remote_src", !s.flag("copy", true))
 	}
 	if s.lacksSrcOrDest() {
-		return refusal(needsArchive)
+		return phrase.Errorf(phrase.NeedsArchive)
 	}
 	plan := &value.Dict{}
 	if !s.flag("remote_src", false) {
@@ -41,7 +42,7 @@ func buildUnarchive(s *step) error {
 
 func buildURI(s *step) error {
 	if s.Check {
-		return s.skip(noCheckURI)
+		return s.skip(phrase.NoCheckURI)
 	}
 	plan := &value.Dict{}
 	switch {
@@ -70,7 +71,7 @@ func (s *step) attachFormFiles() (*value.Dict, error) {
 	given := s.argumentOr(nil, "body")
 	body, ok := given.(*value.Dict)
 	if !ok {
-		return nil, refusal(badForm, value.TypeName(given))
+		return nil, phrase.Errorf(phrase.BadForm, value.TypeName(given))
 	}
 	parts := &value.Dict{}
 	for field, v := range body.All() {
@@ -90,7 +91,7 @@ func (s *step) attachFormFiles() (*value.Dict, error) {
 
 func buildAssemble(s *step) error {
 	if s.lacksSrcOrDest() {
-		return refusal(needsBoth)
+		return phrase.Errorf(phrase.NeedsBoth)
 	}
 	if s.flag("remote_src", true) {
 		s.drop("decrypt")
@@ -101,7 +102,7 @@ func buildAssemble(s *step) error {
 		return err
 	}
 	if !info.IsDir() {
-		return refusal(notFolder, dir)
+		return phrase.Errorf(phrase.NotFolder, dir)
 	}
 	fragments, err := s.fragments(dir)
 	if err != nil {

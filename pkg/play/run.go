@@ -85,11 +85,12 @@ type run struct {
 }
 
 // Run runs the plays and returns a recap for each host that took part, sorted by name, even with an error.
-// A host's failure is no error. Cancelling ctx ends the jobs that are running.
+// A host's failure is no error. Cancelling ctx ends the jobs and lookups that are running.
 func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 	if err := p.checkStart(); err != nil {
 		return nil, err
 	}
+	p.world.Context = ctx
 	rt.Forks, rt.Sinks = max(rt.Forks, 1), append(slices.Clip(rt.Sinks), rt.callbacks())
 	r := &run{
 		playbook: p, world: p.world, runtime: rt, ctx: ctx, slots: make(chan struct{}, rt.Forks),

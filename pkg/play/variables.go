@@ -47,17 +47,18 @@ func (b *batch) hostsChanged() {
 	b.play.hosts.active, b.base = nil, nil
 }
 
-func (p *runningPlay) variables(publicRoles []*project.Role) scope.Task {
+func (p *runningPlay) variables(publicRoles []*project.Role) scope.TaskVars {
 	t := p.source.Variables(publicRoles)
 	t.Play = slices.Insert(slices.Clone(t.Play), min(1, len(t.Play)), p.answers)
 	return t
 }
 
 // taskVariables returns all that the play and a task's place in it define.
-func (b *batch) taskVariables(t *playbook.Task) *scope.Task {
+func (b *batch) taskVariables(t *playbook.Task) *scope.TaskVars {
 	if b.base == nil {
 		base := b.play.variables(b.publicRoles)
 		base.Magic = append(slices.Clip(base.Magic), project.RoleNames(b.namedRoles), b.magic())
+		base.Defaults, base.Vars = scope.Compact(b.run.world, base.Defaults), scope.Compact(b.run.world, base.Vars)
 		b.base = &base
 	}
 	return t.Variables(*b.base)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -94,7 +95,7 @@ func (o *Options) Done(action string) error {
 	for name := range o.args.All() {
 		if o.Err == nil && !slices.Contains(o.read, name) {
 			supported := slices.Compact(slices.Sorted(slices.Values(o.read)))
-			err := fmt.Errorf("Unsupported parameters for (%s) module: %s", action, unsupported([]string{name}, supported)) //nolint:staticcheck // as a module puts it
+			err := phrase.Errorf(phrase.Unsupported, action, unsupported([]string{name}, supported))
 			return diag.WithHint(err, spell.Suggest(name, supported))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -20,8 +21,7 @@ func (v *Vars) Condition(definition any) (bool, error) {
 	}
 	holds, ok := result.Value.(bool)
 	if !ok {
-		// Playbooks match on the second half.
-		err := fmt.Errorf("this condition gives %s. Conditionals must have a boolean result", value.TypeName(result.Value))
+		err := fmt.Errorf("this condition gives %s. %s", value.TypeName(result.Value), phrase.NotBoolean)
 		return false, diag.WithHint(place.Wrap(err), "add a test or a filter, such as `is truthy`, `| bool` or `| length > 0`")
 	}
 	return holds, nil

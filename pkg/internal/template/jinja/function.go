@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -276,7 +277,7 @@ func blamePlugin(err error, kind PluginKind, name string) error {
 	return &pluginError{kind, name, err}
 }
 
-// pluginError is the failure of a filter, test or lookup. Playbooks match on how it begins.
+// pluginError is the failure of a filter, test or lookup.
 type pluginError struct {
 	kind  PluginKind
 	name  string
@@ -284,7 +285,7 @@ type pluginError struct {
 }
 
 func (e *pluginError) Error() string {
-	return fmt.Sprintf("The %s plugin '%s' failed: %v", e.kind, e.name, e.cause)
+	return fmt.Sprintf(phrase.PluginFailed, e.kind, e.name, e.cause)
 }
 
 func (e *pluginError) Unwrap() error { return e.cause }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -46,8 +47,7 @@ func firstFound(c *jinja.Call) ([]any, error) {
 	if wishes.flag("skip", false) {
 		return nil, nil
 	}
-	const phrase = "No file was found when using first_found." // playbooks match on it
-	missing := errors.New(phrase + " The names were " + value.Repr(value.ListOf(wishes.names)))
+	missing := errors.New(phrase.NoFirstFound + " The names were " + value.Repr(value.ListOf(wishes.names)))
 	return nil, diag.WithHint(missing, "set skip to true if that is fine")
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
@@ -31,7 +32,7 @@ func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
 	case args.Has(kv.RawParams):
 		return nil, errors.New("add_host takes only name=value arguments")
 	case address == "":
-		return nil, phraseError("name, host or hostname needs to be provided")
+		return nil, phrase.Errorf(phrase.NeedsHost)
 	}
 	vars := args.Filter(func(key string, _ any) bool {
 		return key != "name" && key != "hostname" && key != "groupname" && key != "groups"
@@ -78,7 +79,7 @@ func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
 		return nil, err
 	}
 	if group == "" {
-		return nil, phraseError("the 'key' param is required when using group_by")
+		return nil, phrase.Errorf(phrase.NeedsKey)
 	}
 	result := value.DictOf("changed", false, "add_group", group, "parent_groups", value.ListOf(parents))
 	return c.changeInventory(result, func() (bool, error) { return c.World.GroupBy(c.Host, group, parents) })
@@ -115,11 +116,11 @@ func (c *call) validate(o *argspec.Options) (*value.Dict, error) {
 	args.Update(provided)
 	problems := argspec.Validate(spec, args)
 	if len(problems) == 0 {
-		result.Set("msg", "The arg spec validation passed")
+		result.Set("msg", phrase.SpecPassed)
 		return result, nil
 	}
 	result.Update(value.DictOf(
-		"failed", true, "msg", "Validation of arguments failed:\n"+strings.Join(problems, "\n"),
+		"failed", true, "msg", phrase.SpecFailed+strings.Join(problems, "\n"),
 		"argument_spec_data", spec, "argument_errors", value.ListOf(problems),
 	))
 	return result, nil
@@ -129,7 +130,7 @@ func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
 	echo, prompt := o.Bool("echo", true), o.Text("prompt", "")
 	seconds, minutes := o.Seconds("seconds", 0).Truncate(time.Second), (60 * o.Seconds("minutes", 0).Truncate(time.Second))
 	if o.Has("seconds") && o.Has("minutes") {
-		return nil, phraseError("parameters are mutually exclusive: minutes|seconds")
+		return nil, phrase.Errorf(phrase.Exclusive, "minutes|seconds")
 	}
 	if err := o.Done("pause"); err != nil {
 		return nil, err

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -17,7 +19,10 @@ import (
 func (c *call) attempt() (record.Outcome, error) {
 	c.update = update{}
 	if c.prepared.NeedsPlay() {
-		return c.actInTime()
+		return c.inTime(func() (record.Outcome, error) {
+			result, err := c.act()
+			return record.OutcomeOf(result), err
+		})
 	}
 	outcome, err := c.execute()
 	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
@@ -28,7 +33,7 @@ func (c *call) attempt() (record.Outcome, error) {
 	}
 	facts := value.Field[*value.Dict](outcome.Result, "ansible_facts")
 	if c.prepared.Builtin() == "set_fact" {
-		c.update.assigned = facts
+		c.update.assigned = scope.Sealed(c.run.Scope, facts)
 	}
 	if c.prepared.Builtin() != "set_fact" || flag(outcome.Result, "_ansible_facts_cacheable") {
 		c.update.facts = facts
@@ -37,20 +42,25 @@ func (c *call) attempt() (record.Outcome, error) {
 	return outcome, nil
 }
 
-// actInTime applies the timeout keyword to an action that may wait.
-func (c *call) actInTime() (record.Outcome, error) {
+// inTime applies the timeout keyword to work on the controller, which may wait or run a lookup.
+func (c *call) inTime(work func() (record.Outcome, error)) (record.Outcome, error) {
 	if outer := c.ctx; c.run.Timeout > 0 {
 		ctx, cancel := context.WithTimeout(outer, argspec.Seconds(c.run.Timeout))
-		c.ctx = ctx
-		defer func() { cancel(); c.ctx = outer }()
+		c.setContext(ctx)
+		defer func() { cancel(); c.setContext(outer) }()
 	}
-	result, err := c.act()
+	outcome, err := work()
 	if errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
-		outcome := record.Failure(fmt.Sprintf("Task failed: Timed out after %v second(s).", c.run.Timeout))
+		outcome = record.Failure(fmt.Sprintf(phrase.TimedOut, c.run.Timeout))
 		outcome.Result.Set("timedout", value.DictOf("period", int(c.run.Timeout)))
 		return outcome, nil
 	}
-	return record.OutcomeOf(result), err
+	return outcome, err
+}
+
+func (c *call) setContext(ctx context.Context) {
+	c.ctx = ctx
+	c.run.Scope.SetContext(ctx)
 }
 
 // act runs one of the actions that need the play.
@@ -86,9 +96,13 @@ func (c *call) act() (*value.Dict, error) {
 }
 
 func (c *call) execute() (record.Outcome, error) {
-	job, outcome, err := c.prepared.Build(c.run)
-	c.result.masking.ownMessage = job == nil && err == nil
-	if job != nil {
+	var job *record.Job
+	outcome, err := c.inTime(func() (outcome record.Outcome, err error) {
+		job, outcome, err = c.prepared.Build(c.run)
+		c.result.masking.ownMessage = job == nil && err == nil
+		return outcome, err
+	})
+	if job != nil && !outcome.Status.IsFailure() {
 		c.result.args, job.Invocation = job.Args, c.Task.Register != "" || c.Rescued
 		outcome = c.runJob(job)
 	}

@@ -2,7 +2,6 @@ package taskrun
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
@@ -12,23 +11,12 @@ import (
 // A result's msg is data that playbooks compare and search, so its key phrases are those that
 // Ansible gives. The place and the hint stay out of it, and travel beside the result.
 
-const unexplained = "Task failed: Action failed: Unknown error."
-
-// phraseError is an error whose text is fixed by what playbooks expect.
-type phraseError string
-
-func (p phraseError) Error() string { return string(p) }
-
-func phrasef(format string, args ...any) error {
-	return phraseError(fmt.Sprintf(format, args...))
-}
-
 // taskFailed marks an error in a task's keywords, as opposed to its module's.
 func taskFailed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", phraseError("Task failed"), err)
+	return fmt.Errorf("%s: %w", phrase.TaskFailed, err)
 }
 
 // Fail gives r the outcome of a task that could not be carried out.
@@ -39,10 +27,7 @@ func (r *Result) Fail(err error) {
 
 // explain keeps an error's place and hint, and returns the rest of it.
 func (r *Result) explain(err error) string {
-	r.At, _ = diag.PlaceOf(err)
-	r.hint = diag.Hint(err)
-	if r.At.File == "" {
-		return err.Error()
-	}
-	return strings.Replace(err.Error(), r.At.String()+": ", "", 1)
+	place, message := diag.Split(err)
+	r.At, r.hint = place, diag.Hint(err)
+	return message
 }

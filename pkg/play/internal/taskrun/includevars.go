@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -48,7 +49,7 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 	case file != "" && dir != "":
 		return nil, errors.New("include_vars takes a file or a dir, but not both")
 	case file != "" && slices.ContainsFunc(folderOptions, o.Has):
-		return nil, taskFailed(phraseError("You are mixing file only and dir only arguments"))
+		return nil, taskFailed(phrase.Errorf(phrase.FileAndDir))
 	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
 		return nil, errors.New("hash_behaviour must be merge or replace")
 	}
@@ -71,12 +72,12 @@ func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
 
 func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) {
 	if file == "" && dir == "" {
-		return nil, diag.WithHint(phraseError("Could not find file"), "give include_vars a file or a dir that is not empty")
+		return nil, diag.WithHint(phrase.Errorf(phrase.NoFile), "give include_vars a file or a dir that is not empty")
 	}
 	if file != "" {
 		path, err := c.run.Scope.FindFile("vars", file)
 		if err != nil {
-			err = diag.WithHint(phrasef("Could not find or access '%s'", file), diag.Hint(err))
+			err = diag.WithHint(phrase.Errorf(phrase.NotFound, "'"+file+"'"), diag.Hint(err))
 		}
 		return []string{path}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -35,7 +36,7 @@ func (e *execution) loop(s *scope.Scope) *Result {
 		e.withoutItems(result, s, err)
 	case len(l.items.Items) == 0:
 		result.Outcome = record.OutcomeOf(value.DictOf(
-			"changed", false, "skipped", true, "skipped_reason", "No items in the list", "results", value.NewList(),
+			"changed", false, "skipped", true, "skipped_reason", phrase.NoItems, "results", value.NewList(),
 		))
 	default:
 		return summarize(e.runItems(l, s))
@@ -90,7 +91,7 @@ func (e *execution) items(s *scope.Scope) ([]any, error) {
 	}
 	items, isList := value.Items(rendered)
 	if !isList {
-		err := terms.Place.Wrap(phrasef("The `loop` value must resolve to a 'list', not '%s'.", value.TypeName(rendered)))
+		err := terms.Place.Wrap(phrase.Errorf(phrase.LoopNeedsList, value.TypeName(rendered)))
 		return nil, diag.WithHint(err, "use dict2items for a mapping, and query() rather than lookup()")
 	}
 	return items, nil
@@ -233,14 +234,14 @@ func summarize(items []*Result) *Result {
 		}
 	}
 	result := value.DictOf("results", results, "skipped", worst == record.Skipped)
-	message := "All items completed"
+	message := phrase.AllCompleted
 	if slices.ContainsFunc(items, func(item *Result) bool { return flag(item.Result, "failed") }) {
 		result.Set("failed", true)
-		message = "One or more items failed"
+		message = phrase.SomeFailed
 	}
 	switch worst {
 	case record.Skipped:
-		message = "All items skipped"
+		message = phrase.AllSkipped
 	case record.Unreachable:
 		result.Set("unreachable", true)
 	}

@@ -80,7 +80,7 @@ func (e *execution) skipped(condition any, s *scope.Scope) record.Outcome {
 		shown = renderedIfPossible(condition, s)
 	}
 	return record.OutcomeOf(value.DictOf(
-		"changed", false, "skipped", true, "skip_reason", "Conditional result was False",
+		"changed", false, "skipped", true, "skip_reason", phrase.FalseCondition,
 		"false_condition", shown,
 	))
 }
@@ -98,7 +98,7 @@ func (c *call) findDelegate(item *value.Dict) error {
 		return c.keywords.Err
 	}
 	if delegate == nil || delegate == "" { // running on the host itself instead could do harm
-		return setting.Place.Wrap(phrasef("Empty hostname produced from delegate_to: %q", playbook.AsWritten(setting.Value)))
+		return setting.Place.Wrap(phrase.Errorf(phrase.EmptyDelegate, playbook.AsWritten(setting.Value)))
 	}
 	name := value.Str(delegate)
 	s, err := c.World.Scope(name, c.Vars)
@@ -214,7 +214,7 @@ func finished(result *value.Dict) record.Outcome {
 	outcome := record.OutcomeOf(result)
 	if outcome.Status.IsFailure() {
 		setDefault(result, "exception", phrase.NoTraceback)
-		setDefault(result, "msg", unexplained)
+		setDefault(result, "msg", phrase.Unexplained)
 	}
 	// A false failed_when has the last word on the status, even when the retries ran out.
 	if verdict, _ := result.Get("failed_when_result"); verdict == false && outcome.Status == record.Failed {

@@ -2,7 +2,6 @@ package reply
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,13 +31,13 @@ func OfCommand(out Output) *value.Dict {
 func OfModule(out Output) *value.Dict {
 	result, junk, err := findJSON(string(out.Stdout))
 	if err != nil {
-		return value.DictOf("failed", true, "msg", "Module result deserialization failed: "+err.Error(),
+		return value.DictOf("failed", true, "msg", phrase.BadResult+err.Error(),
 			"module_stdout", string(out.Stdout), "module_stderr", string(out.Stderr), "rc", out.Status,
 			"changed", false, "exception", phrase.NoTraceback)
 	}
 	notes := takeNotes(result)
 	if junk != "" {
-		notes.warn("Module invocation had junk after the JSON data: " + junk)
+		notes.warn(phrase.JunkAfterJSON + junk)
 	}
 	removeReserved(result, notes)
 	addLines(result, "stdout")
@@ -49,9 +48,6 @@ func OfModule(out Output) *value.Dict {
 }
 
 // findJSON reads from the first line that starts with a brace to the last that ends with one.
-// The errors are worded as playbooks expect to find them.
-//
-//nolint:staticcheck // hence their capitals
 func findJSON(text string) (result *value.Dict, junk string, err error) {
 	start, end, at := -1, -1, 0
 	for line := range strings.Lines(text) {
@@ -65,10 +61,10 @@ func findJSON(text string) (result *value.Dict, junk string, err error) {
 		}
 	}
 	if start < 0 {
-		return nil, "", errors.New("No start of json char found")
+		return nil, "", phrase.Errorf(phrase.NoJSONStart)
 	}
 	if end < 0 {
-		return nil, "", errors.New("No end of json char found")
+		return nil, "", phrase.Errorf(phrase.NoJSONEnd)
 	}
 	parsed, err := value.ParseJSON(strings.TrimSpace(text[start:end]))
 	if nestsDeeper(parsed, maxNesting) {
@@ -161,6 +157,6 @@ func addFlags(result *value.Dict, cause string) {
 	result.Set("failed", true)
 	result.Set("exception", phrase.NoTraceback)
 	if !result.Has("msg") {
-		result.Set("msg", "Task failed: "+culprit+" failed: "+cmp.Or(cause, "Unknown error."))
+		result.Set("msg", phrase.TaskFailed+": "+culprit+" failed: "+cmp.Or(cause, "Unknown error."))
 	}
 }
