@@ -125,6 +125,11 @@ func (s *Stage) carry(host *record.Record) *record.Record {
 
 // finish makes a result. What set_fact sets ranks with registered values, and is a fact only if cacheable.
 func (s *Stage) finish(r *record.Record, outcome record.Outcome, secret bool) *record.Record {
+	if s.Task.Builtin() == "debug" { // its ansible_facts are only shown
+		done := r.Finish(outcome)
+		done.Facts = r.Facts
+		return done
+	}
 	if s.Task.Builtin() != "set_fact" {
 		return r.Finish(outcome)
 	}

@@ -28,7 +28,7 @@ func (c *call) attempt() (record.Outcome, error) {
 	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
 		outcome, err = c.await(outcome)
 	}
-	if err != nil {
+	if err != nil || c.prepared.Builtin() == "debug" { // the ansible_facts of debug are only shown
 		return outcome, err
 	}
 	facts := value.Field[*value.Dict](outcome.Result, "ansible_facts")
