@@ -36,7 +36,7 @@ func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
 	case t.task.IsInclude():
 		return // counted once for each thing that it brings in
 	default:
-		if result.Changed() && t.run.abortFor([]*batchHost{h}, t.notify(h, result.Notify)) {
+		if result.Changed() && t.run.abortFor([]*batchHost{h}, t.notify(h, result)) {
 			return
 		}
 		h.countOK(result)

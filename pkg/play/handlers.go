@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -93,10 +94,10 @@ func spellings(handler *playbook.Task, name string) []string {
 
 // notify notes what a changed task asks for. Outside a flush the handlers are chosen later,
 // because a role that is included meanwhile may add some.
-func (t *runningTask) notify(h *batchHost, notifications []string) error {
-	for _, notification := range notifications {
+func (t *runningTask) notify(h *batchHost, result *taskrun.Result) error {
+	for _, notification := range result.Notify {
 		if len(t.batch.handlersFor(notification)) == 0 {
-			if err := t.missingHandler(notification); err != nil {
+			if err := t.missingHandler(result.Mask(notification)); err != nil {
 				return err
 			}
 		}

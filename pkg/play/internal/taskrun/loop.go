@@ -219,7 +219,7 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 
 // summarize returns the result of a whole loop.
 func summarize(items []*Result) *Result {
-	summary := &Result{items: items}
+	summary := &Result{items: items, masking: masking{secrets: items[0].masking.secrets, ownMessage: true}}
 	results, notes, worst := value.NewList(), &value.Dict{}, record.Skipped
 	for _, item := range items {
 		results.Items = append(results.Items, moveNotes(item.Result, notes))

@@ -43,7 +43,12 @@ func (r *Result) ShownHint() string {
 	if r.NoLog {
 		return ""
 	}
-	return r.masking.secrets.MaskMessage(r.hint)
+	return r.Mask(r.hint)
+}
+
+// Mask returns a message about the task without the secrets that the task drew on.
+func (r *Result) Mask(message string) string {
+	return r.masking.secrets.MaskMessage(message)
 }
 
 // ShownItem returns the item of a loop as it may be printed, or nil for the result of a whole task.
