@@ -42,7 +42,8 @@ func from(steps []playbook.Step, pattern string) ([]playbook.Step, bool) {
 		case *playbook.Block:
 			rest := *step
 			var found bool
-			if rest.Steps, found = from(step.Steps, pattern); !found {
+			rest.Steps, found = from(step.Steps, pattern)
+			if !found {
 				rest.Rescue = nil
 				rest.Always, found = from(step.Always, pattern)
 			}

@@ -22,7 +22,8 @@ func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
 	address := cmp.Or(o.Text("name", ""), o.Text("hostname", ""), o.Text("host", ""))
 	var groups []string
 	for _, group := range o.Texts("groupname", o.Texts("groups", o.Texts("group")...)...) {
-		if group = strings.TrimSpace(group); group != "" && !slices.Contains(groups, group) {
+		group = strings.TrimSpace(group)
+		if group != "" && !slices.Contains(groups, group) {
 			groups = append(groups, group)
 		}
 	}

@@ -61,7 +61,8 @@ func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 	if holds, falseOne, err := c.keywords.Holds("when"); !holds {
 		return c.skipped(falseOne, c.run.Scope), taskFailed(err)
 	}
-	if c.result.Refusal = c.Task.Refusal; c.Task.Refusal != nil {
+	if c.Task.Refusal != nil {
+		c.result.Refusal = c.Task.Refusal
 		return record.Outcome{}, c.Task.Refusal
 	}
 	if err := c.readKeywords(); err != nil {
