@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -36,7 +37,7 @@ func buildPackage(s *step) error {
 	if isAuto(use) {
 		return s.chooseOnHost(value.DictOf("fact", "pkg_mgr"))
 	}
-	if _, err := s.helper(use); errors.Is(err, modules.ErrNotFound) {
+	if _, err := s.helper(use); errors.Is(err, content.ErrNotFound) {
 		return phrase.Errorf(phrase.NoManager, use)
 	}
 	return s.runBackend(use)
@@ -51,7 +52,7 @@ func buildService(s *step) error {
 	if isAuto(use) {
 		return s.chooseOnHost(value.DictOf("fact", "service_mgr", "otherwise", "service"))
 	}
-	if _, err := s.helper(use); errors.Is(err, modules.ErrNotFound) {
+	if _, err := s.helper(use); errors.Is(err, content.ErrNotFound) {
 		use = "service"
 	}
 	return s.runBackend(use)

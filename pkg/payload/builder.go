@@ -15,13 +15,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/ownruntime"
@@ -47,6 +45,9 @@ type Options struct {
 	Verbosity   int
 	Log         *slog.Logger
 
+	// Content is set by package play, which has found the installation already. Others leave it nil.
+	Content *content.Index
+
 	Inline   bool // put zips and files into the jobs
 	Readable bool // keep the comments and documentation of Python sources
 	Redact   bool // mask secrets, which makes jobs that are only good to read
@@ -71,35 +72,30 @@ func NewBuilder(options Options) (*Builder, error) {
 		return nil, err
 	}
 	store := cache.Open(options.CacheDir)
-	installation, err := collections.Find(collections.Options{
-		AnsibleRoot: options.AnsibleRoot, PlaybookDir: options.PlaybookDir, Config: options.Config, Cache: store,
-	})
-	if err != nil {
-		return nil, err
+	index := options.Content
+	if index == nil {
+		where := content.Options{AnsibleRoot: options.AnsibleRoot, PlaybookDir: options.PlaybookDir, Config: options.Config, Cache: store}
+		if index, err = content.Open(where); err != nil {
+			return nil, err
+		}
+	}
+	for _, dir := range options.ModuleDirs {
+		index.AddModuleDir(dir)
 	}
 	b := &Builder{options: options}
-	b.finder = modules.NewFinder(modules.Options{
-		Installation: installation, Fallback: ownruntime.FS(), Libraries: options.ModuleDirs,
-		Actions: slices.AppendSeq(slices.Clone(playActions), maps.Keys(actions())), Config: options.Config, Log: options.Log,
-	})
-	b.finder.AddProject(options.PlaybookDir)
+	b.finder = &modules.Finder{
+		Content: index, Fallback: ownruntime.FS(), Log: options.Log,
+		Actions: slices.AppendSeq(slices.Clone(playActions), maps.Keys(actions())),
+	}
 	b.packer = bundle.NewPacker(b.finder, store)
 	b.sources.keys = options.Vault
-	b.settings, err = moduleSettings(options, installation.Version)
+	b.settings, err = moduleSettings(options, index.Version)
 	return b, err
 }
 
 // AddPluginDir makes the library and module_utils folders of a role or playbook count from now on.
 func (b *Builder) AddPluginDir(dir string) {
-	b.finder.AddProject(dir)
-}
-
-// minorVersion returns 20 for ansible-core 2.20, and 0 if none is installed.
-func (b *Builder) minorVersion() int {
-	_, rest, _ := strings.Cut(b.finder.Installation.Version, ".")
-	text, _, _ := strings.Cut(rest, ".")
-	minor, _ := strconv.Atoi(text)
-	return minor
+	b.finder.Content.AddDir(dir)
 }
 
 // moduleSettings returns the _ansible_ parameters that differ from a module's own defaults.
@@ -127,7 +123,7 @@ func moduleSettings(options Options, version string) (*value.Dict, error) {
 
 func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bundle, error) {
 	b.notice.Do(func() {
-		installation := b.finder.Installation
+		installation := b.finder.Content.Installation
 		if installation.Root != "" {
 			return
 		}

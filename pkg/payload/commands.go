@@ -17,7 +17,7 @@ import (
 
 func buildCommand(s *step) error {
 	// The module of an older ansible-core leaves cmd to the controller.
-	if cmd, given := s.args.Get("cmd"); given && s.builder.minorVersion() < 20 {
+	if cmd, given := s.args.Get("cmd"); given && s.builder.finder.Content.Minor() < 20 {
 		if s.text(kv.RawParams) != "" {
 			return phrase.Errorf(phrase.Exclusive, kv.RawParams+"|cmd")
 		}

@@ -56,7 +56,7 @@ func (b *Builder) defaultEntries(levels []any) (*value.Dict, error) {
 func (b *Builder) coveredBy(key string) ([]string, error) {
 	return once(&b.defaults, key, func() ([]string, error) {
 		if group, ok := strings.CutPrefix(key, groupPrefix); ok {
-			members, found, err := b.finder.Installation.ActionGroup(group)
+			members, found, err := b.finder.Content.ActionGroup(group)
 			if err == nil && !found {
 				err = errors.New("there is no such action group")
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -59,5 +60,5 @@ func (s *step) factsModules() ([]string, error) {
 }
 
 func isSetup(name string) bool {
-	return slices.Contains([]string{"setup", "ansible.builtin.setup", "ansible.legacy.setup"}, name)
+	return content.Short(name) == "setup"
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
@@ -150,7 +151,7 @@ type namedModule struct {
 func (s *step) legacy(name string) (namedModule, error) {
 	module, err := s.helper(name)
 	if !strings.Contains(name, ".") {
-		name = modules.Legacy + "." + name
+		name = content.Legacy + "." + name
 	}
 	return namedModule{name, module}, err
 }
@@ -196,7 +197,7 @@ func (s *step) runPython(host string, plan *value.Dict, named ...namedModule) er
 	}
 	s.job.Payload = &record.Payload{
 		Digest: zip.Digest, Entry: bundle.Entry, Plan: plan, Preload: zip.Preload, Runtime: zip.Runtime,
-		MinPython: minPython(s.builder.minorVersion()),
+		MinPython: minPython(s.builder.finder.Content.Minor()),
 	}
 	validate, _ := s.job.Args.Get("validate")
 	s.job.Payload.Tidy = zip.Tidy && s.Async == 0 && validate == nil

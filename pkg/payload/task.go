@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -17,10 +17,10 @@ import (
 )
 
 // ErrNoModule is in the error for a name that no module has.
-var ErrNoModule = modules.ErrNotFound
+var ErrNoModule = content.ErrNotFound
 
 // ErrUnsupported is in the error for a module that needs Windows or an action plugin.
-var ErrUnsupported = modules.ErrUnsupported
+var ErrUnsupported = content.ErrUnsupported
 
 // Call is a module call as it was written.
 type Call struct {
@@ -122,7 +122,7 @@ func (t *Task) Flaw() error {
 
 // Builtin returns the short name of the module if it is one of ansible-core's, or else "".
 func (t *Task) Builtin() string {
-	if short, ok := strings.CutPrefix(t.module.Name(), collections.Builtin+"."); ok {
+	if short, ok := content.BuiltinName(t.module.Name()); ok {
 		return short
 	}
 	return ""

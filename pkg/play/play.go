@@ -16,8 +16,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -81,10 +81,19 @@ func Load(hosts iter.Seq2[*record.Record, error], o Options) (*Playbook, error) 
 // Locate returns the file of a collection's playbook, given as namespace.collection.name.
 // Any other name is a path already, and is returned as it is.
 func Locate(name string, config *ansiblecfg.Config) string {
+	return LocateIn("", name, config)
+}
+
+// LocateIn is [Locate] for the ansible-core in a given folder, as in [payload.Options].
+func LocateIn(ansibleRoot, name string, config *ansiblecfg.Config) string {
 	if _, err := os.Stat(name); err == nil {
 		return name
 	}
-	return cmp.Or(project.NewLoader(config, nil).CollectionPlaybook(name, ""), name)
+	index, err := content.Open(content.Options{AnsibleRoot: ansibleRoot, Config: config})
+	if err != nil {
+		return name // Load reports it
+	}
+	return cmp.Or(index.Playbook(name), name)
 }
 
 func (o Options) complete() Options {
@@ -99,6 +108,7 @@ func (o Options) complete() Options {
 		runTags = []string{"all"}
 	}
 	o.Vars.Fresh = true
+	o.Vars.AnsibleRoot, o.Vars.CacheDir = cmp.Or(o.Payload.AnsibleRoot, o.Vars.AnsibleRoot), cmp.Or(o.Payload.CacheDir, o.Vars.CacheDir)
 	o.Vars.Magic = o.Vars.Magic.Clone()
 	o.Vars.Magic.Update(value.DictOf("ansible_run_tags", value.ListOf(runTags), "ansible_skip_tags", value.ListOf(o.SkipTags)))
 	if o.Limit != nil {
@@ -117,6 +127,7 @@ func (p *Playbook) open(hosts iter.Seq2[*record.Record, error]) error {
 	if p.world, err = stream.World(); err != nil {
 		return err
 	}
+	p.options.Payload.Content = p.world.Content
 	if p.builder, err = payload.NewBuilder(p.options.Payload); err != nil {
 		return err
 	}

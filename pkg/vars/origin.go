@@ -56,6 +56,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 	}
 	world, err := scope.NewWorld(scope.Options{
 		Files: files, First: first, ReadAll: s.readAll,
+		AnsibleRoot: o.AnsibleRoot, CacheDir: o.CacheDir,
 		PlaybookDir: o.PlaybookDir, FactsDir: o.FactsDir, Extra: s.extra,
 		Access: o.Access, Check: o.Check || first.Check, Diff: o.Diff, Magic: o.Magic,
 		Standalone: s.standalone, HoldEffects: o.HoldEffects, Explaining: o.Explain, Context: o.Context,
@@ -64,7 +65,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 		return nil, err
 	}
 	from := &origin{
-		options: o, world: world, loader: project.NewLoader(config, files),
+		options: o, world: world, loader: project.NewLoader(config, files, world.Content),
 		sessions: make(chan *jinja.Session, runtime.GOMAXPROCS(0)),
 	}
 	from.plays = sync.OnceValues(from.loadPlays)

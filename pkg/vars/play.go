@@ -169,10 +169,9 @@ func (o *origin) loadTask(p *project.Play) (*scope.Task, error) {
 // readRolesEarly parses the roles that were given by folder while the stage before is still
 // starting. A failure comes up again when the role is needed.
 func (s *Stream) readRolesEarly() {
-	loader := project.NewLoader(s.options.Config, s.files)
 	for _, name := range s.options.Roles {
 		if path := roleName(name); filepath.IsAbs(path) {
-			go loader.Role(&project.RoleRef{Name: path}, project.Search{Dir: filepath.Dir(path)}) //nolint:errcheck // see above
+			go s.files.AllVars([]string{filepath.Join(path, "defaults/main.yml"), filepath.Join(path, "vars/main.yml")}) //nolint:errcheck // see above
 		}
 	}
 }

@@ -40,6 +40,10 @@ type Options struct {
 	FactsDir  string // a jsonfile fact cache, or what `ansible -m setup --tree` wrote
 	// PlaybookDir supplies group_vars and host_vars. It defaults to Playbook's, else the records'.
 	PlaybookDir string
+	// AnsibleRoot is the folder of ansible-core, beside which collections are installed.
+	// If empty, it is found from the ansible program on PATH.
+	AnsibleRoot string
+	CacheDir    string // the user's cache folder if empty
 
 	// Fresh drops the values that an earlier stage rendered. Adding any variables implies it.
 	Fresh bool

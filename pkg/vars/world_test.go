@@ -153,7 +153,7 @@ func TestInsideARole(t *testing.T) {
 		"roles/last/defaults/main.yml": "{low: last, parent: last}",
 	})
 	world := worldOf(dir, vars.Options{}, nil)
-	loader := project.NewLoader(nil, world.Files())
+	loader := project.NewLoader(nil, world.Files(), world.Content)
 	play := must(loader.Plays(filepath.Join(dir, "site.yml"), nil))[0]
 	roles := must(loader.PublicRoles(play, nil, nil))
 	outside := play.Task(roles)

@@ -3,11 +3,13 @@ package playbook
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
@@ -26,12 +28,11 @@ type Loader struct {
 	config       *ansiblecfg.Config
 	defaults     Keywords // what Ansible's settings give every play
 	privateRoles bool
-	pluginDirs   []string
 }
 
 // NewLoader returns a loader that follows Ansible's settings.
 func NewLoader(world *scope.World, builder *payload.Builder, config *ansiblecfg.Config, tags Selection) (*Loader, error) {
-	l := &Loader{World: world, Builder: builder, Project: project.NewLoader(config, world.Files()), Tags: tags, config: config, defaults: Keywords{}}
+	l := &Loader{World: world, Builder: builder, Project: project.NewLoader(config, world.Files(), world.Content), Tags: tags, config: config, defaults: Keywords{}}
 	l.Gathering = config.String(ansiblecfg.Defaults("gathering", "ANSIBLE_GATHERING", "implicit"))
 	if !slices.Contains([]string{"implicit", "explicit", "smart"}, l.Gathering) {
 		return nil, fmt.Errorf("the gathering setting must be implicit, explicit or smart, not %q", l.Gathering)
@@ -48,6 +49,7 @@ func NewLoader(world *scope.World, builder *payload.Builder, config *ansiblecfg.
 
 // Load reads a playbook and those that it imports.
 func (l *Loader) Load(path string) ([]*Play, error) {
+	l.World.Content.AddPlaybookDir(filepath.Dir(path))
 	extra, err := l.World.Scope("", nil)
 	if err != nil {
 		return nil, err
@@ -66,13 +68,6 @@ func (l *Loader) Load(path string) ([]*Play, error) {
 		}
 	}
 	return plays, nil
-}
-
-func (l *Loader) addPlugins(dir string) {
-	if !slices.Contains(l.pluginDirs, dir) {
-		l.pluginDirs = append(l.pluginDirs, dir)
-		l.Builder.AddPluginDir(dir)
-	}
 }
 
 var choices = map[string][]string{
@@ -103,7 +98,7 @@ func checkChoices(k Keywords) error {
 }
 
 func choose(name string, setting Setting) (string, error) {
-	choice := strings.TrimPrefix(strings.TrimPrefix(source(setting.Value), "ansible.builtin."), "ansible.legacy.")
+	choice := content.Short(source(setting.Value))
 	if !slices.Contains(choices[name], choice) {
 		err := setting.Place.Errorf("the %s %q is not supported", name, choice)
 		return "", diag.WithHint(err, "use one of "+strings.Join(choices[name], ", "))

@@ -58,7 +58,7 @@ func (l *Loader) loadPlay(source *project.Play) (*Play, error) {
 	if p.Prompts, err = readPrompts(e); err != nil {
 		return nil, err
 	}
-	l.addPlugins(source.Dir)
+	l.World.Content.AddDir(source.Dir)
 	x := &expander{Loader: l, play: p}
 	if err := x.sections(e, c); err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (x *expander) playRoles(c Context) ([]Step, error) {
 		if err != nil {
 			return nil, err
 		}
-		x.addPlugins(role.Path)
+		x.World.Content.AddDir(role.Path)
 		roles = append(roles, role)
 	}
 	x.Named = slices.Clone(roles)

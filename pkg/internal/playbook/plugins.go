@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -17,13 +18,12 @@ import (
 // what would only change how the run is shown. Variables are followed as the host sees them.
 // Action plugins are refused when their task is loaded.
 func (l *Loader) CheckPlugins(plays []*Play, host string) error {
-	for _, path := range l.pluginFiles("callback") {
+	for _, path := range l.World.Content.Files(content.Callback) {
 		l.World.Files().Warn(path + ": callback plugins are not run")
 	}
 	l.warnOfSettings()
-	if paths := l.pluginFiles("vars"); len(paths) > 0 {
-		err := diag.Place{File: paths[0]}.Errorf("vars plugins are not supported, and without this one variables could differ")
-		return diag.WithHint(err, "put its variables in group_vars or an inventory script")
+	if paths := l.World.Content.Files(content.Vars); len(paths) > 0 {
+		return content.Unsupported(content.Vars, paths[0])
 	}
 	search := pluginSearch{plugins: l.templatePlugins(), words: regexp.MustCompile(`[A-Za-z_]\w*`), seen: map[any]bool{}}
 	if len(search.plugins) == 0 {
@@ -53,47 +53,30 @@ func (l *Loader) warnOfSettings() {
 	}
 }
 
-// pluginFiles lists the Python files of a kind beside playbooks and roles, and where the settings say.
-func (l *Loader) pluginFiles(kind string) (paths []string) {
-	folder := kind + "_plugins"
-	dirs := l.config.Paths(ansiblecfg.Defaults(folder, "ANSIBLE_"+strings.ToUpper(folder), "~/.ansible/plugins/"+kind), ":")
-	for _, dir := range l.pluginDirs {
-		dirs = append(dirs, filepath.Join(dir, folder))
-	}
-	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir) // most do not exist
-		for _, entry := range entries {
-			if name := entry.Name(); strings.HasSuffix(name, ".py") && name != "__init__.py" {
-				paths = append(paths, filepath.Join(dir, name))
-			}
-		}
-	}
-	return paths
-}
-
 // plugin is a filter, test or lookup that a Python file defines.
 type plugin struct {
-	kind, name, path string
-	use              *regexp.Regexp
+	kind       content.Kind
+	name, path string
+	use        *regexp.Regexp
 }
 
 func (l *Loader) templatePlugins() (plugins []plugin) {
-	add := func(kind, name, path, use string) {
+	add := func(kind content.Kind, name, path, use string) {
 		pattern := regexp.MustCompile(strings.ReplaceAll(use, "NAME", regexp.QuoteMeta(name)))
 		plugins = append(plugins, plugin{kind, name, path, pattern})
 	}
-	for _, path := range l.pluginFiles("filter") {
+	for _, path := range l.World.Content.Files(content.Filter) {
 		for _, name := range offered(path, "def filters") {
-			add("filter", name, path, `\|\s*NAME\b|\bmap\(\s*['"]NAME['"]`)
+			add(content.Filter, name, path, `\|\s*NAME\b|\bmap\(\s*['"]NAME['"]`)
 		}
 	}
-	for _, path := range l.pluginFiles("test") {
+	for _, path := range l.World.Content.Files(content.Test) {
 		for _, name := range offered(path, "def tests") {
-			add("test", name, path, `\bis\s+(not\s+)?NAME\b|\b(select|reject)\w*\([^)]*['"]NAME['"]`)
+			add(content.Test, name, path, `\bis\s+(not\s+)?NAME\b|\b(select|reject)\w*\([^)]*['"]NAME['"]`)
 		}
 	}
-	for _, path := range l.pluginFiles("lookup") {
-		add("lookup", strings.TrimSuffix(filepath.Base(path), ".py"), path, `\b(lookup|query|q)\(\s*['"]NAME['"]`)
+	for _, path := range l.World.Content.Files(content.Lookup) {
+		add(content.Lookup, strings.TrimSuffix(filepath.Base(path), ".py"), path, `\b(lookup|query|q)\(\s*['"]NAME['"]`)
 	}
 	return plugins
 }
@@ -174,8 +157,7 @@ func (s *pluginSearch) template(template *value.Template) error {
 		for _, p := range s.plugins {
 			if p.use.MatchString(code) {
 				at := diag.Place{File: template.File, Line: template.Line + line}
-				err := at.Errorf("the %s %s is a Python plugin (%s), and those are not supported", p.kind, p.name, p.path)
-				return diag.WithHint(err, "write it with built-in filters, or compute the value in a module")
+				return at.Wrap(content.Unsupported(p.kind, p.name+" ("+p.path+")"))
 			}
 		}
 		if s.scope == nil {

@@ -71,7 +71,7 @@ func isFromOption(name string, _ any) bool {
 
 // role returns the steps of a role's dependencies and then its own, and adds their handlers.
 func (x *expander) role(role *project.Role, use roleEntry, outer Context) ([]Step, error) {
-	x.addPlugins(role.Path)
+	x.World.Content.AddDir(role.Path)
 	given := entry{Dict: role.Ref.Keywords, place: role.Ref.Place}
 	if err := given.check(onRole, nil); err != nil {
 		return nil, err

@@ -1,18 +1,13 @@
 package project
 
 import (
-	"cmp"
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -80,55 +75,12 @@ func refuseCycle(chain []*Role, role *Role) error {
 }
 
 func (l *Loader) locate(name string, from Search) (*Role, error) {
-	qualified := []string{name}
-	if strings.Count(name, ".") < 2 {
-		for _, collection := range from.Collections {
-			qualified = append(qualified, collection+"."+name)
-		}
-	}
-	for _, candidate := range qualified {
-		if path, collection := l.inCollection(candidate, "roles", from.Dir); isFolder(path) {
-			return &Role{Name: strings.TrimPrefix(candidate, collection+"."), Path: path, Collection: collection}, nil
-		}
-	}
-	folders := l.roleFolders(from)
-	for _, folder := range folders {
-		path := filepath.Join(folder, name)
-		if filepath.IsAbs(name) {
-			path = filepath.Clean(name)
-		}
-		if isFolder(path) {
-			return &Role{Name: name, Path: path}, nil
-		}
-	}
-	if path, err := filepath.Abs(pypath.ExpandUser(name)); err == nil && isFolder(path) {
-		return &Role{Name: filepath.Base(path), Path: path}, nil
-	}
-	return nil, missingRole(name, folders)
-}
-
-func (l *Loader) roleFolders(from Search) []string {
-	home := l.config.Path(ansiblecfg.Defaults("home", "ANSIBLE_HOME", "~/.ansible"))
-	setting := ansiblecfg.Defaults("roles_path", "ANSIBLE_ROLES_PATH", home+"/roles:/usr/share/ansible/roles:/etc/ansible/roles")
-	folders := append([]string{filepath.Join(from.Dir, "roles")}, l.config.Paths(setting, ":")...)
+	search := content.RoleSearch{PlayDir: from.Dir, Collections: from.Collections}
 	if from.Parent != nil {
-		folders = append(folders, filepath.Dir(from.Parent.Path))
+		search.ParentPath = from.Parent.Path
 	}
-	return append(folders, from.Dir)
-}
-
-func missingRole(name string, folders []string) error {
-	var known []string
-	for _, folder := range folders {
-		entries, _ := os.ReadDir(folder) // most do not exist
-		for _, entry := range entries {
-			if isFolder(filepath.Join(folder, entry.Name())) {
-				known = append(known, entry.Name())
-			}
-		}
-	}
-	err := fmt.Errorf("no role named %s in %s", name, strings.Join(distinct(folders), ", "))
-	return diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its folder to roles_path"))
+	found, err := l.content.Role(name, search)
+	return &Role{Name: found.Name, Path: found.Path, Collection: found.Collection}, err
 }
 
 func isFolder(path string) bool {

@@ -3,13 +3,11 @@
 package project
 
 import (
-	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -17,39 +15,14 @@ import (
 
 // Loader reads playbooks and roles. It is safe for concurrent use.
 type Loader struct {
-	config *ansiblecfg.Config
-	files  *scope.Files
-
-	mu        sync.Mutex
-	installed map[string]*collections.Installation // by playbook folder
+	config  *ansiblecfg.Config
+	files   *scope.Files
+	content *content.Index
 }
 
 // NewLoader returns a loader that searches where the settings say.
-func NewLoader(config *ansiblecfg.Config, files *scope.Files) *Loader {
-	return &Loader{config: config, files: files, installed: map[string]*collections.Installation{}}
-}
-
-// inCollection returns the path, with no extension, that namespace.collection.name has among a
-// collection's roles or playbooks. It is "" if name has another form or the collection is absent.
-func (l *Loader) inCollection(name, folder, playbookDir string) (path, collection string) {
-	collection, rest, qualified := collections.Split(name)
-	if !qualified || strings.Contains(name, "/") {
-		return "", ""
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.installed[playbookDir] == nil {
-		found, err := collections.Find(collections.Options{PlaybookDir: playbookDir, Config: l.config})
-		if err != nil {
-			return "", ""
-		}
-		l.installed[playbookDir] = found
-	}
-	dir, found := l.installed[playbookDir].Dir(collection)
-	if !found {
-		return "", ""
-	}
-	return filepath.Join(dir, folder, strings.ReplaceAll(rest, ".", "/")), collection
+func NewLoader(config *ansiblecfg.Config, files *scope.Files, index *content.Index) *Loader {
+	return &Loader{config: config, files: files, content: index}
 }
 
 // entry is a mapping in a document.

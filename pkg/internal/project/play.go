@@ -3,7 +3,6 @@ package project
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -121,29 +120,17 @@ func (l *Loader) imported(e entry, definition any, from importer) ([]*Play, erro
 	if err != nil {
 		return nil, err
 	}
-	return l.plays(l.findPlaybook(name, e.document.File, filepath.Dir(from.files[0])), from)
+	return l.plays(l.findPlaybook(name, e.document.File), from)
 }
 
-func (l *Loader) findPlaybook(name, importingFile, playbookDir string) string {
-	if path := l.CollectionPlaybook(name, playbookDir); path != "" {
+func (l *Loader) findPlaybook(name, importingFile string) string {
+	if path := l.content.Playbook(name); path != "" {
 		return path
 	}
 	if filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(filepath.Dir(importingFile), name)
-}
-
-// CollectionPlaybook returns the file that namespace.collection.name stands for, or "".
-func (l *Loader) CollectionPlaybook(name, playbookDir string) string {
-	if stem, _ := l.inCollection(name, "playbooks", playbookDir); stem != "" {
-		for _, extension := range []string{".yml", ".yaml"} {
-			if _, err := os.Stat(stem + extension); err == nil {
-				return stem + extension
-			}
-		}
-	}
-	return ""
 }
 
 func readPlay(e entry, dir string, from importer) ([]*Play, error) {

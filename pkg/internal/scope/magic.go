@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -38,9 +37,8 @@ func (w *World) runConstants() *value.Dict {
 
 // controllerPython stands in for the interpreter that would have run Ansible.
 func (w *World) controllerPython() string {
-	installed, err := collections.Find(collections.Options{PlaybookDir: w.PlaybookDir, Config: w.files.config})
-	if err == nil && installed.Python != "" {
-		return installed.Python
+	if w.Content.Python != "" {
+		return w.Content.Python
 	}
 	path, _ := exec.LookPath("python3")
 	return cmp.Or(path, "/usr/bin/python3")

@@ -10,6 +10,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
@@ -29,6 +31,8 @@ type Options struct {
 	ReadAll func() error
 	// PlaybookDir is absolute. If it is not the source's, hosts get their variables anew.
 	PlaybookDir string
+	AnsibleRoot string // found from the ansible program on PATH if empty
+	CacheDir    string // the user's cache folder if empty
 	FactsDir    string
 	Extra       []*Layer
 	Access      record.Access
@@ -49,6 +53,8 @@ type Options struct {
 // World is every host, and the facts and variables that a run has given each. It is safe for concurrent use.
 type World struct {
 	Options
+	// Content finds roles, modules and plugins for the whole run.
+	Content       *content.Index
 	files         *Files
 	Source        *value.Dict
 	injectsFacts  bool
@@ -99,6 +105,12 @@ func NewWorld(o Options) (*World, error) {
 		if w.PlaybookDir, err = os.Getwd(); err != nil {
 			return nil, err
 		}
+	}
+	w.Content, err = content.Open(content.Options{
+		AnsibleRoot: o.AnsibleRoot, PlaybookDir: w.PlaybookDir, Config: o.Files.config, Cache: cache.Open(o.CacheDir),
+	})
+	if err != nil {
+		return nil, err
 	}
 	w.injectsFacts, err = o.Files.config.Bool(ansiblecfg.Defaults("inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", "true"))
 	w.dir = w.PlaybookDir

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -99,7 +100,7 @@ func (inv *Inventory) openFolder(dir string, kind Kind, o yaml11.Options) (*fold
 	if err := errors.Join(opened.groups.list(), opened.hosts.list()); err != nil {
 		return nil, err
 	}
-	if plugins, _ := filepath.Glob(filepath.Join(dir, "vars_plugins", "*.py")); plugins != nil {
+	if plugins := content.FilesIn(dir, content.Vars); len(plugins) > 0 {
 		opened.groups.warn(plugins[0] + ": vars plugins are not run, so any variables that this one gives are missing")
 	}
 	return opened, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -123,7 +124,7 @@ func (l *loader) readMapping(in *input, top *value.Dict) error {
 
 func (l *loader) readPlugin(in *input, top *value.Dict, plugin string) error {
 	place, extension := in.atKey(top, "plugin"), in.extension()
-	if builtinName(plugin) != "constructed" {
+	if content.Short(plugin) != "constructed" {
 		return diag.WithHint(place.Errorf("the inventory plugin %s is not supported", plugin),
 			"let Ansible run it: ansible-inventory -i "+in.name+" --list | inv-parse -i -")
 	}

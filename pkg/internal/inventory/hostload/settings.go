@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
@@ -70,7 +70,7 @@ func eachItem(config *ansiblecfg.Config, setting ansiblecfg.Setting, use func(it
 }
 
 func (s *settings) addPlugin(name string) error {
-	s.plugins = append(s.plugins, builtinName(name))
+	s.plugins = append(s.plugins, content.Short(name))
 	return nil
 }
 
@@ -94,15 +94,10 @@ func (s *settings) setGroupNames(choice string) error {
 }
 
 func checkVarsPlugin(name string) error {
-	if builtinName(name) == "host_group_vars" {
+	if content.Short(name) == "host_group_vars" {
 		return nil
 	}
-	return diag.WithHint(fmt.Errorf("the vars plugin %s is not supported", name),
-		"let Ansible run it: ansible-inventory --list | ANSIBLE_VARS_ENABLED=host_group_vars inv-parse -i -")
-}
-
-func builtinName(plugin string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(plugin, "ansible.builtin."), "ansible.legacy.")
+	return content.Unsupported(content.Vars, name)
 }
 
 func (s *settings) enables(plugin string) bool {

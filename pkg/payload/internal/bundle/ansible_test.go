@@ -14,7 +14,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
 
@@ -31,10 +31,10 @@ func installedFinder(t testing.TB) *modules.Finder {
 func pythonModules(t *testing.T, finder *modules.Finder) []*modules.Module {
 	t.Helper()
 	var found []*modules.Module
-	for _, collection := range []string{collections.Builtin, "ansible.posix", "community.general"} {
-		dir, installed := finder.Installation.Dir(collection)
-		if dir += "/plugins"; collection == collections.Builtin {
-			dir = finder.Installation.Root
+	for _, collection := range []string{content.Builtin, "ansible.posix", "community.general"} {
+		dir, installed := finder.Content.Collection(collection)
+		if dir += "/plugins"; collection == content.Builtin {
+			dir = finder.Content.Root
 		} else if !installed {
 			testenv.Skip(t, "%s is not installed", collection)
 		}
@@ -61,7 +61,7 @@ func pythonModules(t *testing.T, finder *modules.Finder) []*modules.Module {
 func runPython(t *testing.T, finder *modules.Finder, script, input string) string {
 	t.Helper()
 	var stderr strings.Builder
-	cmd := exec.Command(finder.Installation.Python, "-B", "-W", "ignore", "testdata/"+script)
+	cmd := exec.Command(finder.Content.Python, "-B", "-W", "ignore", "testdata/"+script)
 	cmd.Stdin, cmd.Stderr, cmd.Env = strings.NewReader(input), &stderr, append(os.Environ(), "LC_ALL=C.UTF-8")
 	out, err := cmd.Output()
 	if err != nil {

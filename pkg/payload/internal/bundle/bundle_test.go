@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
 
@@ -50,13 +50,11 @@ func (p project) write(name, text string) {
 
 func newFinder(t testing.TB, root, dir string) *modules.Finder {
 	t.Helper()
-	installation, err := collections.Find(collections.Options{AnsibleRoot: root, PlaybookDir: dir})
+	index, err := content.Open(content.Options{AnsibleRoot: root, PlaybookDir: dir})
 	if err != nil {
 		t.Fatal(err)
 	}
-	finder := modules.NewFinder(modules.Options{Installation: installation, Log: slog.New(slog.DiscardHandler)})
-	finder.AddProject(dir)
-	return finder
+	return &modules.Finder{Content: index, Log: slog.New(slog.DiscardHandler)}
 }
 
 // pack does what a new process would.

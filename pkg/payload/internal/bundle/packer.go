@@ -70,7 +70,7 @@ func (p *Packer) recall(name string) *Bundle {
 		}
 	}
 	for collection, then := range known.Inputs.Collections {
-		if now, _ := p.finder.Installation.Dir(collection); now != then {
+		if now, _ := p.finder.Content.Collection(collection); now != then {
 			return nil
 		}
 	}

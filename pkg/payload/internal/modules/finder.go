@@ -1,7 +1,6 @@
 package modules
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -11,215 +10,171 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
-// Legacy is the pseudo-collection of library folders, with ansible-core behind them.
-const Legacy = "ansible.legacy"
-
-// ErrNotFound says that no module has a name.
-var ErrNotFound = errors.New("there is no module")
-
-// ErrUnsupported says that a module exists and cannot be run.
-var ErrUnsupported = errors.New("not supported")
-
-// Options say where modules are.
-type Options struct {
-	Installation *collections.Installation
-	Fallback     fs.FS    // stands in for the ansible package if none is installed
-	Libraries    []string // searched first
+// Finder tells whether a task's name means an action or a module, and reads the module.
+// It is safe for concurrent use.
+type Finder struct {
+	Content  *content.Index
+	Fallback fs.FS // stands in for the ansible package if none is installed
 	// Actions holds the names in ansible-core that are the controller's work.
 	Actions []string
-	Config  *ansiblecfg.Config
 	Log     *slog.Logger
-}
 
-// Finder finds modules. It is safe for concurrent use.
-type Finder struct {
-	Options
-
-	mutex    sync.Mutex
-	projects []string
-	listings map[File]map[string]string // folder to module name to file name
-	loaded   map[File]*Module
-	warned   map[string]bool
-}
-
-// NewFinder returns a finder. It reads nothing yet.
-func NewFinder(options Options) *Finder {
-	return &Finder{Options: options, listings: map[File]map[string]string{}, loaded: map[File]*Module{}, warned: map[string]bool{}}
-}
-
-// AddProject adds the folder of a playbook or role, for its library, module_utils and action_plugins.
-func (f *Finder) AddProject(dir string) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if dir, err := filepath.Abs(dir); err == nil && !slices.Contains(f.projects, dir) {
-		f.projects = append(f.projects, dir)
-	}
+	loaded sync.Map // a File to the first *Module that was read from it
+	warned once.Warnings
 }
 
 // Core returns the folder of the ansible package.
 func (f *Finder) Core() File {
-	if f.Installation.Root == "" {
+	if f.Content.Root == "" {
 		return File{FS: f.Fallback}
 	}
-	return File{Path: f.Installation.Root}
+	return File{Path: f.Content.Root}
 }
 
-// Find returns what a task means by a name, trying the collections in search before any other place.
-func (f *Finder) Find(name string, search []string) (*Module, error) {
-	return f.find(name, search, true)
+// UtilityFolders returns the custom module_utils folders that exist, in the order of search.
+func (f *Finder) UtilityFolders() (folders []File) {
+	for _, path := range f.Content.Folders(content.ModuleUtils) {
+		folders = append(folders, File{Path: path})
+	}
+	return folders
+}
+
+// Find returns what a task means by a name, trying the given collections before any other place.
+func (f *Finder) Find(name string, collections []string) (*Module, error) {
+	return f.first(name, collections, f.actionOrModule)
 }
 
 // FindFile is Find for an action, which wants a module to run and never another action.
 func (f *Finder) FindFile(name string) (*Module, error) {
-	return f.find(name, nil, false)
+	return f.first(name, nil, func(name string) (*Module, error) {
+		plugin, err := f.Content.Resolve(content.Module, name)
+		if err != nil {
+			return nil, err
+		}
+		return f.read(plugin)
+	})
 }
 
-func (f *Finder) find(name string, search []string, withActions bool) (*Module, error) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	candidates := []string{name}
-	if _, _, full := collections.Split(name); !full {
-		candidates = nil
-		for _, collection := range append(slices.Clone(search), Legacy) {
-			candidates = append(candidates, collection+"."+name)
-		}
-	}
-	for _, candidate := range candidates {
-		if module, err := f.follow(candidate, withActions); module != nil || err != nil {
+// first tries each full name that a name may stand for. Try returns nil for one that is unknown.
+func (f *Finder) first(name string, collections []string, try func(fullName string) (*Module, error)) (*Module, error) {
+	for _, candidate := range content.Candidates(name, collections) {
+		if module, err := try(candidate); module != nil || err != nil {
 			return module, err
 		}
 	}
-	return nil, diag.WithHint(fmt.Errorf("%w named %q", ErrNotFound, name), f.hintFor(name, candidates))
-}
-
-// follow goes from a full name through its redirects. It returns nil if the name is unknown.
-func (f *Finder) follow(name string, withActions bool) (*Module, error) {
-	module := &Module{}
-	for !slices.Contains(module.Names, name) {
-		module.Names = append(module.Names, name)
-		redirect, err := f.step(module, withActions)
-		switch {
-		case err != nil:
-			return nil, err
-		case redirect != "":
-			name = redirect
-		case module.Action != "":
-			return module, nil
-		case module.File.Path != "":
-			return module, f.load(module)
-		case len(module.Names) == 1:
-			return nil, nil
-		default:
-			return nil, diag.WithHint(fmt.Errorf("%w named %q, which %s stands for", ErrNotFound, name, display(module.Names[0])),
-				f.hintFor(name, []string{name}))
+	own := slices.Clone(f.Actions)
+	if core := f.Core(); core.FS != nil {
+		files, _ := fs.Glob(core.FS, "modules/[a-z]*.py")
+		for _, file := range files {
+			own = append(own, strings.TrimSuffix(filepath.Base(file), ".py"))
 		}
 	}
-	return nil, fmt.Errorf("module redirects go in a circle: %s", strings.Join(append(module.Names, name), " -> "))
+	return nil, f.Content.NotFound(content.Module, name, collections, own)
 }
 
-// step looks at the module's last name. It sets the file or action, or returns the name to try next.
-func (f *Finder) step(module *Module, withActions bool) (redirect string, err error) {
-	collection, short, ok := collections.Split(module.Name())
-	switch {
-	case !ok:
-		return "", nil
-	case collection == Legacy:
-		return f.stepLegacy(module, short, withActions)
-	case collection == collections.Builtin:
-		return f.stepBuiltin(module, short, withActions)
+func (f *Finder) actionOrModule(name string) (*Module, error) {
+	if plugin := f.Content.File(content.Action, name); plugin != "" && strings.HasPrefix(name, content.Legacy+".") {
+		return nil, needsPlugin(content.Display(name), plugin)
 	}
-	return f.stepCollection(module, collection, short, withActions)
+	if action := f.action([]string{name}); action != nil {
+		return action, nil
+	}
+	plugin, err := f.Content.Resolve(content.Module, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range plugin.Deprecations {
+		f.warned.Warn(f.Log, warning)
+	}
+	if action := f.action(plugin.Names); action != nil {
+		return action, nil
+	}
+	routed, err := f.routedAction(plugin)
+	if err != nil {
+		return nil, err
+	}
+	if routed == "" {
+		return f.read(plugin)
+	}
+	module, err := f.Find(routed, nil)
+	if err == nil {
+		module.Names = slices.Concat(plugin.Names, module.Names)
+	}
+	return module, err
 }
 
-func (f *Finder) stepLegacy(module *Module, short string, withActions bool) (redirect string, err error) {
-	if withActions {
-		if plugin := f.firstIn(f.actionFolders(), short); strings.HasSuffix(plugin.Path, ".py") {
-			return "", needsPlugin(short, plugin.Path)
+// action returns the first of ansible-core's actions along a chain of redirects, or nil.
+func (f *Finder) action(names []string) *Module {
+	for i, name := range names {
+		if short := content.Short(name); slices.Contains(f.Actions, short) {
+			return &Module{Names: append(slices.Clone(names[:i]), content.Builtin+"."+short), Action: short}
 		}
 	}
-	if !withActions || !slices.Contains(f.Actions, short) {
-		if module.File = f.firstIn(f.libraryFolders(), short); module.File.Path != "" {
-			module.Import = Legacy + "." + strings.ReplaceAll(short, ".", "_")
-			return "", nil
-		}
-	}
-	module.Names[len(module.Names)-1] = collections.Builtin + "." + short
-	return f.stepBuiltin(module, short, withActions)
+	return nil
 }
 
-func (f *Finder) stepBuiltin(module *Module, short string, withActions bool) (redirect string, err error) {
-	if withActions && slices.Contains(f.Actions, short) {
-		module.Action = short
+// routedAction refuses a collection's module that needs an action plugin. If the collection has no
+// such module and only names one of ansible-core's actions, it returns that name.
+func (f *Finder) routedAction(module content.Plugin) (string, error) {
+	collection, short, _ := content.Split(module.Name())
+	if collection == content.Builtin || collection == content.Legacy || isPowerShell(File{Path: module.Path}) {
 		return "", nil
 	}
-	if module.File = f.firstIn([]File{f.Core().Join("modules")}, short); module.File.Path != "" {
-		module.Import = "ansible.modules." + short
-		return "", nil
+	if plugin := f.Content.File(content.Action, module.Name()); plugin != "" {
+		return "", needsPlugin(module.Name(), plugin)
 	}
-	route, err := f.route(collections.Builtin, short, withActions)
-	return route.Redirect, err
-}
-
-func (f *Finder) stepCollection(module *Module, collection, short string, withActions bool) (redirect string, err error) {
-	dir, installed := f.Installation.Dir(collection)
-	if !installed {
-		return "", nil
-	}
-	route, err := f.route(collection, short, withActions)
-	if err != nil || route.Redirect != "" {
-		return route.Redirect, err
-	}
-	relative := strings.ReplaceAll(short, ".", "/")
-	folder := File{Path: filepath.Join(dir, "plugins/modules", filepath.Dir(relative))}
-	module.File = f.firstIn([]File{folder}, filepath.Base(relative))
-	module.Import = "ansible_collections." + collection + ".plugins.modules." + short
-	if !withActions || f.isPowerShell(module.File) {
-		return "", nil
-	}
-	action, err := f.Installation.Route(collection, "action", short)
-	plugin := File{Path: filepath.Join(dir, "plugins/action", relative+".py")}
-	if _, missing := plugin.Stat(); missing == nil {
-		return "", needsPlugin(module.Name(), plugin.Path)
-	}
-	for _, routed := range []string{route.ActionPlugin, action.Redirect} {
-		if strings.HasPrefix(routed, collections.Builtin+".") && module.File.Path == "" {
+	route, err := f.Content.Route(collection, content.Action, short)
+	for _, routed := range []string{module.ActionPlugin, route.Redirect} {
+		action, isBuiltin := content.BuiltinName(routed)
+		if isBuiltin && module.Path == "" {
 			return routed, nil
-		} else if routed != "" && routed != collections.Builtin+".normal" {
+		}
+		if routed != "" && (!isBuiltin || action != "normal") {
 			return "", needsPlugin(module.Name(), routed)
 		}
 	}
 	return "", err
 }
 
-// route reads a module's routing, and passes on what its collection says about its end.
-func (f *Finder) route(collection, short string, warn bool) (collections.Route, error) {
-	name := collection + "." + short
-	route, err := f.Installation.Route(collection, "modules", short)
-	if route.Tombstone != nil {
-		return route, diag.WithHint(fmt.Errorf("module %s has been removed", name), route.Tombstone.Text)
+// read loads a module's file. It returns nil if the name is unknown.
+func (f *Finder) read(plugin content.Plugin) (*Module, error) {
+	module := &Module{Names: plugin.Names, File: File{Path: plugin.Path}}
+	switch collection, short, _ := content.Split(plugin.Name()); collection {
+	case content.Legacy:
+		module.Import = content.Legacy + "." + strings.ReplaceAll(short, ".", "_")
+	case content.Builtin:
+		module.Import = "ansible.modules." + short
+		if own := f.Core().Join("modules/" + short + ".py"); own.FS != nil && own.exists() {
+			module.File = own
+		}
+	default:
+		module.Import = "ansible_collections." + collection + ".plugins.modules." + short
 	}
-	if route.Deprecation != nil && warn && !f.warned[name] {
-		f.warned[name] = true
-		f.Log.Warn(strings.TrimSuffix(fmt.Sprintf("module %s is deprecated: %s", name, route.Deprecation.Text), ": "))
+	switch {
+	case module.File.Path != "":
+		return module, f.load(module)
+	case len(plugin.Names) > 1:
+		return nil, f.Content.Dangling(content.Module, plugin)
 	}
-	return route, err
+	return nil, nil
 }
 
 func (f *Finder) load(module *Module) (err error) {
-	if first := f.loaded[module.File]; first != nil {
-		module.Source, module.Style = first.Source, first.Style
+	if known, found := f.loaded.Load(module.File); found {
+		module.Source, module.Style = known.(*Module).Source, known.(*Module).Style
 	} else {
 		if module.Source, err = module.File.Read(); err != nil {
 			return err
 		}
-		module.Style, f.loaded[module.File] = styleOf(module.Source), module
+		module.Style = styleOf(module.Source)
+		f.loaded.Store(module.File, module)
 	}
-	if module.Style == PowerShell || module.Style != Python && f.isPowerShell(module.File) {
-		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are %w", display(module.Name()), ErrUnsupported)
+	if module.Style == PowerShell || module.Style != Python && isPowerShell(module.File) {
+		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are %w", content.Display(module.Name()), content.ErrUnsupported)
 	}
 	if module.Style != Python && module.Style != Binary && len(module.Shebang()) == 0 {
 		return diag.WithHint(diag.Place{File: module.File.Path, Line: 1}.Errorf("the module names no interpreter"),
@@ -229,18 +184,11 @@ func (f *Finder) load(module *Module) (err error) {
 }
 
 // isPowerShell reports whether a file is a PowerShell script, or the documentation of one.
-func (f *Finder) isPowerShell(file File) bool {
-	file.Path = strings.TrimSuffix(file.Path, filepath.Ext(file.Path)) + ".ps1"
-	_, err := file.Stat()
-	return err == nil
+func isPowerShell(file File) bool {
+	stem := strings.TrimSuffix(file.Path, filepath.Ext(file.Path))
+	return stem != "" && File{file.FS, stem + ".ps1"}.exists()
 }
 
 func needsPlugin(name, plugin string) error {
-	return diag.WithHint(fmt.Errorf("%s works through the action plugin %s, which is %w", name, plugin, ErrUnsupported),
-		"an action plugin is Python for Ansible's own process; use another module, or run this task with Ansible")
-}
-
-// display leaves out the pseudo-collection, which users don't write.
-func display(name string) string {
-	return strings.TrimPrefix(name, Legacy+".")
+	return fmt.Errorf("%s cannot run: %w", name, content.Unsupported(content.Action, plugin))
 }

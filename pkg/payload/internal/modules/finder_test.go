@@ -11,7 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
 const layout = `
@@ -60,14 +60,13 @@ func testFinder(t *testing.T, log *slog.Logger) (*Finder, string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	installation, err := collections.Find(collections.Options{AnsibleRoot: dir, PlaybookDir: dir})
+	index, err := content.Open(content.Options{AnsibleRoot: dir, PlaybookDir: dir, Config: config})
 	if err != nil {
 		t.Fatal(err)
 	}
-	finder := NewFinder(Options{Installation: installation, Libraries: []string{dir + "/first"}, Actions: []string{"copy"}, Config: config, Log: log})
-	finder.AddProject(dir)
-	finder.AddProject(dir + "/role")
-	return finder, dir
+	index.AddModuleDir(dir + "/first")
+	index.AddDir(dir + "/role")
+	return &Finder{Content: index, Actions: []string{"copy"}, Log: log}, dir
 }
 
 func TestFind(t *testing.T) {
@@ -100,9 +99,9 @@ func TestFind(t *testing.T) {
 		"acme.tools.axe":    "acme.tools.axe has been removed; use saw",
 		"acme.tools.round":  "acme.tools.round -> acme.tools.about -> acme.tools.round",
 		"acme.tools.win":    "acme.tools.win is a PowerShell module",
-		"acme.tools.sync":   "/plugins/action/sync.py, which is not supported",
+		"acme.tools.sync":   "/plugins/action/sync.py is not supported",
 		"acme.tools.routed": "the action plugin acme.tools.shared",
-		"merge":             "/action_plugins/merge.py, which is not supported",
+		"merge":             "/action_plugins/merge.py is not supported",
 		"headless":          "/library/headless:1: the module names no interpreter",
 	} {
 		words := strings.Fields(call)

@@ -1,4 +1,4 @@
-// Package modules finds the file behind a module's name, as Ansible does, and tells how it is run.
+// Package modules tells what a task's module name means, reads the module, and tells how it is run.
 package modules
 
 import (
@@ -78,6 +78,11 @@ func (f File) Stat() (fs.FileInfo, error) {
 		return fs.Stat(f.FS, f.Path)
 	}
 	return os.Stat(f.Path)
+}
+
+func (f File) exists() bool {
+	_, err := f.Stat()
+	return err == nil
 }
 
 // Join returns the file at a relative path below f.

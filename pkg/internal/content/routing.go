@@ -1,4 +1,4 @@
-package collections
+package content
 
 import (
 	"encoding/json"
@@ -44,21 +44,21 @@ type table struct {
 
 // runtimeFile leaves its entries undecoded, so that an odd one spoils no other.
 type runtimeFile struct {
-	Routing map[string]yaml.Node `yaml:"plugin_routing"`
-	Groups  map[string][]any     `yaml:"action_groups"`
+	Routing map[Kind]yaml.Node `yaml:"plugin_routing"`
+	Groups  map[string][]any   `yaml:"action_groups"`
 }
 
-// Route looks up a plugin of a kind such as "modules", "action" or "module_utils".
-func (in *Installation) Route(collection, kind, name string) (Route, error) {
-	t := in.table(collection)
-	key := kind + " " + name
+// Route looks up what a collection says about one of its names.
+func (x *Index) Route(collection string, kind Kind, name string) (Route, error) {
+	t := x.table(collection)
+	key := string(kind) + " " + name
 	if known, ok := t.routes.Load(key); ok {
 		return known.(Route), nil
 	}
 	if _, err := t.text(); err != nil || !t.keys()[name] {
 		return Route{}, err
 	}
-	route, err := in.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
+	route, err := x.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
 		return t.route(kind, name)
 	})
 	if err == nil {
@@ -68,8 +68,8 @@ func (in *Installation) Route(collection, kind, name string) (Route, error) {
 }
 
 // RoutingFile returns the path at which a collection's runtime.yml is or would be.
-func (in *Installation) RoutingFile(collection string) string {
-	return in.table(collection).path
+func (x *Index) RoutingFile(collection string) string {
+	return x.table(collection).path
 }
 
 // possibleKeys returns each word that stands before a colon in a YAML text. That is far quicker
@@ -87,12 +87,12 @@ func possibleKeys(text string) map[string]bool {
 	return keys
 }
 
-func (in *Installation) rememberedRoute(key string, find func() (Route, error)) (Route, error) {
-	if in.cache == nil {
+func (x *Index) rememberedRoute(key string, find func() (Route, error)) (Route, error) {
+	if x.cache == nil {
 		return find()
 	}
 	var route Route
-	if data, err := in.cache.GetNamed(key); err == nil && json.Unmarshal(data, &route) == nil {
+	if data, err := x.cache.GetNamed(key); err == nil && json.Unmarshal(data, &route) == nil {
 		return route, nil
 	}
 	route, err := find()
@@ -100,12 +100,12 @@ func (in *Installation) rememberedRoute(key string, find func() (Route, error)) 
 		return Route{}, err
 	}
 	if data, err := json.Marshal(route); err == nil {
-		_ = in.cache.PutNamed(key, data, routeLife) // without it the next run is only slower
+		_ = x.cache.PutNamed(key, data, routeLife) // without it the next run is only slower
 	}
 	return route, nil
 }
 
-func (t *table) route(kind, name string) (route Route, err error) {
+func (t *table) route(kind Kind, name string) (route Route, err error) {
 	file, err := t.parsed()
 	if err != nil {
 		return Route{}, err
@@ -120,14 +120,14 @@ func (t *table) route(kind, name string) (route Route, err error) {
 	return route, err
 }
 
-func (in *Installation) table(collection string) *table {
-	if known, ok := in.tables.Load(collection); ok {
+func (x *Index) table(collection string) *table {
+	if known, ok := x.tables.Load(collection); ok {
 		return known.(*table)
 	}
 	t := &table{}
-	if collection == Builtin && in.Root != "" {
-		t.path = filepath.Join(in.Root, "config", "ansible_builtin_runtime.yml")
-	} else if dir, ok := in.Dir(collection); ok {
+	if collection == Builtin && x.Root != "" {
+		t.path = filepath.Join(x.Root, "config", "ansible_builtin_runtime.yml")
+	} else if dir, ok := x.Collection(collection); ok {
 		t.path = filepath.Join(dir, "meta", "runtime.yml")
 	}
 	t.text = sync.OnceValues(func() ([]byte, error) {
@@ -153,23 +153,23 @@ func (in *Installation) table(collection string) *table {
 		var file runtimeFile
 		return &file, diag.Place{File: t.path}.Wrap(yaml.Unmarshal(text, &file))
 	})
-	known, _ := in.tables.LoadOrStore(collection, t)
+	known, _ := x.tables.LoadOrStore(collection, t)
 	return known.(*table)
 }
 
 // ActionGroup returns the full names of the modules in a group such as "amazon.aws.aws",
 // with those of the groups that it extends. A name without a collection is one of ansible-core's.
-func (in *Installation) ActionGroup(name string) (members []string, found bool, err error) {
-	return in.actionGroup(qualify(name, Builtin), map[string]bool{})
+func (x *Index) ActionGroup(name string) (members []string, found bool, err error) {
+	return x.actionGroup(qualify(name, Builtin), map[string]bool{})
 }
 
-func (in *Installation) actionGroup(name string, seen map[string]bool) (members []string, found bool, err error) {
+func (x *Index) actionGroup(name string, seen map[string]bool) (members []string, found bool, err error) {
 	if seen[name] {
 		return nil, true, nil
 	}
 	seen[name] = true
 	collection, short, _ := Split(name)
-	file, err := in.table(collection).parsed()
+	file, err := x.table(collection).parsed()
 	if err != nil {
 		return nil, false, err
 	}
@@ -182,7 +182,7 @@ func (in *Installation) actionGroup(name string, seen map[string]bool) (members 
 			members = append(members, qualify(member, collection))
 		}
 		for _, extended := range extendedGroups(entry) {
-			more, _, err := in.actionGroup(qualify(extended, collection), seen)
+			more, _, err := x.actionGroup(qualify(extended, collection), seen)
 			if err != nil {
 				return nil, false, err
 			}

@@ -1,4 +1,4 @@
-package collections
+package content
 
 import (
 	"bufio"
@@ -6,10 +6,70 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 )
+
+// Installation is the ansible-core on this machine.
+type Installation struct {
+	Root    string // the folder of the ansible package, or "" if there is none
+	Version string // such as "2.20.3"
+	Python  string // the interpreter that it was installed for, if that is known
+	Program string // the ansible program on PATH, even if that led to no Root
+}
+
+func findInstallation(given string) (Installation, error) {
+	var in Installation
+	if program, missing := exec.LookPath("ansible"); missing == nil {
+		in.Program = program
+		in.Root, in.Python = rootOfProgram(program)
+	}
+	if given != "" {
+		root, err := givenRoot(given)
+		if err != nil {
+			return Installation{}, err
+		}
+		if resolved, _ := filepath.EvalSymlinks(root); root != in.Root && resolved != in.Root {
+			in = Installation{Root: root, Python: pythonOfRoot(root)}
+		}
+	}
+	if in.Root != "" {
+		in.Version = versionOf(in.Root)
+	}
+	return in, nil
+}
+
+// Minor returns 20 for ansible-core 2.20, and 0 if none is installed.
+func (in Installation) Minor() int {
+	_, rest, _ := strings.Cut(in.Version, ".")
+	text, _, _ := strings.Cut(rest, ".")
+	minor, _ := strconv.Atoi(text)
+	return minor
+}
+
+// pythonPath lists the folders that Ansible's own Python would import from.
+func (in Installation) pythonPath() []string {
+	folders := filepath.SplitList(os.Getenv("PYTHONPATH"))
+	if home, err := os.UserHomeDir(); err == nil && in.Python != "" {
+		folders = append(folders, filepath.Join(home, ".local/lib", versionedName(in.Python), "site-packages"))
+	}
+	if in.Root != "" {
+		folders = append(folders, filepath.Dir(in.Root))
+	}
+	return folders
+}
+
+// pythonOfRoot returns PREFIX/bin/pythonX for PREFIX/lib/pythonX/site-packages/ansible, or "".
+func pythonOfRoot(root string) string {
+	library := filepath.Dir(filepath.Dir(root))
+	if !strings.HasPrefix(filepath.Base(library), "python") {
+		return ""
+	}
+	python, _ := exec.LookPath(filepath.Join(library, "../../bin", filepath.Base(library)))
+	return python
+}
 
 // givenRoot accepts the ansible package itself, the folder that holds it, a source checkout or a virtualenv.
 func givenRoot(dir string) (string, error) {

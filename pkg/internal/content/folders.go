@@ -1,0 +1,187 @@
+package content
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+)
+
+// Kind is a kind of plugin, spelt as its folder below a collection's plugins folder.
+type Kind string
+
+// The kinds of plugin.
+const (
+	Action      Kind = "action"
+	Become      Kind = "become"
+	Cache       Kind = "cache"
+	Callback    Kind = "callback"
+	Connection  Kind = "connection"
+	Filter      Kind = "filter"
+	Inventory   Kind = "inventory"
+	Lookup      Kind = "lookup"
+	Module      Kind = "modules"
+	ModuleUtils Kind = "module_utils"
+	Strategy    Kind = "strategy"
+	Test        Kind = "test"
+	Vars        Kind = "vars"
+)
+
+// folder returns the name of the kind's folder beside a playbook or in a role.
+// The setting that lists further folders has the same name.
+func (k Kind) folder() string {
+	switch k {
+	case Module:
+		return "library"
+	case ModuleUtils:
+		return string(k)
+	}
+	return string(k) + "_plugins"
+}
+
+// noun is what messages call a plugin of the kind.
+func (k Kind) noun() string {
+	if k == Module {
+		return "module"
+	}
+	return string(k) + " plugin"
+}
+
+// FilesIn returns the plugin files of a kind that belong to one folder of a project or inventory.
+func FilesIn(dir string, kind Kind) []string {
+	return slices.Sorted(maps.Values(list(kind, filepath.Join(dir, kind.folder()))))
+}
+
+// Folders returns the existing folders that offer plugins of a kind by their short names, in the order of
+// search: those of playbooks and roles, then those of the settings. ansible-core's own is not among them.
+func (x *Index) Folders(kind Kind) []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	plugins := x.legacyOf(kind)
+	return slices.Concat(plugins.project.folders, plugins.configured.folders)
+}
+
+// Files returns the plugin files in the kind's Folders, in the order of search. A file of filters or tests
+// may define any names, which only Python can tell.
+func (x *Index) Files(kind Kind) (paths []string) {
+	for _, folder := range x.Folders(kind) {
+		paths = append(paths, slices.Sorted(maps.Values(x.listing(kind, folder)))...)
+	}
+	return paths
+}
+
+// listing maps the name of each plugin in a folder to its file.
+type listing map[string]string
+
+// legacyPlugins is what the folders of one kind offer.
+type legacyPlugins struct {
+	project, configured searchPath
+	scanned             int // how many of the index's projectDirs are in project
+}
+
+// searchPath is a list of folders, with the first file for each name.
+type searchPath struct {
+	folders []string
+	files   listing
+}
+
+func (p *searchPath) add(kind Kind, folders ...string) {
+	if p.files == nil {
+		p.files = listing{}
+	}
+	for _, folder := range folders {
+		if !isDir(folder) {
+			continue
+		}
+		p.folders = append(p.folders, folder)
+		for name, path := range list(kind, folder) {
+			if p.files[name] == "" {
+				p.files[name] = path
+			}
+		}
+	}
+}
+
+// legacyOf brings a kind's folders up to date. The caller holds the lock.
+func (x *Index) legacyOf(kind Kind) *legacyPlugins {
+	plugins := x.legacy[kind]
+	if plugins == nil {
+		plugins = &legacyPlugins{}
+		plugins.configured.add(kind, x.configuredFolders(kind)...)
+		if kind == Module {
+			plugins.project.add(kind, x.moduleDirs...)
+		}
+		x.legacy[kind] = plugins
+	}
+	for _, dir := range x.projectDirs[plugins.scanned:] {
+		plugins.project.add(kind, filepath.Join(dir, kind.folder()))
+	}
+	plugins.scanned = len(x.projectDirs)
+	return plugins
+}
+
+// configuredFolders returns the folders of a kind's setting, each after two levels of its subfolders.
+func (x *Index) configuredFolders(kind Kind) (folders []string) {
+	fallback := x.home() + "/plugins/" + string(kind) + ":/usr/share/ansible/plugins/" + string(kind)
+	for _, folder := range x.config.Paths(ansiblecfg.Defaults(kind.folder(), "ANSIBLE_"+strings.ToUpper(kind.folder()), fallback), ":") {
+		if kind != ModuleUtils { // its subfolders are Python packages
+			children := subfolders(folder)
+			folders = append(folders, children...)
+			for _, child := range children {
+				folders = append(folders, subfolders(child)...)
+			}
+		}
+		folders = append(folders, folder)
+	}
+	return folders
+}
+
+func subfolders(folder string) (found []string) {
+	entries, _ := os.ReadDir(folder) // most do not exist
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") && isSubfolder(folder, entry) {
+			found = append(found, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return found
+}
+
+func isSubfolder(parent string, entry fs.DirEntry) bool {
+	return entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(filepath.Join(parent, entry.Name()))
+}
+
+func (x *Index) listing(kind Kind, folder string) listing {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	key := string(kind) + " " + folder
+	if x.listings[key] == nil {
+		x.listings[key] = list(kind, folder)
+	}
+	return x.listings[key]
+}
+
+// list reads a folder. A module may have any suffix, though .py beats the others; other plugins are Python.
+func list(kind Kind, folder string) listing {
+	files := listing{}
+	entries, _ := os.ReadDir(folder) // most do not exist
+	for _, entry := range entries {
+		suffix := filepath.Ext(entry.Name())
+		name := strings.TrimSuffix(entry.Name(), suffix)
+		if name == "__init__" || isSubfolder(folder, entry) {
+			continue
+		}
+		if suffix == ".py" || kind == Module && files[name] == "" && !isClutter(suffix) {
+			files[name] = filepath.Join(folder, entry.Name())
+		}
+	}
+	return files
+}
+
+func isClutter(suffix string) bool {
+	return strings.HasSuffix(suffix, "~") ||
+		slices.Contains([]string{".pyc", ".pyo", ".swp", ".bak", ".rpm", ".md", ".txt", ".rst", ".yaml", ".yml", ".ini"}, suffix)
+}

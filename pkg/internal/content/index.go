@@ -1,0 +1,157 @@
+// Package content finds what a project draws on: the installed ansible-core, collections, roles,
+// playbooks, modules and plugins. It reads names and routing, and runs nothing.
+package content
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+)
+
+// Options say where to look. The zero value works.
+type Options struct {
+	AnsibleRoot string // found from the ansible program on PATH if empty
+	PlaybookDir string // its collections and plugin folders come first; the working folder if empty
+	Config      *ansiblecfg.Config
+	Cache       *cache.Cache // remembers routes, whose tables are slow to parse; may be nil
+}
+
+// Index finds content by kind and name. It lists a folder when that is first needed, and only once.
+// It is safe for concurrent use.
+type Index struct {
+	Installation
+
+	config *ansiblecfg.Config
+	cache  *cache.Cache
+	tables sync.Map // a collection's name to its *table
+
+	mu             sync.Mutex
+	playbookDirs   []string
+	playbookPaths  []string // the collection paths in playbookDirs
+	installedPaths []string // those of the settings and of Ansible's Python
+	collections    map[string]string
+	projectDirs    []string // of playbooks and roles
+	moduleDirs     []string
+	legacy         map[Kind]*legacyPlugins
+	listings       map[string]listing // by kind and folder
+}
+
+// Open looks for ansible-core and the collection paths. Finding none is no error.
+func Open(o Options) (*Index, error) {
+	installation, err := findInstallation(o.AnsibleRoot)
+	if err != nil {
+		return nil, err
+	}
+	x := &Index{
+		Installation: installation, config: o.Config, cache: o.Cache,
+		collections: map[string]string{}, legacy: map[Kind]*legacyPlugins{}, listings: map[string]listing{},
+	}
+	folders := o.Config.Paths(ansiblecfg.Setting{
+		Env:     []string{"ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_COLLECTIONS_PATHS"},
+		INI:     []string{"defaults.collections_path", "defaults.collections_paths"},
+		Default: x.home() + "/collections:/usr/share/ansible/collections",
+	}, ":")
+	scanPython, err := o.Config.Bool(ansiblecfg.Defaults("collections_scan_sys_path", "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH", "true"))
+	if err != nil {
+		return nil, err
+	}
+	if scanPython {
+		folders = append(folders, x.pythonPath()...)
+	}
+	x.installedPaths = withCollectionPaths(nil, folders...)
+	x.AddPlaybookDir(o.PlaybookDir)
+	return x, nil
+}
+
+func (x *Index) home() string {
+	return x.config.Path(ansiblecfg.Defaults("home", "ANSIBLE_HOME", "~/.ansible"))
+}
+
+// AddPlaybookDir is AddDir for a playbook that the user named, whose collections folder counts too.
+func (x *Index) AddPlaybookDir(dir string) {
+	x.AddDir(dir)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.playbookDirs = withFolder(x.playbookDirs, dir)
+	x.playbookPaths = withCollectionPaths(x.playbookPaths, filepath.Join(dir, "collections"))
+	clear(x.collections)
+}
+
+// AddDir makes the plugin folders of a playbook or role, such as library and filter_plugins, count from now on.
+func (x *Index) AddDir(dir string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.projectDirs = withFolder(x.projectDirs, dir)
+}
+
+// Dirs returns the folders of playbooks and roles that have been added so far, in order.
+func (x *Index) Dirs() []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.projectDirs)
+}
+
+// PlaybookDirs returns those of Dirs that [Index.AddPlaybookDir] added.
+func (x *Index) PlaybookDirs() []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clone(x.playbookDirs)
+}
+
+// AddModuleDir adds a folder of --module-path, which is searched before any library folder.
+func (x *Index) AddModuleDir(dir string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.moduleDirs = withFolder(x.moduleDirs, dir)
+	delete(x.legacy, Module)
+}
+
+func withFolder(folders []string, dir string) []string {
+	dir, err := filepath.Abs(dir)
+	if err != nil || slices.Contains(folders, dir) {
+		return folders
+	}
+	return append(folders, dir)
+}
+
+func withCollectionPaths(paths []string, folders ...string) []string {
+	for _, folder := range folders {
+		if filepath.Base(folder) != "ansible_collections" {
+			folder = filepath.Join(folder, "ansible_collections")
+		}
+		if isDir(folder) {
+			paths = withFolder(paths, folder)
+		}
+	}
+	return paths
+}
+
+// Collection returns the folder of a collection such as "community.general".
+func (x *Index) Collection(name string) (dir string, installed bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if dir, known := x.collections[name]; known {
+		return dir, true
+	}
+	namespace, short, _ := strings.Cut(name, ".")
+	if !isIdentifier(namespace) || !isIdentifier(short) {
+		return "", false
+	}
+	for _, path := range slices.Concat(x.playbookPaths, x.installedPaths) {
+		if dir := filepath.Join(path, namespace, short); isDir(dir) {
+			x.collections[name] = dir
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,106 @@
+package content
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+)
+
+// Role is where a role was found.
+type Role struct {
+	Name       string
+	Path       string // absolute
+	Collection string // namespace.name, if it is part of one
+}
+
+// FullName returns the name with its collection, if it has one.
+func (r Role) FullName() string {
+	if r.Collection == "" {
+		return r.Name
+	}
+	return r.Collection + "." + r.Name
+}
+
+// RoleSearch says from where a role is asked for.
+type RoleSearch struct {
+	PlayDir     string
+	Collections []string // the value of the collections keyword
+	ParentPath  string   // the role that asks, if one does; roles beside it count too
+}
+
+// Role finds a role by its name, its full name or its path.
+func (x *Index) Role(name string, from RoleSearch) (Role, error) {
+	for _, candidate := range Candidates(name, from.Collections) {
+		if path, collection := x.inCollection(candidate, "roles"); path != "" && isDir(path) {
+			return Role{strings.TrimPrefix(candidate, collection+"."), path, collection}, nil
+		}
+	}
+	folders := x.roleFolders(from)
+	for _, folder := range folders {
+		path := filepath.Join(folder, name)
+		if filepath.IsAbs(name) {
+			path = filepath.Clean(name)
+		}
+		if isDir(path) {
+			return Role{Name: name, Path: path}, nil
+		}
+	}
+	if path, err := filepath.Abs(pypath.ExpandUser(name)); err == nil && isDir(path) {
+		return Role{Name: filepath.Base(path), Path: path}, nil
+	}
+	var known []string
+	for _, folder := range folders {
+		for _, path := range subfolders(folder) {
+			known = append(known, filepath.Base(path))
+		}
+	}
+	err := fmt.Errorf("no role named %s in %s", name, strings.Join(folders, ", "))
+	return Role{}, diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its folder to roles_path"))
+}
+
+func (x *Index) roleFolders(from RoleSearch) (folders []string) {
+	setting := ansiblecfg.Defaults("roles_path", "ANSIBLE_ROLES_PATH", x.home()+"/roles:/usr/share/ansible/roles:/etc/ansible/roles")
+	all := slices.Insert(x.config.Paths(setting, ":"), 0, filepath.Join(from.PlayDir, "roles"))
+	if from.ParentPath != "" {
+		all = append(all, filepath.Dir(from.ParentPath))
+	}
+	for _, folder := range append(all, from.PlayDir) {
+		folders = withFolder(folders, folder)
+	}
+	return folders
+}
+
+// Playbook returns the file of a collection's playbook, named namespace.collection.name with or
+// without its suffix. It returns "" if there is none.
+func (x *Index) Playbook(name string) string {
+	suffixes := []string{".yml", ".yaml"}
+	if suffix := filepath.Ext(name); slices.Contains(suffixes, suffix) {
+		name, suffixes = strings.TrimSuffix(name, suffix), []string{suffix}
+	}
+	stem, _ := x.inCollection(name, "playbooks")
+	for _, suffix := range suffixes {
+		if _, err := os.Stat(stem + suffix); stem != "" && err == nil {
+			return stem + suffix
+		}
+	}
+	return ""
+}
+
+// inCollection returns the path, with no suffix, that a full name has in a folder of its collection.
+// It is "" if the name has another form or the collection is absent.
+func (x *Index) inCollection(name, folder string) (path, collection string) {
+	collection, rest, _ := Split(name)
+	dir, installed := x.Collection(collection)
+	if !installed {
+		return "", ""
+	}
+	return filepath.Join(dir, folder, strings.ReplaceAll(rest, ".", "/")), collection
+}
