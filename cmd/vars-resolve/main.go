@@ -16,6 +16,7 @@ type command struct {
 	VarsFile    []string `group:"Variables" sep:"none" placeholder:"FILE" help:"Add a file, as a play's vars_files would. Repeatable."`
 	Playbook    string   `group:"Variables" placeholder:"FILE" help:"Add the vars, vars_files and roles of the first play that selects each host."`
 	PlaybookDir string   `group:"Variables" placeholder:"DIR" help:"Folder that supplies group_vars, host_vars and roles. Default: the playbook's, else the records'."`
+	AnsibleRoot string   `group:"Variables" placeholder:"DIR" help:"Folder of ansible-core, for the collections beside it; found from ansible on PATH if not given."`
 	Facts       string   `group:"Variables" placeholder:"DIR" help:"Read facts from a jsonfile fact cache, or from what 'ansible -m setup --tree' wrote."`
 
 	Var        []string `group:"Resolving" sep:"none" action:"" xor:"task" placeholder:"NAME" help:"Resolve and print only this variable; exit 2 if it fails. Repeatable."`
@@ -101,7 +102,7 @@ func (c *command) open(s *cli.Session) (*vars.Stream, error) {
 	options := vars.Options{
 		Config: s.Ansible, Vault: keys, Log: s.Log,
 		ExtraVars: c.ExtraVars.ExtraVars, Roles: c.Role, VarsFiles: c.VarsFile,
-		Playbook: c.Playbook, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts,
+		Playbook: c.Playbook, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts, AnsibleRoot: c.AnsibleRoot,
 		HoldEffects: !c.RunLookups && c.Var == nil && c.Render == "",
 		Explain:     c.Explain != "",
 	}
