@@ -19,6 +19,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
@@ -84,7 +85,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	}
 	b := &Builder{options: options}
 	b.finder = &modules.Finder{
-		Content: index, Fallback: ownruntime.FS(), Log: options.Log,
+		Content: index, Installation: collections.Installation{Index: index}, Fallback: ownruntime.FS(), Log: options.Log,
 		Actions: slices.AppendSeq(slices.Clone(playActions), maps.Keys(actions())),
 	}
 	b.packer = bundle.NewPacker(b.finder, store)

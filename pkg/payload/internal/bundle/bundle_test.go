@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
@@ -54,7 +55,7 @@ func newFinder(t testing.TB, root, dir string) *modules.Finder {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &modules.Finder{Content: index, Log: slog.New(slog.DiscardHandler)}
+	return &modules.Finder{Content: index, Installation: collections.Installation{Index: index}, Log: slog.New(slog.DiscardHandler)}
 }
 
 // pack does what a new process would.
