@@ -24,7 +24,12 @@ const byteOrderMark = "\ufeff"
 
 // CanonicalName drops the differences of spelling that Python ignores in the name of an encoding.
 func CanonicalName(name string) string {
-	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name))
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("-_ ", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
 }
 
 func encodingNamed(name string) (encoding.Encoding, error) {

@@ -13,12 +13,6 @@ type attributed interface {
 	attribute(s *Session, name string) (v any, ok bool, err error)
 }
 
-// Attr is v.name: a Python attribute, or else an item. What is missing is an *Undefined value.
-func (s *Session) Attr(v any, name string) (any, error) {
-	found, ok, err := s.attr(v, name)
-	return s.asText(orUndefined(v, name, found, ok), err)
-}
-
 // Item is v[key]: an item, or else a Python attribute. What is missing is an *Undefined value.
 func (s *Session) Item(v, key any) (any, error) { return s.asText(s.CarryItem(v, key)) }
 
@@ -28,7 +22,7 @@ func (s *Session) CarryItem(v, key any) (any, error) {
 	return orUndefined(v, key, found, ok), err
 }
 
-// PyAttr is v.name without the fallback on items.
+// PyAttr is a Python attribute of v, and never an item.
 func (s *Session) PyAttr(v any, name string) (any, error) {
 	found, ok, err := s.pythonAttr(v, name)
 	return s.asText(orUndefined(v, name, found, ok), err)
@@ -48,6 +42,7 @@ func missingItem(owner, key any) *Undefined {
 	return &Undefined{owner: value.TypeName(owner), key: key}
 }
 
+// attr is v.name: a Python attribute, or else an item.
 func (s *Session) attr(v any, name string) (found any, ok bool, err error) {
 	if v, err = s.Resolve(v); err != nil {
 		return nil, true, err

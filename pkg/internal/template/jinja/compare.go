@@ -97,12 +97,6 @@ func (s *Session) equalMappings(a, b any, depth int) (bool, error) {
 	return true, s.Spend(x.Len())
 }
 
-// Less is Python's a < b.
-func (s *Session) Less(a, b any) (bool, error) {
-	order, err := s.order(a, b)
-	return order < 0, err
-}
-
 func (s *Session) order(a, b any) (int, error) {
 	a, err := s.force(a, forStr)
 	if err != nil {
