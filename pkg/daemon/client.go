@@ -157,7 +157,8 @@ func (c *client) relayLog(m *message) {
 func (c *client) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	c.passOnAbandon()
 	// A local job belongs in the caller's process tree, and a download under the caller's umask.
-	if ctx.Err() == nil && !access.IsLocal(job.Connection) && (len(job.Downloads) == 0 || c.sameUmask) {
+	isOwn := access.IsController(access.Resolve(job, access.Runner{}).Connection)
+	if ctx.Err() == nil && !isOwn && (len(job.Downloads) == 0 || c.sameUmask) {
 		if outcome, taken := c.hand(ctx, host, job); taken {
 			return outcome
 		}

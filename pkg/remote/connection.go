@@ -29,6 +29,7 @@ const maxSessionWaits = 20
 // connection is a link, and the interpreters that run behind it.
 type connection struct {
 	become.Gateway
+	traits    link.Traits
 	made      time.Time
 	agents    shelf[agentKey, *agent.Agent]
 	shellJobs chan struct{} // a semaphore; nil if there is no limit
@@ -42,11 +43,11 @@ type agentKey struct {
 	as      record.Become // without Enabled, which is a pointer
 }
 
-func newConnection(host string, l link.Link, isLocal bool) *connection {
-	c := &connection{made: time.Now()}
-	c.Host, c.Link = host, thriftyLink{l, c.agents.shed}
+func newConnection(host string, l link.Link, traits link.Traits) *connection {
+	c := &connection{traits: traits, made: time.Now()}
+	c.Host, c.Link = host, sessionSavingLink{l, c.agents.shed}
 	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
-	if !isLocal {
+	if traits.FewSessions {
 		c.shellJobs = make(chan struct{}, maxShellJobs)
 	}
 	return c
@@ -62,13 +63,13 @@ type notStarted struct{ error }
 
 func (e notStarted) Unwrap() error { return e.error }
 
-// thriftyLink gives up idle interpreters when a command can't start, as a server may allow few sessions.
-type thriftyLink struct {
+// sessionSavingLink closes idle interpreters when a command can't start, as a server may allow few sessions.
+type sessionSavingLink struct {
 	link.Link
 	shed func() bool
 }
 
-func (l thriftyLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
+func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
 	for waits := 0; ; waits++ {
 		process, err := l.Link.Start(ctx, command)
 		switch {
@@ -83,7 +84,7 @@ func (l thriftyLink) Start(ctx context.Context, command link.Command) (*link.Pro
 
 func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, error) {
 	job := w.job
-	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, become: become.IsEnabled(job.Become)}
+	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, become: access.IsEnabled(job.Become)}
 	if key.become {
 		key.as = job.Become
 		key.as.Enabled = nil
@@ -144,7 +145,8 @@ func (c *connection) runBare(ctx context.Context, job *record.Job) (reply.Output
 	leave := sync.OnceFunc(func() { c.bareJobs.Add(-1) })
 	defer leave()
 	return shelljob.RunBare(ctx, c.Link, job, func() {
-		if leave(); c.bareJobs.Load() == 0 && !access.IsLocal(job.Connection) {
+		leave()
+		if c.bareJobs.Load() == 0 && c.traits.MayIgnoreKill {
 			shelljob.KillBare(c.Link)
 		}
 	})

@@ -9,12 +9,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
@@ -31,7 +29,7 @@ const (
 
 // Runner is the Executor that talks to hosts itself.
 type Runner struct {
-	dialer      *ssh.Dialer
+	drivers     drivers
 	cache       *cache.Cache
 	log         *slog.Logger
 	pool        *Pool
@@ -44,7 +42,7 @@ type Runner struct {
 // NewRunner returns a Runner. It connects to a host at the host's first job.
 func NewRunner(options Options) *Runner {
 	r := &Runner{
-		dialer:    ssh.NewDialer(ssh.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log}),
+		drivers:   newDrivers(options),
 		cache:     cache.Open(options.CacheDir),
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		pool:      options.Pool,
@@ -76,9 +74,9 @@ func (r *Runner) Reset(host string) {
 func (r *Runner) Close() error {
 	r.pool.reset("")
 	if r.ownsPool {
-		return errors.Join(r.pool.Close(), r.dialer.Close())
+		return errors.Join(r.pool.Close(), r.drivers.close())
 	}
-	return r.dialer.Close()
+	return r.drivers.close()
 }
 
 // persist tries a job until it has been started, or can't be.
@@ -110,17 +108,18 @@ func isShortage(err error) bool {
 		errors.As(err, &notStarted{}) && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE))
 }
 
-// makeRoom closes an idle connection, or else waits a little. It reports whether there is cause for hope.
+// makeRoom closes an idle connection, or else waits a little. It reports whether descriptors were
+// freed, or a running job may yet free some.
 func (r *Runner) makeRoom(ctx context.Context) bool {
 	if r.pool.connections.shed() {
 		return true
 	}
-	hope := r.pool.running.Load() > 0
+	wasBusy := r.pool.running.Load() > 0
 	select {
 	case <-time.After(shortageWait + rand.N(shortageWait)):
 	case <-ctx.Done():
 	}
-	return hope || r.pool.running.Load() > 0
+	return wasBusy || r.pool.running.Load() > 0
 }
 
 // dialFailure marks an error from connecting or logging in.
@@ -138,7 +137,7 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	if err != nil {
 		return out, notStarted{err}
 	}
-	lent, err := r.connect(ctx, job)
+	lent, err := r.connect(ctx, w.driver, job)
 	if err != nil {
 		return out, cmp.Or[error](w.stillWanted(), notStarted{dialFailure{err}})
 	}
@@ -157,32 +156,32 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	return out, err
 }
 
-func (r *Runner) connect(ctx context.Context, job *record.Job) (*item[connectionKey, *connection], error) {
+func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Job) (*item[connectionKey, *connection], error) {
 	ctx, cancel := r.untilAbandoned(ctx)
 	defer cancel()
-	identity, err := r.dialer.Identity(ctx, job.Connection)
+	identity, err := driver.Identity(ctx, job.Connection)
 	if err != nil {
 		return nil, err
 	}
-	key, isLocal := connectionKey{job.Delegate, identity}, access.IsLocal(job.Connection)
-	if isLocal {
+	key := connectionKey{job.Delegate, identity}
+	if driver.Traits().Shared {
 		key.host = ""
 	}
 	lent, err := r.pool.connections.borrow(ctx, key, func() (*connection, error) {
 		r.pool.running.Add(1)
 		defer r.pool.running.Add(-1)
-		link, err := r.dialer.Dial(ctx, job.Connection)
+		opened, err := driver.Dial(ctx, job.Connection)
 		if err != nil {
 			return nil, err
 		}
 		r.log.Info(job.Delegate + ": connected")
-		return newConnection(key.host, link, isLocal), nil
+		return newConnection(key.host, opened, driver.Traits()), nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	// A login that recorded the host's key has changed what later jobs will look for.
-	if now, err := r.dialer.Identity(ctx, job.Connection); err == nil && now != identity {
+	if now, err := driver.Identity(ctx, job.Connection); err == nil && now != identity {
 		r.pool.connections.refile(lent, connectionKey{key.host, now})
 	}
 	return lent, nil

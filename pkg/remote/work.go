@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/user"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -13,8 +12,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
 )
@@ -22,6 +21,7 @@ import (
 // work is a job with all done that can be done before connecting, so that a bad one costs no login.
 type work struct {
 	job     *record.Job
+	driver  link.Driver
 	guard   *lockout.Guard
 	abandon <-chan struct{}
 
@@ -46,26 +46,14 @@ func (w *work) stillWanted() error {
 // completed returns a copy of the job with the defaults filled in.
 func completed(host string, job record.Job) *record.Job {
 	job.Delegate = cmp.Or(job.Delegate, host)
-	job.Connection.Host = cmp.Or(job.Connection.Host, job.Delegate)
-	job.Connection.RemoteTmp = cmp.Or(job.Connection.RemoteTmp, "~/.ansible/tmp")
-	if !access.IsLocal(job.Connection) {
+	job.Access = access.Resolve(&job, access.Runner{})
+	if !access.IsController(job.Connection) {
 		job.Dir = ""
 	}
-	if become.IsEnabled(job.Become) && !job.Become.AllowSameUser && cmp.Or(job.Become.User, "root") == loginUser(job.Connection) {
+	if !access.Becomes(job.Access) {
 		job.Become = record.Become{}
 	}
 	return &job
-}
-
-// loginUser returns "" if that is left to ssh's configuration, where Ansible does not look either.
-func loginUser(c record.Connection) string {
-	if !access.IsLocal(c) {
-		return c.User
-	}
-	if current, err := user.Current(); err == nil {
-		return current.Username
-	}
-	return ""
 }
 
 func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err error) {
@@ -73,9 +61,12 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err err
 		return nil, err
 	}
 	w = &work{job: job, guard: &r.becomeGuard, abandon: r.abandon}
+	if w.driver, err = r.drivers.find(job.Connection); err != nil {
+		return nil, err
+	}
 	if job.Shell != nil {
 		if !shelljob.IsBare(job) {
-			w.script, err = shelljob.NewScript(job)
+			w.script, err = shelljob.NewScript(job, w.driver.Traits())
 		}
 		return w, err
 	}
@@ -103,7 +94,8 @@ func check(job *record.Job) error {
 			return err
 		}
 	}
-	return become.Check(job.Become)
+	_, err := access.MethodOf(job.Become)
+	return err
 }
 
 func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bundle, error) {

@@ -1,18 +1,61 @@
-// Package access knows the ways into a host: connection types and become methods.
+// Package access knows the ways into a host. It has one row for each connection type and each become method, and
+// it alone decides which source of a setting wins: see [Resolve].
 package access
 
 import (
+	"cmp"
+	"os/user"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
-// Type returns the short name of a connection's type.
-func Type(c record.Connection) string {
-	return strings.TrimPrefix(strings.TrimPrefix(c.Type, "ansible.builtin."), "ansible.legacy.")
+// Runner is what the program that runs jobs says about access. The zero Runner says nothing.
+type Runner struct {
+	flags, defaults record.Access
+	byMethod        map[string]record.Become
 }
 
-// IsLocal reports whether a connection leads to this machine without SSH.
-func IsLocal(c record.Connection) bool {
-	return Type(c) == "local"
+// Resolve returns a job's complete settings. Each comes from the first of these that gives it:
+//
+//  1. the job's Access: variables, then keywords, then the flags of the program that built it
+//  2. the runner's flags
+//  3. the runner's Ansible settings for the become method, such as [sudo_become_plugin]
+//  4. the job's Defaults, which are the builder's Ansible settings
+//  5. the runner's other Ansible settings
+//  6. the built-in defaults
+func Resolve(job *record.Job, runner Runner) record.Access {
+	given, defaults := job.Or(runner.flags), job.Defaults.Or(runner.defaults)
+	connection, _ := TypeOf(given.Or(defaults).Connection) // what we lack is refused where it is needed
+	method, _ := MethodOf(given.Or(defaults).Become)
+	a := given.Or(record.Access{Become: runner.byMethod[method.Name]}).Or(defaults).Or(record.Access{
+		Connection: record.Connection{Host: job.Delegate, RemoteTmp: "~/.ansible/tmp"},
+		Become:     record.Become{User: method.user, Exe: method.Name, Flags: method.flags},
+	})
+	a.Connection.Type, a.Become.Method = connection.Name, method.Name
+	return a
+}
+
+// IsEnabled reports whether the settings ask for another user.
+func IsEnabled(as record.Become) bool {
+	return as.Enabled != nil && *as.Enabled
+}
+
+// Becomes reports whether resolved settings make the become method run. It does not for the login user, as far as
+// that is known: like Ansible, we do not look for it in ssh's configuration.
+func Becomes(a record.Access) bool {
+	if !IsEnabled(a.Become) {
+		return false
+	}
+	login := a.Connection.User
+	if IsController(a.Connection) {
+		current, _ := user.Current()
+		login = cmp.Or(current, &user.User{}).Username
+	}
+	return a.Become.AllowSameUser || a.Become.User != login
+}
+
+// shortName drops the collection from the name of one of ansible-core's own plugins.
+func shortName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }

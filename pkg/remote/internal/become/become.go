@@ -1,20 +1,16 @@
-// Package become starts a script on a host as another user, through sudo or su.
+// Package become starts a script on a host as another user, through a become method such as sudo.
 //
 // A password is written only after its prompt was seen, and the script's input only after the
 // script has announced itself, so neither can be mistaken for the other.
 package become
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -33,30 +29,13 @@ type Request struct {
 	// Script is one line for sh. It writes ${name} for $name, which "sudo -i" would let a login shell expand.
 	Script string
 	Dir    string
-	As     record.Become
+	As     record.Become // as access.Resolve gives it
 	Guard  *lockout.Guard
-}
-
-// IsEnabled reports whether the settings ask for another user.
-func IsEnabled(as record.Become) bool {
-	return as.Enabled != nil && *as.Enabled
-}
-
-// Check refuses a method that we lack.
-func Check(as record.Become) error {
-	if IsEnabled(as) && !slices.Contains([]string{"sudo", "su"}, method(as)) {
-		return diag.WithHint(fmt.Errorf("become method %q is not supported", as.Method), "use sudo or su")
-	}
-	return nil
-}
-
-func method(as record.Become) string {
-	return strings.TrimPrefix(strings.TrimPrefix(cmp.Or(as.Method, "sudo"), "ansible.builtin."), "ansible.legacy.")
 }
 
 // Start starts the script. If that takes a terminal, the process's stderr arrives on its stdout.
 func (g *Gateway) Start(ctx context.Context, request Request) (*link.Process, error) {
-	if !IsEnabled(request.As) {
+	if !access.IsEnabled(request.As) {
 		return g.Link.Start(ctx, link.Command{Line: shquote.Script(request.Script), Dir: request.Dir})
 	}
 	tty := g.needsTTY.Load()
@@ -69,9 +48,13 @@ func (g *Gateway) Start(ctx context.Context, request Request) (*link.Process, er
 }
 
 func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link.Process, error) {
+	method, err := access.MethodOf(request.As)
+	if err != nil {
+		return nil, err
+	}
 	talk := &dialogue{
-		method:   method(request.As),
-		user:     cmp.Or(request.As.User, "root"),
+		method:   method,
+		user:     request.As.User,
 		password: request.As.Password,
 		host:     g.Host,
 		guard:    request.Guard,
@@ -87,7 +70,7 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 	if tty {
 		stream = &process.Stdout
 	}
-	if err := talk.hold(ctx, process, stream); err != nil {
+	if err := talk.run(ctx, process, stream); err != nil {
 		process.Kill() // rather than an end of input, which would count as a failed attempt
 		process.Close()
 		return nil, err
@@ -95,37 +78,15 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 	return process, nil
 }
 
-// command wraps the script. As in Ansible, the program and its flags are text for the shell.
+// command wraps the script, and the marks that the dialogue listens for, in the method's command.
 func (d *dialogue) command(request Request, tty bool) string {
 	inner := "echo " + d.token + readySuffix + " >&2; " + request.Script
 	if tty {
 		inner = "stty raw -echo -iexten; " + inner
 	}
-	words := []string{"echo", d.token + beginSuffix, ">&2;", "exec", cmp.Or(request.As.Exe, d.method)}
-	user := shquote.Quote(d.user)
-	if d.method == "su" {
-		words = append(words, request.As.Flags, user, "-c", shquote.Quote(shquote.Script(inner)))
-		return strings.Join(words, " ")
-	}
-	flags := cmp.Or(request.As.Flags, "-H")
+	prompt := ""
 	if d.canAnswer() {
-		flags = interactive(flags) + " -S -p " + d.token + promptSuffix
-	} else {
-		flags += " -n"
+		prompt = d.token + promptSuffix
 	}
-	return strings.Join(append(words, flags, "-u", user, "/bin/sh", "-c", shquote.Quote(inner)), " ")
-}
-
-// interactive takes -n out of sudo's flags.
-func interactive(flags string) string {
-	var kept []string
-	for flag := range strings.SplitSeq(flags, " ") {
-		if strings.HasPrefix(flag, "-") && strings.Trim(flag[1:], "EHPSikns") == "" {
-			flag = strings.ReplaceAll(flag, "n", "")
-		}
-		if flag != "-" && flag != "--non-interactive" {
-			kept = append(kept, flag)
-		}
-	}
-	return strings.Join(kept, " ")
+	return "echo " + d.token + beginSuffix + " >&2; exec " + d.method.Command(request.As, inner, prompt)
 }

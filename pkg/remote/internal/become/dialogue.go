@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
@@ -22,22 +23,22 @@ const (
 	readySuffix  = "-ready"
 )
 
-// pause is how long a line must hang on a colon to count as su's prompt in a language that we don't
-// know. sudo is told which prompt to use, so there is no need to guess.
-const pause = time.Second
+// promptPause is how long a line must hang on a colon to count as a prompt in a language that we don't know.
+const promptPause = time.Second
 
 var errNeedsTTY = errors.New("it needs a terminal")
 
-// dialogue is one attempt to get past sudo or su.
+// dialogue is one attempt to get past a become method.
 type dialogue struct {
-	method, user, password, host string
-	guard                        *lockout.Guard
-	withheld                     error // why the password must not be offered
-	token                        string
+	method               access.Method
+	user, password, host string
+	guard                *lockout.Guard
+	withheld             error // why the password must not be offered
+	token                string
 
-	begun  bool
-	heard  string // since the last step
-	isOpen bool   // the password was sent, and its verdict is still to come
+	begun         bool
+	heard         string // since the command began, or the password was sent
+	awaitsVerdict bool   // on the password that was sent
 }
 
 // try counts refusals by password alone, as sudo wants the login user's whoever the target is.
@@ -58,21 +59,21 @@ func (d *dialogue) canAnswer() bool {
 	return d.password != "" && d.withheld == nil
 }
 
-// hold listens to stream until the script runs, and leaves there what the script wrote.
-func (d *dialogue) hold(ctx context.Context, process *link.Process, stream *io.Reader) error {
-	defer d.conclude(lockout.Undecided)
+// run listens to stream until the script runs, and leaves there what the script wrote.
+func (d *dialogue) run(ctx context.Context, process *link.Process, stream *io.Reader) error {
+	defer d.settle(lockout.Undecided)
 	var pending <-chan string
 	for {
 		if pending == nil {
 			pending = readOnce(*stream)
 		}
 		var silence <-chan time.Time
-		if d.method == "su" && d.begun && endsInColon(d.heard) {
-			silence = time.After(pause)
+		if d.method.OwnPrompt && d.begun && endsInColon(d.heard) {
+			silence = time.After(promptPause)
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("%s did not finish: %w%s", d.method, context.Cause(ctx), d.quoted())
+			return fmt.Errorf("%s did not finish: %w%s", d.method.Name, context.Cause(ctx), d.quoted())
 		case <-silence:
 		case text := <-pending:
 			pending = nil
@@ -80,7 +81,7 @@ func (d *dialogue) hold(ctx context.Context, process *link.Process, stream *io.R
 				return d.explainExit(process)
 			}
 			if rest, ready := d.hear(text); ready {
-				d.conclude(lockout.Accepted)
+				d.settle(lockout.Accepted)
 				*stream = io.MultiReader(strings.NewReader(rest), *stream)
 				return nil
 			}
@@ -132,23 +133,23 @@ func endsInColon(text string) bool {
 
 func (d *dialogue) answer(ctx context.Context, stdin io.Writer) error {
 	switch {
-	case d.isOpen:
+	case d.awaitsVerdict:
 		return d.refusal()
 	case !d.canAnswer():
-		return d.lack()
+		return d.missingPassword()
 	}
 	if err := d.guard.Admit(ctx, d.try()); err != nil {
 		return notOffered(err)
 	}
-	d.heard, d.isOpen = "", true
+	d.heard, d.awaitsVerdict = "", true
 	_, _ = io.WriteString(stdin, d.password+"\n") // a failure shows as the end of the output
 	return nil
 }
 
-func (d *dialogue) conclude(verdict lockout.Verdict) {
-	if d.isOpen {
+func (d *dialogue) settle(verdict lockout.Verdict) {
+	if d.awaitsVerdict {
 		d.guard.Settle(d.try(), verdict)
-		d.isOpen = false
+		d.awaitsVerdict = false
 	}
 }
 
@@ -160,26 +161,26 @@ func (d *dialogue) explainExit(process *link.Process) error {
 	switch {
 	case err != nil:
 		return err
-	case d.isOpen && (says("incorrect password", "sorry, try") || d.method == "su" && !says("not available")):
+	case d.awaitsVerdict && d.method.IsRefusal(strings.ToLower(d.heard)):
 		return d.refusal()
 	case !d.canAnswer() && says("password is required", "authentication is required"):
-		return d.lack()
-	case !d.isOpen && says("tty", "terminal"):
-		return fmt.Errorf("%s failed: %w%s", d.method, errNeedsTTY, d.quoted())
+		return d.missingPassword()
+	case !d.awaitsVerdict && says("tty", "terminal"):
+		return fmt.Errorf("%s failed: %w%s", d.method.Name, errNeedsTTY, d.quoted())
 	}
-	return fmt.Errorf("%s to %s failed with status %d%s", d.method, d.user, status, d.quoted())
+	return fmt.Errorf("%s to %s failed with status %d%s", d.method.Name, d.user, status, d.quoted())
 }
 
 func (d *dialogue) refusal() error {
-	d.conclude(lockout.Refused)
-	return diag.WithHint(fmt.Errorf("incorrect %s password", d.method), passwordHint)
+	d.settle(lockout.Refused)
+	return diag.WithHint(fmt.Errorf("incorrect %s password", d.method.Name), passwordHint)
 }
 
-func (d *dialogue) lack() error {
+func (d *dialogue) missingPassword() error {
 	if d.withheld != nil {
 		return d.withheld
 	}
-	return diag.WithHint(fmt.Errorf("missing %s password", d.method), "give it with -K or ansible_become_password")
+	return diag.WithHint(fmt.Errorf("missing %s password", d.method.Name), "give it with -K or ansible_become_password")
 }
 
 // quoted returns what the program said, for the end of a message. A terminal may have echoed the password.

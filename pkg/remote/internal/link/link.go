@@ -5,7 +5,33 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
+
+// Driver opens one kind of link on behalf of one caller. It is safe for concurrent use.
+type Driver interface {
+	Traits() Traits
+	// Identity returns a digest of all that decides who logs in where. A link may serve in place of a new one
+	// with the same identity, even one from another Driver of the kind.
+	Identity(ctx context.Context, c record.Connection) (string, error)
+	// Dial connects and logs in; ctx bounds only that. An error other than ErrExhausted means that the host is unreachable.
+	Dial(ctx context.Context, c record.Connection) (Link, error)
+	// Close frees what the Driver holds. Its links live on until they are closed themselves.
+	Close() error
+}
+
+// Traits are the ways in which kinds of link differ for their users.
+type Traits struct {
+	// Shared says that one link serves all inventory hosts.
+	Shared bool
+	// FewSessions says that the host allows only some commands at a time.
+	FewSessions bool
+	// LoginShell says that the user's own shell runs a Command, rather than /bin/sh.
+	LoginShell bool
+	// MayIgnoreKill says that Kill is only a request to the host.
+	MayIgnoreKill bool
+}
 
 // Link is a way to start commands on one host. It is safe for concurrent use.
 type Link interface {
@@ -23,11 +49,11 @@ type Link interface {
 
 // Command is something to run.
 type Command struct {
-	// Line is run by the login shell of an SSH host, and by /bin/sh on this machine.
+	// Line is run by the login shell or by /bin/sh: see Traits.
 	Line string
 	// TTY asks for a terminal without echo or newline translation. Stderr then arrives on Stdout.
 	TTY bool
-	// Dir is where a local command starts, if not in the dialer's folder.
+	// Dir is where a local command starts, if not in the driver's folder.
 	Dir string
 }
 
@@ -45,7 +71,7 @@ type Control interface {
 	Wait() (int, error)
 	// Ping returns when the host has answered, and so all that it sent before has arrived, or when the link is dead.
 	Ping()
-	// Kill sends SIGKILL to the command's process group. Some SSH servers ignore the request.
+	// Kill sends SIGKILL to the command's process group.
 	Kill()
 	// Close frees the pipes. It does not end the command.
 	Close()

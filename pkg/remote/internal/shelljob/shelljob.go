@@ -13,7 +13,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
@@ -24,7 +23,7 @@ func IsBare(job *record.Job) bool {
 }
 
 func needsSh(job *record.Job) bool {
-	return len(job.Files) > 0 || become.IsEnabled(job.Become) || job.NoLog
+	return len(job.Files) > 0 || access.IsEnabled(job.Become) || job.NoLog
 }
 
 // RunBare hands the job's command to the login shell. When ctx ends it asks the link to kill the
@@ -52,8 +51,8 @@ type Script struct {
 }
 
 // NewScript reads the job's files and writes its script. Its RemoteTmp must be set.
-func NewScript(job *record.Job) (*Script, error) {
-	text, err := script(job, !needsSh(job) && !access.IsLocal(job.Connection))
+func NewScript(job *record.Job, traits link.Traits) (*Script, error) {
+	text, err := script(job, !needsSh(job) && traits.LoginShell)
 	return &Script{text}, err
 }
 

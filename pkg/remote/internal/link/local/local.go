@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -16,19 +17,48 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
-// localLink runs commands on this machine.
-type localLink struct {
-	link.State
-	env []string
-	dir string
+// Driver implements link.Driver. Its commands get the caller's environment and folder.
+type Driver struct {
+	env      []string
+	dir      string
+	identity string
 }
 
-// New returns a link whose commands start with that environment, in that folder.
-func New(env []string, dir string) link.Link {
-	return &localLink{link.NewState(), env, dir}
+// NewDriver returns the Driver for a caller.
+func NewDriver(env []string, dir string) *Driver {
+	identity := cache.Digest(fmt.Appendf(nil, "%q %q", dir, slices.Sorted(slices.Values(env))))
+	return &Driver{env, dir, identity}
+}
+
+// Traits implements link.Driver.
+func (*Driver) Traits() link.Traits { return link.Traits{Shared: true} }
+
+// Identity implements link.Driver.
+func (d *Driver) Identity(context.Context, record.Connection) (string, error) { return d.identity, nil }
+
+// Close implements link.Driver.
+func (*Driver) Close() error { return nil }
+
+// Dial implements link.Driver.
+func (d *Driver) Dial(context.Context, record.Connection) (link.Link, error) {
+	return d.Through("/bin/sh", "-c"), nil
+}
+
+// Through returns a link that runs each command line as the last argument of a program, such as
+// "chroot DIR /bin/sh -c".
+func (d *Driver) Through(prefix ...string) link.Link {
+	return &localLink{link.NewState(), d, prefix}
+}
+
+type localLink struct {
+	link.State
+	driver *Driver
+	prefix []string
 }
 
 func (l *localLink) Close() error {
@@ -43,10 +73,10 @@ func (l *localLink) Start(ctx context.Context, command link.Command) (*link.Proc
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("/bin/sh", "-c", command.Line) //nolint:noctx // the command outlives ctx
-	cmd.Env, cmd.Dir = l.env, command.Dir
+	cmd := exec.Command(l.prefix[0], append(slices.Clone(l.prefix[1:]), command.Line)...) //nolint:noctx,gosec // the command outlives ctx
+	cmd.Env, cmd.Dir = l.driver.env, command.Dir
 	if !filepath.IsAbs(cmd.Dir) {
-		cmd.Dir = filepath.Join(l.dir, cmd.Dir)
+		cmd.Dir = filepath.Join(l.driver.dir, cmd.Dir)
 	}
 	// A session of its own keeps the terminal's interrupt from a running module.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: command.TTY}

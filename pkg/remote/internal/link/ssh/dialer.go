@@ -7,22 +7,16 @@ package ssh
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/user"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
-	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/local"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
@@ -30,10 +24,8 @@ import (
 
 // Options describe the caller on whose behalf links are made.
 type Options struct {
-	// Env gives HOME and SSH_AUTH_SOCK, and is the environment of local commands. Nil is this process's.
-	Env []string
-	// Dir is the base of relative paths, and where local commands start. Empty is this process's.
-	Dir string
+	Env []string // gives HOME, SSH_AUTH_SOCK and the like
+	Dir string   // the base of relative paths
 	// SystemDir holds ssh_config and ssh_known_hosts. Empty is /etc/ssh.
 	SystemDir string
 	// Prompt is nil if there is no terminal.
@@ -44,7 +36,7 @@ type Options struct {
 // Prompt asks the user one question. It is never called concurrently.
 type Prompt func(question string, secret bool) (string, error)
 
-// Dialer makes links for one run. It is safe for concurrent use.
+// Dialer implements link.Driver.
 type Dialer struct {
 	options  Options
 	local    *sshconfig.Local
@@ -67,12 +59,6 @@ type Dialer struct {
 
 // NewDialer returns a dialer. It reads no configuration until it is used.
 func NewDialer(options Options) *Dialer {
-	if options.Env == nil {
-		options.Env = os.Environ()
-	}
-	if options.Dir == "" {
-		options.Dir, _ = os.Getwd() // if that fails, paths stay relative, which means the same
-	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	local := &sshconfig.Local{Env: options.Env, Dir: options.Dir, SystemDir: cmp.Or(options.SystemDir, "/etc/ssh")}
 	account, err := user.LookupId(strconv.Itoa(os.Getuid()))
@@ -84,18 +70,19 @@ func NewDialer(options Options) *Dialer {
 	return &Dialer{options: options, local: local, resolver: sshconfig.NewResolver(local)}
 }
 
-// Close lets go of agents and jump hosts. Links live on until they are closed themselves.
+// Traits implements link.Driver. OpenSSH does not pass on signals for root.
+func (*Dialer) Traits() link.Traits {
+	return link.Traits{FewSessions: true, LoginShell: true, MayIgnoreKill: true}
+}
+
+// Close lets go of agents and jump hosts.
 func (d *Dialer) Close() error {
 	d.jumps.close()
 	return d.keys.close()
 }
 
-// Dial connects and logs in; ctx bounds only that. An error means that the host is unreachable,
-// unless it is ErrExhausted, or errors.ErrUnsupported for a type of connection that we lack.
+// Dial implements link.Driver.
 func (d *Dialer) Dial(ctx context.Context, c record.Connection) (link.Link, error) {
-	if access.IsLocal(c) {
-		return local.New(d.options.Env, d.options.Dir), nil
-	}
 	host, err := d.resolve(ctx, c)
 	if err != nil {
 		return nil, link.Classify(err)
@@ -110,18 +97,7 @@ func (d *Dialer) Dial(ctx context.Context, c record.Connection) (link.Link, erro
 	return l, nil
 }
 
-type unsupportedType string
-
-func (t unsupportedType) Error() string {
-	return fmt.Sprintf("the connection type %q is not supported", string(t))
-}
-
-func (unsupportedType) Unwrap() error { return errors.ErrUnsupported }
-
 func (d *Dialer) resolve(ctx context.Context, c record.Connection) (*sshconfig.Host, error) {
-	if !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, access.Type(c)) {
-		return nil, diag.WithHint(unsupportedType(c.Type), "set ansible_connection to ssh or local")
-	}
 	request := sshconfig.Request{
 		Host: c.Host, Port: c.Port, User: c.User, IdentityFile: c.PrivateKeyFile, Timeout: c.Timeout,
 		Args: c.SSHArgs, CommonArgs: c.SSHCommonArgs, ExtraArgs: c.SSHExtraArgs,

@@ -7,28 +7,20 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
-// identityKey has no host for this machine.
 type identityKey struct {
 	host *sshconfig.Host
 	credentials
 }
 
-// Identity returns a digest of all that decides who logs in where, and under which host-key
-// policy. A link may serve in place of a new one with the same identity, even from another Dialer.
+// Identity implements link.Driver. It covers the host-key policy too.
 // One Dialer gives the same answer for the same settings, until Dial adds a key to known_hosts.
 func (d *Dialer) Identity(ctx context.Context, c record.Connection) (string, error) {
-	if access.IsLocal(c) {
-		return d.identities.Get(identityKey{}, func() (string, error) {
-			return digest(d.options.Dir, slices.Sorted(slices.Values(d.options.Env)))
-		})
-	}
 	host, err := d.resolve(ctx, c)
 	if err != nil {
 		return "", link.Classify(err)

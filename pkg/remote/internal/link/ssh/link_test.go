@@ -13,12 +13,23 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/local"
 )
 
+func localLink(t *testing.T, dir string, env ...string) link.Link {
+	l, err := local.NewDriver(append(env, "PATH="+os.Getenv("PATH")), dir).Dial(t.Context(), record.Connection{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = l.Close() })
+	return l
+}
+
+// eachLink holds the local driver and this one to the same behaviour.
 func eachLink(t *testing.T, test func(t *testing.T, l link.Link, dir string)) {
 	t.Run("local", func(t *testing.T) {
 		dir := t.TempDir()
-		test(t, newClient(t, dir).dial(record.Connection{Type: "ansible.builtin.local"}), dir)
+		test(t, localLink(t, dir), dir)
 	})
 	t.Run("ssh", func(t *testing.T) {
 		s := testenv.NewServer(t).Start()
@@ -106,7 +117,7 @@ func TestCloseLetsACommandFinish(t *testing.T) {
 }
 
 func TestLocalKillEndsTheGroup(t *testing.T) {
-	l := newClient(t, t.TempDir()).dial(record.Connection{Type: "local"})
+	l := localLink(t, t.TempDir())
 	process := start(t, l, link.Command{Line: "sleep 600 & echo ready; wait"})
 	defer process.Close()
 	readLine(t, process.Stdout)
@@ -121,13 +132,21 @@ func TestLocalKillEndsTheGroup(t *testing.T) {
 
 func TestLocalFolderAndEnvironment(t *testing.T) {
 	dir := t.TempDir()
-	l := newClient(t, dir, "CALLER=me").dial(record.Connection{Type: "local"})
+	l := localLink(t, dir, "CALLER=me")
 	if got := run(t, l, link.Command{Line: "mkdir sub; echo $CALLER"}, ""); got.stdout != "me\n" {
 		t.Errorf("got %+v", got)
 	}
 	contains(t, run(t, l, link.Command{Line: "pwd", Dir: "sub"}, "").stdout, dir+"/sub\n")
 	if _, err := l.Start(t.Context(), link.Command{Line: "true", Dir: "gone"}); err == nil || !strings.Contains(err.Error(), "gone") {
 		t.Errorf("a missing folder gave %v", err)
+	}
+}
+
+func TestLocalLinkThroughAProgram(t *testing.T) {
+	l := local.NewDriver(os.Environ(), t.TempDir()).Through("env", "INSIDE=yes", "/bin/sh", "-c")
+	defer l.Close()
+	if got := run(t, l, link.Command{Line: `echo "$INSIDE"; cat; exit 4`}, "in"); got != (result{"yes\nin", "", 4}) {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -163,12 +182,5 @@ func TestSendEnvAndSetEnv(t *testing.T) {
 	l := newClient(t, s.Dir, "APP_A=a", "APP_B=b").dial(to(s, "-o SendEnv=APP_A", `-o 'SetEnv APP_C="c c"'`))
 	if got := run(t, l, link.Command{Line: `echo "$APP_A,$APP_B,$APP_C"`}, ""); got.stdout != "a,,c c\n" {
 		t.Errorf("got %+v", got)
-	}
-}
-
-func TestUnsupportedType(t *testing.T) {
-	err := newClient(t, t.TempDir()).isRefused(record.Connection{Type: "winrm", Host: "127.0.0.1"}, `"winrm"`)
-	if !errors.Is(err, errors.ErrUnsupported) {
-		t.Errorf("%v is not ErrUnsupported", err)
 	}
 }
