@@ -100,6 +100,32 @@ func TestOutputMayTrailTheExitOnASlowLink(t *testing.T) {
 	h.want(shell("(sleep 1.2; echo late) &"), "stdout", "late\n")
 }
 
+func TestOutputThatIsCutAfterTheExitIsNotWhole(t *testing.T) {
+	t.Parallel()
+	h := overSSH(t)
+	proxy := h.proxied()
+	for _, kind := range []string{"script", "bare", "module"} {
+		// The command exits at once. Its child says when sshd has long sent the status, and goes on printing.
+		talker := "cd " + h.home + "; (n=0; while echo {}; do sleep 0.05; [ $((n += 1)) = 10 ] && echo $$ >" + kind + "; done) &"
+		job := everyKind(talker)[kind]
+		if kind == "module" {
+			job = with(shell(talker), func(j *record.Job) { j.Shell.JSON = true })
+		}
+		outcome := inBackground(func() record.Outcome { return h.run(job) })
+		h.pid(kind)
+		proxy.Cut()
+		result := (<-outcome).Result
+		if !result.Has("outcome_unknown") && (kind == "module" || !result.Has("warnings")) {
+			t.Errorf("%s: got %s", kind, value.Repr(result))
+		}
+	}
+	for range 20 {
+		if result := h.run(shell("seq 20000")).Result; result.Has("warnings") {
+			t.Fatal("whole output got a warning")
+		}
+	}
+}
+
 func TestJobOutlivesItsController(t *testing.T) {
 	t.Parallel()
 	h := overSSH(t)

@@ -58,6 +58,7 @@ type Command struct {
 }
 
 // Process is a started command. Read both of its outputs, since either can hold up the other.
+// An output ends with io.EOF only if all of it has arrived.
 type Process struct {
 	Stdin          io.WriteCloser
 	Stdout, Stderr io.Reader

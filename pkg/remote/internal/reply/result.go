@@ -22,7 +22,7 @@ func OfCommand(out Output) *value.Dict {
 		result.Set("exception", phrase.NoTraceback)
 	}
 	if out.MayBeCut {
-		result.Set("warnings", value.NewList("the output had not ended long after the command did, and may be cut short"))
+		result.Set("warnings", value.NewList("the output may be cut short: the connection was lost, or the output went on long after the command had ended"))
 	}
 	return result
 }

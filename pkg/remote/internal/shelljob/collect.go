@@ -2,6 +2,7 @@ package shelljob
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -19,6 +20,9 @@ const (
 	maxTrailing     = 10 * time.Second
 )
 
+// errCut means that the link died after the exit status had come.
+var errCut = fmt.Errorf("%w before all of the job's output had arrived", link.ErrLost)
+
 // collector gathers the two streams of a process.
 type collector struct {
 	abort context.CancelCauseFunc
@@ -29,7 +33,7 @@ type collector struct {
 }
 
 // collect waits for a process and returns its output. If ctx ends first or the output is too much,
-// it calls kill, whose channel is closed when there is no more need.
+// it calls kill, whose channel is closed when there is no more need. With errCut it returns what has arrived.
 func collect(ctx context.Context, process *link.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -56,7 +60,7 @@ func collect(ctx context.Context, process *link.Process, kill func(ended <-chan 
 	isWhole := c.awaitRest(process, closed)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status, MayBeCut: !isWhole}, c.err
+	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status, MayBeCut: !isWhole || c.err != nil}, c.err
 }
 
 func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) error {
@@ -82,6 +86,9 @@ func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{})
 			if c.err = c.output.Append(into, buffer[:n]); c.err != nil {
 				c.abort(c.err)
 			}
+		}
+		if c.err == nil && readErr != nil && !errors.Is(readErr, io.EOF) {
+			c.err = errCut
 		}
 		c.mu.Unlock()
 		if readErr != nil {

@@ -7,6 +7,7 @@ package shelljob
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -35,7 +36,7 @@ func RunBare(ctx context.Context, l link.Link, job *record.Job, alsoKill func())
 	}
 	defer process.Close()
 	_ = process.Stdin.Close() // it fails if the command has ended already
-	return collect(ctx, process, func(ended <-chan struct{}) {
+	out, err := collect(ctx, process, func(ended <-chan struct{}) {
 		process.Kill()
 		select {
 		case <-ended:
@@ -43,17 +44,28 @@ func RunBare(ctx context.Context, l link.Link, job *record.Job, alsoKill func())
 			alsoKill()
 		}
 	})
+	return out, excuseCut(job.Shell, err)
+}
+
+// excuseCut lets a plain command keep its status, with a warning, when its output was cut. A job whose result is
+// read from its output has none.
+func excuseCut(shell *record.Shell, err error) error {
+	if errors.Is(err, errCut) && !shell.JSON && len(shell.Answers) == 0 {
+		return nil
+	}
+	return err
 }
 
 // Script is a job that is ready to send to sh.
 type Script struct {
-	text []byte
+	text  []byte
+	shell *record.Shell
 }
 
 // NewScript reads the job's files and writes its script. Its RemoteTmp must be set.
 func NewScript(job *record.Job, traits link.Traits) (*Script, error) {
 	text, err := script(job, !needsSh(job) && traits.LoginShell)
-	return &Script{text}, err
+	return &Script{text, job.Shell}, err
 }
 
 // Reader returns the line for sh that reads the script from stdin, and runs it.
@@ -80,10 +92,13 @@ func (s *Script) Run(ctx context.Context, process *link.Process) (reply.Output, 
 			}
 		}
 	})
-	if err != nil {
+	if err := excuseCut(s.shell, err); err != nil {
 		return out, err
 	}
 	noise, stdout, started := bytes.Cut(out.Stdout, []byte(stdoutMark))
+	if !started && out.MayBeCut {
+		return out, errCut
+	}
 	if !started {
 		return out, fmt.Errorf("the job did not start (status %d)%s", out.Status, reply.Aside(string(noise)+string(out.Stderr)))
 	}

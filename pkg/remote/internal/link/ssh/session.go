@@ -36,7 +36,9 @@ func (l *sshLink) Start(ctx context.Context, command link.Command) (*link.Proces
 		return nil, err
 	}
 	l.wire.inSession.Store(true)
-	return &link.Process{Stdin: sessionInput{channel}, Stdout: channel, Stderr: channel.Stderr(), Control: s}, nil
+	return &link.Process{
+		Stdin: sessionInput{channel}, Stdout: sessionOutput{channel, l}, Stderr: sessionOutput{channel.Stderr(), l}, Control: s,
+	}, nil
 }
 
 func (l *sshLink) openSession(ctx context.Context) (channel, error) {
@@ -219,6 +221,20 @@ func offload(write func()) {
 	case <-done:
 	case <-time.After(time.Second):
 	}
+}
+
+// sessionOutput tells the end of an output from the death of the link, for both of which the library gives io.EOF.
+type sessionOutput struct {
+	stream io.Reader
+	link   *sshLink
+}
+
+func (out sessionOutput) Read(p []byte) (int, error) {
+	n, err := out.stream.Read(p)
+	if errors.Is(err, io.EOF) && !out.link.isIntact() {
+		err = fmt.Errorf("%w: %w", link.ErrLost, out.link.Err())
+	}
+	return n, err
 }
 
 // sessionInput closes only our direction of a channel.

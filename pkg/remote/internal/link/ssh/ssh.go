@@ -19,8 +19,9 @@ import (
 // byte that reading the server's greeting would take.
 type wire struct {
 	net.Conn
-	buffered *bufio.Reader
-	heard    atomic.Bool
+	buffered  *bufio.Reader
+	heard     atomic.Bool
+	isReading atomic.Bool
 	// inSession is set by the first command. Until then OpenSSH leaves Nagle's algorithm on,
 	// and so holds back each small packet until we have acknowledged the one before.
 	inSession atomic.Bool
@@ -32,7 +33,9 @@ func newWire(conn net.Conn) *wire {
 }
 
 func (w *wire) Read(p []byte) (int, error) {
+	w.isReading.Store(true)
 	n, err := w.buffered.Read(p)
+	w.isReading.Store(false)
 	w.heard.Store(true)
 	if !w.inSession.Load() && w.buffered.Buffered() == 0 {
 		acknowledgeNow(w.Conn)
@@ -77,6 +80,19 @@ func (l *sshLink) fail(cause error) {
 func (l *sshLink) Close() error {
 	l.fail(link.ErrClosed)
 	return nil
+}
+
+// isIntact reports whether the connection has outlived all that was received so far. That needs no round trip: the
+// library reads on after each packet, unless the connection has failed.
+func (l *sshLink) isIntact() bool {
+	for !l.wire.isReading.Load() {
+		select {
+		case <-l.Done():
+			return false
+		case <-time.After(100 * time.Microsecond):
+		}
+	}
+	return true
 }
 
 // keepAlive probes a quiet server, and ends the link when it has ignored enough probes.
