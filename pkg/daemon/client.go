@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,8 +24,12 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// cancelLimit is how long the daemon has to answer for a job that was cancelled.
-const cancelLimit = 30 * time.Second
+const (
+	// cancelLimit is how long the daemon has to answer for a job that was cancelled.
+	cancelLimit = 30 * time.Second
+	// A daemon that has been silent for probeAfter ticks of a second gets a query. At giveUpAfter it has stalled.
+	probeAfter, giveUpAfter = 2, 15
+)
 
 // client is an Executor that prefers the daemon to its own Runner.
 type client struct {
@@ -38,13 +43,19 @@ type client struct {
 	sameUmask bool
 	saidBye   atomic.Bool
 	closing   atomic.Bool
+	// silence counts the ticks for which listen has been waiting. It is negative while listen is busy.
+	silence atomic.Int64
 }
 
 // Dial returns an Executor that runs jobs through the daemon at a socket, or ErrNotRunning.
 //
-// It runs local jobs itself, and all jobs once the daemon stops or dies. A job that the daemon
-// had when it died is not run again: its result says that the outcome is unknown.
+// It runs local jobs itself, and all jobs once the daemon stops, dies or stalls. A job that the daemon
+// had then is not run again: its result says that the outcome is unknown.
 func Dial(socket string, options remote.Options) (remote.Executor, error) {
+	return dial(socket, options, time.Second)
+}
+
+func dial(socket string, options remote.Options, tick time.Duration) (remote.Executor, error) {
 	c := &client{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), prompt: options.Prompt, abandon: options.Abandon}
 	hello, err := c.introduce(options)
 	if err != nil {
@@ -54,19 +65,13 @@ func Dial(socket string, options remote.Options) (remote.Executor, error) {
 	if c.peer, answer, err = greet(socket, hello); err != nil {
 		return nil, err
 	}
-	if err := mismatch(hello.Options, answer.Status); err != nil {
+	if err := mismatch(hello.Options, answer); err != nil {
 		return nil, errors.Join(fmt.Errorf("the daemon at %s %w", socket, err), c.conn.Close())
 	}
 	options.Prompt = c.askUser
 	c.own, c.sameUmask = remote.NewRunner(options), answer.Umask == umask()
 	go c.listen()
-	go func() {
-		select {
-		case <-c.abandon:
-			c.passOnAbandon()
-		case <-c.gone:
-		}
-	}()
+	go c.watch(tick)
 	return c, nil
 }
 
@@ -88,9 +93,10 @@ func (c *client) introduce(options remote.Options) (hello *message, err error) {
 	return hello, nil
 }
 
-func mismatch(options *remote.Options, daemon *Status) error {
-	if daemon.Version != version() {
-		return fmt.Errorf("is version %s, not %s", daemon.Version, version())
+func mismatch(options *remote.Options, answer *message) error {
+	answer.Build.Version = answer.Status.Version // which is all that an older daemon sends
+	if err := ownBuild().check(answer.Build); err != nil {
+		return err
 	}
 	if !utf8.ValidString(strings.Join(options.Env, " ") + options.Dir + options.CacheDir) {
 		return errors.New("cannot be given a folder or an environment that is not UTF-8")
@@ -101,6 +107,7 @@ func mismatch(options *remote.Options, daemon *Status) error {
 func (c *client) listen() {
 	defer close(c.gone)
 	for m, err := c.receive(); err == nil; m, err = c.receive() {
+		c.silence.Store(math.MinInt64) // a log that nobody reads can hold us up here
 		switch m.Kind {
 		case kindBye:
 			c.saidBye.Store(true)
@@ -111,11 +118,42 @@ func (c *client) listen() {
 		default:
 			c.deliver(m)
 		}
+		c.silence.Store(0)
 	}
 	_ = c.conn.Close()
 	if !c.saidBye.Load() && !c.closing.Load() {
 		c.log.Warn("lost the daemon; going on without it")
 	}
+}
+
+// watch hangs up on a daemon that has stalled, which ends all waits for it. It counts ticks rather than time, so that
+// it does not blame the daemon when this process was the one suspended.
+func (c *client) watch(tick time.Duration) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	abandon := c.abandon
+	for {
+		select {
+		case <-c.gone:
+			return
+		case <-abandon:
+			abandon = nil
+			go c.passOnAbandon()
+		case <-ticker.C:
+			switch c.silence.Add(1) {
+			case probeAfter:
+				go c.answers()
+			case giveUpAfter:
+				c.log.Warn(fmt.Sprintf("the daemon has not answered for %v", giveUpAfter*tick), "hint", "kill it, and start another")
+				_ = c.conn.Close()
+			}
+		}
+	}
+}
+
+// answers waits until the daemon has shown that it works, or is lost.
+func (c *client) answers() bool {
+	return c.ask(&message{Kind: kindQuery}) != nil
 }
 
 // passOnAbandon tells the daemon if the caller has abandoned its waiting jobs.
@@ -171,6 +209,10 @@ func (c *client) hand(ctx context.Context, host string, job *record.Job) (outcom
 	began, request := time.Now(), &message{Kind: kindRun, Host: host, Job: job}
 	call := c.open(request)
 	defer call.close()
+	// Asking first keeps the job from a daemon that has already stalled.
+	if !c.answers() {
+		return outcome, false
+	}
 	// The encoder writes this escape only in place of bytes that are not UTF-8.
 	line, err := json.Marshal(request)
 	if err != nil || bytes.Contains(line, []byte(`\ufffd`)) {

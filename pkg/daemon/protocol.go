@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -33,9 +32,10 @@ const (
 	kindStatus kind = "status"
 )
 
-// After hello, a message with an ID is a call or the answer to one.
+// After hello, a message with an ID is a call or the answer to one. A query then shows that the daemon still works.
 const (
-	kindRun      kind = "run" // answered by done or declined
+	kindRun      kind = "run"   // answered by done or declined
+	kindTaken    kind = "taken" // sent before a run starts, to learn whether the client is still there
 	kindReset    kind = "reset"
 	kindCancel   kind = "cancel"  // of a run, which is still answered
 	kindAbandon  kind = "abandon" // every run that has not reached its host
@@ -52,6 +52,7 @@ type message struct {
 
 	Options *remote.Options `json:"options,omitempty"`
 	Status  *Status         `json:"status,omitempty"`
+	Build   build           `json:"build,omitzero"`
 	Umask   int             `json:"umask,omitempty"`
 
 	Host string      `json:"host,omitempty"`
@@ -77,14 +78,6 @@ type Status struct {
 	Connections int    `json:"connections"`
 	Clients     int    `json:"clients"`
 	Jobs        int    `json:"jobs"`
-}
-
-// version must be the same on both sides, for the messages' sake and for the results'.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return ""
 }
 
 func umask() int {

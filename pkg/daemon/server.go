@@ -44,6 +44,7 @@ type Server struct {
 	pool     *remote.Pool
 	began    time.Time
 	umask    int
+	build    build
 
 	mu       sync.Mutex
 	peers    map[*peer]bool // true for clients, as against those that only ask
@@ -57,9 +58,10 @@ type Server struct {
 func Listen(options Options) (*Server, error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	s := &Server{
-		options: options, pool: remote.NewPool(options.Pool), began: time.Now(), umask: umask(),
+		options: options, pool: remote.NewPool(options.Pool), began: time.Now(), umask: umask(), build: ownBuild(),
 		peers: map[*peer]bool{}, lastUsed: time.Now(), drained: make(chan struct{}),
 	}
+	s.build.Digest = digestOf(s.build.file)
 	err := s.takePlace()
 	if errors.Is(err, pidfile.ErrHeld) {
 		err = diag.WithHint(err, "remote-exec --stop ends it")
@@ -205,9 +207,9 @@ func (s *Server) attend(ctx context.Context, p *peer) {
 	}
 	isClient := first.Kind == kindHello && first.Options != nil
 	s.pool.Prune()
-	status, leave := s.join(p, isClient)
-	defer leave()
-	if p.send(&message{Kind: kindStatus, Status: &status, Umask: s.umask}) != nil {
+	s.join(p, isClient)
+	defer s.leave(p)
+	if p.send(&message{Kind: kindStatus, Status: s.status(), Build: s.build, Umask: s.umask}) != nil {
 		return
 	}
 	if isClient {
@@ -235,20 +237,27 @@ func (s *Server) admit(p *peer) (*message, error) {
 	return first, p.conn.SetReadDeadline(time.Time{})
 }
 
-func (s *Server) join(p *peer, isClient bool) (_ Status, leave func()) {
+func (s *Server) join(p *peer, isClient bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.peers[p] = isClient
-	status := Status{
-		PID: os.Getpid(), Version: version(), Uptime: int(time.Since(s.began).Seconds()),
-		Connections: s.pool.Len(), Clients: s.clients(), Jobs: s.jobs,
+}
+
+func (s *Server) leave(p *peer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.peers[p] {
+		s.lastUsed = time.Now()
 	}
-	return status, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if delete(s.peers, p); isClient {
-			s.lastUsed = time.Now()
-		}
+	delete(s.peers, p)
+}
+
+func (s *Server) status() *Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &Status{
+		PID: os.Getpid(), Version: s.build.Version, Uptime: int(time.Since(s.began).Seconds()),
+		Connections: s.pool.Len(), Clients: s.clients(), Jobs: s.jobs,
 	}
 }
 

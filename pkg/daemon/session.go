@@ -53,7 +53,14 @@ func (s *session) serve(ctx context.Context) {
 // handle ignores failures to send: they mean that the client has gone, which serve finds out.
 func (s *session) handle(ctx context.Context, m *message) {
 	switch m.Kind {
+	case kindQuery:
+		_ = s.send(&message{Kind: kindStatus, ID: m.ID, Status: s.server.status()})
 	case kindRun:
+		// A daemon that wakes from a stall must not start the jobs of a client that has given up on it.
+		if s.send(&message{Kind: kindTaken}) != nil {
+			_ = s.conn.Close()
+			return
+		}
 		if m.Job == nil || !s.server.beginJob() {
 			_ = s.send(&message{Kind: kindDeclined, ID: m.ID})
 			return

@@ -133,12 +133,20 @@ func Query(socket string) (Status, error) {
 	return *answer.Status, p.conn.Close()
 }
 
-// Stop drains the daemon at a socket, and returns when its last job has ended.
+// Stop drains the daemon at a socket, and returns when its last job has ended, or when it stops answering.
 func Stop(socket string) error {
 	p, _, err := greet(socket, &message{Kind: kindStop})
 	if err != nil {
 		return err
 	}
-	_, _ = p.receive() // the daemon hangs up when it is done
-	return p.conn.Close()
+	defer p.conn.Close()
+	for {
+		_ = p.conn.SetReadDeadline(time.Now().Add(greetingLimit))
+		if _, err := io.Copy(io.Discard, p.conn); !errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil // the daemon hangs up when it is done
+		}
+		if _, err := Query(socket); err != nil && !errors.Is(err, ErrNotRunning) {
+			return err
+		}
+	}
 }
