@@ -2,9 +2,10 @@ package kv
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -70,7 +71,6 @@ func unquote(text string) string {
 
 // unescape decodes Python's one-letter and hexadecimal escapes, and leaves any other as written.
 func unescape(word string) string {
-	const letters, meanings = `\'"abfnrtv`, "\\'\"\a\b\f\n\r\t\v"
 	var text strings.Builder
 	for {
 		before, after, found := strings.Cut(word, `\`)
@@ -78,15 +78,12 @@ func unescape(word string) string {
 			return text.String() + word
 		}
 		text.WriteString(before)
-		if i := strings.IndexByte(letters, after[0]); i >= 0 {
-			text.WriteByte(meanings[i])
-			word = after[1:]
-		} else if r, _, tail, err := strconv.UnquoteChar(word[len(before):], 0); err == nil && strings.ContainsAny(after[:1], "xuU") {
-			text.WriteRune(r)
-			word = tail
-		} else {
-			text.WriteByte('\\')
-			word = after
+		code, length, err := pytext.ReadEscape(after, false)
+		isOctal := '0' <= after[0] && after[0] <= '7'
+		if err != nil || isOctal || !utf8.ValidRune(code) {
+			code, length = '\\', 0
 		}
+		text.WriteRune(code)
+		word = after[length:]
 	}
 }

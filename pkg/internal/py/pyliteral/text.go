@@ -2,16 +2,11 @@ package pyliteral
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-// The escapes of one letter, and what they stand for.
-const (
-	escapeLetters = `\'"abfnrtv`
-	escaped       = "\\'\"\a\b\f\n\r\t\v"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
 var (
@@ -82,9 +77,11 @@ func (p *parser) unescape(dst []byte, body string, isBytes bool) ([]byte, error)
 		if !found {
 			return dst, nil
 		}
-		code, length, err := p.escape(escape, isBytes)
-		if err != nil {
-			return nil, err
+		code, length, err := pytext.ReadEscape(escape, isBytes)
+		if errors.Is(err, pytext.ErrNamedEscape) && strings.HasPrefix(escape, "N{") {
+			p.unusable = errNamedEscape
+		} else if err != nil {
+			return nil, ErrNotLiteral
 		}
 		body = escape[length:]
 		if isBytes {
@@ -96,41 +93,4 @@ func (p *parser) unescape(dst []byte, body string, isBytes bool) ([]byte, error)
 			p.unusable = errNotUnicode
 		}
 	}
-}
-
-// escape reads what follows a backslash. One that starts no escape stands for itself.
-func (p *parser) escape(text string, isBytes bool) (code rune, length int, err error) {
-	if i := strings.IndexByte(escapeLetters, text[0]); i >= 0 {
-		return rune(escaped[i]), 1, nil
-	}
-	if length = min(len(text)-len(strings.TrimLeft(text, "01234567")), 3); length > 0 {
-		return codePoint(text[:length], 8, length)
-	}
-	switch {
-	case text[0] == 'x':
-		length = 3
-	case isBytes:
-		return '\\', 0, nil
-	case text[0] == 'u':
-		length = 5
-	case text[0] == 'U':
-		length = 9
-	case strings.HasPrefix(text, "N{"):
-		p.unusable = errNamedEscape
-		return '\\', 0, nil
-	case text[0] != 'N':
-		return '\\', 0, nil
-	}
-	if length == 0 || length > len(text) {
-		return 0, 0, ErrNotLiteral
-	}
-	return codePoint(text[1:length], 16, length)
-}
-
-func codePoint(digits string, base, length int) (rune, int, error) {
-	code, err := strconv.ParseUint(digits, base, 32)
-	if err != nil || code > unicode.MaxRune {
-		return 0, 0, ErrNotLiteral
-	}
-	return rune(code), length, nil
 }

@@ -66,3 +66,26 @@ func TestCodecs(t *testing.T) {
 		}
 	}
 }
+
+func TestUnescape(t *testing.T) {
+	if got, err := UnescapeBytes(`é\xe9\n\u20ac\N\377`); got != "é\xe9\n\\u20ac\\N\xff" {
+		t.Errorf("as bytes: got %q, %v", got, err)
+	}
+	for text, want := range map[string]string{
+		`a\tb\\n\'`:            "a\tb\\n'",
+		`\xe9\u20ac\U0001F600`: "é€😀",
+		`\1011\0\8\d`:          "A1\x00\\8\\d",
+		"a\\\nb\\":             `ab\`,
+		`\x4`:                  fails,
+		`\U00110000`:           fails,
+		`\N{DASH}`:             fails,
+	} {
+		got, err := Unescape(text)
+		if err != nil {
+			got = fails
+		}
+		if got != want {
+			t.Errorf("%s: got %q (%v), want %q", text, got, err, want)
+		}
+	}
+}

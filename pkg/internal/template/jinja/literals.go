@@ -6,8 +6,8 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -19,7 +19,7 @@ func (l *lexer) lexString(literalBackslashes bool) error {
 	text := l.withNewlines(l.rest()[1 : length-1])
 	if !literalBackslashes {
 		var err error
-		if text, err = unescape(text); err != nil {
+		if text, err = pytext.Unescape(text); err != nil {
 			return err
 		}
 	}
@@ -41,55 +41,6 @@ func stringLength(text string) int {
 		}
 	}
 	return -1
-}
-
-// unescape reads Python's backslash escapes. One that means nothing keeps its backslash.
-func unescape(text string) (string, error) {
-	if !strings.Contains(text, `\`) {
-		return text, nil
-	}
-	var out strings.Builder
-	for {
-		before, escape, found := strings.Cut(text, `\`)
-		out.WriteString(before)
-		if !found || escape == "" {
-			return out.String(), nil
-		}
-		meaning, length, err := readEscape(escape)
-		if err != nil {
-			return "", err
-		}
-		out.WriteString(meaning)
-		text = escape[length:]
-	}
-}
-
-func readEscape(escape string) (meaning string, length int, err error) {
-	if i := strings.IndexByte(`\'"abfnrtv`, escape[0]); i >= 0 {
-		return "\\'\"\a\b\f\n\r\t\v"[i : i+1], 1, nil
-	}
-	if i := strings.IndexByte("xuU", escape[0]); i >= 0 {
-		length = 1 + 2<<i
-		code, err := strconv.ParseUint(escape[1:min(length, len(escape))], 16, 32)
-		if err != nil || len(escape) < length || code > unicode.MaxRune {
-			return "", 0, fmt.Errorf(`\%c needs %d hexadecimal digits that name a character`, escape[0], length-1)
-		}
-		return string(rune(code)), length, nil
-	}
-	switch escape[0] {
-	case '\n':
-		return "", 1, nil
-	case 'N':
-		return "", 0, errors.New(`\N{name} escapes are not supported; write \u and the character's number`)
-	}
-	var code rune
-	for ; length < min(3, len(escape)) && '0' <= escape[length] && escape[length] <= '7'; length++ {
-		code = code*8 + rune(escape[length]-'0')
-	}
-	if length == 0 {
-		return `\`, 0, nil
-	}
-	return string(code), length, nil
 }
 
 const decimalDigits = "0123456789"

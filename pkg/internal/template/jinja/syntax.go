@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -116,5 +117,5 @@ func headerValue(literal string) (any, error) {
 	if literal == "" || stringLength(literal) != len(literal) {
 		return nil, fmt.Errorf("%q is not True, False, None or a quoted string", literal)
 	}
-	return unescape(literal[1 : len(literal)-1])
+	return pytext.Unescape(literal[1 : len(literal)-1])
 }
