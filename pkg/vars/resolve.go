@@ -21,6 +21,25 @@ type (
 	Explanation = scope.Explanation
 )
 
+// Get returns the finished value of one variable of a record's host.
+func (s *Stream) Get(r *record.Record, name string) (v any, defined bool, err error) {
+	err = s.using(r, false, func(variables *Scope) error {
+		v, defined, err = variables.Get(name)
+		return err
+	})
+	return v, defined, err
+}
+
+// RenderString renders Jinja for a record's host, as if it were a variable's value: text that is
+// one expression keeps that expression's type. Lookups run, so the text must be trusted.
+func (s *Stream) RenderString(r *record.Record, text string) (v any, err error) {
+	err = s.using(r, false, func(variables *Scope) error {
+		v, err = variables.Render(value.Trusted(text, "", 0))
+		return err
+	})
+	return v, err
+}
+
 // Resolve renders a record's templates into its Vars, and notes those that fail in its Errors.
 // A record that has failed is left as it is, except that its secrets are masked if l says so.
 func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {

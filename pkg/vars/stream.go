@@ -1,9 +1,20 @@
 // Package vars gives each host's variables as a task in Ansible would see them.
 //
 // A [Stream] reads host records and adds roles, vars files, a playbook, facts and extra vars in
-// Ansible's order of precedence. [Stream.Resolve] renders a record's templates into it, and
-// [Stream.Using] renders anything else on demand. The inventory is loaded again only when a
-// template first uses groups or hostvars.
+// Ansible's order of precedence. To get one variable, or to render a string, for each host:
+//
+//	inv, err := inventory.Load(inventory.Options{Sources: []string{"hosts.ini"}})
+//	stream, err := vars.Open(inv.All(), vars.Options{ExtraVars: []string{"port=8080"}})
+//	for host, err := range stream.All() {
+//		port, defined, err := stream.Get(host, "port")
+//		url, err := stream.RenderString(host, "http://{{ inventory_hostname }}:{{ port }}")
+//	}
+//
+// [Stream.Resolve] renders all of a record's templates into it, [Stream.Render] renders a file,
+// and [Stream.Using] lends a [Scope] for anything else. Each takes a record from [Stream.All].
+// Values have the types of package [value].
+//
+// The inventory is loaded again only when a template first uses groups or hostvars.
 package vars
 
 import (
@@ -132,7 +143,7 @@ func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
 // Later files win.
 func OpenFiles(paths []string, o Options) (*Stream, error) {
 	o.VarsFiles = append(paths[:len(paths):len(paths)], o.VarsFiles...)
-	s, err := Open(func(yield func(*record.Record, error) bool) { yield(&record.Record{}, nil) }, o)
+	s, err := Open(record.Of(&record.Record{}), o)
 	if err == nil {
 		s.standalone = true
 	}
@@ -190,7 +201,8 @@ func (s *Stream) readAhead() bool {
 	if more && err == nil {
 		err = s.meet(r)
 	}
-	if s.failure = err; err != nil || !more {
+	s.failure = err
+	if err != nil || !more {
 		return false
 	}
 	s.ahead = append(s.ahead, r)
