@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -133,7 +134,7 @@ func (l *Loader) readMeta(role *Role) ([]*RoleRef, error) {
 	}
 	e := entry{document, meta, diag.Place{File: path}}
 	duplicates, _ := meta.Get("allow_duplicates")
-	role.Meta, role.AllowDuplicates = meta, scope.IsYes(duplicates)
+	role.Meta, role.AllowDuplicates = meta, boolean.IsYes(duplicates)
 	role.Collections = append(role.Collections, e.names("collections")...)
 	if dependencies, _ := meta.Get("dependencies"); !value.Truthy(dependencies) {
 		return nil, nil

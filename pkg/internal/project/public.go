@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -144,7 +145,7 @@ func (s *importScan) importRole(e entry, args any, from Search) error {
 	if err != nil {
 		return err
 	}
-	if public, given := options.Get("public"); given && scope.IsYes(public) || !given && !s.private {
+	if public, given := options.Get("public"); given && boolean.IsYes(public) || !given && !s.private {
 		s.imported = append(s.imported, role)
 	}
 	return s.role(role, names["tasks_from"], from)

@@ -4,16 +4,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-// IsYes reports whether an option's value is one of Ansible's spellings of true.
-func IsYes(v any) bool {
-	return slices.Contains([]string{"true", "t", "yes", "y", "on", "1", "1.0"}, strings.ToLower(value.Str(v)))
-}
 
 // IsVariableName reports whether a template could refer to a variable of this name.
 func IsVariableName(name string) bool {
