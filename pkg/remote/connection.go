@@ -19,8 +19,8 @@ import (
 
 // Together these stay under the ten sessions that OpenSSH allows a connection by default.
 const (
-	maxIdleAgents = 4
-	maxShellJobs  = 4
+	maxIdleAgents  = 4
+	maxOwnSessions = 4
 )
 
 // maxSessionWaits bounds the waits for a server to allow another session.
@@ -29,11 +29,12 @@ const maxSessionWaits = 20
 // connection is a link, and the interpreters that run behind it.
 type connection struct {
 	become.Gateway
-	traits    link.Traits
-	made      time.Time
-	agents    shelf[agentKey, *agent.Agent]
-	shellJobs chan struct{} // a semaphore; nil if there is no limit
-	bareJobs  atomic.Int64  // running, and not being ended
+	traits   link.Traits
+	made     time.Time
+	agents   shelf[agentKey, *agent.Agent]
+	sessions chan struct{}          // a semaphore for jobs that have a session of their own; nil if there is no limit
+	runner   atomic.Pointer[Runner] // the latest whose job the host has taken
+	bareJobs atomic.Int64           // running, and not being ended
 }
 
 type agentKey struct {
@@ -48,7 +49,7 @@ func newConnection(host string, l link.Link, traits link.Traits) *connection {
 	c.Host, c.Link = host, sessionSavingLink{l, c.agents.shed}
 	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
 	if traits.FewSessions {
-		c.shellJobs = make(chan struct{}, maxShellJobs)
+		c.sessions = make(chan struct{}, maxOwnSessions)
 	}
 	return c
 }
@@ -82,47 +83,83 @@ func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*li
 	}
 }
 
-func (c *connection) runPayload(ctx context.Context, w *work) (reply.Output, error) {
+// runPayload runs a job in the interpreter that it shares with others like it.
+func (c *connection) runPayload(ctx context.Context, w *work, accounts *heldAccounts) (reply.Output, error) {
 	job := w.job
 	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, become: access.IsEnabled(job.Become)}
 	if key.become {
 		key.as = job.Become
 		key.as.Enabled = nil
 	}
-	lent, err := c.agents.borrow(ctx, key, func() (*agent.Agent, error) {
-		ctx, cancel := withStartLimit(ctx, job)
-		defer cancel()
-		process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: job.Become, Guard: w.guard})
-		if err != nil {
-			return nil, err
-		}
-		return agent.Start(ctx, process, w.launch, w.bundle)
-	})
+	lent, err := c.agents.borrow(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, w) })
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}
 	defer c.agents.giveBack(lent)
-	if err := w.stillWanted(); err != nil {
-		return reply.Output{}, err
-	}
-	ctx, cancel := withDeadline(ctx, job)
-	defer cancel()
-	out, err := lent.thing.Run(ctx, w.request)
+	defer accounts.afterJob(heldAccount(job), lent.thing)
+	out, err := c.runIn(ctx, w, lent.thing)
 	if errors.Is(err, agent.ErrSpent) {
 		c.agents.retire(lent)
 	}
 	return out, err
 }
 
-func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error) {
-	if c.shellJobs != nil {
-		select {
-		case c.shellJobs <- struct{}{}:
-			defer func() { <-c.shellJobs }()
-		case <-ctx.Done():
-			return reply.Output{}, notStarted{context.Cause(ctx)}
-		}
+// runPayloadAlone runs a job in an interpreter of its own, which is gone afterwards.
+func (c *connection) runPayloadAlone(ctx context.Context, w *work) (reply.Output, error) {
+	release, err := c.takeSession(ctx)
+	if err != nil {
+		return reply.Output{}, err
 	}
+	defer release()
+	a, err := c.startAgent(ctx, w)
+	if err != nil {
+		return reply.Output{}, notStarted{err}
+	}
+	defer a.Quit()
+	return c.runIn(ctx, w, a)
+}
+
+func (c *connection) startAgent(ctx context.Context, w *work) (*agent.Agent, error) {
+	ctx, cancel := withStartLimit(ctx, w.job)
+	defer cancel()
+	process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: w.job.Become, Guard: w.guard})
+	if err != nil {
+		return nil, err
+	}
+	return agent.Start(ctx, process, w.launch, w.bundle)
+}
+
+func (c *connection) runIn(ctx context.Context, w *work, a *agent.Agent) (reply.Output, error) {
+	if err := w.stillWanted(); err != nil {
+		return reply.Output{}, err
+	}
+	if w.inheritsConnection {
+		w.request.ConnectionAge = time.Since(c.made) + time.Second // for the request's way to the host
+	}
+	ctx, cancel := withDeadline(ctx, w.job)
+	defer cancel()
+	return a.Run(ctx, w.request)
+}
+
+// takeSession waits until a job may have a session of its own.
+func (c *connection) takeSession(ctx context.Context) (release func(), err error) {
+	if c.sessions == nil {
+		return func() {}, nil
+	}
+	select {
+	case c.sessions <- struct{}{}:
+		return func() { <-c.sessions }, nil
+	case <-ctx.Done():
+		return nil, notStarted{context.Cause(ctx)}
+	}
+}
+
+func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error) {
+	release, err := c.takeSession(ctx)
+	if err != nil {
+		return reply.Output{}, err
+	}
+	defer release()
 	if err := w.stillWanted(); err != nil {
 		return reply.Output{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -14,7 +15,10 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-const interrupted = "the run was interrupted"
+const (
+	interrupted    = "the run was interrupted"
+	unknownOutcome = "; the outcome is unknown: the job may have run, in whole or in part"
+)
 
 // outcomeOf words what came of a job.
 func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
@@ -49,7 +53,7 @@ func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
 
 func resultOf(shell *record.Shell, out reply.Output) *value.Dict {
 	if shell == nil {
-		return reply.OfModule(out)
+		return moduleResult(out)
 	}
 	stdout := bytes.TrimRight(out.Stdout, "\r\n")
 	if answer, isReady := shell.Answers[string(stdout[bytes.LastIndexByte(stdout, '\n')+1:])]; isReady {
@@ -59,6 +63,17 @@ func resultOf(shell *record.Shell, out reply.Output) *value.Dict {
 		return reply.OfModule(out)
 	}
 	return reply.OfCommand(out)
+}
+
+// moduleResult adds the cause to Ansible's words for a module that was killed before it answered.
+func moduleResult(out reply.Output) *value.Dict {
+	result := reply.OfModule(out)
+	if out.Signal != 0 && result.Has("module_stdout") {
+		cause := fmt.Sprintf("%s; the module was ended by signal %d", value.Field[string](result, "msg"), out.Signal)
+		result.Set("msg", cause+unknownOutcome)
+		result.Set("outcome_unknown", true)
+	}
+	return result
 }
 
 func describe(err error) string {
@@ -75,7 +90,7 @@ func notRun(reason string) record.Outcome {
 }
 
 func unknown(kind func(string) record.Outcome, cause string) record.Outcome {
-	outcome := kind(cause + "; the outcome is unknown: the job may have run, in whole or in part")
+	outcome := kind(cause + unknownOutcome)
 	outcome.Result.Set("outcome_unknown", true)
 	return outcome
 }

@@ -25,6 +25,7 @@ type PoolOptions struct {
 type Pool struct {
 	connections shelf[connectionKey, *connection]
 	bundles     shelf[bundleKey, *agent.Bundle]
+	accounts    heldAccounts
 	// running counts the jobs that hold descriptors, and so will free some.
 	running atomic.Int64
 }
@@ -64,6 +65,8 @@ func (p *Pool) Close() error {
 	return nil
 }
 
+// reset retires the connections to a host, and the one to this machine, which may be that host.
 func (p *Pool) reset(host string) {
-	p.connections.retireAll(func(key connectionKey) bool { return key.host == host })
+	p.accounts.switchTo("")
+	p.connections.retireAll(func(key connectionKey) bool { return key.host == host || key.host == "" })
 }

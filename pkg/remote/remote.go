@@ -33,6 +33,7 @@ type Options struct {
 	Dir         string   `json:"dir"`           // for relative paths and local jobs; this process's if empty
 	CacheDir    string   `json:"cache_dir"`     // where payloads are; the user's cache if empty
 	NoHostCache bool     `json:"no_host_cache"` // keep no compiled code on hosts
+	NoReuse     bool     `json:"no_reuse"`      // give every job a new login shell, become and interpreter, and take no shortcut
 	MaxIdle     int      `json:"-"`             // as in PoolOptions, for a Runner with a Pool of its own
 
 	// Prompt asks the user for a passphrase or the like. If it is nil, what needs one fails.

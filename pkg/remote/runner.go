@@ -35,6 +35,7 @@ type Runner struct {
 	pool        *Pool
 	ownsPool    bool
 	hostCache   bool
+	reuse       bool
 	becomeGuard lockout.Guard
 	abandon     <-chan struct{}
 }
@@ -46,7 +47,8 @@ func NewRunner(options Options) *Runner {
 		cache:     cache.Open(options.CacheDir),
 		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		pool:      options.Pool,
-		hostCache: !options.NoHostCache,
+		hostCache: !options.NoHostCache && !options.NoReuse,
+		reuse:     !options.NoReuse,
 		abandon:   options.Abandon,
 	}
 	if r.pool == nil {
@@ -92,7 +94,7 @@ func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, er
 			if !r.makeRoom(ctx) {
 				shortages++
 			}
-		case errors.Is(err, agent.ErrSpent) && renewals < maxRenewals:
+		case (errors.Is(err, agent.ErrSpent) || errors.Is(err, agent.ErrStaleConnection)) && renewals < maxRenewals:
 			renewals++
 		case errors.As(err, &notStarted{}) && errors.As(err, &linkFailure{}) && restarts < maxRestarts:
 			restarts++
@@ -144,14 +146,33 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	defer r.pool.connections.giveBack(lent)
 	r.pool.running.Add(1)
 	defer r.pool.running.Add(-1)
-	if job.Shell != nil {
-		out, err = lent.thing.runShell(ctx, w)
-	} else {
-		out, err = lent.thing.runPayload(ctx, w)
+	out, err = r.runOn(ctx, lent.thing, w)
+	if errors.Is(err, agent.ErrStaleConnection) {
+		r.pool.connections.retire(lent)
 	}
 	if errors.Is(err, link.ErrLost) || errors.As(err, &notStarted{}) && lent.thing.Link.Err() != nil {
 		r.pool.connections.retire(lent)
 		err = linkFailure{err}
+	}
+	return out, err
+}
+
+// runOn runs a job on a connection. Like Ansible, a run keeps its connection whatever it changes about logging in.
+// But one that an earlier run left in the Pool serves only if the host finds that a new one would be the same.
+func (r *Runner) runOn(ctx context.Context, c *connection, w *work) (out reply.Output, err error) {
+	r.pool.accounts.switchTo(heldAccount(w.job))
+	c.runner.CompareAndSwap(nil, r)
+	w.inheritsConnection = c.runner.Load() != r
+	switch {
+	case w.job.Shell != nil:
+		out, err = c.runShell(ctx, w)
+	case r.reuse && isWatched(w.job.Become):
+		out, err = c.runPayload(ctx, w, &r.pool.accounts)
+	default:
+		out, err = c.runPayloadAlone(ctx, w)
+	}
+	if err == nil {
+		c.runner.Store(r)
 	}
 	return out, err
 }

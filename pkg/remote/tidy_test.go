@@ -18,7 +18,7 @@ func needReusableForks(t testing.TB) {
 
 // tidy returns a tidy job that reports its process, and has the module kept preloaded and late at hand.
 func tidy(code, late string) *record.Job {
-	job := python(code + "\nr['pid'] = os.getpid()")
+	job := python("r['pid'] = os.getpid()\n" + code)
 	job.Payload = payloadOf(map[string]string{"kept.py": "name = 'a'\nseen = {'list': [], 'set': set()}", "late.py": late})
 	job.Payload.Preload, job.Payload.Tidy = []string{"probe", "kept"}, true
 	return job
@@ -58,6 +58,16 @@ func TestForkWithATraceIsNotReused(t *testing.T) {
 		if h.get(tidy(code, ""), "pid") == h.get(tidy("", ""), "pid") {
 			t.Errorf("a fork was reused after %s", code)
 		}
+	}
+}
+
+func TestForkWhosePayloadAskedForItsIDIsNotReused(t *testing.T) {
+	needReusableForks(t)
+	h := local(t)
+	pid := h.get(tidy("import tempfile; tempfile.mktemp()", ""), "pid") // the standard library may ask
+	h.want(tidy("import late; r['x'] = late.pid", "import os; pid = os.getpid()"), "x", pid)
+	if h.get(tidy("", ""), "pid") == pid {
+		t.Error("two tasks could have given a backup the same name")
 	}
 }
 

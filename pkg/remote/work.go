@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -24,6 +25,8 @@ type work struct {
 	driver  link.Driver
 	guard   *lockout.Guard
 	abandon <-chan struct{}
+	// inheritsConnection says that another Runner was the last to use the job's connection.
+	inheritsConnection bool
 
 	// For a payload:
 	launch  agent.Launch
@@ -74,9 +77,22 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err err
 		return nil, err
 	}
 	w.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache)
-	w.request, err = agent.NewRequest(job, w.bundle)
-	return w, err
+	if w.request, err = agent.NewRequest(job, w.bundle); err != nil {
+		return nil, err
+	}
+	w.request.ReuseFork = r.reuse && job.Payload.Tidy
+	return w, nil
 }
+
+// isWatched reports whether an interpreter can tell when becoming again would give another outcome. It knows the files
+// that sudo, su and doas read, but not those of a wrapper or of a program that asks a server.
+func isWatched(as record.Become) bool {
+	method, _ := access.MethodOf(as) // check has refused an unknown one
+	return !access.IsEnabled(as) || watchedBecome.MatchString(cmp.Or(as.Exe, method.Name))
+}
+
+// watchedBecome matches the system's own programs with their flags, as in "sudo su -".
+var watchedBecome = regexp.MustCompile(`^(\s*(((/usr(/local)?)?/bin/)?(sudo|su|doas)|-\S*)(\s+|$))+$`)
 
 func check(job *record.Job) error {
 	switch {
@@ -99,13 +115,17 @@ func check(job *record.Job) error {
 }
 
 func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bundle, error) {
-	key := bundleKey{payload.Digest, strings.Join(payload.Preload, " ")}
+	preload := payload.Preload
+	if !r.reuse {
+		preload = nil
+	}
+	key := bundleKey{payload.Digest, strings.Join(preload, " ")}
 	lent, err := r.pool.bundles.borrow(ctx, key, func() (*agent.Bundle, error) {
 		archive, err := r.archive(payload)
 		if err != nil {
 			return nil, err
 		}
-		return agent.NewBundle(archive, payload.Preload)
+		return agent.NewBundle(archive, preload)
 	})
 	if err != nil {
 		return nil, err

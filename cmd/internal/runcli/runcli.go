@@ -25,6 +25,7 @@ type Flags struct {
 	RetryFile   string       `group:"Running" placeholder:"FILE" help:"List the hosts that failed or were not run, for --limit @FILE."`
 	MaxIdle     int          `group:"Running" placeholder:"N" help:"Connections to keep open while they have no job."`
 	HostCache   bool         `negatable:"" default:"true" group:"Running" help:"Keep compiled modules in each host's ~/.cache."`
+	Reuse       bool         `negatable:"" default:"true" group:"Running" help:"Keep each host's login shell, become and Python from one task to the next."`
 
 	Format  string   `name:"output" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
 	Only    []string `group:"Output" placeholder:"STATUS,..." help:"Print only these: ok, changed, skipped, failed, unreachable."`
@@ -80,7 +81,7 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 		}
 	}
 	r.listenForSignals()
-	options := remote.Options{NoHostCache: !f.HostCache, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
+	options := remote.Options{NoHostCache: !f.HostCache, NoReuse: !f.Reuse, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
 	if f.DrainsLogins {
 		options.Abandon = r.Drain
 	}

@@ -9,9 +9,11 @@ package agent
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync"
 	"time"
@@ -31,7 +33,9 @@ const (
 // Errors from Run that mean that the job has not started.
 var (
 	ErrSpent = errors.New("the host's interpreter must be replaced")
-	ErrBusy  = errors.New("the host cannot start another process")
+	// ErrStaleConnection answers a Request with a ConnectionAge.
+	ErrStaleConnection = errors.New("the host's accounts or login settings have changed since connecting")
+	ErrBusy            = errors.New("the host cannot start another process")
 )
 
 // ErrDied means that the interpreter ended while it had the job, on a link that still works.
@@ -93,6 +97,28 @@ func (a *Agent) require(version string) error {
 // Close lets the interpreter go. It finishes the tasks that it has, cleans up and exits.
 func (a *Agent) Close() {
 	a.process.Close()
+}
+
+// Quit makes the interpreter take no more jobs. If it has none, Quit also waits until it has exited.
+func (a *Agent) Quit() {
+	a.mu.Lock()
+	a.spent = true
+	isIdle := len(a.tasks) == 0
+	a.mu.Unlock()
+	if !isIdle {
+		return
+	}
+	defer a.Close()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = a.send(kindQuit, 0, nil) // a terminal's input cannot be closed; a failure means that it has gone
+		_, _ = a.process.Wait()
+	}()
+	select {
+	case <-exited:
+	case <-time.After(reply.KillGrace):
+	}
 }
 
 // listen reads all that the process says, and ends the tasks that are left when it stops.
@@ -215,7 +241,7 @@ func (a *Agent) send(kind byte, number uint32, body []byte) error {
 // sendJob writes a job, behind whatever the agent lacks of its bundle.
 func (a *Agent) sendJob(number uint32, request *Request) {
 	kind, bundle := byte(kindJob), request.bundle
-	if request.job.Payload.Tidy {
+	if request.ReuseFork {
 		kind = kindTidyJob
 	}
 	a.writing.Lock()
@@ -225,5 +251,6 @@ func (a *Agent) sendJob(number uint32, request *Request) {
 	a.sources += len(frames)
 	a.spent = a.spent || a.sources > maxSources
 	a.mu.Unlock()
-	_, _ = a.process.Stdin.Write(appendFrame(frames, kind, number, bundle.digest[:], request.encoded)) // listen reports a failure
+	age := binary.BigEndian.AppendUint32(nil, uint32(math.Ceil(request.ConnectionAge.Seconds())))
+	_, _ = a.process.Stdin.Write(appendFrame(frames, kind, number, bundle.digest[:], age, request.encoded)) // listen reports a failure
 }

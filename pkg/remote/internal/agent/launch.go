@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -19,7 +20,7 @@ var pythonFiles embed.FS
 var program = sync.OnceValue(func() string {
 	var text strings.Builder
 	relativeImport := regexp.MustCompile(`(?m)^from \.\w+ import (\([^)]*\)|.*)`)
-	for _, name := range []string{"wire", "bytecode", "postponed", "library", "task", "checkpoint", "fork", "child", "server"} {
+	for _, name := range []string{"wire", "bytecode", "postponed", "library", "tmpdir", "startup", "watch", "task", "checkpoint", "fork", "child", "server"} {
 		source, _ := pythonFiles.ReadFile("python/" + name + ".py") // embedded, so it is there
 		text.Write(relativeImport.ReplaceAll(source, nil))
 	}
@@ -92,8 +93,5 @@ func (l Launch) Script() string {
 }
 
 func (l Launch) program() string {
-	if l.hostCache {
-		return program() + "main(True)\n"
-	}
-	return program() + "main(False)\n"
+	return fmt.Sprintf("%smain(%q == \"true\", %+q)\n", program(), strconv.FormatBool(l.hostCache), l.python)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
@@ -19,6 +20,11 @@ const (
 
 // Request is a job that is ready to send.
 type Request struct {
+	// ReuseFork lets the job follow others of its kind in one fork.
+	ReuseFork bool
+	// ConnectionAge, if it is set, has the host check that a new connection would be like this one.
+	ConnectionAge time.Duration
+
 	job     *record.Job
 	bundle  *Bundle
 	encoded []byte
@@ -42,9 +48,10 @@ func NewRequest(job *record.Job, bundle *Bundle) (*Request, error) {
 	for _, name := range slices.Sorted(maps.Keys(job.Environment)) {
 		environment.Set(name, job.Environment[name])
 	}
-	keep := job.Connection.KeepRemoteFiles
+	keep, become := job.Connection.KeepRemoteFiles, job.Become.Enabled
 	text, err := value.AppendJSON(nil, value.DictOf(
 		"entry", job.Payload.Entry, "dir", job.Dir, "environment", environment, "files", files,
+		"become", become != nil && *become,
 		"job", value.DictOf(
 			"module", job.Module, "args", job.Args.Clone(), "plan", job.Payload.Plan.Clone(),
 			"check", job.Check, "diff", job.Diff, "no_log", job.NoLog,
@@ -52,5 +59,5 @@ func NewRequest(job *record.Job, bundle *Bundle) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Request{job, bundle, slices.Concat(text, []byte("\n"), blobs.Bytes())}, nil
+	return &Request{job: job, bundle: bundle, encoded: slices.Concat(text, []byte("\n"), blobs.Bytes())}, nil
 }

@@ -8,15 +8,13 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
-
-// killed is the status of a process that got SIGKILL.
-const killed = 128 + 9
 
 var errEnded = errors.New("the task is over")
 
@@ -39,7 +37,8 @@ type task struct {
 }
 
 // Run runs a job and returns what it printed. When ctx ends, so does the job's process group.
-// An error other than ErrSpent and ErrBusy, or one about the Python version, means that the job may have run.
+// An error other than ErrSpent, ErrStaleConnection and ErrBusy, or one about the Python version, means
+// that the job may have run.
 func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error) {
 	if err := a.require(request.job.Payload.MinPython); err != nil {
 		return reply.Output{}, err
@@ -61,7 +60,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 			t.finish(fmt.Errorf("%w; the host has not confirmed its end", context.Cause(ctx)))
 		}
 	}
-	if t.err == nil && ctx.Err() != nil && t.output.Status == killed {
+	if t.err == nil && ctx.Err() != nil && t.output.Signal == syscall.SIGKILL {
 		return reply.Output{}, context.Cause(ctx)
 	}
 	return t.output, t.err
@@ -127,6 +126,11 @@ func (t *task) receive(f frame) error {
 	case f.kind == kindExit && len(f.body) == 1:
 		t.output.Status = int(f.body[0])
 		t.finishLocked(t.fault)
+	case f.kind == kindSignalled && len(f.body) == 1:
+		t.output.Status, t.output.Signal = 128+int(f.body[0]), syscall.Signal(f.body[0])
+		t.finishLocked(t.fault)
+	case f.kind == kindStaleConnection:
+		t.finishLocked(ErrStaleConnection)
 	case f.kind == kindStale:
 		t.finishLocked(ErrSpent)
 	case f.kind == kindBusy:

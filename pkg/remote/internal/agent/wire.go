@@ -17,21 +17,24 @@ const (
 const (
 	kindSource  = 'S' // a file's digest, and its content as raw deflate
 	kindBundle  = 'B' // a zip's digest; then what to preload, and each file's hex digest and path, between NULs
-	kindJob     = 'J' // a zip's digest, one line of JSON, and the small files
+	kindJob     = 'J' // a zip's digest, the connection's age in seconds or 0 (32 bits), one line of JSON, and the small files
 	kindTidyJob = 'R' // the same, for a job that may reuse the fork of an earlier one of its kind
 	kindKill    = 'K' // end the task's process group
 	kindVerdict = 'V' // a download is in place: "changed" or nothing
+	kindQuit    = 'Q' // exit, as at the end of input
 )
 
 // Frames from the host.
 const (
-	kindStdout = '1'
-	kindStderr = '2'
-	kindExit   = 'X' // the task's status, in one byte
-	kindStale  = 'T' // not started: a new interpreter would differ from this one
-	kindBusy   = 'Y' // not started: why the host could not fork
-	kindWant   = 'W' // the name of a job's file to stream to the host
-	kindOffer  = 'O' // the 16-bit mode and the name of a download, whose content follows
+	kindStdout          = '1'
+	kindStderr          = '2'
+	kindExit            = 'X' // the task's status, in one byte
+	kindSignalled       = 'Z' // the signal that ended the task, in one byte
+	kindStaleConnection = 'L' // not started: a new connection would differ from this one
+	kindStale           = 'T' // not started: a new interpreter would differ from this one
+	kindBusy            = 'Y' // not started: why the host could not fork
+	kindWant            = 'W' // the name of a job's file to stream to the host
+	kindOffer           = 'O' // the 16-bit mode and the name of a download, whose content follows
 )
 
 // Frames that go either way.

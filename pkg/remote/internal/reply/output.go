@@ -5,6 +5,7 @@ package reply
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -29,7 +30,8 @@ var (
 type Output struct {
 	Stdout, Stderr []byte
 	Status         int
-	MayBeCut       bool // reading was given up before the output had ended
+	Signal         syscall.Signal // that ended a module, if that is known
+	MayBeCut       bool           // reading was given up before the output had ended
 }
 
 // Append adds data to stream, which is o.Stdout or o.Stderr.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
@@ -81,13 +82,23 @@ for fleetpipe_base in %s "${TMPDIR:-/tmp}" /var/tmp /dev/shm ""; do
 [ -n "$fleetpipe_base" ] || { echo 'no temporary folder can hold and execute its files; set remote_tmp' >&2; exit 1; }
 case $fleetpipe_base in /*) ;; *) fleetpipe_base=$PWD/$fleetpipe_base;; esac
 FLEETPIPE_FILES=$fleetpipe_base/fleetpipe-%s
-(umask 077 && mkdir -p "$fleetpipe_base" && mkdir "$FLEETPIPE_FILES") 2>/dev/null || continue
+(umask 077 && %s && mkdir "$FLEETPIPE_FILES") 2>/dev/null || continue
 fleetpipe_put "$FLEETPIPE_FILES" 2>/dev/null && break
 rm -rf "$FLEETPIPE_FILES"
 done
 export FLEETPIPE_FILES
-`, expandable(job.Connection.RemoteTmp), rand.Text())
+`, expandable(job.Connection.RemoteTmp), rand.Text(), makeBase(job))
 	return nil
+}
+
+// makeBase returns the command that makes remote_tmp. After become it does so only in that user's own home, since
+// anywhere else the login user would be shut out of it.
+func makeBase(job *record.Job) string {
+	const mkdir = `mkdir -p "$fleetpipe_base"`
+	if !access.IsEnabled(job.Become) {
+		return mkdir
+	}
+	return `eval "fleetpipe_home=~$(id -un | tr -cd 'A-Za-z0-9._-')" && case $fleetpipe_base in "$fleetpipe_home"/*) ` + mkdir + ";; esac"
 }
 
 // expandable quotes a path, but leaves a leading ~ and variables to the shell.

@@ -5,9 +5,9 @@ import os
 import sys
 
 from .checkpoint import Checkpoint
-from .fork import run_tidy_tasks
+from .fork import run_one_task, run_tidy_tasks
 from .library import Bundle, Library
-from .task import run_task
+from .tmpdir import remove_tree
 from .wire import STDERR, STDOUT, TIDY_JOB, Inbox, frame, write_all
 
 TYPE_CHECKING = False
@@ -61,15 +61,6 @@ def discard_forever(fd: int) -> None:
         pass
 
 
-def remove_tree(path: str) -> None:
-    try:
-        os.rmdir(path)  # as a rule, the task has moved its files away
-    except OSError:
-        import shutil
-
-        shutil.rmtree(path, ignore_errors=True)
-
-
 class Job:
     def __init__(self, number: int, bundle: Bundle, request: bytes, is_tidy: bool) -> None:
         self.number = number
@@ -101,7 +92,7 @@ class Child:
                 if checkpoint:
                     status = run_tidy_tasks(job.request, library, Inbox(its_inlet), its_outlet, checkpoint)
                 else:
-                    status = run_task(job.request, library, Inbox(its_inlet), its_outlet)
+                    status = run_one_task(job.request, library, Inbox(its_inlet), its_outlet)
             except BaseException as error:
                 sys.excepthook(type(error), error, error.__traceback__)
             finally:

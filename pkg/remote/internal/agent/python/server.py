@@ -9,6 +9,7 @@ from .bytecode import Bytecode
 from .checkpoint import forks_can_be_reused
 from .child import Child, Job
 from .library import Bundle, Library
+from .watch import Watch, changed_since_connecting
 from .wire import (
     BUNDLE,
     BUSY,
@@ -21,8 +22,11 @@ from .wire import (
     IMPORTED,
     JOB,
     KILL,
+    QUIT,
+    SIGNALLED,
     SOURCE,
     STALE,
+    STALE_CONNECTION,
     TIDY_JOB,
     TMPDIR,
     Inbox,
@@ -33,7 +37,7 @@ from .wire import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-    from typing import Dict, List, Optional
+    from typing import Dict, Optional, Set
 else:
     import _signal as signal
 
@@ -46,21 +50,8 @@ tempfile textwrap threading traceback typing urllib.parse zipfile""".split()
 # A pipe holds no more than this, so whatever follows was written after the task's end.
 MAX_PIPE_CHUNKS = 17
 
-
-def surroundings() -> "List[object]":
-    """Describe what a new interpreter might find different: Python, its packages, and a new login's state."""
-    paths = [sys.executable, *sys.path, getattr(sys.modules.get("site"), "USER_SITE", None), "/etc/environment"]
-    paths += ["/etc/nsswitch.conf", "/etc/ld.so.cache"]  # the C library may read these only once
-    if os.geteuid() != 0:
-        paths.append("/etc/group")
-    marks: "List[object]" = []
-    for path in paths:
-        try:
-            status = os.stat(path or "")
-            marks.append((status.st_ino, status.st_mtime_ns))
-        except OSError:
-            marks.append(None)
-    return marks
+# A job's request follows its bundle's digest and the connection's age.
+JOB_START = DIGEST_SIZE + 4
 
 
 def warm_type_checks() -> None:
@@ -73,7 +64,7 @@ def warm_type_checks() -> None:
 
 
 class Server:
-    def __init__(self, inbox: Inbox, outlet: int, bytecode: Bytecode) -> None:
+    def __init__(self, inbox: Inbox, outlet: int, bytecode: Bytecode, watch: Watch) -> None:
         self._inbox = inbox
         self._outlet = outlet
         self._outbox = bytearray()
@@ -82,7 +73,9 @@ class Server:
         self._bundles: "Dict[bytes, Bundle]" = {}
         self._children: "Dict[int, Child]" = {}
         self._idle: "Optional[Child]" = None  # a fork that waits for another tidy job
-        self._surroundings: "List[object]" = []
+        self._dismissed: "Set[int]" = set()  # idle forks that were told to exit, and are not yet reaped
+        self._watch = watch
+        self._is_new = True
         self._wakeup, alarm = os.pipe()
         self._descriptors = [inbox.fd, outlet, self._wakeup, alarm]
         if bytecode.pack is not None:
@@ -105,7 +98,7 @@ class Server:
                     owners[fd].watched.remove(fd)
             for child in list(self._children.values()):
                 if child.status is not None:
-                    self._finish(child, child.status)
+                    self._finish(child, EXIT, child.status)
                     self._keep_idle(child)
             if self._wakeup in ready:
                 os.read(self._wakeup, CHUNK_SIZE)
@@ -115,6 +108,10 @@ class Server:
                     self._obey()
                 else:
                     self._disconnect()
+        self._keep_idle(None)
+        for pid in self._dismissed:  # so that no process of this user is left when the controller sees us exit
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
 
     def _disconnect(self) -> None:
         self._connected = False
@@ -129,8 +126,10 @@ class Server:
             elif kind == BUNDLE:
                 self._add_bundle(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
             elif kind in (JOB, TIDY_JOB):
-                is_tidy = kind == TIDY_JOB and forks_can_be_reused()
-                self._start(Job(number, self._bundles[body[:DIGEST_SIZE]], body[DIGEST_SIZE:], is_tidy))
+                bundle, age = self._bundles[body[:DIGEST_SIZE]], int.from_bytes(body[DIGEST_SIZE:JOB_START], "big")
+                self._start(Job(number, bundle, body[JOB_START:], kind == TIDY_JOB and forks_can_be_reused()), age)
+            elif kind == QUIT:
+                self._disconnect()
             elif child and kind == KILL:
                 child.kill()
             elif child:
@@ -142,15 +141,17 @@ class Server:
         self._bundles[digest] = Bundle(files, preload.split())
         self._library.prepare(self._bundles[digest])
 
-    def _start(self, job: Job) -> None:
-        now = surroundings()
-        if self._surroundings and now != self._surroundings:
-            self._send(STALE, job.number, flush=True)
+    def _start(self, job: Job, connection_age: int) -> None:
+        if connection_age and changed_since_connecting(connection_age):
+            self._send(STALE_CONNECTION, job.number, flush=True)
             return
-        if not self._surroundings:
+        if self._is_new:  # it takes one job whatever has changed, so that a busy host makes progress
+            self._is_new = False
             __import__("json")  # every task reads its request with it
             warm_type_checks()
-        self._surroundings = now
+        elif self._watch.has_changed():
+            self._send(STALE, job.number, flush=True)
+            return
         if job.is_tidy and self._idle:
             self._idle.resume(job, self._library)
             self._children[job.number], self._idle = self._idle, None
@@ -203,17 +204,22 @@ class Server:
                 return
             if self._idle and self._idle.pid == pid:
                 self._keep_idle(None)
+            self._dismissed.discard(pid)
             for child in list(self._children.values()):
                 if child.pid == pid:
-                    self._finish(child, os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status))
+                    if os.WIFEXITED(status):
+                        self._finish(child, EXIT, os.WEXITSTATUS(status))
+                    else:
+                        self._finish(child, SIGNALLED, os.WTERMSIG(status))
                     child.close()
 
     def _keep_idle(self, child: "Optional[Child]") -> None:
         if self._idle:
             self._idle.close()
+            self._dismissed.add(self._idle.pid)
         self._idle = child
 
-    def _finish(self, child: Child, status: int) -> None:
+    def _finish(self, child: Child, ending: int, status: int) -> None:
         """Report a task's end without waiting for its pipes to close, since a daemon may hold them."""
         for fd in list(child.watched):
             try:
@@ -224,7 +230,7 @@ class Server:
         del self._children[child.job.number]
         child.remove_tmpdir()
         self._library.bytecode.save()
-        self._send(EXIT, child.job.number, bytes([status]), flush=True)
+        self._send(ending, child.job.number, bytes([status]), flush=True)
 
     def _send(self, kind: int, number: int, body: bytes = b"", flush: bool = False) -> None:
         self._outbox += frame(kind, number, body)
@@ -236,7 +242,7 @@ class Server:
             self._outbox.clear()
 
 
-def main(host_cache: bool) -> None:
+def main(host_cache: bool, python: str) -> None:
     gc.disable()  # the agent makes no cycles, and collecting would only slow its imports
     received = sys.stdin.buffer.read1(1 << 20)  # type: ignore[union-attr]
     inlet, outlet = os.dup(0), os.dup(1)
@@ -244,5 +250,5 @@ def main(host_cache: bool) -> None:
     for fd in 0, 1, 2:
         os.dup2(null, fd)
     os.close(null)
-    Server(Inbox(inlet, received), outlet, Bytecode(host_cache)).serve()
+    Server(Inbox(inlet, received), outlet, Bytecode(host_cache), Watch(python)).serve()
     os._exit(0)

@@ -9,6 +9,7 @@ import sys
 import time
 
 from .library import ROOT, Library
+from .tmpdir import make_tmpdir, remove_tree
 from .wire import CHUNK_SIZE, COMPILED, DATA, END, IMPORTED, OFFER, TMPDIR, WANT, Inbox, frame, write_all
 
 TYPE_CHECKING = False
@@ -46,30 +47,15 @@ class Task:
     def tmpdir(self) -> str:
         """Return a private folder with room for the job's files. The agent removes it."""
         if not self._tmpdir:
-            self._tmpdir = self._make_tmpdir()
+            size = SPARE_BYTES + max([size for _, size in self.request["files"].values()], default=0)
+            self._tmpdir = make_tmpdir(self.job["remote_tmp"], size, self.request["become"])
             if not self.job["keep_remote_files"]:
                 self.tell(TMPDIR, os.fsencode(self._tmpdir))
         return self._tmpdir
 
-    def _make_tmpdir(self) -> str:
-        need = SPARE_BYTES + max([size for _, size in self.request["files"].values()], default=0)
-        configured = os.path.expanduser(os.path.expandvars(self.job["remote_tmp"]))
-        refusals = []
-        for base in configured, os.environ.get("TMPDIR") or "/tmp", "/var/tmp", "/dev/shm":
-            path = os.path.abspath(os.path.join(base, "fleetpipe-" + os.urandom(8).hex()))
-            umask = os.umask(0o077)
-            try:
-                os.makedirs(base, exist_ok=True)
-                room = os.statvfs(base)
-                if room.f_blocks and room.f_bavail * room.f_frsize < need:
-                    raise OSError("not enough space in " + base)
-                os.mkdir(path)
-                return path
-            except OSError as error:
-                refusals.append(str(error))
-            finally:
-                os.umask(umask)
-        raise OSError("cannot make a temporary folder; set remote_tmp: " + "; ".join(refusals))
+    def remove_tmpdir(self) -> None:
+        if self._tmpdir and not self.job["keep_remote_files"]:
+            remove_tree(self._tmpdir)
 
     def zip_path(self) -> str:
         """Return the path of a real zip of the payload."""
@@ -137,7 +123,6 @@ def enter_environment(request: "Dict[str, Any]") -> None:
         vars(sys.modules["tempfile"])["tempdir"] = None
     if "random" in sys.modules and not hasattr(os, "register_at_fork"):
         sys.modules["random"].seed()
-    atexit._clear()
 
 
 def call_entry(task: Task) -> int:
@@ -164,6 +149,10 @@ def wind_down() -> None:
     if _thread._count() and "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
+    flush_streams()
+
+
+def flush_streams() -> None:
     # The agent's objects are frozen, so these are only the task's own.
     streams = [thing for thing in gc.get_objects() if issubclass(type(thing), _io._IOBase)]
     for stream in [*streams, sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__]:
@@ -186,6 +175,6 @@ def run_task(request: bytes, library: Library, inbox: Inbox, outlet: int) -> int
                 digest = library.bytecode.fresh.pop(0)
                 task.tell(COMPILED, digest + (library.bytecode.get(digest) or b""))
             task.tell(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
-        except OSError:  # the module closed descriptors that were not its own
-            pass
+        except OSError:  # the agent was killed, or the module closed descriptors that were not its own
+            task.remove_tmpdir()
     return status
