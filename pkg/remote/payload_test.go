@@ -73,6 +73,16 @@ func TestModulesThatMisbehave(t *testing.T) {
 	}
 }
 
+func TestTracebacksNameTheAgentsOwnFiles(t *testing.T) {
+	outcome := local(t).run(python(`task.data("none")`))
+	got := value.Field[string](outcome.Result, "module_stderr")
+	for _, want := range []string{`fleetpipe_agent/task.py", line`, `self.request["files"][name]`} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %s in %s", want, got)
+		}
+	}
+}
+
 func TestInterpreterThatDiesIsReplaced(t *testing.T) {
 	eachLink(t, func(t *testing.T, h *target) {
 		wantFailure(t, h.run(python(`os.kill(os.getppid(), 9)`)), record.Failed, "outcome is unknown")

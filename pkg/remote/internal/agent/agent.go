@@ -1,6 +1,6 @@
 // Package agent runs payloads in a Python interpreter that stays on the host and forks once per
-// task, or once for a run of tidy ones. It holds that interpreter's program, and the controller's
-// end of their protocol.
+// task, or once for a run of tidy ones. It is the controller's end of the protocol with
+// [hostpython.Agent].
 //
 // On a warm agent a task costs one round trip, and any number of tasks may run at once.
 // Whatever an agent sends is untrusted: it can fail its own tasks, and nothing else.
@@ -121,15 +121,15 @@ func (a *Agent) Quit() {
 	}
 }
 
-// listen reads all that the process says, and ends the tasks that are left when it stops.
+// listen reads the process's output, and fails the tasks that are left when it stops.
 func (a *Agent) listen(launch Launch, greeted chan<- error) {
-	lastWords := keepEnd(a.process.Stderr)
+	stderrTail := keepTail(a.process.Stderr)
 	stdout := bufio.NewReader(a.process.Stdout)
 	if noise, err := a.awaitGreeting(stdout); errors.Is(err, reply.ErrNoise) {
 		greeted <- err
 		return
 	} else if err != nil {
-		greeted <- a.explainSilence(launch, noise, lastWords)
+		greeted <- a.startFailure(launch, noise, stderrTail)
 		return
 	}
 	greeted <- nil
@@ -139,7 +139,7 @@ func (a *Agent) listen(launch Launch, greeted chan<- error) {
 	} else if status, lost := a.process.Wait(); lost != nil {
 		err = lost
 	} else {
-		err = fmt.Errorf("%w with status %d%s", ErrDied, status, reply.Aside(lastWords()))
+		err = fmt.Errorf("%w with status %d%s", ErrDied, status, reply.Aside(stderrTail()))
 	}
 	a.process.Close()
 	a.mu.Lock()
@@ -151,17 +151,17 @@ func (a *Agent) listen(launch Launch, greeted chan<- error) {
 }
 
 func (a *Agent) awaitGreeting(stdout *bufio.Reader) (noise string, err error) {
-	var heard []byte
-	for len(heard) <= reply.MaxNoise {
+	var output []byte
+	for len(output) <= reply.MaxNoise {
 		piece, err := stdout.ReadSlice('\n')
-		heard = append(heard, piece...)
+		output = append(output, piece...)
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
 		if err != nil {
-			return string(heard), err
+			return string(output), err
 		}
-		tail := string(heard[max(0, len(heard)-len(greeting+"3.999\n")):])
+		tail := string(output[max(0, len(output)-len(greeting+"3.999\n")):])
 		if _, version, found := strings.Cut(tail, greeting); found {
 			a.version = version
 			return "", nil
@@ -170,7 +170,7 @@ func (a *Agent) awaitGreeting(stdout *bufio.Reader) (noise string, err error) {
 	return "", reply.ErrNoise
 }
 
-func (a *Agent) explainSilence(launch Launch, noise string, lastWords func() string) error {
+func (a *Agent) startFailure(launch Launch, noise string, stderrTail func() string) error {
 	const notFound = 127
 	status, err := a.process.Wait()
 	switch {
@@ -181,13 +181,13 @@ func (a *Agent) explainSilence(launch Launch, noise string, lastWords func() str
 	case status == notFound:
 		err = fmt.Errorf("the Python interpreter %s was not found on the host", launch.python)
 	default:
-		err = fmt.Errorf("the host's Python did not start (status %d)%s", status, reply.Aside(noise+lastWords()))
+		err = fmt.Errorf("the host's Python did not start (status %d)%s", status, reply.Aside(noise+stderrTail()))
 	}
 	return diag.WithHint(err, pythonHint)
 }
 
-// keepEnd drains a stream. The function that it returns gives the last of it, once the process has ended.
-func keepEnd(stream io.Reader) func() string {
+// keepTail drains a stream. The function that it returns gives the last of it, once the process has ended.
+func keepTail(stream io.Reader) func() string {
 	const size = 2048
 	ended := make(chan string, 1)
 	go func() {

@@ -1,30 +1,29 @@
 package agent
 
 import (
-	"embed"
 	"fmt"
+	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 )
 
-//go:embed python/*.py
-var pythonFiles embed.FS
+const bootPath = Mark + "/boot.py"
 
-// program is the agent's Python as one text.
-var program = sync.OnceValue(func() string {
-	var text strings.Builder
-	relativeImport := regexp.MustCompile(`(?m)^from \.\w+ import (\([^)]*\)|.*)`)
-	for _, name := range []string{"wire", "bytecode", "postponed", "library", "tmpdir", "startup", "watch", "task", "checkpoint", "fork", "child", "server"} {
-		source, _ := pythonFiles.ReadFile("python/" + name + ".py") // embedded, so it is there
-		text.Write(relativeImport.ReplaceAll(source, nil))
+// bootText is boot.py, followed by a dict of the package's sources. What Go quotes in ASCII, Python reads alike.
+var bootText = sync.OnceValue(func() string {
+	text, _ := hostpython.Agent.ReadFile(bootPath) // these files are embedded, so they are there
+	paths, _ := fs.Glob(hostpython.Agent, Mark+"/*.py")
+	text = append(text, "SOURCES = {}\n"...)
+	for _, path := range paths {
+		source, _ := hostpython.Agent.ReadFile(path)
+		text = fmt.Appendf(text, "SOURCES[%q] = %+q\n", path, source)
 	}
-	return text.String()
+	return string(text)
 })
 
 // greeting starts the line by which Python announces itself, and its version, among a login's noise.
@@ -34,9 +33,9 @@ const greeting = "fleetpipe-agent "
 // folder off the import path, and runs the program that follows on stdin.
 const bootstrap = `import os,sys;sys.path[:]=filter(None,sys.path);` +
 	`os.write(1,("fleetpipe-"+"agent %%d.%%d\n"%%sys.version_info[:2]).encode());` +
-	`exec(sys.stdin.buffer.read(%d),{"__name__":"` + Mark + `"})`
+	`exec(compile(sys.stdin.buffer.read(%d),"/dev/null/` + bootPath + `","exec"),{"__name__":"boot"})`
 
-// Mark is in the arguments of every agent's process.
+// Mark, the name of the agent's Python package, is in the arguments of every agent's process.
 const Mark = "fleetpipe_agent"
 
 // discovery tries Ansible's candidates in its order, and then the system Python of RHEL 8. It passes
@@ -92,6 +91,8 @@ func (l Launch) Script() string {
 	return script.String() + fmt.Sprintf(discovery, arguments)
 }
 
+// program is what bootstrap reads.
 func (l Launch) program() string {
-	return fmt.Sprintf("%smain(%q == \"true\", %+q)\n", program(), strconv.FormatBool(l.hostCache), l.python)
+	hostCache := map[bool]string{true: "True", false: "False"}[l.hostCache]
+	return fmt.Sprintf("%sboot(SOURCES, %s, %+q)\n", bootText(), hostCache, l.python)
 }

@@ -25,13 +25,13 @@ type task struct {
 	job    *record.Job
 	abort  context.CancelCauseFunc
 	done   chan struct{}
-	// errands holds the answer that the fork is waiting for; it waits for one at a time.
-	errands chan func(context.Context)
+	// replies holds the answer that the fork is waiting for; it waits for one at a time.
+	replies chan func(context.Context)
 
 	mu       sync.Mutex
 	finished bool
 	err      error
-	fault    error // why the fork is being ended, whatever it says from here on
+	fault    error // why the fork is being killed; it overrides the fork's own result
 	output   reply.Output
 	download *jobfile.Download
 }
@@ -45,12 +45,12 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(errEnded)
-	t := &task{agent: a, job: request.job, abort: abort, done: make(chan struct{}), errands: make(chan func(context.Context), 1)}
-	if !a.enlist(t) {
+	t := &task{agent: a, job: request.job, abort: abort, done: make(chan struct{}), replies: make(chan func(context.Context), 1)}
+	if !a.register(t) {
 		return reply.Output{}, ErrSpent
 	}
-	defer a.dismiss(t)
-	go t.speak(ctx, request)
+	defer a.unregister(t)
+	go t.write(ctx, request)
 	select {
 	case <-t.done:
 	case <-ctx.Done():
@@ -66,7 +66,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	return t.output, t.err
 }
 
-func (a *Agent) enlist(t *task) bool {
+func (a *Agent) register(t *task) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.spent {
@@ -78,19 +78,19 @@ func (a *Agent) enlist(t *task) bool {
 	return true
 }
 
-func (a *Agent) dismiss(t *task) {
+func (a *Agent) unregister(t *task) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.tasks, t.number)
 }
 
-// speak does all of a task's writing, so that neither Run nor the agent's reader waits for the host.
-func (t *task) speak(ctx context.Context, request *Request) {
+// write does all of a task's writing, so that neither Run nor the agent's reader waits for the host.
+func (t *task) write(ctx context.Context, request *Request) {
 	t.agent.sendJob(t.number, request)
 	for {
 		select {
-		case errand := <-t.errands:
-			errand(ctx)
+		case respond := <-t.replies:
+			respond(ctx)
 		case <-ctx.Done():
 			if !errors.Is(context.Cause(ctx), errEnded) {
 				_ = t.agent.send(kindKill, t.number, nil) // Run gives up if no exit follows
@@ -168,9 +168,9 @@ func (t *task) take(f frame) error {
 	return errProtocol
 }
 
-func (t *task) order(errand func(context.Context)) error {
+func (t *task) queueReply(respond func(context.Context)) error {
 	select {
-	case t.errands <- errand:
+	case t.replies <- respond:
 		return nil
 	default:
 		return errProtocol
@@ -182,7 +182,7 @@ func (t *task) upload(name string) error {
 	if i < 0 {
 		return errors.New("the host asked for a file that is not part of its job")
 	}
-	return t.order(func(ctx context.Context) {
+	return t.queueReply(func(ctx context.Context) {
 		if err := jobfile.Copy(dataWriter{ctx, t}, t.job.Files[i]); err != nil {
 			t.abort(err) // the fork is ended before it can use what it got
 			return
@@ -225,5 +225,5 @@ func (t *task) endDownload() error {
 	if changed {
 		verdict = []byte("changed")
 	}
-	return t.order(func(context.Context) { _ = t.agent.send(kindVerdict, t.number, verdict) })
+	return t.queueReply(func(context.Context) { _ = t.agent.send(kindVerdict, t.number, verdict) })
 }

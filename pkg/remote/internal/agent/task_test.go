@@ -22,7 +22,7 @@ func FuzzHostFrames(f *testing.F) {
 		dir := t.TempDir()
 		running := &task{
 			job:   &record.Job{Files: []record.File{{Name: "f"}}, Downloads: []record.Download{{Name: "d", Path: filepath.Join(dir, "copy")}}},
-			abort: func(error) {}, done: make(chan struct{}), errands: make(chan func(context.Context), 1),
+			abort: func(error) {}, done: make(chan struct{}), replies: make(chan func(context.Context), 1),
 		}
 		a := &Agent{tasks: map[uint32]*task{1: running}}
 		running.finish(a.dispatch(bytes.NewReader(stream)))

@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// A frame is a kind, a task number and a length, then the body. python/wire.py is the other end.
+// A frame is a kind, a task number and a length, then the body. fleetpipe_agent/wire.py is the other end.
 const (
 	headerSize = 9
 	// maxBody bounds a frame from a host, which sends no more than 64 KiB at a time.

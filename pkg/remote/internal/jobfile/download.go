@@ -51,7 +51,8 @@ func NewDownload(path string, mode os.FileMode) (*Download, error) {
 	if old != nil && !old.Mode().IsRegular() { // a rename would put a file in the place of /dev/null
 		return nil, fmt.Errorf("%s is not a regular file, so it is not replaced", path)
 	}
-	if mode = mode.Perm() | 0o200; old != nil {
+	mode = mode.Perm() | 0o200
+	if old != nil {
 		mode = old.Mode().Perm()
 	}
 	removeAbandoned(folder)

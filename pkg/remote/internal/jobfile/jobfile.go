@@ -60,8 +60,8 @@ func Copy(w io.Writer, file record.File) error {
 
 // open waits out a lack of descriptors, since other jobs are about to close their files.
 func open(path string, flag int, mode os.FileMode) (*os.File, error) {
-	const patience, pause = time.Minute, 20 * time.Millisecond
-	for giveUp := time.Now().Add(patience); ; time.Sleep(pause) {
+	const limit, pause = time.Minute, 20 * time.Millisecond
+	for giveUp := time.Now().Add(limit); ; time.Sleep(pause) {
 		file, err := os.OpenFile(path, flag, mode)
 		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) || time.Now().After(giveUp) {
 			return file, err

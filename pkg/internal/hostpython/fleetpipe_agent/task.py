@@ -34,10 +34,10 @@ class Task:
         self._outlet = outlet
         self._tmpdir = ""
 
-    def tell(self, kind: int, body: bytes = b"") -> None:
+    def send_frame(self, kind: int, body: bytes = b"") -> None:
         write_all(self._outlet, frame(kind, 0, body))
 
-    def _hear(self) -> "Tuple[int, bytes]":
+    def _receive(self) -> "Tuple[int, bytes]":
         """Return the controller's next message. An END with a text is an error."""
         kind, body = self._inbox.wait()
         if kind == END and body:
@@ -50,7 +50,7 @@ class Task:
             size = SPARE_BYTES + max([size for _, size in self.request["files"].values()], default=0)
             self._tmpdir = make_tmpdir(self.job["remote_tmp"], size, self.request["become"])
             if not self.job["keep_remote_files"]:
-                self.tell(TMPDIR, os.fsencode(self._tmpdir))
+                self.send_frame(TMPDIR, os.fsencode(self._tmpdir))
         return self._tmpdir
 
     def remove_tmpdir(self) -> None:
@@ -92,21 +92,21 @@ class Task:
         return path
 
     def _fetch(self, name: str) -> "Iterator[bytes]":
-        self.tell(WANT, name.encode("utf-8", "surrogateescape"))
-        kind, body = self._hear()
+        self.send_frame(WANT, name.encode("utf-8", "surrogateescape"))
+        kind, body = self._receive()
         while kind == DATA:
             yield body
-            kind, body = self._hear()
+            kind, body = self._receive()
 
     def send(self, name: str, path: str) -> bool:
         """Stream a file to one of the job's downloads, and report whether that changed."""
         with open(path, "rb") as file:
             mode = os.fstat(file.fileno()).st_mode & 0o777
-            self.tell(OFFER, mode.to_bytes(2, "big") + name.encode("utf-8", "surrogateescape"))
+            self.send_frame(OFFER, mode.to_bytes(2, "big") + name.encode("utf-8", "surrogateescape"))
             for chunk in iter(lambda: file.read(CHUNK_SIZE), b""):
-                self.tell(DATA, chunk)
-        self.tell(END)
-        return self._hear()[1] == b"changed"
+                self.send_frame(DATA, chunk)
+        self.send_frame(END)
+        return self._receive()[1] == b"changed"
 
 
 def enter_environment(request: "Dict[str, Any]") -> None:
@@ -144,7 +144,7 @@ def call_entry(task: Task) -> int:
     return 0
 
 
-def wind_down() -> None:
+def run_exit_hooks() -> None:
     """Do the parts of Python's own shutdown that a module can rely on; the rest is slow."""
     if _thread._count() and "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
@@ -168,13 +168,13 @@ def run_task(request: bytes, library: Library, inbox: Inbox, outlet: int) -> int
     task = Task(request, library, inbox, outlet)
     gc.enable()
     status = call_entry(task)
-    wind_down()
+    run_exit_hooks()
     if os.getpid() == pid:  # and not a fork that the module made
         try:
             while library.bytecode.fresh:
                 digest = library.bytecode.fresh.pop(0)
-                task.tell(COMPILED, digest + (library.bytecode.get(digest) or b""))
-            task.tell(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
+                task.send_frame(COMPILED, digest + (library.bytecode.get(digest) or b""))
+            task.send_frame(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
         except OSError:  # the agent was killed, or the module closed descriptors that were not its own
             task.remove_tmpdir()
     return status

@@ -115,12 +115,12 @@ class Child:
         self._sources.update(sources)
         self.job, self.status = job, None
         self.watched = [*self.outputs, self.inbox.fd]
-        self.tell(TIDY_JOB, marshal.dumps((job.request, job.bundle.files, sources)))
+        self.send_frame(TIDY_JOB, marshal.dumps((job.request, job.bundle.files, sources)))
 
     def descriptors(self) -> "List[int]":
         return [*self.outputs, self.inbox.fd, self.outlet]
 
-    def tell(self, kind: int, body: bytes) -> None:
+    def send_frame(self, kind: int, body: bytes) -> None:
         try:
             write_all(self.outlet, frame(kind, 0, body))
         except OSError:  # it has ended

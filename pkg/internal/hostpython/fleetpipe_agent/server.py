@@ -5,34 +5,13 @@ import os
 import select
 import sys
 
+from . import wire
 from .bytecode import Bytecode
 from .checkpoint import forks_can_be_reused
 from .child import Child, Job
 from .library import Bundle, Library
 from .watch import Watch, changed_since_connecting
-from .wire import (
-    BUNDLE,
-    BUSY,
-    CHUNK_SIZE,
-    COMPILED,
-    DIGEST_SIZE,
-    DONE,
-    END,
-    EXIT,
-    IMPORTED,
-    JOB,
-    KILL,
-    QUIT,
-    SIGNALLED,
-    SOURCE,
-    STALE,
-    STALE_CONNECTION,
-    TIDY_JOB,
-    TMPDIR,
-    Inbox,
-    frame,
-    write_all,
-)
+from .wire import CHUNK_SIZE, DIGEST_SIZE, Inbox, frame, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +43,7 @@ def warm_type_checks() -> None:
 
 
 class Server:
-    def __init__(self, inbox: Inbox, outlet: int, bytecode: Bytecode, watch: Watch) -> None:
+    def __init__(self, inbox: Inbox, outlet: int, stderr: int, bytecode: Bytecode, watch: Watch) -> None:
         self._inbox = inbox
         self._outlet = outlet
         self._outbox = bytearray()
@@ -77,7 +56,7 @@ class Server:
         self._watch = watch
         self._is_new = True
         self._wakeup, alarm = os.pipe()
-        self._descriptors = [inbox.fd, outlet, self._wakeup, alarm]
+        self._descriptors = [inbox.fd, outlet, stderr, self._wakeup, alarm]
         if bytecode.pack is not None:
             self._descriptors.append(bytecode.pack)
         os.set_blocking(alarm, False)
@@ -88,7 +67,7 @@ class Server:
 
     def serve(self) -> None:
         """Work until the controller is gone and the last task has ended."""
-        self._obey()
+        self._handle_frames()
         while self._connected or self._children:
             owners = {fd: child for child in self._children.values() for fd in child.watched}
             watched = [*owners, self._wakeup, self._inbox.fd] if self._connected else [*owners, self._wakeup]
@@ -98,14 +77,14 @@ class Server:
                     owners[fd].watched.remove(fd)
             for child in list(self._children.values()):
                 if child.status is not None:
-                    self._finish(child, EXIT, child.status)
+                    self._finish(child, wire.EXIT, child.status)
                     self._keep_idle(child)
             if self._wakeup in ready:
                 os.read(self._wakeup, CHUNK_SIZE)
                 self._reap()
             if self._inbox.fd in ready:
                 if self._inbox.fill():
-                    self._obey()
+                    self._handle_frames()
                 else:
                     self._disconnect()
         self._keep_idle(None)
@@ -116,24 +95,25 @@ class Server:
     def _disconnect(self) -> None:
         self._connected = False
         for child in self._children.values():
-            child.tell(END, b"the controller is gone")
+            child.send_frame(wire.END, b"the controller is gone")
 
-    def _obey(self) -> None:
+    def _handle_frames(self) -> None:
         for kind, number, body in iter(self._inbox.take, None):
             child = self._children.get(number)
-            if kind == SOURCE:
+            if kind == wire.SOURCE:
                 self._library.deflated[body[:DIGEST_SIZE]] = body[DIGEST_SIZE:]
-            elif kind == BUNDLE:
+            elif kind == wire.BUNDLE:
                 self._add_bundle(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
-            elif kind in (JOB, TIDY_JOB):
+            elif kind in (wire.JOB, wire.TIDY_JOB):
                 bundle, age = self._bundles[body[:DIGEST_SIZE]], int.from_bytes(body[DIGEST_SIZE:JOB_START], "big")
-                self._start(Job(number, bundle, body[JOB_START:], kind == TIDY_JOB and forks_can_be_reused()), age)
-            elif kind == QUIT:
+                is_tidy = kind == wire.TIDY_JOB and forks_can_be_reused()
+                self._start(Job(number, bundle, body[JOB_START:], is_tidy), age)
+            elif kind == wire.QUIT:
                 self._disconnect()
-            elif child and kind == KILL:
+            elif child and kind == wire.KILL:
                 child.kill()
             elif child:
-                child.tell(kind, body)
+                child.send_frame(kind, body)
 
     def _add_bundle(self, digest: bytes, manifest: bytes) -> None:
         preload, *entries = manifest.decode().split("\0")
@@ -143,14 +123,14 @@ class Server:
 
     def _start(self, job: Job, connection_age: int) -> None:
         if connection_age and changed_since_connecting(connection_age):
-            self._send(STALE_CONNECTION, job.number, flush=True)
+            self._send(wire.STALE_CONNECTION, job.number, flush=True)
             return
         if self._is_new:  # it takes one job whatever has changed, so that a busy host makes progress
             self._is_new = False
             __import__("json")  # every task reads its request with it
             warm_type_checks()
         elif self._watch.has_changed():
-            self._send(STALE, job.number, flush=True)
+            self._send(wire.STALE, job.number, flush=True)
             return
         if job.is_tidy and self._idle:
             self._idle.resume(job, self._library)
@@ -171,7 +151,7 @@ class Server:
         try:
             self._children[job.number] = Child(job, self._library, foreign)
         except OSError as error:
-            self._send(BUSY, job.number, str(error).encode(), flush=True)
+            self._send(wire.BUSY, job.number, str(error).encode(), flush=True)
 
     def _read_child(self, child: Child, fd: int) -> bool:
         """Handle what a child wrote to one of its pipes, and report whether there was anything."""
@@ -182,13 +162,13 @@ class Server:
             return bool(data)
         is_open = child.inbox.fill()
         for kind, _, body in iter(child.inbox.take, None):
-            if kind == COMPILED:
+            if kind == wire.COMPILED:
                 self._library.bytecode.add(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
-            elif kind == IMPORTED:
+            elif kind == wire.IMPORTED:
                 child.job.bundle.imported.update(set(body.decode().split()).intersection(INERT_MODULES))
-            elif kind == TMPDIR:
+            elif kind == wire.TMPDIR:
                 child.tmpdir = os.fsdecode(body)
-            elif kind == DONE:
+            elif kind == wire.DONE:
                 child.status = body[0] if child.job.is_tidy else None
             else:
                 self._send(kind, child.job.number, body, flush=True)
@@ -208,9 +188,9 @@ class Server:
             for child in list(self._children.values()):
                 if child.pid == pid:
                     if os.WIFEXITED(status):
-                        self._finish(child, EXIT, os.WEXITSTATUS(status))
+                        self._finish(child, wire.EXIT, os.WEXITSTATUS(status))
                     else:
-                        self._finish(child, SIGNALLED, os.WTERMSIG(status))
+                        self._finish(child, wire.SIGNALLED, os.WTERMSIG(status))
                     child.close()
 
     def _keep_idle(self, child: "Optional[Child]") -> None:
@@ -245,10 +225,16 @@ class Server:
 def main(host_cache: bool, python: str) -> None:
     gc.disable()  # the agent makes no cycles, and collecting would only slow its imports
     received = sys.stdin.buffer.read1(1 << 20)  # type: ignore[union-attr]
-    inlet, outlet = os.dup(0), os.dup(1)
+    inlet, outlet, stderr = os.dup(0), os.dup(1), os.dup(2)
     null = os.open(os.devnull, os.O_RDWR)
     for fd in 0, 1, 2:
         os.dup2(null, fd)
     os.close(null)
-    Server(Inbox(inlet, received), outlet, Bytecode(host_cache), Watch(python)).serve()
+    try:
+        Server(Inbox(inlet, received), outlet, stderr, Bytecode(host_cache), Watch(python)).serve()
+    except Exception:
+        import traceback
+
+        write_all(stderr, traceback.format_exc().encode(errors="replace"))
+        os._exit(1)
     os._exit(0)

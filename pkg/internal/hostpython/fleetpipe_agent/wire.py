@@ -1,6 +1,6 @@
 """Frames: a kind byte, a task number and a length (32 bits each, big-endian), then the body.
 
-wire.go says what each kind means.
+wire.go, in the Go package agent, says what each kind means.
 """
 
 import os

@@ -1,0 +1,43 @@
+"""The first code that a host's Python is sent. It imports the rest of this package from memory, and starts it."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Dict, Optional
+else:
+    from _frozen_importlib import ModuleSpec
+
+
+class Importer:
+    def __init__(self, sources: "Dict[str, str]") -> None:
+        self._sources = sources  # by path
+
+    def _path(self, name: str) -> str:
+        return name.replace(".", "/") + (".py" if "." in name else "/__init__.py")
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "Optional[ModuleSpec]":
+        if self._path(name) not in self._sources:
+            return None
+        return ModuleSpec(name, self, is_package="." not in name)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: "ModuleType") -> None:
+        # No file can be below /dev/null, so a traceback takes its lines from get_source.
+        path = self._path(module.__name__)
+        exec(compile(self._sources[path], "/dev/null/" + path, "exec"), vars(module))
+
+    def get_source(self, name: str) -> str:
+        return self._sources[self._path(name)]
+
+
+def boot(sources: "Dict[str, str]", host_cache: bool, python: str) -> None:
+    sys.meta_path.insert(0, Importer(sources))
+    from fleetpipe_agent.server import main
+
+    del sys.meta_path[0]
+    main(host_cache, python)
