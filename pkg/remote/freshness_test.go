@@ -30,6 +30,7 @@ func TestLaterTasksSeeWhatStartUpFilesRead(t *testing.T) {
 TOOL="$HOME/tool"; . "${TOOL}/env.sh"
 . "${UNSET:-$HOME/xdg}"/env
 for f in ~/parts/*.sh ~/listed; do [ -r "$f" ] && . "$f"; done
+for f in ~/.{a,b}; do [ -r "$f" ] && \. "$f"; done
 [ -d ~/bin ] && export BIN=there
 export DATA="$(cat ~/data)"
 `)

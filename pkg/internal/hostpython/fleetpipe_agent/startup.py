@@ -27,7 +27,7 @@ def named_paths(text: str, folder: str, variables: "Dict[str, str]") -> "Iterato
     previous, in_list = "", False
     for word in re.findall(WORD, text):
         in_list = word == "for" or word == "foreach" or in_list and word not in ("do", "end")
-        is_read, previous = previous in (".", "source", "cat"), word
+        is_read, previous = previous in (".", "\\.", "source", "cat"), word
         if not is_read and "/" not in word and "=" not in word:
             continue
         name, _, word = word.rpartition("=")
@@ -37,7 +37,8 @@ def named_paths(text: str, folder: str, variables: "Dict[str, str]") -> "Iterato
         if ":" in word:  # a search path
             continue
         if word.startswith("/") and (is_read or "$" not in word):
-            yield re.sub(r"\$|\{.*\}", "*", word), is_read or in_list or word.rstrip("/").endswith(".d")
+            for path in expand_braces(word.replace("$", "*")):
+                yield path, is_read or in_list or path.rstrip("/").endswith(".d")
         elif is_read and "$" not in word:
             yield os.path.join(variables["HOME"], word), True
             yield os.path.join(folder, word), True
@@ -52,6 +53,12 @@ def expand_word(word: str, variables: "Dict[str, str]") -> str:
     if word.startswith("~/"):
         return variables["HOME"] + word[1:]
     return os.path.expanduser(word)
+
+
+def expand_braces(word: str) -> "List[str]":
+    start, brace, rest = word.partition("{")
+    choices, _, end = rest.partition("}")
+    return [start + choice + end for choice in choices.split(",")] if brace else [word]
 
 
 def included_paths(text: str) -> "List[str]":

@@ -29,6 +29,10 @@ HOME_SCRIPTS = """.profile .bashrc .bash_profile .bash_login .zshenv .zprofile .
 .config/fish/config.fish .config/fish/conf.d .config/fish/fish_variables .pam_environment .ssh/environment
 .ssh/rc""".split()
 
+# What a script may name, but changes all the time, or is large and has no bearing on a task.
+UNWATCHED_PREFIXES = "/dev/", "/proc/", "/sys/", "/*", "/tmp/*", "/etc/init.d", "/etc/rc.d"
+UNWATCHED_PARTS = "bin/*", "completion"
+
 # Past either of these we can't tell, and so take everything for changed.
 MAX_SCANNED_BYTES = 1 << 20
 MAX_WATCHED_PATHS = 2000
@@ -149,7 +153,7 @@ class Watch:
     def _add_named(self, path: str) -> "List[str]":
         """Watch a path or pattern from a script, and return the files that it stands for."""
         folder, name = os.path.split(path)
-        if path.startswith(("/dev/", "/proc/", "/sys/", "/*")) or "bin/*" in path:
+        if path.startswith(UNWATCHED_PREFIXES) or any(part in path for part in UNWATCHED_PARTS):
             return []
         if "*" not in path:
             is_collection = name.endswith(".d")  # whereas ~/bin matters only by being there
