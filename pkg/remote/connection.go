@@ -31,7 +31,7 @@ type connection struct {
 	become.Gateway
 	traits   link.Traits
 	made     time.Time
-	agents   shelf[agentKey, *agent.Agent]
+	agents   sharedCache[agentKey, *agent.Agent]
 	sessions chan struct{}          // a semaphore for jobs that have a session of their own; nil if there is no limit
 	runner   atomic.Pointer[Runner] // the latest whose job the host has taken
 	bareJobs atomic.Int64           // running, and not being ended
@@ -46,7 +46,7 @@ type agentKey struct {
 
 func newConnection(host string, l link.Link, traits link.Traits) *connection {
 	c := &connection{traits: traits, made: time.Now()}
-	c.Host, c.Link = host, sessionSavingLink{l, c.agents.shed}
+	c.Host, c.Link = host, sessionSavingLink{l, c.agents.evictIdle}
 	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
 	if traits.FewSessions {
 		c.sessions = make(chan struct{}, maxOwnSessions)
@@ -55,7 +55,7 @@ func newConnection(host string, l link.Link, traits link.Traits) *connection {
 }
 
 func (c *connection) close() {
-	c.agents.retireAll(func(agentKey) bool { return true })
+	c.agents.evictAll(func(agentKey) bool { return true })
 	_ = c.Link.Close() // its jobs have all been answered
 }
 
@@ -67,7 +67,7 @@ func (e notStarted) Unwrap() error { return e.error }
 // sessionSavingLink closes idle interpreters when a command can't start, as a server may allow few sessions.
 type sessionSavingLink struct {
 	link.Link
-	shed func() bool
+	evictIdle func() bool
 }
 
 func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
@@ -76,7 +76,7 @@ func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*li
 		switch {
 		case err == nil || errors.Is(err, link.ErrLost):
 			return process, err
-		case l.Err() != nil || ctx.Err() != nil || isShortage(err) || !l.shed() && waits >= maxSessionWaits:
+		case l.Err() != nil || ctx.Err() != nil || isShortage(err) || !l.evictIdle() && waits >= maxSessionWaits:
 			return nil, notStarted{err}
 		}
 		time.Sleep(shortageWait) // the server frees a session only when its process has ended
@@ -84,28 +84,28 @@ func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*li
 }
 
 // runPayload runs a job in the interpreter that it shares with others like it.
-func (c *connection) runPayload(ctx context.Context, w *work, accounts *heldAccounts) (reply.Output, error) {
+func (c *connection) runPayload(ctx context.Context, w *preparedJob, accounts *heldAccounts) (reply.Output, error) {
 	job := w.job
 	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, become: access.IsEnabled(job.Become)}
 	if key.become {
 		key.as = job.Become
 		key.as.Enabled = nil
 	}
-	lent, err := c.agents.borrow(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, w) })
+	cached, err := c.agents.acquire(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, w) })
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}
-	defer c.agents.giveBack(lent)
-	defer accounts.afterJob(heldAccount(job), lent.thing)
-	out, err := c.runIn(ctx, w, lent.thing)
+	defer c.agents.release(cached)
+	defer accounts.afterJob(heldAccount(job), cached.value)
+	out, err := c.runIn(ctx, w, cached.value)
 	if errors.Is(err, agent.ErrSpent) {
-		c.agents.retire(lent)
+		c.agents.evict(cached)
 	}
 	return out, err
 }
 
 // runPayloadAlone runs a job in an interpreter of its own, which is gone afterwards.
-func (c *connection) runPayloadAlone(ctx context.Context, w *work) (reply.Output, error) {
+func (c *connection) runPayloadAlone(ctx context.Context, w *preparedJob) (reply.Output, error) {
 	release, err := c.takeSession(ctx)
 	if err != nil {
 		return reply.Output{}, err
@@ -119,7 +119,7 @@ func (c *connection) runPayloadAlone(ctx context.Context, w *work) (reply.Output
 	return c.runIn(ctx, w, a)
 }
 
-func (c *connection) startAgent(ctx context.Context, w *work) (*agent.Agent, error) {
+func (c *connection) startAgent(ctx context.Context, w *preparedJob) (*agent.Agent, error) {
 	ctx, cancel := withStartLimit(ctx, w.job)
 	defer cancel()
 	process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: w.job.Become, Guard: w.guard})
@@ -129,7 +129,7 @@ func (c *connection) startAgent(ctx context.Context, w *work) (*agent.Agent, err
 	return agent.Start(ctx, process, w.launch, w.bundle)
 }
 
-func (c *connection) runIn(ctx context.Context, w *work, a *agent.Agent) (reply.Output, error) {
+func (c *connection) runIn(ctx context.Context, w *preparedJob, a *agent.Agent) (reply.Output, error) {
 	if err := w.stillWanted(); err != nil {
 		return reply.Output{}, err
 	}
@@ -154,7 +154,7 @@ func (c *connection) takeSession(ctx context.Context) (release func(), err error
 	}
 }
 
-func (c *connection) runShell(ctx context.Context, w *work) (reply.Output, error) {
+func (c *connection) runShell(ctx context.Context, w *preparedJob) (reply.Output, error) {
 	release, err := c.takeSession(ctx)
 	if err != nil {
 		return reply.Output{}, err

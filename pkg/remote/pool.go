@@ -23,8 +23,8 @@ type PoolOptions struct {
 //
 // A connection serves only the inventory host, the credentials and the host-key policy that it was made for.
 type Pool struct {
-	connections shelf[connectionKey, *connection]
-	bundles     shelf[bundleKey, *agent.Bundle]
+	connections sharedCache[connectionKey, *connection]
+	bundles     sharedCache[bundleKey, *agent.Bundle]
 	accounts    heldAccounts
 	// running counts the jobs that hold descriptors, and so will free some.
 	running atomic.Int64
@@ -43,7 +43,7 @@ func NewPool(options PoolOptions) *Pool {
 	p.bundles.maxIdle = maxIdleBundles
 	p.connections.maxIdle = cmp.Or(options.MaxIdle, defaultMaxIdle)
 	p.connections.close = (*connection).close
-	p.connections.isFit = func(c *connection) bool {
+	p.connections.isUsable = func(c *connection) bool {
 		return c.Link.Err() == nil && (options.MaxAge == 0 || time.Since(c.made) < options.MaxAge)
 	}
 	return p
@@ -61,12 +61,12 @@ func (p *Pool) Prune() {
 
 // Close closes every connection, each as soon as it has no job.
 func (p *Pool) Close() error {
-	p.connections.retireAll(func(connectionKey) bool { return true })
+	p.connections.evictAll(func(connectionKey) bool { return true })
 	return nil
 }
 
-// reset retires the connections to a host, and the one to this machine, which may be that host.
+// reset evicts the connections to a host, and the one to this machine, which may be that host.
 func (p *Pool) reset(host string) {
 	p.accounts.switchTo("")
-	p.connections.retireAll(func(key connectionKey) bool { return key.host == host || key.host == "" })
+	p.connections.evictAll(func(key connectionKey) bool { return key.host == host || key.host == "" })
 }

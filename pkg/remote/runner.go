@@ -61,7 +61,7 @@ func NewRunner(options Options) *Runner {
 func (r *Runner) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	began := time.Now()
 	job = completed(host, *job)
-	out, err := r.persist(ctx, job)
+	out, err := r.runWithRetries(ctx, job)
 	outcome := outcomeOf(job, out, err)
 	outcome.Duration = time.Since(began)
 	return outcome
@@ -81,8 +81,8 @@ func (r *Runner) Close() error {
 	return r.drivers.close()
 }
 
-// persist tries a job until it has been started, or can't be.
-func (r *Runner) persist(ctx context.Context, job *record.Job) (reply.Output, error) {
+// runWithRetries tries a job until it has been started, or can't be.
+func (r *Runner) runWithRetries(ctx context.Context, job *record.Job) (reply.Output, error) {
 	restarts, renewals, shortages := 0, 0, 0
 	for {
 		if ctx.Err() != nil {
@@ -113,7 +113,7 @@ func isShortage(err error) bool {
 // makeRoom closes an idle connection, or else waits a little. It reports whether descriptors were
 // freed, or a running job may yet free some.
 func (r *Runner) makeRoom(ctx context.Context) bool {
-	if r.pool.connections.shed() {
+	if r.pool.connections.evictIdle() {
 		return true
 	}
 	wasBusy := r.pool.running.Load() > 0
@@ -139,19 +139,19 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	if err != nil {
 		return out, notStarted{err}
 	}
-	lent, err := r.connect(ctx, w.driver, job)
+	cached, err := r.connect(ctx, w.driver, job)
 	if err != nil {
 		return out, cmp.Or[error](w.stillWanted(), notStarted{dialFailure{err}})
 	}
-	defer r.pool.connections.giveBack(lent)
+	defer r.pool.connections.release(cached)
 	r.pool.running.Add(1)
 	defer r.pool.running.Add(-1)
-	out, err = r.runOn(ctx, lent.thing, w)
+	out, err = r.runOn(ctx, cached.value, w)
 	if errors.Is(err, agent.ErrStaleConnection) {
-		r.pool.connections.retire(lent)
+		r.pool.connections.evict(cached)
 	}
-	if errors.Is(err, link.ErrLost) || errors.As(err, &notStarted{}) && lent.thing.Link.Err() != nil {
-		r.pool.connections.retire(lent)
+	if errors.Is(err, link.ErrLost) || errors.As(err, &notStarted{}) && cached.value.Link.Err() != nil {
+		r.pool.connections.evict(cached)
 		err = linkFailure{err}
 	}
 	return out, err
@@ -159,7 +159,7 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 
 // runOn runs a job on a connection. Like Ansible, a run keeps its connection whatever it changes about logging in.
 // But one that an earlier run left in the Pool serves only if the host finds that a new one would be the same.
-func (r *Runner) runOn(ctx context.Context, c *connection, w *work) (out reply.Output, err error) {
+func (r *Runner) runOn(ctx context.Context, c *connection, w *preparedJob) (out reply.Output, err error) {
 	r.pool.accounts.switchTo(heldAccount(w.job))
 	c.runner.CompareAndSwap(nil, r)
 	w.inheritsConnection = c.runner.Load() != r
@@ -188,7 +188,7 @@ func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Jo
 	if driver.Traits().Shared {
 		key.host = ""
 	}
-	lent, err := r.pool.connections.borrow(ctx, key, func() (*connection, error) {
+	cached, err := r.pool.connections.acquire(ctx, key, func() (*connection, error) {
 		r.pool.running.Add(1)
 		defer r.pool.running.Add(-1)
 		opened, err := driver.Dial(ctx, job.Connection)
@@ -203,9 +203,9 @@ func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Jo
 	}
 	// A login that recorded the host's key has changed what later jobs will look for.
 	if now, err := driver.Identity(ctx, job.Connection); err == nil && now != identity {
-		r.pool.connections.refile(lent, connectionKey{key.host, now})
+		r.pool.connections.rekey(cached, connectionKey{key.host, now})
 	}
-	return lent, nil
+	return cached, nil
 }
 
 // untilAbandoned returns a context for a login, which is of no use once its job is not wanted.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
@@ -17,7 +18,7 @@ const manifestLife = 30 * 24 * time.Hour
 type Packer struct {
 	finder   *modules.Finder
 	cache    *cache.Cache
-	bundles  sync.Map // key to func() (*Bundle, error)
+	bundles  once.Map[string, *Bundle]
 	memo     memo
 	warnOnce sync.Once
 }
@@ -46,7 +47,7 @@ func (p *Packer) Pack(request Request) (*Bundle, error) {
 	for _, module := range request.Modules {
 		key += fmt.Sprintf(" %q %q", module.Import, module.File.Path)
 	}
-	pack, _ := p.bundles.LoadOrStore(key, sync.OnceValues(func() (*Bundle, error) {
+	return p.bundles.Get(key, func() (*Bundle, error) {
 		// Another build of this program may pack differently.
 		program, _ := os.Executable()
 		name := fmt.Sprint("bundle ", cache.StampOf(program), key)
@@ -54,8 +55,7 @@ func (p *Packer) Pack(request Request) (*Bundle, error) {
 			return bundle, nil
 		}
 		return p.buildAndStore(name, newClosure(p.finder, custom, &p.memo), request)
-	}))
-	return pack.(func() (*Bundle, error))()
+	})
 }
 
 func (p *Packer) recall(name string) *Bundle {

@@ -19,8 +19,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
 )
 
-// work is a job with all done that can be done before connecting, so that a bad one costs no login.
-type work struct {
+// preparedJob is a job that was checked and encoded before connecting, so that a bad one costs no login.
+type preparedJob struct {
 	job     *record.Job
 	driver  link.Driver
 	guard   *lockout.Guard
@@ -36,8 +36,8 @@ type work struct {
 	script *shelljob.Script
 }
 
-// stillWanted is the last check before the host gets the job.
-func (w *work) stillWanted() error {
+// stillWanted fails if the caller has abandoned the jobs that have not started.
+func (w *preparedJob) stillWanted() error {
 	select {
 	case <-w.abandon:
 		return notStarted{context.Canceled}
@@ -59,11 +59,11 @@ func completed(host string, job record.Job) *record.Job {
 	return &job
 }
 
-func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *work, err error) {
+func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, err error) {
 	if err := check(job); err != nil {
 		return nil, err
 	}
-	w = &work{job: job, guard: &r.becomeGuard, abandon: r.abandon}
+	w = &preparedJob{job: job, guard: &r.becomeGuard, abandon: r.abandon}
 	if w.driver, err = r.drivers.find(job.Connection); err != nil {
 		return nil, err
 	}
@@ -120,7 +120,7 @@ func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bu
 		preload = nil
 	}
 	key := bundleKey{payload.Digest, strings.Join(preload, " ")}
-	lent, err := r.pool.bundles.borrow(ctx, key, func() (*agent.Bundle, error) {
+	cached, err := r.pool.bundles.acquire(ctx, key, func() (*agent.Bundle, error) {
 		archive, err := r.archive(payload)
 		if err != nil {
 			return nil, err
@@ -130,8 +130,8 @@ func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bu
 	if err != nil {
 		return nil, err
 	}
-	defer r.pool.bundles.giveBack(lent)
-	return lent.thing, nil
+	defer r.pool.bundles.release(cached)
+	return cached.value, nil
 }
 
 func (r *Runner) archive(payload *record.Payload) ([]byte, error) {
