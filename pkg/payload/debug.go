@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -36,6 +37,7 @@ func buildDebug(s *step) error {
 
 // show ends the step with an expression's value. What is undefined in it is a warning, not a failure.
 func (s *step) show(expression string) error {
+	s.factsUse = record.AsOutput
 	var gaps []string
 	v, err := s.Scope.Preview(expression, func(cause error) any {
 		gap := fmt.Sprintf("error %d - %v", len(gaps)+1, cause)

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -35,7 +36,8 @@ func buildAssert(s *step) error {
 		return phrase.Errorf(phrase.Missing, "that")
 	}
 	if result, ok := that.(computed); ok {
-		if that = result.value; value.AnyLeaf(that, func(leaf any) bool { return leaf != true && leaf != false }) {
+		that = result.value
+		if value.AnyLeaf(that, func(leaf any) bool { return leaf != true && leaf != false }) {
 			return errors.New("conditions must be written in the task, not made by a template")
 		}
 	}
@@ -129,8 +131,9 @@ func buildSetFact(s *step) error {
 		}
 		facts.Set(name, v)
 	}
+	s.factsUse = record.AsVariables
 	if cacheable {
-		return s.finish("ansible_facts", facts, "_ansible_facts_cacheable", true)
+		s.factsUse = record.AsVariablesAndFacts
 	}
 	return s.finish("ansible_facts", facts)
 }

@@ -65,13 +65,14 @@ func (s *Stage) convert(host *record.Record, variables *vars.Scope) *record.Reco
 	next := s.carry(host)
 	next.Job = cmp.Or(job, &record.Job{Task: cmp.Or(run.Name, module), Module: module, Check: run.Check, NoLog: run.NoLog})
 	next.Job.Register = s.Register
-	if variables.UsedSecret() && s.Register != "" {
-		markSecret(next, s.Register)
+	if variables.UsedSecret() {
+		_, set := outcome.Sets()
+		markSecret(next, append(set.Names(), s.Register))
 	}
 	if job != nil {
 		return next
 	}
-	done := s.finish(next, outcome, variables.UsedSecret())
+	done := next.Finish(outcome)
 	if message := value.Field[string](done.Result, "msg"); err != nil && message != "" {
 		done.Result = done.Result.Clone() // what is registered stays whole
 		done.Result.Set("msg", scope.SecretsOf(variables).MaskMessage(message))
@@ -99,8 +100,7 @@ func (s *Stage) build(run Run) (*record.Job, record.Outcome, error) {
 			return nil, record.Outcome{}, fmt.Errorf("--when: %w", err)
 		}
 		if !holds {
-			return nil, record.OutcomeOf(value.DictOf(
-				"changed", false, "skipped", true, "skip_reason", "Conditional result was False", "false_condition", condition)), nil
+			return nil, record.ConditionFalse(condition), nil
 		}
 	}
 	return s.Task.Build(run)
@@ -123,35 +123,12 @@ func (s *Stage) carry(host *record.Record) *record.Record {
 	return &kept
 }
 
-// finish makes a result. What set_fact sets ranks with registered values, and is a fact only if cacheable.
-func (s *Stage) finish(r *record.Record, outcome record.Outcome, secret bool) *record.Record {
-	if s.Task.Builtin() == "debug" { // its ansible_facts are only shown
-		done := r.Finish(outcome)
-		done.Facts = r.Facts
-		return done
-	}
-	if s.Task.Builtin() != "set_fact" {
-		return r.Finish(outcome)
-	}
-	const cacheable = "_ansible_facts_cacheable"
-	areFacts := outcome.Result.Has(cacheable)
-	outcome.Result.Delete(cacheable)
-	for name, v := range value.Field[*value.Dict](outcome.Result, "ansible_facts").All() {
-		r.Register(name, v)
-		if secret {
-			markSecret(r, name)
+// markSecret notes which of a kept record's variables drew on a vault.
+func markSecret(r *record.Record, names []string) {
+	for _, name := range names {
+		if r.Kept && name != "" && !slices.Contains(r.Secret, name) {
+			r.Secret = append(slices.Clip(r.Secret), name)
 		}
-	}
-	done := r.Finish(outcome)
-	if !areFacts {
-		done.Facts = r.Facts
-	}
-	return done
-}
-
-func markSecret(r *record.Record, name string) {
-	if !slices.Contains(r.Secret, name) {
-		r.Secret = append(slices.Clip(r.Secret), name)
 	}
 }
 

@@ -24,9 +24,10 @@ const maxInlineSize = 64 << 20
 type step struct {
 	*Task
 	Run
-	args   *value.Dict // the step's own copy
-	job    *record.Job
-	result *value.Dict
+	args     *value.Dict // the step's own copy
+	job      *record.Job
+	result   *value.Dict
+	factsUse record.FactsUse // of the result
 	// usedVault says that a vaulted file went into the job.
 	usedVault bool
 }
@@ -79,6 +80,7 @@ func (s *step) outcome() record.Outcome {
 		}
 	}
 	outcome := record.OutcomeOf(s.result)
+	outcome.FactsUse = s.factsUse
 	if s.builder.options.Redact && s.Scope.UsedSecret() {
 		outcome.Result = value.DictOf("censored", mask, "changed", false)
 	}

@@ -188,7 +188,7 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"assert", "that: absent", "'absent' is undefined"},
 		{"assert", `"{{ {'that': name} }}"`, "must be written in the task"},
 		{"set_fact", "'{{ name }}_2': yes", `"ansible_facts":{"n_2":true}`},
-		{"set_fact", "a=1 cacheable=yes", `{"a":"1"},"_ansible_facts_cacheable":true`},
+		{"set_fact", "a=1 cacheable=yes", `{"ansible_facts":{"a":"1"},"failed"`},
 		{"set_fact", "a-b: 1", "Invalid variable name 'a-b'"},
 		{"set_fact", "a=two words", `{"a":"two","_raw_params":"words"}`},
 		{"set_fact", "", "No key/value pairs"},

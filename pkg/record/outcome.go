@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -30,9 +31,37 @@ type Outcome struct {
 	Duration time.Duration
 	// Final says that an action gave up before its module ran, so failed_when and until have no say.
 	Final bool
+	// FactsUse says what the result's ansible_facts do to its host.
+	FactsUse FactsUse
 }
 
-// FinalFlag is the key by which a result asks for [Outcome.Final]. [OutcomeOf] takes it out.
+// FactsUse is what becomes of the ansible_facts in a result.
+type FactsUse uint8
+
+// The uses, of which only a module's can come from a host.
+const (
+	AsFacts             FactsUse = iota // of a module
+	AsVariables                         // of set_fact, which rank with registered values
+	AsVariablesAndFacts                 // of set_fact with cacheable
+	AsOutput                            // of debug, which only shows them
+)
+
+// Sets returns the facts and the variables that an outcome gives its host, unless the task fails.
+func (o Outcome) Sets() (facts, variables *value.Dict) {
+	reported := value.Field[*value.Dict](o.Result, "ansible_facts")
+	switch o.FactsUse {
+	case AsFacts:
+		return reported, nil
+	case AsVariables:
+		return nil, reported
+	case AsVariablesAndFacts:
+		return reported, reported
+	}
+	return nil, nil
+}
+
+// FinalFlag stands for [Outcome.Final] where a result is plain JSON: in a host's reply, and in a job's
+// ready answers. [OutcomeOf] takes it out.
 const FinalFlag = "_fleetpipe_final"
 
 // OutcomeOf reads the status from a result's own flags.
@@ -63,6 +92,11 @@ func NoContact(message string) Outcome {
 	return OutcomeOf(value.DictOf("changed", false, "msg", message, "unreachable", true))
 }
 
+// ConditionFalse is the outcome of a task that is skipped because a condition does not hold.
+func ConditionFalse(condition any) Outcome {
+	return OutcomeOf(value.DictOf("changed", false, "skipped", true, "skip_reason", phrase.FalseCondition, "false_condition", condition))
+}
+
 // Censored returns the outcome as no_log shows it. That still tells whether the job ran.
 func (o Outcome) Censored() Outcome {
 	changed, _ := o.Result.Get("changed")
@@ -77,7 +111,7 @@ func (o Outcome) Censored() Outcome {
 }
 
 // Finish returns the result record for r's job. It is slim unless r is kept; then it also
-// takes in the facts that were returned, and registers the result if the job asks for that.
+// takes in what the outcome sets, and registers the result if the job asks for that.
 func (r *Record) Finish(outcome Outcome) *Record {
 	done := &Record{Host: r.Host, Extra: r.Extra}
 	if r.Kept {
@@ -85,7 +119,11 @@ func (r *Record) Finish(outcome Outcome) *Record {
 		done.Job = nil
 		done.Check = r.Check || r.Job.Check
 		if !outcome.Status.IsFailure() {
-			done.AddFacts(value.Field[*value.Dict](outcome.Result, "ansible_facts"))
+			facts, variables := outcome.Sets()
+			done.AddFacts(facts)
+			for name, v := range variables.All() {
+				done.Register(name, v)
+			}
 		}
 		if r.Job.Register != "" {
 			done.Register(r.Job.Register, outcome.Result)

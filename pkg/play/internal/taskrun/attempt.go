@@ -28,18 +28,12 @@ func (c *call) attempt() (record.Outcome, error) {
 	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
 		outcome, err = c.await(outcome)
 	}
-	if err != nil || c.prepared.Builtin() == "debug" { // the ansible_facts of debug are only shown
-		return outcome, err
+	facts, variables := outcome.Sets()
+	c.update.facts = facts
+	if variables != nil {
+		c.update.assigned = scope.Sealed(c.run.Scope, variables)
 	}
-	facts := value.Field[*value.Dict](outcome.Result, "ansible_facts")
-	if c.prepared.Builtin() == "set_fact" {
-		c.update.assigned = scope.Sealed(c.run.Scope, facts)
-	}
-	if c.prepared.Builtin() != "set_fact" || flag(outcome.Result, "_ansible_facts_cacheable") {
-		c.update.facts = facts
-	}
-	outcome.Result.Delete("_ansible_facts_cacheable")
-	return outcome, nil
+	return outcome, err
 }
 
 // inTime applies the timeout keyword to work on the controller, which may wait or run a lookup.

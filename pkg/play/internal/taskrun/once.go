@@ -80,10 +80,7 @@ func (e *execution) skipped(condition any, s *scope.Scope) record.Outcome {
 	if e.Task.Register != "" {
 		shown = renderedIfPossible(condition, s)
 	}
-	return record.OutcomeOf(value.DictOf(
-		"changed", false, "skipped", true, "skip_reason", phrase.FalseCondition,
-		"false_condition", shown,
-	))
+	return record.ConditionFalse(shown)
 }
 
 func renderedIfPossible(definition any, s *scope.Scope) any {

@@ -125,6 +125,7 @@ func TestWhatAResultSets(t *testing.T) {
 		{"raw: x, failed_when: true", "a", "['mine', None]"},
 		{"raw: x, delegate_to: b", "b", "[None, None]"},
 		{"raw: x, delegate_to: b, delegate_facts: true", "b", "['theirs', 'theirs']"},
+		{"debug: {var: ansible_facts}, vars: {ansible_facts: {os: shown}}", "a", "['mine', None]"},
 		{"set_fact: {os: set}", "a", "['set', None]"},
 		{"set_fact: {os: set, cacheable: true}", "a", "['set', 'set']"},
 		{"set_fact: {os: '{{ os }} {{ item }}'}, loop: [1, 2]", "a", "['mine 1 2', None]"},
