@@ -2,11 +2,14 @@ package payload
 
 import (
 	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 )
 
-// action is the controller's part of a module.
+// action is the controller's part of a module. It either builds a job or a result, or acts on a running play.
 type action struct {
 	build func(*step) error
+	play  *playaction.Action
 
 	modules  []string // those that it runs
 	backends []string // those that it chooses from, if they are installed
@@ -19,13 +22,10 @@ type action struct {
 	expressions []string // the arguments that are not rendered, but evaluated
 }
 
-// playActions act on a running play. Whoever runs the play carries them out.
-var playActions = []string{
-	"add_host", "group_by", "import_playbook", "import_role", "import_tasks", "include_role", "include_tasks",
-	"include_vars", "meta", "pause", "reboot", "set_stats", "validate_argument_spec", "wait_for_connection",
-}
-
+// actions is the table of all actions, by their short names.
 var actions = sync.OnceValue(func() map[string]action {
+	type runner = playaction.Runner
+	flow := action{play: &playaction.Action{}}
 	placing := []string{"copy", "file"}
 	dnf := action{build: buildDnf, modules: []string{"setup"}, backends: []string{"dnf", "dnf5", "yum"}, host: "backend", async: true}
 	return map[string]action{
@@ -52,6 +52,17 @@ var actions = sync.OnceValue(func() map[string]action {
 		"service":      {build: buildService, modules: []string{"setup"}, backends: serviceManagers, host: "backend", async: true},
 		"dnf":          dnf,
 		"yum":          dnf,
+
+		"add_host":               {play: &playaction.Action{Run: runner.AddHost, BypassesHostLoop: true}},
+		"group_by":               {play: &playaction.Action{Run: runner.GroupBy, InOrder: true}}, // so that a group has the play's order
+		"include_vars":           {play: &playaction.Action{Run: runner.IncludeVars}},
+		"pause":                  {play: &playaction.Action{Run: runner.Pause, BypassesHostLoop: true}},
+		"reboot":                 {play: &playaction.Action{Run: runner.Reboot}},
+		"set_stats":              {play: &playaction.Action{Run: runner.SetStats}},
+		"validate_argument_spec": {play: &playaction.Action{Run: runner.ValidateArguments}},
+		"wait_for_connection":    {play: &playaction.Action{Run: runner.WaitForConnection}},
+
+		"import_playbook": flow, "import_role": flow, "import_tasks": flow, "include_role": flow, "include_tasks": flow, "meta": flow,
 	}
 })
 

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
@@ -61,7 +62,7 @@ type Builder struct {
 	packer   *bundle.Packer
 	settings *value.Dict // Ansible's settings that modules are told of
 	sources  sources
-	defaults sync.Map // a key of module_defaults to the full names that it covers
+	defaults once.Map[string, []string] // a key of module_defaults to the full names that it covers
 	notice   sync.Once
 }
 
@@ -86,7 +87,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	b := &Builder{options: options}
 	b.finder = &modules.Finder{
 		Content: index, Installation: collections.Installation{Index: index}, Fallback: ownruntime.FS(), Log: options.Log,
-		Actions: slices.AppendSeq(slices.Clone(playActions), maps.Keys(actions())),
+		Actions: slices.Collect(maps.Keys(actions())),
 	}
 	b.packer = bundle.NewPacker(b.finder, store)
 	b.sources.keys = options.Vault

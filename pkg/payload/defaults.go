@@ -54,7 +54,7 @@ func (b *Builder) defaultEntries(levels []any) (*value.Dict, error) {
 
 // coveredBy returns the full names of the modules that a key of module_defaults stands for.
 func (b *Builder) coveredBy(key string) ([]string, error) {
-	return once(&b.defaults, key, func() ([]string, error) {
+	return b.defaults.Get(key, func() ([]string, error) {
 		if group, ok := strings.CutPrefix(key, groupPrefix); ok {
 			members, found, err := b.finder.Content.ActionGroup(group)
 			if err == nil && !found {

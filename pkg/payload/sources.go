@@ -11,9 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
@@ -36,20 +36,21 @@ func sourceOf(data []byte) source {
 // sources reads each file of the controller once, however many hosts get it.
 type sources struct {
 	keys  *vault.Keyring
-	known sync.Map
+	known once.Map[sourceKey, source]
+}
+
+type sourceKey struct {
+	path    string
+	stamp   cache.Stamp
+	decrypt bool
 }
 
 func (c *sources) load(path string, decrypt bool) (source, error) {
-	type key struct {
-		path    string
-		stamp   cache.Stamp
-		decrypt bool
-	}
 	stamp := cache.StampOf(path)
 	if !stamp.Settled() {
 		return c.read(path, decrypt)
 	}
-	return once(&c.known, key{path, stamp, decrypt}, func() (source, error) { return c.read(path, decrypt) })
+	return c.known.Get(sourceKey{path, stamp, decrypt}, func() (source, error) { return c.read(path, decrypt) })
 }
 
 // read leaves a plain file on the disk, and holds an opened vault in memory.

@@ -229,7 +229,8 @@ func (s *step) asyncDir() (string, error) {
 
 func (s *step) moduleSettings() (*value.Dict, error) {
 	shell, err := s.setting("ansible_shell_executable")
-	if shell = cmp.Or(shell, s.builder.options.Config.String(ansiblecfg.Defaults("executable", "ANSIBLE_EXECUTABLE", ""))); shell == "" {
+	shell = cmp.Or(shell, s.builder.options.Config.String(ansiblecfg.Defaults("executable", "ANSIBLE_EXECUTABLE", "")))
+	if shell == "" {
 		return s.builder.settings, err
 	}
 	settings := s.builder.settings.Clone()
@@ -253,7 +254,8 @@ func minPython(minor int) string {
 func inlineFiles(files []record.File) (err error) {
 	var total int64
 	for i, file := range files {
-		if total += file.Size; total > maxInlineSize {
+		total += file.Size
+		if total > maxInlineSize {
 			return fmt.Errorf("the task's files are too large to put inline: the limit is %d MiB", maxInlineSize>>20)
 		}
 		if file.Path != "" {

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -63,9 +64,9 @@ type Task struct {
 	layers  []any // the arguments, lowest first: dicts of definitions, and templates that give dicts
 	flaw    error
 
-	helpers sync.Map // a module's name to func() (*modules.Module, error)
-	bundles sync.Map // the names of what is packed to func() (*bundle.Bundle, error)
-	warned  sync.Map // the warnings that have been given
+	helpers  once.Map[string, *modules.Module] // by name
+	bundles  once.Map[string, *bundle.Bundle]  // by the names of what is packed
+	warnings once.Warnings
 }
 
 // Prepare finds a call's module and splits its arguments. It refuses what no host could run.
@@ -95,23 +96,12 @@ func (t *Task) prepare() (err error) {
 
 // helper finds a module that an action runs. As in Ansible, one in a library folder comes first.
 func (t *Task) helper(name string) (*modules.Module, error) {
-	return once(&t.helpers, name, func() (*modules.Module, error) { return t.builder.finder.FindFile(name) })
-}
-
-// once returns what compute gave when it was first called for a key.
-func once[T any](memo *sync.Map, key any, compute func() (T, error)) (T, error) {
-	known, ok := memo.Load(key)
-	if !ok {
-		known, _ = memo.LoadOrStore(key, sync.OnceValues(compute))
-	}
-	return known.(func() (T, error))()
+	return t.helpers.Get(name, func() (*modules.Module, error) { return t.builder.finder.FindFile(name) })
 }
 
 // warn says something once, however many hosts it holds for.
 func (t *Task) warn(message string) {
-	if _, said := t.warned.LoadOrStore(message, true); !said {
-		t.builder.options.Log.Warn(diag.Place{File: t.call.File, Line: t.call.Line}.Errorf("%s", message).Error())
-	}
+	t.warnings.WarnAt(t.builder.options.Log, diag.Place{File: t.call.File, Line: t.call.Line}, message)
 }
 
 // Flaw returns the error that every run of the task will end in, if that is known.
@@ -131,7 +121,15 @@ func (t *Task) Builtin() string {
 // NeedsPlay reports whether the task acts on a running play, as include_tasks, add_host and meta do.
 // Such a task has arguments but no job.
 func (t *Task) NeedsPlay() bool {
-	return slices.Contains(playActions, t.module.Action)
+	return t.action.play != nil
+}
+
+// PlayAction tells package play how to carry out the task. It is zero unless the task needs a play.
+func (t *Task) PlayAction() playaction.Action {
+	if t.action.play == nil {
+		return playaction.Action{}
+	}
+	return *t.action.play
 }
 
 // Build returns a host's job, or no job and the outcome if the task needs no host.
@@ -195,7 +193,7 @@ func (t *Task) pack(host string, async bool, members []*modules.Module) (*bundle
 		}
 		key += " " + module.Import
 	}
-	return once(&t.bundles, key, func() (*bundle.Bundle, error) { return t.builder.pack(extras, members) })
+	return t.bundles.Get(key, func() (*bundle.Bundle, error) { return t.builder.pack(extras, members) })
 }
 
 // RawArgs returns the arguments that are written out, before any rendering.

@@ -2,6 +2,7 @@ package play
 
 import (
 	"github.com/fleetpipe/fleetpipe/pkg/event"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
@@ -19,6 +20,7 @@ type runningTask struct {
 	vars   *scope.Task
 	about  *event.Task
 
+	action         playaction.Action
 	runOnce        bool
 	anyErrorsFatal bool
 	throttle       int
@@ -55,7 +57,7 @@ func (t *runningTask) abort(err error) bool {
 
 // isOnceForAll reports whether the first host runs the task on behalf of the batch.
 func (t *runningTask) isOnceForAll() bool {
-	return t.runOnce || t.play.isLinear() && (t.task.Action == "add_host" || t.task.Action == "pause")
+	return t.runOnce || t.play.isLinear() && t.action.BypassesHostLoop
 }
 
 // readKeywords names the task and reads the keywords that steer all hosts, as the first host sees them.
@@ -67,7 +69,10 @@ func (t *runningTask) readKeywords() error {
 	}
 	k := playbook.Reader{Keywords: t.task.Keywords, Scope: variables}
 	t.runOnce, t.anyErrorsFatal, t.throttle = k.Bool("run_once", false), k.Bool("any_errors_fatal", false), k.Int("throttle", 0)
-	if t.task.Action == "group_by" { // so that a group lists its hosts in the play's order
+	if call, err := t.task.Call(t.run.playbook.builder, variables); err == nil { // an error fails each host
+		t.action = call.PlayAction()
+	}
+	if t.action.InOrder {
 		t.throttle = 1
 	}
 	if !t.play.isLinear() && (t.runOnce || t.anyErrorsFatal) {

@@ -17,7 +17,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func (c *call) addHost(args *value.Dict) (*value.Dict, error) {
+func (c *call) AddHost(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
 	address := cmp.Or(o.Text("name", ""), o.Text("hostname", ""), o.Text("host", ""))
 	var groups []string
@@ -70,7 +70,8 @@ func (c *call) changeInventory(result *value.Dict, change func() (changed bool, 
 	return result, err
 }
 
-func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
+func (c *call) GroupBy(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	group := strings.ReplaceAll(o.Text("key", ""), " ", "-")
 	parents := o.Texts("parents", "all")
 	for i, parent := range parents {
@@ -86,7 +87,8 @@ func (c *call) groupBy(o *argspec.Options) (*value.Dict, error) {
 	return c.changeInventory(result, func() (bool, error) { return c.World.GroupBy(c.Host, group, parents) })
 }
 
-func setStats(o *argspec.Options) (*value.Dict, error) {
+func (c *call) SetStats(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	data := o.Dict("data").Clone()
 	stats := value.DictOf("data", data, "per_host", o.Bool("per_host", false), "aggregate", o.Bool("aggregate", true))
 	for name := range data.All() {
@@ -97,25 +99,26 @@ func setStats(o *argspec.Options) (*value.Dict, error) {
 	return value.DictOf("changed", false, "ansible_stats", stats), o.Done("set_stats")
 }
 
-// validate checks the variables that a spec names, and the arguments that were provided, against it.
-func (c *call) validate(o *argspec.Options) (*value.Dict, error) {
+// ValidateArguments checks the variables that a spec names, and the arguments that were provided, against it.
+func (c *call) ValidateArguments(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	spec, provided := o.Dict("argument_spec"), o.Dict("provided_arguments")
 	result := value.DictOf("validate_args_context", o.Dict("validate_args_context").Clone())
 	if o.Err != nil || spec == nil {
 		return nil, cmp.Or(o.Err, errors.New("validate_argument_spec needs an argument_spec"))
 	}
-	args := &value.Dict{}
+	given := &value.Dict{}
 	for name := range spec.All() {
 		v, defined, err := c.run.Scope.Get(name)
 		if err != nil {
 			return nil, err
 		}
 		if defined {
-			args.Set(name, v)
+			given.Set(name, v)
 		}
 	}
-	args.Update(provided)
-	problems := argspec.Validate(spec, args)
+	given.Update(provided)
+	problems := argspec.Validate(spec, given)
 	if len(problems) == 0 {
 		result.Set("msg", phrase.SpecPassed)
 		return result, nil
@@ -127,7 +130,8 @@ func (c *call) validate(o *argspec.Options) (*value.Dict, error) {
 	return result, nil
 }
 
-func (c *call) pause(o *argspec.Options) (*value.Dict, error) {
+func (c *call) Pause(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	echo, prompt := o.Bool("echo", true), o.Text("prompt", "")
 	seconds, minutes := o.Seconds("seconds", 0).Truncate(time.Second), (60 * o.Seconds("minutes", 0).Truncate(time.Second))
 	if o.Has("seconds") && o.Has("minutes") {

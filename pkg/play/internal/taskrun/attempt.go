@@ -18,7 +18,7 @@ import (
 // and then failed_when and until do not apply.
 func (c *call) attempt() (record.Outcome, error) {
 	c.update = update{}
-	if c.prepared.NeedsPlay() {
+	if c.prepared.PlayAction().Run != nil {
 		return c.inTime(func() (record.Outcome, error) {
 			result, err := c.act()
 			return record.OutcomeOf(result), err
@@ -59,34 +59,14 @@ func (c *call) setContext(ctx context.Context) {
 
 // act runs one of the actions that need the play.
 func (c *call) act() (*value.Dict, error) {
-	name := c.prepared.Builtin()
 	if c.run.Async > 0 {
-		return nil, fmt.Errorf("this action (%s) does not support async", name)
+		return nil, fmt.Errorf("this action (%s) does not support async", c.prepared.Builtin())
 	}
 	args, err := c.prepared.Args(c.run)
 	if err != nil {
 		return nil, err
 	}
-	options := argspec.Read(args)
-	switch name {
-	case "add_host":
-		return c.addHost(args)
-	case "group_by":
-		return c.groupBy(options)
-	case "include_vars":
-		return c.includeVars(options)
-	case "pause":
-		return c.pause(options)
-	case "reboot":
-		return c.reboot(options)
-	case "set_stats":
-		return setStats(options)
-	case "validate_argument_spec":
-		return c.validate(options)
-	case "wait_for_connection":
-		return c.waitForConnection(options)
-	}
-	return nil, fmt.Errorf("%s is not supported", name)
+	return c.prepared.PlayAction().Run(c, args)
 }
 
 func (c *call) execute() (record.Outcome, error) {

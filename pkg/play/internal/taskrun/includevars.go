@@ -33,7 +33,8 @@ type varsFolder struct {
 
 var folderOptions = []string{"depth", "extensions", "files_matching", "ignore_files", "ignore_unknown_extensions"}
 
-func (c *call) includeVars(o *argspec.Options) (*value.Dict, error) {
+func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	file := strings.TrimRight(cmp.Or(o.Text("file", ""), o.Text(kv.RawParams, "")), "\n")
 	dir, name, behaviour := o.Text("dir", ""), o.Text("name", ""), o.Text("hash_behaviour", "")
 	folder := varsFolder{

@@ -14,7 +14,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func (c *call) waitForConnection(o *argspec.Options) (*value.Dict, error) {
+func (c *call) WaitForConnection(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	connectTimeout, timeout := o.Seconds("connect_timeout", 5), o.Seconds("timeout", 600)
 	delay, interval := o.Seconds("delay", 0), o.Seconds("sleep", 1)
 	if err := o.Done("wait_for_connection"); err != nil {
@@ -73,7 +74,8 @@ type rebootJobs struct {
 	bootTime, reboot, test *record.Job
 }
 
-func (c *call) reboot(o *argspec.Options) (*value.Dict, error) {
+func (c *call) Reboot(args *value.Dict) (*value.Dict, error) {
+	o := argspec.Read(args)
 	timeout := o.Seconds("reboot_timeout", o.Seconds("reboot_timeout_sec", 600).Seconds())
 	afterwards := o.Seconds("post_reboot_delay", 0)
 	jobs, err := c.rebootJobs(o)

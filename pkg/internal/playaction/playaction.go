@@ -1,0 +1,28 @@
+// Package playaction joins the table of actions, which is in package payload, to the runner of a play,
+// which carries out those that act on the play itself.
+package playaction
+
+import "github.com/fleetpipe/fleetpipe/pkg/value"
+
+// Runner carries out actions for one host and one item. Each method takes the rendered arguments
+// and returns the result. An error means that the action could not begin.
+type Runner interface {
+	AddHost(args *value.Dict) (*value.Dict, error)
+	GroupBy(args *value.Dict) (*value.Dict, error)
+	IncludeVars(args *value.Dict) (*value.Dict, error)
+	Pause(args *value.Dict) (*value.Dict, error)
+	Reboot(args *value.Dict) (*value.Dict, error)
+	SetStats(args *value.Dict) (*value.Dict, error)
+	ValidateArguments(args *value.Dict) (*value.Dict, error)
+	WaitForConnection(args *value.Dict) (*value.Dict, error)
+}
+
+// Action says how a play treats an action.
+type Action struct {
+	// Run is nil for meta, imports and includes, which the loader and the scheduler carry out.
+	Run func(Runner, *value.Dict) (*value.Dict, error)
+	// BypassesHostLoop says that under the linear strategy the first host runs it for the whole batch.
+	BypassesHostLoop bool
+	// InOrder says that the hosts run it one after another.
+	InOrder bool
+}
