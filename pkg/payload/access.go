@@ -60,30 +60,30 @@ func becomeVariables(b *record.Become, method string) []variable {
 }
 
 // setAccess puts the target's variables over the keywords and flags.
-func (s *step) setAccess() error {
-	access := &s.job.Access
-	*access = s.Access
-	if err := s.read(connectionVariables(&access.Connection)); err != nil {
+func (d *draft) setAccess() error {
+	access := &d.job.Access
+	*access = d.Access
+	if err := d.read(connectionVariables(&access.Connection)); err != nil {
 		return err
 	}
-	if err := s.setConnection(&access.Connection); err != nil {
+	if err := d.setConnection(&access.Connection); err != nil {
 		return err
 	}
 	become := &access.Become
-	if err := s.read([]variable{{&become.Enabled, []string{"ansible_become"}}, {&become.Method, []string{"ansible_become_method"}}}); err != nil {
+	if err := d.read([]variable{{&become.Enabled, []string{"ansible_become"}}, {&become.Method, []string{"ansible_become_method"}}}); err != nil {
 		return err
 	}
-	known := access.Or(s.job.Defaults).Become
+	known := access.Or(d.job.Defaults).Become
 	method := cmp.Or(known.Method[strings.LastIndexByte(known.Method, '.')+1:], "sudo")
 	// Without become, a password that is locked in a vault must not stop the task.
-	if err := s.read(becomeVariables(become, method)); err != nil && known.Enabled != nil && *known.Enabled {
+	if err := d.read(becomeVariables(become, method)); err != nil && known.Enabled != nil && *known.Enabled {
 		return err
 	}
 	return nil
 }
 
-func (s *step) setConnection(c *record.Connection) error {
-	name := cmp.Or(c.Type, s.job.Defaults.Connection.Type, "ssh")
+func (d *draft) setConnection(c *record.Connection) error {
+	name := cmp.Or(c.Type, d.job.Defaults.Connection.Type, "ssh")
 	kind := strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 	if slices.Contains([]string{"smart", "paramiko", "paramiko_ssh"}, kind) {
 		kind = "ssh"
@@ -93,16 +93,16 @@ func (s *step) setConnection(c *record.Connection) error {
 	}
 	switch kind {
 	case "local":
-		s.job.Dir = s.playbookDir()
+		d.job.Dir = d.playbookDir()
 		return nil
 	case "ssh":
-		return cmp.Or(s.read(sshVariables(c)), s.refuseForeignSettings())
+		return cmp.Or(d.read(sshVariables(c)), d.refuseForeignSettings())
 	}
 	return diag.WithHint(fmt.Errorf("the connection type %s is not supported", name), "use ssh or local")
 }
 
 // refuseForeignSettings stops a host whose variables ask for a way in that we would not take.
-func (s *step) refuseForeignSettings() error {
+func (d *draft) refuseForeignSettings() error {
 	for _, setting := range []struct {
 		name     string
 		accepted []string
@@ -111,7 +111,7 @@ func (s *step) refuseForeignSettings() error {
 		{"ansible_ssh_executable", []string{"ssh"}},
 		{"ansible_ssh_pkcs11_provider", nil},
 	} {
-		text, err := s.setting(setting.name)
+		text, err := d.setting(setting.name)
 		if err != nil {
 			return err
 		}
@@ -123,12 +123,12 @@ func (s *step) refuseForeignSettings() error {
 }
 
 // read fills in the fields whose variables are set. It goes on after an error, and returns the first.
-func (s *step) read(variables []variable) (first error) {
+func (d *draft) read(variables []variable) (first error) {
 	for _, variable := range variables {
-		v, _, err := s.target().Setting(variable.names...)
+		v, _, err := d.target().Setting(variable.names...)
 		if err == nil && v != nil {
 			err = assign(variable.field, v)
-			s.redactVariable(variable)
+			d.redactVariable(variable)
 		}
 		if err != nil && first == nil {
 			first = fmt.Errorf("%s: %w", variable.names[0], err)
@@ -138,8 +138,8 @@ func (s *step) read(variables []variable) (first error) {
 }
 
 // setting returns the text of an access variable of the target, or "".
-func (s *step) setting(name string) (text string, err error) {
-	err = s.read([]variable{{&text, []string{name}}})
+func (d *draft) setting(name string) (text string, err error) {
+	err = d.read([]variable{{&text, []string{name}}})
 	return text, err
 }
 

@@ -8,7 +8,7 @@ import (
 
 // action is the controller's part of a module. It either builds a job or a result, or acts on a running play.
 type action struct {
-	build func(*step) error
+	build func(*draft) error
 	play  *playaction.Action
 
 	modules  []string // those that it runs
@@ -66,6 +66,6 @@ var actions = sync.OnceValue(func() map[string]action {
 	}
 })
 
-func buildModule(s *step) error {
-	return s.runModule(namedModule{s.call.Module, s.module})
+func buildModule(d *draft) error {
+	return d.runModule(namedModule{d.call.Module, d.module})
 }

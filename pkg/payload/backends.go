@@ -21,59 +21,59 @@ var (
 	serviceManagers = []string{"service", "systemd", "sysvinit", "openwrt_init", "runit"}
 )
 
-func buildPackage(s *step) error {
-	use := s.text("use")
-	s.drop("use")
+func buildPackage(d *draft) error {
+	use := d.text("use")
+	d.drop("use")
 	if isAuto(use) {
-		v, _, err := s.target().Get("ansible_package_use")
+		v, _, err := d.target().Get("ansible_package_use")
 		if err != nil {
 			return err
 		}
 		use, _ = v.(string)
 	}
 	if isAuto(use) {
-		use = s.fact("pkg_mgr")
+		use = d.fact("pkg_mgr")
 	}
 	if isAuto(use) {
-		return s.chooseOnHost(value.DictOf("fact", "pkg_mgr"))
+		return d.chooseOnHost(value.DictOf("fact", "pkg_mgr"))
 	}
-	if _, err := s.helper(use); errors.Is(err, content.ErrNotFound) {
+	if _, err := d.helper(use); errors.Is(err, content.ErrNotFound) {
 		return phrase.Errorf(phrase.NoManager, use)
 	}
-	return s.runBackend(use)
+	return d.runBackend(use)
 }
 
-func buildService(s *step) error {
-	use := strings.ToLower(s.text("use"))
-	s.drop("use")
+func buildService(d *draft) error {
+	use := strings.ToLower(d.text("use"))
+	d.drop("use")
 	if isAuto(use) {
-		use = s.fact("service_mgr")
+		use = d.fact("service_mgr")
 	}
 	if isAuto(use) {
-		return s.chooseOnHost(value.DictOf("fact", "service_mgr", "otherwise", "service"))
+		return d.chooseOnHost(value.DictOf("fact", "service_mgr", "otherwise", "service"))
 	}
-	if _, err := s.helper(use); errors.Is(err, content.ErrNotFound) {
+	if _, err := d.helper(use); errors.Is(err, content.ErrNotFound) {
 		use = "service"
 	}
-	return s.runBackend(use)
+	return d.runBackend(use)
 }
 
-func buildDnf(s *step) error {
-	if s.args.Has("use") && s.args.Has("use_backend") {
+func buildDnf(d *draft) error {
+	if d.args.Has("use") && d.args.Has("use_backend") {
 		return phrase.Errorf(phrase.Exclusive, "('use', 'use_backend')")
 	}
-	use := s.text("use") + s.text("use_backend")
-	s.drop("use", "use_backend")
-	if isAuto(use) || use == "yum" && s.module.Action == "dnf" {
-		use = s.fact("pkg_mgr")
+	use := d.text("use") + d.text("use_backend")
+	d.drop("use", "use_backend")
+	if isAuto(use) || use == "yum" && d.module.Action == "dnf" {
+		use = d.fact("pkg_mgr")
 	}
 	if use == "dnf4" || use == "yum4" {
 		use = "dnf"
 	}
-	if !slices.Contains(s.action.backends, use) {
-		return s.chooseOnHost(value.DictOf("fact", "pkg_mgr", "report", true))
+	if !slices.Contains(d.action.backends, use) {
+		return d.chooseOnHost(value.DictOf("fact", "pkg_mgr", "report", true))
 	}
-	return s.runBackend(use)
+	return d.runBackend(use)
 }
 
 func isAuto(use string) bool {
@@ -81,10 +81,10 @@ func isAuto(use string) bool {
 }
 
 // fact returns the name of a manager. The host reported it, so it may choose only among the action's backends.
-func (s *step) fact(name string) string {
-	v, _ := s.target().Fact(name)
+func (d *draft) fact(name string) string {
+	v, _ := d.target().Fact(name)
 	manager, _ := v.(string)
-	if slices.Contains(s.action.backends, manager) {
+	if slices.Contains(d.action.backends, manager) {
 		return manager
 	}
 	if manager != "" && name == "service_mgr" {
@@ -101,47 +101,47 @@ func unusedArguments(backend string) []string {
 	return nil
 }
 
-func (s *step) defaultsOf(backend namedModule) (*value.Dict, error) {
-	layers, err := s.builder.defaultLayers(backend.Names, s.ModuleDefaults)
+func (d *draft) defaultsOf(backend namedModule) (*value.Dict, error) {
+	layers, err := d.builder.defaultLayers(backend.Names, d.ModuleDefaults)
 	if err != nil {
 		return nil, err
 	}
-	return renderLayers(layers, s.Scope, nil)
+	return renderLayers(layers, d.Scope, nil)
 }
 
-func (s *step) runBackend(name string) error {
-	module, err := s.legacy(name)
+func (d *draft) runBackend(name string) error {
+	module, err := d.legacy(name)
 	if err != nil {
-		return fmt.Errorf("%s cannot use %s: %w", s.call.Module, name, err)
+		return fmt.Errorf("%s cannot use %s: %w", d.call.Module, name, err)
 	}
-	args, err := s.defaultsOf(module)
+	args, err := d.defaultsOf(module)
 	if err != nil {
 		return err
 	}
 	for _, unused := range unusedArguments(name) {
-		if s.args.Has(unused) {
-			s.warn("ignoring " + unused + ", which " + name + " does not use")
-			s.drop(unused)
+		if d.args.Has(unused) {
+			d.warn("ignoring " + unused + ", which " + name + " does not use")
+			d.drop(unused)
 		}
 	}
-	args.Update(s.args)
-	s.args, s.job.Args = args, args
-	return s.runModule(module)
+	args.Update(d.args)
+	d.args, d.job.Args = args, args
+	return d.runModule(module)
 }
 
 // chooseOnHost packs every backend that is installed, since the fact that decides is not known yet.
-func (s *step) chooseOnHost(plan *value.Dict) error {
-	setup, err := s.legacy("setup")
+func (d *draft) chooseOnHost(plan *value.Dict) error {
+	setup, err := d.legacy("setup")
 	if err != nil {
 		return err
 	}
 	named, backends := []namedModule{setup}, &value.Dict{}
-	for _, name := range s.action.backends {
-		module, err := s.legacy(name)
+	for _, name := range d.action.backends {
+		module, err := d.legacy(name)
 		if err != nil || module.Style != modules.Python {
 			continue // the host says so if it needs this one
 		}
-		defaults, err := s.defaultsOf(module)
+		defaults, err := d.defaultsOf(module)
 		if err != nil {
 			return err
 		}
@@ -149,22 +149,22 @@ func (s *step) chooseOnHost(plan *value.Dict) error {
 		backends.Set(name, value.DictOf("defaults", defaults, "unused", value.ListOf(unusedArguments(name))))
 	}
 	plan.Set("backends", backends)
-	return s.runPython(s.action.host, plan, named...)
+	return d.runPython(d.action.host, plan, named...)
 }
 
-func buildAsyncStatus(s *step) error {
-	if err := s.allowOnly("jid", "mode"); err != nil {
+func buildAsyncStatus(d *draft) error {
+	if err := d.allowOnly("jid", "mode"); err != nil {
 		return err
 	}
-	if s.text("jid") == "" {
+	if d.text("jid") == "" {
 		return phrase.Errorf(phrase.Missing, "jid")
 	}
-	if !slices.Contains([]string{"", "status", "cleanup"}, s.text("mode")) {
+	if !slices.Contains([]string{"", "status", "cleanup"}, d.text("mode")) {
 		return errors.New("mode must be status or cleanup")
 	}
-	dir, err := s.asyncDir()
+	dir, err := d.asyncDir()
 	if err != nil {
 		return err
 	}
-	return s.runHelpers(value.DictOf("dir", dir))
+	return d.runHelpers(value.DictOf("dir", dir))
 }

@@ -15,68 +15,68 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func buildCommand(s *step) error {
+func buildCommand(d *draft) error {
 	// The module of an older ansible-core leaves cmd to the controller.
-	if cmd, given := s.args.Get("cmd"); given && s.builder.finder.Content.Minor() < 20 {
-		if s.text(kv.RawParams) != "" {
+	if cmd, given := d.args.Get("cmd"); given && d.builder.finder.Content.Minor() < 20 {
+		if d.text(kv.RawParams) != "" {
 			return phrase.Errorf(phrase.Exclusive, kv.RawParams+"|cmd")
 		}
-		s.drop("cmd")
-		s.args.Set(kv.RawParams, cmd)
+		d.drop("cmd")
+		d.args.Set(kv.RawParams, cmd)
 	}
-	return s.runHelper("command")
+	return d.runHelper("command")
 }
 
-func buildShell(s *step) error {
-	s.args.Set("_uses_shell", true)
-	return buildCommand(s)
+func buildShell(d *draft) error {
+	d.args.Set("_uses_shell", true)
+	return buildCommand(d)
 }
 
-func buildRaw(s *step) error {
-	if s.Check {
-		return s.finish("skipped", true)
+func buildRaw(d *draft) error {
+	if d.Check {
+		return d.finish("skipped", true)
 	}
-	command := s.text(kv.RawParams)
+	command := d.text(kv.RawParams)
 	if strings.TrimSpace(command) == "" {
 		return errors.New("raw needs a command")
 	}
-	if shell := s.text("executable"); shell != "" {
+	if shell := d.text("executable"); shell != "" {
 		command = shell + " -c " + shquote.Quote(command)
 	}
-	if len(s.job.Environment) > 0 {
-		s.warn("raw runs without the task's environment")
-		s.job.Environment = nil
+	if len(d.job.Environment) > 0 {
+		d.warn("raw runs without the task's environment")
+		d.job.Environment = nil
 	}
-	s.job.Shell = &record.Shell{Command: command}
+	d.job.Shell = &record.Shell{Command: command}
 	return nil
 }
 
-func buildScript(s *step) error {
-	if err := s.allowOnly(kv.RawParams, "cmd", "creates", "removes", "chdir", "executable", "decrypt"); err != nil {
+func buildScript(d *draft) error {
+	if err := d.allowOnly(kv.RawParams, "cmd", "creates", "removes", "chdir", "executable", "decrypt"); err != nil {
 		return err
 	}
-	switch text, cmd := s.text(kv.RawParams), s.text("cmd"); {
+	switch text, cmd := d.text(kv.RawParams), d.text("cmd"); {
 	case text == "" && cmd == "":
 		return diag.WithHint(phrase.Errorf(phrase.NeedsOneOf, kv.RawParams+", cmd"), "name the script, as free text or in cmd")
 	case text != "" && cmd != "":
 		return phrase.Errorf(phrase.Exclusive, kv.RawParams+"|cmd")
 	}
 	shell := &record.Shell{}
-	s.job.Shell = shell
-	if file := s.text("creates"); file != "" {
+	d.job.Shell = shell
+	if file := d.text("creates"); file != "" {
 		answerIf(shell, "test -e "+shquote.Quote(file), skipped(fmt.Sprintf(phrase.CreatesExists, file)))
 	}
-	if file := s.text("removes"); file != "" {
+	if file := d.text("removes"); file != "" {
 		answerIf(shell, "test ! -e "+shquote.Quote(file), skipped(fmt.Sprintf(phrase.RemovesAbsent, file)))
 	}
-	command, err := s.scriptCommand()
+	command, err := d.scriptCommand()
 	switch {
 	case err != nil:
 		return err
-	case !s.Check:
+	case !d.Check:
 		shell.Command += command
 	case len(shell.Answers) == 0:
-		return s.skip(phrase.NoCheckScript)
+		return d.skip(phrase.NoCheckScript)
 	default:
 		answerIf(shell, "true", value.DictOf("changed", true, "failed", false))
 	}
@@ -93,14 +93,14 @@ func answerIf(shell *record.Shell, test string, result *value.Dict) {
 	shell.Command += fmt.Sprintf("if %s; then echo; echo %s; exit; fi; ", test, line)
 }
 
-func (s *step) scriptCommand() (string, error) {
-	name, arguments := firstWord(strings.TrimSpace(cmp.Or(s.text(kv.RawParams), s.text("cmd"))))
-	file, err := s.attachNamed(name, path.Base(name))
+func (d *draft) scriptCommand() (string, error) {
+	name, arguments := firstWord(strings.TrimSpace(cmp.Or(d.text(kv.RawParams), d.text("cmd"))))
+	file, err := d.attachNamed(name, path.Base(name))
 	if err != nil {
 		return "", err
 	}
-	command := strings.TrimSpace(s.text("executable")+" "+attachedPath(file.Name)) + arguments
-	dir := s.text("chdir")
+	command := strings.TrimSpace(d.text("executable")+" "+attachedPath(file.Name)) + arguments
+	dir := d.text("chdir")
 	if dir == "" {
 		return command, nil
 	}

@@ -16,7 +16,7 @@ import (
 
 // placement is what a task puts on a host. Its plan is described in the launcher's place.py.
 type placement struct {
-	*step
+	*draft
 	files, folders, links []any
 }
 
@@ -50,29 +50,29 @@ func (p *placement) run(kind, origin string) error {
 	return p.runHelpers(plan)
 }
 
-func buildCopy(s *step) error {
-	content, _ := s.args.Get("content")
-	src := s.text("src")
+func buildCopy(d *draft) error {
+	content, _ := d.args.Get("content")
+	src := d.text("src")
 	switch {
 	case src == "" && content == nil:
-		return s.finish("failed", true, "msg", phrase.NeedsSource)
-	case s.text("dest") == "":
-		return s.finish("failed", true, "msg", phrase.NeedsDest)
+		return d.finish("failed", true, "msg", phrase.NeedsSource)
+	case d.text("dest") == "":
+		return d.finish("failed", true, "msg", phrase.NeedsDest)
 	case src != "" && content != nil:
-		return s.finish("failed", true, "msg", phrase.TwoSources)
-	case content != nil && strings.HasSuffix(s.text("dest"), "/"):
-		return s.finish("failed", true, "msg", phrase.ContentToFolder)
+		return d.finish("failed", true, "msg", phrase.TwoSources)
+	case content != nil && strings.HasSuffix(d.text("dest"), "/"):
+		return d.finish("failed", true, "msg", phrase.ContentToFolder)
 	case content != nil:
-		return copyContent(s, content)
-	case s.flag("remote_src", false):
-		s.drop("decrypt")
-		return s.runHelper("copy")
+		return copyContent(d, content)
+	case d.flag("remote_src", false):
+		d.drop("decrypt")
+		return d.runHelper("copy")
 	}
-	path, info, err := s.locate("files", src)
+	path, info, err := d.locate("files", src)
 	if err != nil {
 		return err
 	}
-	p := &placement{step: s}
+	p := &placement{draft: d}
 	if !info.IsDir() {
 		if err := p.addPath(path, filepath.Base(path), info); err != nil {
 			return err
@@ -91,7 +91,7 @@ func buildCopy(s *step) error {
 	return p.run("tree", origin)
 }
 
-func copyContent(s *step, content any) (err error) {
+func copyContent(d *draft, content any) (err error) {
 	data := []byte(value.Str(content))
 	switch content := content.(type) {
 	case *value.Dict, *value.List, value.Tuple:
@@ -101,13 +101,13 @@ func copyContent(s *step, content any) (err error) {
 	case value.Bytes:
 		data = []byte(content)
 	}
-	s.drop("content", "remote_src")
-	p := &placement{step: s}
-	p.addFile(filepath.Base(s.text("dest")), s.text("dest"), sourceOf(data), nil)
-	if s.text("mode") == "preserve" {
-		s.args.Set("mode", "0600") // that of the temporary file in which Ansible keeps content
+	d.drop("content", "remote_src")
+	p := &placement{draft: d}
+	p.addFile(filepath.Base(d.text("dest")), d.text("dest"), sourceOf(data), nil)
+	if d.text("mode") == "preserve" {
+		d.args.Set("mode", "0600") // that of the temporary file in which Ansible keeps content
 	}
-	return p.run("content", s.text("dest"))
+	return p.run("content", d.text("dest"))
 }
 
 func (p *placement) addPath(path, relative string, info fs.FileInfo) error {
@@ -147,30 +147,30 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 	return nil
 }
 
-func buildTemplate(s *step) error {
-	if s.lacksSrcOrDest() {
+func buildTemplate(d *draft) error {
+	if d.lacksSrcOrDest() {
 		return phrase.Errorf(phrase.NeedsBoth)
 	}
-	if s.text("state") != "" {
+	if d.text("state") != "" {
 		return phrase.Errorf(phrase.TemplateState)
 	}
-	if !slices.Contains([]string{"", "\n", "\r", "\r\n", `\n`, `\r`, `\r\n`}, s.text("newline_sequence")) {
+	if !slices.Contains([]string{"", "\n", "\r", "\r\n", `\n`, `\r`, `\r\n`}, d.text("newline_sequence")) {
 		return phrase.Errorf(phrase.BadNewline, `\n, \r or \r\n`)
 	}
-	path, info, err := s.locate("templates", s.text("src"))
+	path, info, err := d.locate("templates", d.text("src"))
 	if err != nil {
 		return err
 	}
-	text, err := s.Scope.RenderFile(path, scope.FileOptions{Name: s.text("src"), Dest: s.text("dest"), Syntax: s.args})
+	text, err := d.Scope.RenderFile(path, scope.FileOptions{Name: d.text("src"), Dest: d.text("dest"), Syntax: d.args})
 	if err != nil {
 		return err
 	}
-	p := &placement{step: s}
+	p := &placement{draft: d}
 	entry := p.addFile(filepath.Base(path), path, sourceOf([]byte(text)), info)
-	if encoding := s.text("output_encoding"); encoding != "" && !strings.EqualFold(encoding, "utf-8") {
+	if encoding := d.text("output_encoding"); encoding != "" && !strings.EqualFold(encoding, "utf-8") {
 		entry.Set("encoding", encoding) // Python's names and codecs are on the host
 	}
-	s.drop("block_start_string", "block_end_string", "variable_start_string", "variable_end_string", "comment_start_string",
+	d.drop("block_start_string", "block_end_string", "variable_start_string", "variable_end_string", "comment_start_string",
 		"comment_end_string", "newline_sequence", "trim_blocks", "lstrip_blocks", "output_encoding")
 	return p.run("file", path)
 }

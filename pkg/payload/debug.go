@@ -15,48 +15,48 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func buildDebug(s *step) error {
-	options := argspec.Read(s.args)
+func buildDebug(d *draft) error {
+	options := argspec.Read(d.args)
 	verbosity := options.Int("verbosity", 0)
-	if err := errors.Join(s.allowOnly("msg", "var", "verbosity"), options.Err); err != nil {
+	if err := errors.Join(d.allowOnly("msg", "var", "verbosity"), options.Err); err != nil {
 		return err
 	}
-	expression, err := s.debugExpression()
+	expression, err := d.debugExpression()
 	switch {
 	case err != nil:
 		return err
-	case expression != "" && s.args.Has("msg"):
+	case expression != "" && d.args.Has("msg"):
 		return phrase.Errorf(phrase.Exclusive, "msg|var")
-	case verbosity > s.builder.options.Verbosity:
-		return s.finish("skipped_reason", phrase.BelowVerbosity, "skipped", true)
+	case verbosity > d.builder.options.Verbosity:
+		return d.finish("skipped_reason", phrase.BelowVerbosity, "skipped", true)
 	case expression == "":
-		return s.finish("msg", s.argumentOr("Hello world!", "msg"))
+		return d.finish("msg", d.argumentOr("Hello world!", "msg"))
 	}
-	return s.show(expression)
+	return d.show(expression)
 }
 
-// show ends the step with an expression's value. What is undefined in it is a warning, not a failure.
-func (s *step) show(expression string) error {
-	s.factsUse = record.AsOutput
+// show ends the task with an expression's value. What is undefined in it is a warning, not a failure.
+func (d *draft) show(expression string) error {
+	d.factsUse = record.AsOutput
 	var gaps []string
-	v, err := s.Scope.Preview(expression, func(cause error) any {
+	v, err := d.Scope.Preview(expression, func(cause error) any {
 		gap := fmt.Sprintf("error %d - %v", len(gaps)+1, cause)
 		gaps = append(gaps, gap)
 		return "<< " + gap + " >>"
 	})
 	switch {
 	case errors.Is(err, scope.ErrOmitted):
-		return s.finish(expression, "<<Omit>>", "warnings", value.NewList(expression+" is omit"))
+		return d.finish(expression, "<<Omit>>", "warnings", value.NewList(expression+" is omit"))
 	case err != nil:
 		return fmt.Errorf("argument var: %w", err)
 	case len(gaps) == 0:
-		return s.finish(expression, v)
+		return d.finish(expression, v)
 	}
 	heading := "Encountered 1 template error.\n"
 	if len(gaps) > 1 {
 		heading = fmt.Sprintf("Encountered %d template errors.\n", len(gaps))
 	}
-	return s.finish(expression, v, "warnings", value.NewList(heading+strings.Join(gaps, "\n")))
+	return d.finish(expression, v, "warnings", value.NewList(heading+strings.Join(gaps, "\n")))
 }
 
 // variablePath matches an expression that can do nothing but read a variable, such as a.b[0]['c'].
@@ -66,10 +66,10 @@ var variablePath = sync.OnceValue(func() *regexp.Regexp {
 
 // debugExpression returns the text of var. Text that a template gave may be a host's, so unless
 // the user wrote it somewhere it can only name a variable.
-func (s *step) debugExpression() (string, error) {
-	v, _ := s.args.Get("var")
+func (d *draft) debugExpression() (string, error) {
+	v, _ := d.args.Get("var")
 	if template, ok := v.(*value.Template); ok {
-		rendered, err := s.Scope.Render(template)
+		rendered, err := d.Scope.Render(template)
 		if errors.Is(err, scope.ErrOmitted) {
 			return "", nil
 		} else if err != nil {
@@ -83,7 +83,7 @@ func (s *step) debugExpression() (string, error) {
 	case string:
 		return v, nil
 	case computed:
-		if text, ok := v.value.(string); ok && (variablePath().MatchString(text) || s.Scope.UserWrote(text)) {
+		if text, ok := v.value.(string); ok && (variablePath().MatchString(text) || d.Scope.UserWrote(text)) {
 			return text, nil
 		}
 	}

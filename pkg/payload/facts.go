@@ -13,35 +13,35 @@ import (
 // setupOnly lists the arguments of gather_facts that no other facts module is given.
 var setupOnly = []string{"gather_subset", "gather_timeout", "filter", "fact_path"}
 
-func buildGatherFacts(s *step) error {
-	names, err := s.factsModules()
+func buildGatherFacts(d *draft) error {
+	names, err := d.factsModules()
 	if err != nil {
 		return err
 	}
-	s.drop("parallel")
+	d.drop("parallel")
 	if len(names) == 1 && isSetup(names[0]) {
-		return s.runBackend("setup")
+		return d.runBackend("setup")
 	}
 	named, arguments := make([]namedModule, len(names)), &value.Dict{}
 	for i, name := range names {
 		named[i].name = name
-		if named[i].Module, err = s.helper(name); err != nil {
+		if named[i].Module, err = d.helper(name); err != nil {
 			return fmt.Errorf("facts_modules: %w", err)
 		}
-		args, err := s.defaultsOf(named[i])
+		args, err := d.defaultsOf(named[i])
 		if err != nil {
 			return err
 		}
-		args.Update(s.args.Filter(func(option string, _ any) bool { return isSetup(name) || !slices.Contains(setupOnly, option) }))
+		args.Update(d.args.Filter(func(option string, _ any) bool { return isSetup(name) || !slices.Contains(setupOnly, option) }))
 		arguments.Set(name, args)
 	}
-	return s.runPython("gather", value.DictOf("arguments", arguments), named...)
+	return d.runPython("gather", value.DictOf("arguments", arguments), named...)
 }
 
 // factsModules returns the modules that gather facts. On a POSIX host "smart" is setup, and comes last.
-func (s *step) factsModules() ([]string, error) {
-	names := s.builder.options.Config.List(ansiblecfg.Defaults("facts_modules", "ANSIBLE_FACTS_MODULES", "smart"))
-	v, _, err := s.Scope.Get("ansible_facts_modules")
+func (d *draft) factsModules() ([]string, error) {
+	names := d.builder.options.Config.List(ansiblecfg.Defaults("facts_modules", "ANSIBLE_FACTS_MODULES", "smart"))
+	v, _, err := d.Scope.Get("ansible_facts_modules")
 	if err != nil {
 		return nil, err
 	}

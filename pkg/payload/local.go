@@ -14,24 +14,24 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func buildFail(s *step) error {
-	if unknown := s.unknownArguments("msg"); len(unknown) > 0 {
-		return diag.WithHint(phrase.Errorf(phrase.InvalidOptions, s.call.Module, strings.Join(unknown, ",")), "it takes only msg")
+func buildFail(d *draft) error {
+	if unknown := d.unknownArguments("msg"); len(unknown) > 0 {
+		return diag.WithHint(phrase.Errorf(phrase.InvalidOptions, d.call.Module, strings.Join(unknown, ",")), "it takes only msg")
 	}
-	return s.finish("failed", true, "msg", s.argumentOr(phrase.FailedOnRequest, "msg"))
+	return d.finish("failed", true, "msg", d.argumentOr(phrase.FailedOnRequest, "msg"))
 }
 
-func buildAssert(s *step) error {
-	options := argspec.Read(s.args)
+func buildAssert(d *draft) error {
+	options := argspec.Read(d.args)
 	options.Bool("quiet", false) // only for the display
-	if err := errors.Join(s.allowOnly("that", "fail_msg", "msg", "success_msg", "quiet"), options.Err); err != nil {
+	if err := errors.Join(d.allowOnly("that", "fail_msg", "msg", "success_msg", "quiet"), options.Err); err != nil {
 		return err
 	}
-	failure, success := s.argumentOr(phrase.AssertFailed, "msg", "fail_msg"), s.argumentOr(phrase.AssertPassed, "success_msg")
+	failure, success := d.argumentOr(phrase.AssertFailed, "msg", "fail_msg"), d.argumentOr(phrase.AssertPassed, "success_msg")
 	if !isMessage(failure) || !isMessage(success) {
 		return errors.New("fail_msg and success_msg must be text or a list of texts")
 	}
-	that, _ := s.args.Get("that")
+	that, _ := d.args.Get("that")
 	if that == nil {
 		return phrase.Errorf(phrase.Missing, "that")
 	}
@@ -41,41 +41,41 @@ func buildAssert(s *step) error {
 			return errors.New("conditions must be written in the task, not made by a template")
 		}
 	}
-	for _, condition := range s.conditions(that) {
-		holds, err := s.Scope.Condition(condition)
+	for _, condition := range d.conditions(that) {
+		holds, err := d.Scope.Condition(condition)
 		if err != nil {
 			return fmt.Errorf("%s: %w", phrase.BadCondition, err)
 		}
 		if !holds {
-			return s.finish("failed", true, "evaluated_to", false, "assertion", s.shown(condition), "msg", failure)
+			return d.finish("failed", true, "evaluated_to", false, "assertion", d.shown(condition), "msg", failure)
 		}
 	}
-	return s.finish("changed", false, "msg", success)
+	return d.finish("changed", false, "msg", success)
 }
 
 // conditions lists what an assertion tests. A template that gives a list becomes one template
 // for each item, so that the scope can still tell the user's text from a host's.
-func (s *step) conditions(that any) []any {
+func (d *draft) conditions(that any) []any {
 	expression, isTemplate := soleExpression(that)
 	if !isTemplate {
 		return flatten([]any{that})
 	}
-	rendered, _ := s.Scope.Render(that) // an error comes again from the condition
+	rendered, _ := d.Scope.Render(that) // an error comes again from the condition
 	items, isList := value.Items(rendered)
 	if !isList {
 		return []any{that}
 	}
 	conditions := make([]any, len(items))
 	for i := range items {
-		conditions[i] = value.Trusted(fmt.Sprintf("{{ (%s)[%d] }}", expression, i), s.call.File, s.call.Line)
+		conditions[i] = value.Trusted(fmt.Sprintf("{{ (%s)[%d] }}", expression, i), d.call.File, d.call.Line)
 	}
 	return conditions
 }
 
 // shown returns a false condition as the result names it.
-func (s *step) shown(condition any) any {
+func (d *draft) shown(condition any) any {
 	if _, isTemplate := soleExpression(condition); isTemplate {
-		rendered, _ := s.Scope.Render(condition) // it has just been rendered without an error
+		rendered, _ := d.Scope.Render(condition) // it has just been rendered without an error
 		return rendered
 	}
 	if template, ok := condition.(*value.Template); ok {
@@ -106,20 +106,20 @@ func isMessage(v any) bool {
 	})
 }
 
-func buildSetFact(s *step) error {
-	options := argspec.Read(s.args)
+func buildSetFact(d *draft) error {
+	options := argspec.Read(d.args)
 	cacheable := options.Bool("cacheable", false)
 	if options.Err != nil {
 		return options.Err
 	}
-	s.drop("cacheable")
-	if s.args.Len() == 0 {
+	d.drop("cacheable")
+	if d.args.Len() == 0 {
 		return diag.WithHint(phrase.Errorf(phrase.NeedsFacts), "give set_fact at least one name=value")
 	}
-	facts := value.NewDict(s.args.Len())
-	for name, v := range s.args.All() {
-		if value.HoldsJinja(name) && s.RawArgs().Has(name) {
-			rendered, err := s.Scope.Render(value.Trusted(name, s.call.File, s.call.Line))
+	facts := value.NewDict(d.args.Len())
+	for name, v := range d.args.All() {
+		if value.HoldsJinja(name) && d.RawArgs().Has(name) {
+			rendered, err := d.Scope.Render(value.Trusted(name, d.call.File, d.call.Line))
 			if err != nil {
 				return fmt.Errorf("the name %s: %w", name, err)
 			}
@@ -131,11 +131,11 @@ func buildSetFact(s *step) error {
 		}
 		facts.Set(name, v)
 	}
-	s.factsUse = record.AsVariables
+	d.factsUse = record.AsVariables
 	if cacheable {
-		s.factsUse = record.AsVariablesAndFacts
+		d.factsUse = record.AsVariablesAndFacts
 	}
-	return s.finish("ansible_facts", facts)
+	return d.finish("ansible_facts", facts)
 }
 
 // IsVariableName reports whether set_fact and register accept a name.

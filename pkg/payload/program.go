@@ -16,51 +16,51 @@ import (
 const anyPython = `"$(command -v python3 || command -v python || echo python3)"`
 
 // runProgram makes the job of a module that is a program of its own, and needs no zip unless it is async.
-func (s *step) runProgram(module namedModule) error {
-	arguments, err := s.programArguments(module)
+func (d *draft) runProgram(module namedModule) error {
+	arguments, err := d.programArguments(module)
 	if err != nil {
 		return err
 	}
 	name, source := path.Base(module.File.Path), module.Source
 	words := []string{attachedPath(name)}
 	if module.Style == modules.JSONArgs {
-		s.attachData(name, []byte(strings.ReplaceAll(string(source), modules.JSONArgsMarker, string(arguments))))
+		d.attachData(name, []byte(strings.ReplaceAll(string(source), modules.JSONArgsMarker, string(arguments))))
 	} else {
-		if _, err := s.attachFile(name, module.File.Path, false); err != nil {
+		if _, err := d.attachFile(name, module.File.Path, false); err != nil {
 			return err
 		}
-		s.attachData(name+".args", arguments)
+		d.attachData(name+".args", arguments)
 		words = append(words, attachedPath(name+".args"))
 	}
 	if shebang := module.Shebang(); module.Style != modules.Binary {
-		interpreter, err := s.interpreter(shebang[0])
+		interpreter, err := d.interpreter(shebang[0])
 		if err != nil {
 			return err
 		}
-		prefix := []string{cmp.Or(interpreter, s.python())}
+		prefix := []string{cmp.Or(interpreter, d.python())}
 		for _, option := range shebang[1:] {
 			prefix = append(prefix, shquote.Quote(option))
 		}
 		words = append(prefix, words...)
 	}
 	command := strings.Join(words, " ")
-	if s.Async > 0 {
-		return s.runPython("program", value.DictOf("command", command))
+	if d.Async > 0 {
+		return d.runPython("program", value.DictOf("command", command))
 	}
-	s.job.Shell = &record.Shell{Command: command, JSON: true}
+	d.job.Shell = &record.Shell{Command: command, JSON: true}
 	return nil
 }
 
-func (s *step) programArguments(module namedModule) ([]byte, error) {
-	settings, err := s.moduleSettings()
+func (d *draft) programArguments(module namedModule) ([]byte, error) {
+	settings, err := d.moduleSettings()
 	if err != nil {
 		return nil, err
 	}
-	all := value.DictOf("check_mode", s.Check, "no_log", s.NoLog, "debug", false, "diff", s.Diff, "verbosity", 0,
+	all := value.DictOf("check_mode", d.Check, "no_log", d.NoLog, "debug", false, "diff", d.Diff, "verbosity", 0,
 		"module_name", module.name, "shell_executable", "/bin/sh",
-		"remote_tmp", remoteTmp(s.job))
+		"remote_tmp", remoteTmp(d.job))
 	all.Update(settings)
-	args := s.args.Clone()
+	args := d.args.Clone()
 	for name, v := range all.All() {
 		args.Set("_ansible_"+name, v)
 	}
@@ -79,17 +79,17 @@ var pythonJSON = value.JSONStyle{ItemSeparator: ", ", KeySeparator: ": ", ASCII:
 
 // interpreter returns what runs a module whose first line names a program.
 // It returns "" for plain python, which means the host's own.
-func (s *step) interpreter(program string) (string, error) {
+func (d *draft) interpreter(program string) (string, error) {
 	name := path.Base(program)
 	if name == "python" {
 		return "", nil
 	}
-	override, err := s.setting("ansible_" + name + "_interpreter")
+	override, err := d.setting("ansible_" + name + "_interpreter")
 	return cmp.Or(override, shquote.Quote(program)), err
 }
 
-func (s *step) python() string {
-	if python := cmp.Or(s.job.Connection.Python, s.job.Defaults.Connection.Python); python != "" && !strings.HasPrefix(python, "auto") {
+func (d *draft) python() string {
+	if python := cmp.Or(d.job.Connection.Python, d.job.Defaults.Connection.Python); python != "" && !strings.HasPrefix(python, "auto") {
 		return python
 	}
 	return anyPython

@@ -11,20 +11,20 @@ import (
 const mask = "********"
 
 // redactJob masks passwords, and all that drew on a vault or is under no_log.
-func (s *step) redactJob() {
-	job := s.job
+func (d *draft) redactJob() {
+	job := d.job
 	job.Access, job.Defaults = redactAccess(job.Access), redactAccess(job.Defaults)
-	tainted := s.NoLog || s.usedVault || s.Scope.UsedSecret()
-	written := s.RawArgs()
+	tainted := d.NoLog || d.usedVault || d.Scope.UsedSecret()
+	written := d.RawArgs()
 	job.Args = job.Args.Clone()
-	for name := range s.args.All() {
+	for name := range d.args.All() {
 		definition, isWritten := written.Get(name)
-		if s.NoLog || scope.SoundsSecret(name) || tainted && (!isWritten || s.Scope.Secret(definition)) {
+		if d.NoLog || scope.SoundsSecret(name) || tainted && (!isWritten || d.Scope.Secret(definition)) {
 			job.Args.Set(name, mask)
 			tainted = true
 		}
 	}
-	secretEnvironment := s.NoLog || slices.ContainsFunc(s.Environment, s.Scope.Secret)
+	secretEnvironment := d.NoLog || slices.ContainsFunc(d.Environment, d.Scope.Secret)
 	for name := range job.Environment {
 		if secretEnvironment || scope.SoundsSecret(name) {
 			job.Environment[name] = mask
@@ -55,14 +55,14 @@ func redactDerived(job *record.Job) {
 }
 
 // redactVariable masks the field of an access variable that drew on a vault, if secrets are to be masked.
-func (s *step) redactVariable(v variable) {
-	isSecret := func(name string) bool { return s.target().Secret(&value.Template{Source: "{{ " + name + " }}"}) }
-	if !s.builder.options.Redact || !slices.ContainsFunc(v.names, isSecret) {
+func (d *draft) redactVariable(v variable) {
+	isSecret := func(name string) bool { return d.target().Secret(&value.Template{Source: "{{ " + name + " }}"}) }
+	if !d.builder.options.Redact || !slices.ContainsFunc(v.names, isSecret) {
 		return
 	}
 	switch field := v.field.(type) {
 	case *string:
-		if field != &s.job.Connection.Type { // it decides which other variables count
+		if field != &d.job.Connection.Type { // it decides which other variables count
 			*field = mask
 		}
 	case *int:

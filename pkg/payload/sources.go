@@ -86,38 +86,38 @@ func (c *sources) read(path string, decrypt bool) (source, error) {
 }
 
 // attach adds content to the job's files.
-func (s *step) attach(name string, content source) source {
+func (d *draft) attach(name string, content source) source {
 	content.Name = name
-	s.job.Files = append(s.job.Files, content.File)
-	s.usedVault = s.usedVault || content.vaulted
+	d.job.Files = append(d.job.Files, content.File)
+	d.usedVault = d.usedVault || content.vaulted
 	return content
 }
 
-func (s *step) attachData(name string, data []byte) source {
-	return s.attach(name, sourceOf(data))
+func (d *draft) attachData(name string, data []byte) source {
+	return d.attach(name, sourceOf(data))
 }
 
-func (s *step) attachFile(name, path string, decrypt bool) (source, error) {
-	content, err := s.builder.sources.load(path, decrypt)
+func (d *draft) attachFile(name, path string, decrypt bool) (source, error) {
+	content, err := d.builder.sources.load(path, decrypt)
 	if err != nil {
 		return source{}, err
 	}
-	return s.attach(name, content), nil
+	return d.attach(name, content), nil
 }
 
 // attachNamed attaches the file that a task names, looking in the files folders of its role and playbook.
-func (s *step) attachNamed(written, name string) (source, error) {
-	path, _, err := s.locate("files", written)
+func (d *draft) attachNamed(written, name string) (source, error) {
+	path, _, err := d.locate("files", written)
 	if err != nil {
 		return source{}, err
 	}
-	return s.attachFile(name, path, s.flag("decrypt", true))
+	return d.attachFile(name, path, d.flag("decrypt", true))
 }
 
-func (s *step) locate(folder, written string) (string, fs.FileInfo, error) {
-	path, err := s.Scope.FindFile(folder, written)
+func (d *draft) locate(folder, written string) (string, fs.FileInfo, error) {
+	path, err := d.Scope.FindFile(folder, written)
 	if hint := diag.Hint(err); hint != "" {
-		if slices.Contains([]string{"assemble", "copy", "unarchive", "uri"}, s.module.Action) {
+		if slices.Contains([]string{"assemble", "copy", "unarchive", "uri"}, d.module.Action) {
 			hint += "; for a file on the host, set remote_src"
 		}
 		err = diag.WithHint(phrase.Errorf(phrase.NotFound, "'"+written+"'"), hint)

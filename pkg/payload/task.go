@@ -145,15 +145,15 @@ func (t *Task) Build(run Run) (*record.Job, record.Outcome, error) {
 	if err != nil {
 		return nil, record.Outcome{}, err
 	}
-	s := &step{Task: t, Run: run, args: args}
-	if err := s.build(); err != nil {
+	d := &draft{Task: t, Run: run, args: args}
+	if err := d.build(); err != nil {
 		return nil, record.Outcome{}, err
 	}
-	if s.result != nil {
-		return nil, s.outcome(), nil
+	if d.result != nil {
+		return nil, d.outcome(), nil
 	}
-	s.job.Task = cmp.Or(run.Name, t.call.Module)
-	return s.job, record.Outcome{}, nil
+	d.job.Task = cmp.Or(run.Name, t.call.Module)
+	return d.job, record.Outcome{}, nil
 }
 
 // Files lists the paths in the task's zip, for a host about which nothing is known.

@@ -15,60 +15,60 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func buildUnarchive(s *step) error {
-	if s.args.Has("copy") {
-		if s.args.Has("remote_src") {
+func buildUnarchive(d *draft) error {
+	if d.args.Has("copy") {
+		if d.args.Has("remote_src") {
 			return phrase.Errorf(phrase.Exclusive, "('copy', 'remote_src')")
 		}
-		s.args.Set("remote_src", !s.flag("copy", true))
+		d.args.Set("remote_src", !d.flag("copy", true))
 	}
-	if s.lacksSrcOrDest() {
+	if d.lacksSrcOrDest() {
 		return phrase.Errorf(phrase.NeedsArchive)
 	}
 	plan := &value.Dict{}
-	if !s.flag("remote_src", false) {
+	if !d.flag("remote_src", false) {
 		// The archive need not exist if creates does, and only the host knows that.
-		if archive, err := s.attachNamed(s.text("src"), "source"); err == nil {
+		if archive, err := d.attachNamed(d.text("src"), "source"); err == nil {
 			plan.Set("archive", archive.Name)
-		} else if s.text("creates") != "" {
+		} else if d.text("creates") != "" {
 			plan.Set("error", err.Error())
 		} else {
 			return err
 		}
 	}
-	s.drop("copy", "decrypt")
-	return s.runHelpers(plan)
+	d.drop("copy", "decrypt")
+	return d.runHelpers(plan)
 }
 
-func buildURI(s *step) error {
-	if s.Check {
-		return s.skip(phrase.NoCheckURI)
+func buildURI(d *draft) error {
+	if d.Check {
+		return d.skip(phrase.NoCheckURI)
 	}
 	plan := &value.Dict{}
 	switch {
-	case s.flag("remote_src", false):
-	case s.text("src") != "":
-		body, err := s.attachNamed(s.text("src"), path.Base(s.text("src")))
+	case d.flag("remote_src", false):
+	case d.text("src") != "":
+		body, err := d.attachNamed(d.text("src"), path.Base(d.text("src")))
 		if err != nil {
 			return err
 		}
 		plan.Set("src", body.Name)
-	case s.text("body_format") == "form-multipart":
-		parts, err := s.attachFormFiles()
+	case d.text("body_format") == "form-multipart":
+		parts, err := d.attachFormFiles()
 		if err != nil {
 			return err
 		}
 		plan.Set("parts", parts)
 	}
-	if len(s.job.Files) == 0 {
-		return s.runHelper("uri")
+	if len(d.job.Files) == 0 {
+		return d.runHelper("uri")
 	}
-	return s.runHelpers(plan)
+	return d.runHelpers(plan)
 }
 
 // attachFormFiles returns the job's file for each field of a form that names a file and has no content.
-func (s *step) attachFormFiles() (*value.Dict, error) {
-	given := s.argumentOr(nil, "body")
+func (d *draft) attachFormFiles() (*value.Dict, error) {
+	given := d.argumentOr(nil, "body")
 	body, ok := given.(*value.Dict)
 	if !ok {
 		return nil, phrase.Errorf(phrase.BadForm, value.TypeName(given))
@@ -80,7 +80,7 @@ func (s *step) attachFormFiles() (*value.Dict, error) {
 		if content, _ := part.Get("content"); filename == "" || value.Truthy(content) {
 			continue
 		}
-		file, err := s.attachNamed(filename, strconv.Itoa(parts.Len()))
+		file, err := d.attachNamed(filename, strconv.Itoa(parts.Len()))
 		if err != nil {
 			return nil, err
 		}
@@ -89,34 +89,34 @@ func (s *step) attachFormFiles() (*value.Dict, error) {
 	return parts, nil
 }
 
-func buildAssemble(s *step) error {
-	if s.lacksSrcOrDest() {
+func buildAssemble(d *draft) error {
+	if d.lacksSrcOrDest() {
 		return phrase.Errorf(phrase.NeedsBoth)
 	}
-	if s.flag("remote_src", true) {
-		s.drop("decrypt")
-		return s.runHelper("assemble")
+	if d.flag("remote_src", true) {
+		d.drop("decrypt")
+		return d.runHelper("assemble")
 	}
-	dir, info, err := s.locate("files", s.text("src"))
+	dir, info, err := d.locate("files", d.text("src"))
 	if err != nil {
 		return err
 	}
 	if !info.IsDir() {
 		return phrase.Errorf(phrase.NotFolder, dir)
 	}
-	fragments, err := s.fragments(dir)
+	fragments, err := d.fragments(dir)
 	if err != nil {
 		return err
 	}
-	whole := sourceOf(joinFragments(fragments, unescape(s.text("delimiter"))))
-	s.drop("remote_src", "regexp", "delimiter", "ignore_hidden")
-	p := &placement{step: s}
+	whole := sourceOf(joinFragments(fragments, unescape(d.text("delimiter"))))
+	d.drop("remote_src", "regexp", "delimiter", "ignore_hidden")
+	p := &placement{draft: d}
 	p.addFile("src", dir, whole, nil)
 	return p.run("assembly", dir)
 }
 
-func (s *step) fragments(dir string) ([][]byte, error) {
-	pattern, err := pyre.Compile(s.text("regexp"), 0)
+func (d *draft) fragments(dir string) ([][]byte, error) {
+	pattern, err := pyre.Compile(d.text("regexp"), 0)
 	if err != nil {
 		return nil, fmt.Errorf("regexp: %w", err)
 	}
@@ -131,18 +131,18 @@ func (s *step) fragments(dir string) ([][]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("regexp: %w", err)
 		}
-		hidden := strings.HasPrefix(entry.Name(), ".") && s.flag("ignore_hidden", false)
+		hidden := strings.HasPrefix(entry.Name(), ".") && d.flag("ignore_hidden", false)
 		if info, err := os.Stat(file); match == nil || hidden || err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		fragment, err := s.builder.sources.load(file, s.flag("decrypt", true))
+		fragment, err := d.builder.sources.load(file, d.flag("decrypt", true))
 		if err == nil && !fragment.vaulted {
 			fragment.Data, err = textfile.Read(file)
 		}
 		if err != nil {
 			return nil, err
 		}
-		s.usedVault = s.usedVault || fragment.vaulted
+		d.usedVault = d.usedVault || fragment.vaulted
 		fragments = append(fragments, fragment.Data)
 	}
 	return fragments, nil

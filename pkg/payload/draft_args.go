@@ -13,9 +13,9 @@ import (
 )
 
 // argumentOr returns the first of the named arguments that is given, or else fallback.
-func (s *step) argumentOr(fallback any, names ...string) any {
+func (d *draft) argumentOr(fallback any, names ...string) any {
 	for _, name := range names {
-		if v, given := s.args.Get(name); given {
+		if v, given := d.args.Get(name); given {
 			return v
 		}
 	}
@@ -23,41 +23,41 @@ func (s *step) argumentOr(fallback any, names ...string) any {
 }
 
 // text returns an argument as text, or "" if it is absent or null.
-func (s *step) text(name string) string {
-	if v, _ := s.args.Get(name); v != nil {
+func (d *draft) text(name string) string {
+	if v, _ := d.args.Get(name); v != nil {
 		return value.Str(v)
 	}
 	return ""
 }
 
 // flag reads an argument that is yes or no. Like Ansible's actions, it takes all that is not yes for no.
-func (s *step) flag(name string, fallback bool) bool {
-	if v, _ := s.args.Get(name); v != nil {
+func (d *draft) flag(name string, fallback bool) bool {
+	if v, _ := d.args.Get(name); v != nil {
 		return boolean.IsYes(v)
 	}
 	return fallback
 }
 
 // allowOnly refuses the arguments of an action that no module would get to refuse.
-func (s *step) allowOnly(known ...string) error {
-	unknown := s.unknownArguments(known...)
+func (d *draft) allowOnly(known ...string) error {
+	unknown := d.unknownArguments(known...)
 	if len(unknown) == 0 {
 		return nil
 	}
-	return diag.WithHint(phrase.Errorf(phrase.Unsupported, s.call.Module, strings.Join(unknown, ", ")),
+	return diag.WithHint(phrase.Errorf(phrase.Unsupported, d.call.Module, strings.Join(unknown, ", ")),
 		cmp.Or(spell.Suggest(unknown[0], known), "it takes "+strings.Join(known, ", ")))
 }
 
-func (s *step) unknownArguments(known ...string) []string {
-	return slices.DeleteFunc(slices.Sorted(slices.Values(s.args.Names())), func(name string) bool { return slices.Contains(known, name) })
+func (d *draft) unknownArguments(known ...string) []string {
+	return slices.DeleteFunc(slices.Sorted(slices.Values(d.args.Names())), func(name string) bool { return slices.Contains(known, name) })
 }
 
-func (s *step) lacksSrcOrDest() bool {
-	return s.text("src") == "" || s.text("dest") == ""
+func (d *draft) lacksSrcOrDest() bool {
+	return d.text("src") == "" || d.text("dest") == ""
 }
 
-func (s *step) drop(names ...string) {
+func (d *draft) drop(names ...string) {
 	for _, name := range names {
-		s.args.Delete(name)
+		d.args.Delete(name)
 	}
 }

@@ -20,11 +20,11 @@ import (
 // maxInlineSize bounds the files of a job that has to fit one line.
 const maxInlineSize = 64 << 20
 
-// step is the making of one job. An action fills in the job, or sets the result.
-type step struct {
+// draft is one host's job while it is being built. An action fills in the job, or sets a result instead.
+type draft struct {
 	*Task
 	Run
-	args     *value.Dict // the step's own copy
+	args     *value.Dict // a copy, which an action may change
 	job      *record.Job
 	result   *value.Dict
 	factsUse record.FactsUse // of the result
@@ -32,39 +32,39 @@ type step struct {
 	usedVault bool
 }
 
-func (s *step) build() (err error) {
-	if !s.action.local {
-		s.job = &record.Job{
-			Module: s.call.Module, Args: s.args, Defaults: s.builder.options.Defaults, Delegate: s.Delegate,
-			Check: s.Check, Diff: s.Diff, NoLog: s.NoLog, Timeout: s.Timeout,
+func (d *draft) build() (err error) {
+	if !d.action.local {
+		d.job = &record.Job{
+			Module: d.call.Module, Args: d.args, Defaults: d.builder.options.Defaults, Delegate: d.Delegate,
+			Check: d.Check, Diff: d.Diff, NoLog: d.NoLog, Timeout: d.Timeout,
 		}
-		if err := s.setAccess(); err != nil {
+		if err := d.setAccess(); err != nil {
 			return err
 		}
-		if err := s.setEnvironment(); err != nil {
+		if err := d.setEnvironment(); err != nil {
 			return err
 		}
 	}
-	if err := s.action.build(s); err != nil || s.result != nil {
+	if err := d.action.build(d); err != nil || d.result != nil {
 		return err
 	}
-	if s.builder.options.Redact {
-		s.redactJob()
-	} else if s.builder.options.Inline {
-		return inlineFiles(s.job.Files)
+	if d.builder.options.Redact {
+		d.redactJob()
+	} else if d.builder.options.Inline {
+		return inlineFiles(d.job.Files)
 	}
 	return nil
 }
 
-// finish ends the step on the controller.
-func (s *step) finish(pairs ...any) error {
-	s.result = value.DictOf(pairs...)
+// finish ends the task on the controller.
+func (d *draft) finish(pairs ...any) error {
+	d.result = value.DictOf(pairs...)
 	return nil
 }
 
-// skip ends a step that cannot be checked.
-func (s *step) skip(phrase string) error {
-	s.result = skipped(phrase)
+// skip ends a task that has no check mode.
+func (d *draft) skip(phrase string) error {
+	d.result = skipped(phrase)
 	return nil
 }
 
@@ -73,29 +73,29 @@ func skipped(message string) *value.Dict {
 	return value.DictOf("skipped", true, "msg", message, "changed", false, record.FinalFlag, true)
 }
 
-func (s *step) outcome() record.Outcome {
+func (d *draft) outcome() record.Outcome {
 	for _, flag := range []string{"failed", "changed"} {
-		if !s.result.Has(flag) {
-			s.result.Set(flag, false)
+		if !d.result.Has(flag) {
+			d.result.Set(flag, false)
 		}
 	}
-	outcome := record.OutcomeOf(s.result)
-	outcome.FactsUse = s.factsUse
-	if s.builder.options.Redact && s.Scope.UsedSecret() {
+	outcome := record.OutcomeOf(d.result)
+	outcome.FactsUse = d.factsUse
+	if d.builder.options.Redact && d.Scope.UsedSecret() {
 		outcome.Result = value.DictOf("censored", mask, "changed", false)
 	}
 	return outcome
 }
 
 // target returns the variables of the host that the job runs on.
-func (s *step) target() *scope.Scope {
-	return cmp.Or(s.DelegateScope, s.Scope)
+func (d *draft) target() *scope.Scope {
+	return cmp.Or(d.DelegateScope, d.Scope)
 }
 
-func (s *step) setEnvironment() error {
-	for _, definition := range flatten(s.Environment) {
-		rendered, err := s.Scope.Render(definition)
-		if errors.Is(err, scope.ErrOmitted) || s.awaitsFacts(err) {
+func (d *draft) setEnvironment() error {
+	for _, definition := range flatten(d.Environment) {
+		rendered, err := d.Scope.Render(definition)
+		if errors.Is(err, scope.ErrOmitted) || d.awaitsFacts(err) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("environment: %w", err)
@@ -103,13 +103,13 @@ func (s *step) setEnvironment() error {
 		for _, item := range flatten([]any{rendered}) {
 			settings, ok := item.(*value.Dict)
 			if !ok && value.Truthy(item) {
-				s.warn("skipping an environment that is " + value.TypeName(item) + ", not a dict")
+				d.warn("skipping an environment that is " + value.TypeName(item) + ", not a dict")
 			}
 			for name, v := range settings.All() {
-				if s.job.Environment == nil {
-					s.job.Environment = map[string]string{}
+				if d.job.Environment == nil {
+					d.job.Environment = map[string]string{}
 				}
-				s.job.Environment[name] = value.Str(v)
+				d.job.Environment[name] = value.Str(v)
 			}
 		}
 	}
@@ -118,30 +118,30 @@ func (s *step) setEnvironment() error {
 
 // awaitsFacts reports whether err only says that the facts which this task gathers are not there yet.
 // A play's environment often extends the PATH in them.
-func (s *step) awaitsFacts(err error) bool {
-	return scope.IsUndefined(err) && slices.Contains([]string{"setup", "gather_facts"}, s.Builtin()) &&
+func (d *draft) awaitsFacts(err error) bool {
+	return scope.IsUndefined(err) && slices.Contains([]string{"setup", "gather_facts"}, d.Builtin()) &&
 		strings.Contains(err.Error(), "env")
 }
 
 // runHelpers makes a job of the action's modules, with its half on the host deciding which to run.
-func (s *step) runHelpers(plan *value.Dict) error {
-	named := make([]namedModule, len(s.action.modules))
-	for i, name := range s.action.modules {
+func (d *draft) runHelpers(plan *value.Dict) error {
+	named := make([]namedModule, len(d.action.modules))
+	for i, name := range d.action.modules {
 		var err error
-		if named[i], err = s.legacy(name); err != nil {
+		if named[i], err = d.legacy(name); err != nil {
 			return err
 		}
 	}
-	return s.runPython(s.action.host, plan, named...)
+	return d.runPython(d.action.host, plan, named...)
 }
 
 // runHelper makes a job of one module that an action passes the task on to.
-func (s *step) runHelper(name string) error {
-	module, err := s.legacy(name)
+func (d *draft) runHelper(name string) error {
+	module, err := d.legacy(name)
 	if err != nil {
 		return err
 	}
-	return s.runModule(module)
+	return d.runModule(module)
 }
 
 // namedModule is a module with the name by which it knows itself in its messages.
@@ -150,42 +150,42 @@ type namedModule struct {
 	*modules.Module
 }
 
-func (s *step) legacy(name string) (namedModule, error) {
-	module, err := s.helper(name)
+func (d *draft) legacy(name string) (namedModule, error) {
+	module, err := d.helper(name)
 	if !strings.Contains(name, ".") {
 		name = content.Legacy + "." + name
 	}
 	return namedModule{name, module}, err
 }
 
-func (s *step) runModule(module namedModule) error {
+func (d *draft) runModule(module namedModule) error {
 	if module.Style != modules.Python {
-		return s.runProgram(module)
+		return d.runProgram(module)
 	}
 	if words := module.Shebang(); len(words) > 0 {
-		interpreter, err := s.interpreter(words[0])
+		interpreter, err := d.interpreter(words[0])
 		if err != nil {
 			return err
 		}
 		if interpreter != "" {
-			s.job.Connection.Python = strings.Join(append([]string{interpreter}, words[1:]...), " ")
+			d.job.Connection.Python = strings.Join(append([]string{interpreter}, words[1:]...), " ")
 		}
 	}
-	return s.runPython("", &value.Dict{}, module)
+	return d.runPython("", &value.Dict{}, module)
 }
 
 // runPython gives the job its payload. The plan is described in the launcher.
-func (s *step) runPython(host string, plan *value.Dict, named ...namedModule) error {
+func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) error {
 	members, imports := make([]*modules.Module, len(named)), value.NewDict(len(named))
 	for i, module := range named {
 		members[i] = module.Module
 		imports.Set(module.name, module.Import)
 	}
-	zip, err := s.pack(host, s.Async > 0, members)
+	zip, err := d.pack(host, d.Async > 0, members)
 	if err != nil {
 		return err
 	}
-	settings, err := s.moduleSettings()
+	settings, err := d.moduleSettings()
 	if err != nil {
 		return err
 	}
@@ -197,43 +197,43 @@ func (s *step) runPython(host string, plan *value.Dict, named ...namedModule) er
 	if zip.Respawns {
 		plan.Set("respawns", true)
 	}
-	s.job.Payload = &record.Payload{
+	d.job.Payload = &record.Payload{
 		Digest: zip.Digest, Entry: bundle.Entry, Plan: plan, Preload: zip.Preload, Runtime: zip.Runtime,
-		MinPython: minPython(s.builder.finder.Content.Minor()),
+		MinPython: minPython(d.builder.finder.Content.Minor()),
 	}
-	validate, _ := s.job.Args.Get("validate")
-	s.job.Payload.Tidy = zip.Tidy && s.Async == 0 && validate == nil
-	if s.builder.options.Inline || !zip.Cached {
-		s.job.Payload.Data = zip.Data
+	validate, _ := d.job.Args.Get("validate")
+	d.job.Payload.Tidy = zip.Tidy && d.Async == 0 && validate == nil
+	if d.builder.options.Inline || !zip.Cached {
+		d.job.Payload.Data = zip.Data
 	}
-	if s.Async > 0 {
-		return s.planAsync(plan)
+	if d.Async > 0 {
+		return d.planAsync(plan)
 	}
 	return nil
 }
 
-func (s *step) planAsync(plan *value.Dict) error {
+func (d *draft) planAsync(plan *value.Dict) error {
 	files := value.NewList()
-	for _, file := range s.job.Files {
+	for _, file := range d.job.Files {
 		files.Items = append(files.Items, file.Name)
 	}
-	dir, err := s.asyncDir()
-	plan.Set("async", value.DictOf("limit", s.Async, "dir", dir, "files", files))
+	dir, err := d.asyncDir()
+	plan.Set("async", value.DictOf("limit", d.Async, "dir", dir, "files", files))
 	return err
 }
 
-func (s *step) asyncDir() (string, error) {
-	dir, err := s.setting("ansible_async_dir")
-	return cmp.Or(dir, s.builder.options.Config.String(ansiblecfg.Defaults("async_dir", "ANSIBLE_ASYNC_DIR", "~/.ansible_async"))), err
+func (d *draft) asyncDir() (string, error) {
+	dir, err := d.setting("ansible_async_dir")
+	return cmp.Or(dir, d.builder.options.Config.String(ansiblecfg.Defaults("async_dir", "ANSIBLE_ASYNC_DIR", "~/.ansible_async"))), err
 }
 
-func (s *step) moduleSettings() (*value.Dict, error) {
-	shell, err := s.setting("ansible_shell_executable")
-	shell = cmp.Or(shell, s.builder.options.Config.String(ansiblecfg.Defaults("executable", "ANSIBLE_EXECUTABLE", "")))
+func (d *draft) moduleSettings() (*value.Dict, error) {
+	shell, err := d.setting("ansible_shell_executable")
+	shell = cmp.Or(shell, d.builder.options.Config.String(ansiblecfg.Defaults("executable", "ANSIBLE_EXECUTABLE", "")))
 	if shell == "" {
-		return s.builder.settings, err
+		return d.builder.settings, err
 	}
-	settings := s.builder.settings.Clone()
+	settings := d.builder.settings.Clone()
 	settings.Set("shell_executable", shell)
 	return settings, err
 }
