@@ -22,9 +22,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
-	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/ownruntime"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -86,7 +86,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	}
 	b := &Builder{options: options}
 	b.finder = &modules.Finder{
-		Content: index, Installation: collections.Installation{Index: index}, Fallback: ownruntime.FS(), Log: options.Log,
+		Content: index, Installation: collections.Installation{Index: index}, Fallback: hostpython.OwnRuntime(), Log: options.Log,
 		Actions: slices.Collect(maps.Keys(actions())),
 	}
 	b.packer = bundle.NewPacker(b.finder, store)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -32,5 +32,5 @@ func Script(job *record.Job) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bundle.Standalone(text, zip), nil
+	return hostpython.Standalone(text, zip), nil
 }

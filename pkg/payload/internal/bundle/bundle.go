@@ -8,13 +8,13 @@ import (
 	"archive/zip"
 	"bytes"
 	"crypto/sha256"
-	"embed"
 	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
 
@@ -23,9 +23,6 @@ const (
 	// Entry is the module whose main(task) runs a job.
 	Entry = launcher + ".launch"
 )
-
-//go:embed fleetpipe_payload/*.py
-var launcherFiles embed.FS
 
 // Request says what to pack.
 type Request struct {
@@ -130,7 +127,7 @@ func (c *closure) addRuntime() (preload []string, err error) {
 
 // addLauncher takes in one of our own files, and those of ours that it imports.
 func (c *closure) addLauncher(name string) error {
-	source, err := launcherFiles.ReadFile(strings.ReplaceAll(name, ".", "/") + ".py")
+	source, err := hostpython.Launcher.ReadFile(strings.ReplaceAll(name, ".", "/") + ".py")
 	if err != nil || c.members[name] != nil {
 		return err
 	}

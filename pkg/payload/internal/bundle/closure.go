@@ -181,7 +181,8 @@ func (c *closure) findUtility(name string) (*member, error) {
 		return c.redirect(name, collection, relative)
 	}
 	dir, installed := c.finder.Installation.Dir(collection)
-	if c.inputs.Collections[collection] = dir; !installed {
+	c.inputs.Collections[collection] = dir
+	if !installed {
 		return nil, nil
 	}
 	if m, err := c.redirect(name, collection, relative); m != nil || err != nil {

@@ -1,4 +1,4 @@
-package bundle
+package hostpython
 
 import (
 	"os/exec"
