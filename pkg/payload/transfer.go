@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -108,7 +109,11 @@ func buildAssemble(d *draft) error {
 	if err != nil {
 		return err
 	}
-	whole := sourceOf(joinFragments(fragments, unescape(d.text("delimiter"))))
+	delimiter, err := pytext.UnescapeBytes(d.text("delimiter"))
+	if err != nil {
+		return fmt.Errorf("delimiter: %w", err)
+	}
+	whole := sourceOf(joinFragments(fragments, delimiter))
 	d.drop("remote_src", "regexp", "delimiter", "ignore_hidden")
 	p := &placement{draft: d}
 	p.addFile("src", dir, whole, nil)
@@ -161,18 +166,4 @@ func joinFragments(fragments [][]byte, delimiter string) []byte {
 		whole = append(whole, fragment...)
 	}
 	return whole
-}
-
-// unescape reads backslash escapes, and leaves alone a backslash that starts none.
-func unescape(text string) string {
-	var out strings.Builder
-	for text != "" {
-		char, _, rest, err := strconv.UnquoteChar(text, 0)
-		if err != nil {
-			char, rest = '\\', text[1:]
-		}
-		out.WriteRune(char)
-		text = rest
-	}
-	return out.String()
 }
