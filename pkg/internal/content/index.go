@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
@@ -28,7 +29,7 @@ type Index struct {
 
 	config *ansiblecfg.Config
 	cache  *cache.Cache
-	tables sync.Map // a collection's name to its *table
+	tables once.Map[string, *table] // by collection
 
 	mu             sync.Mutex
 	playbookDirs   []string

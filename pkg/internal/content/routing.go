@@ -14,6 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
 
@@ -39,7 +40,7 @@ type table struct {
 	keys   func() map[string]bool
 	digest func() string
 	parsed func() (*runtimeFile, error)
-	routes sync.Map // kind and name to Route
+	routes once.Map[string, Route] // by kind and name
 }
 
 // runtimeFile leaves its entries undecoded, so that an odd one spoils no other.
@@ -52,19 +53,14 @@ type runtimeFile struct {
 func (x *Index) Route(collection string, kind Kind, name string) (Route, error) {
 	t := x.table(collection)
 	key := string(kind) + " " + name
-	if known, ok := t.routes.Load(key); ok {
-		return known.(Route), nil
-	}
 	if _, err := t.text(); err != nil || !t.keys()[name] {
 		return Route{}, err
 	}
-	route, err := x.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
-		return t.route(kind, name)
+	return t.routes.Get(key, func() (Route, error) {
+		return x.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
+			return t.route(kind, name)
+		})
 	})
-	if err == nil {
-		t.routes.Store(key, route)
-	}
-	return route, err
 }
 
 // RoutingFile returns the path at which a collection's runtime.yml is or would be.
@@ -121,9 +117,10 @@ func (t *table) route(kind Kind, name string) (route Route, err error) {
 }
 
 func (x *Index) table(collection string) *table {
-	if known, ok := x.tables.Load(collection); ok {
-		return known.(*table)
-	}
+	return x.tables.Value(collection, func() *table { return x.newTable(collection) })
+}
+
+func (x *Index) newTable(collection string) *table {
 	t := &table{}
 	if collection == Builtin && x.Root != "" {
 		t.path = filepath.Join(x.Root, "config", "ansible_builtin_runtime.yml")
@@ -153,8 +150,7 @@ func (x *Index) table(collection string) *table {
 		var file runtimeFile
 		return &file, diag.Place{File: t.path}.Wrap(yaml.Unmarshal(text, &file))
 	})
-	known, _ := x.tables.LoadOrStore(collection, t)
-	return known.(*table)
+	return t
 }
 
 // ActionGroup returns the full names of the modules in a group such as "amazon.aws.aws",

@@ -7,29 +7,23 @@ import (
 	"hash/crc32"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/pysource"
 )
 
 // memo remembers the work on each source text, since a play's bundles have most of their files
 // in common. Its zero value is ready, and it is safe for concurrent use.
 type memo struct {
-	scans    sync.Map // source to *pysource.File
-	deflated sync.Map // source to []byte
+	scans    once.Map[string, *pysource.File]
+	deflated once.Map[string, []byte]
 	writers  sync.Pool
 }
 
 func (m *memo) scan(source string) *pysource.File {
-	known, ok := m.scans.Load(source)
-	if !ok {
-		known, _ = m.scans.LoadOrStore(source, pysource.Scan(source))
-	}
-	return known.(*pysource.File)
+	return m.scans.Value(source, func() *pysource.File { return pysource.Scan(source) })
 }
 
 func (m *memo) deflate(source string) []byte {
-	if known, ok := m.deflated.Load(source); ok {
-		return known.([]byte)
-	}
 	writer, ok := m.writers.Get().(*flate.Writer)
 	if !ok {
 		writer, _ = flate.NewWriter(nil, flate.DefaultCompression) // fails only for an invalid level
@@ -39,7 +33,6 @@ func (m *memo) deflate(source string) []byte {
 	writer.Reset(&data)
 	_, _ = writer.Write([]byte(source)) // a buffer takes everything
 	_ = writer.Close()
-	m.deflated.Store(source, data.Bytes())
 	return data.Bytes()
 }
 
@@ -50,7 +43,7 @@ func (m *memo) addTo(archive *zip.Writer, path, source string) error {
 		version     = 20       // the first that has deflate
 		nameIsUTF8  = 1 << 11
 	)
-	data := m.deflate(source)
+	data := m.deflated.Value(source, func() []byte { return m.deflate(source) })
 	file, err := archive.CreateRaw(&zip.FileHeader{
 		Name: path, Flags: nameIsUTF8, CreatorVersion: version, ReaderVersion: version, ModifiedDate: january1980,
 		Method: zip.Deflate, CRC32: crc32.ChecksumIEEE([]byte(source)),

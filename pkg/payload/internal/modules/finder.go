@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
@@ -25,7 +24,7 @@ type Finder struct {
 	Actions []string
 	Log     *slog.Logger
 
-	loaded sync.Map // a File to the first *Module that was read from it
+	loaded once.Map[File, *Module] // the source and style of each file
 	warned once.Warnings
 }
 
@@ -165,16 +164,15 @@ func (f *Finder) read(plugin content.Plugin) (*Module, error) {
 	return nil, nil
 }
 
-func (f *Finder) load(module *Module) (err error) {
-	if known, found := f.loaded.Load(module.File); found {
-		module.Source, module.Style = known.(*Module).Source, known.(*Module).Style
-	} else {
-		if module.Source, err = module.File.Read(); err != nil {
-			return err
-		}
-		module.Style = styleOf(module.Source)
-		f.loaded.Store(module.File, module)
+func (f *Finder) load(module *Module) error {
+	read, err := f.loaded.Get(module.File, func() (*Module, error) {
+		source, err := module.File.Read()
+		return &Module{Source: source, Style: styleOf(source)}, err
+	})
+	if err != nil {
+		return err
 	}
+	module.Source, module.Style = read.Source, read.Style
 	if module.Style == PowerShell || module.Style != Python && isPowerShell(module.File) {
 		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are %w", content.Display(module.Name()), content.ErrUnsupported)
 	}
