@@ -57,7 +57,7 @@ func Dial(socket string, options remote.Options) (remote.Executor, error) {
 
 func dial(socket string, options remote.Options, tick time.Duration) (remote.Executor, error) {
 	c := &client{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), prompt: options.Prompt, abandon: options.Abandon}
-	hello, err := c.introduce(options)
+	hello, err := c.hello(options)
 	if err != nil {
 		return nil, err
 	}
@@ -75,8 +75,8 @@ func dial(socket string, options remote.Options, tick time.Duration) (remote.Exe
 	return c, nil
 }
 
-// introduce spells out the options that would otherwise default to the daemon's own.
-func (c *client) introduce(options remote.Options) (hello *message, err error) {
+// hello returns the first message. It spells out the options that would otherwise default to the daemon's own.
+func (c *client) hello(options remote.Options) (hello *message, err error) {
 	if options.Env == nil {
 		options.Env = os.Environ()
 	}
@@ -197,15 +197,15 @@ func (c *client) Run(ctx context.Context, host string, job *record.Job) record.O
 	// A local job belongs in the caller's process tree, and a download under the caller's umask.
 	isOwn := access.IsController(access.Resolve(job, access.Runner{}).Connection)
 	if ctx.Err() == nil && !isOwn && (len(job.Downloads) == 0 || c.sameUmask) {
-		if outcome, taken := c.hand(ctx, host, job); taken {
+		if outcome, taken := c.offer(ctx, host, job); taken {
 			return outcome
 		}
 	}
 	return c.own.Run(ctx, host, job)
 }
 
-// hand offers a job to the daemon. Unless it was taken, it surely has not started.
-func (c *client) hand(ctx context.Context, host string, job *record.Job) (outcome record.Outcome, taken bool) {
+// offer sends a job to the daemon. Unless it was taken, it surely has not started.
+func (c *client) offer(ctx context.Context, host string, job *record.Job) (outcome record.Outcome, taken bool) {
 	began, request := time.Now(), &message{Kind: kindRun, Host: host, Job: job}
 	call := c.open(request)
 	defer call.close()

@@ -62,7 +62,7 @@ func Listen(options Options) (*Server, error) {
 		peers: map[*peer]bool{}, lastUsed: time.Now(), drained: make(chan struct{}),
 	}
 	s.build.Digest = digestOf(s.build.file)
-	err := s.takePlace()
+	err := s.takeSocket()
 	if errors.Is(err, pidfile.ErrHeld) {
 		err = diag.WithHint(err, "remote-exec --stop ends it")
 	}
@@ -72,7 +72,7 @@ func Listen(options Options) (*Server, error) {
 	return s, nil
 }
 
-func (s *Server) takePlace() (err error) {
+func (s *Server) takeSocket() (err error) {
 	socketLock := s.options.Socket + ".pid"
 	if path := s.options.PIDFile; path != "" && path != socketLock {
 		if err := s.lock(path); err != nil {
@@ -114,7 +114,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, s.Drain)()
 	s.options.Log.Info(fmt.Sprintf("listening at %s as process %d", s.options.Socket, os.Getpid()))
 	go s.accept(ctx)
-	s.keepHouse()
+	s.pruneUntilDrained()
 	err := errors.Join(os.Remove(s.options.Socket), s.listener.Close(), s.pool.Close(), s.releasePIDFiles())
 	s.options.Log.Info("stopped")
 	s.mu.Lock()
@@ -148,7 +148,7 @@ func (s *Server) drainLocked() {
 	}
 }
 
-func (s *Server) keepHouse() {
+func (s *Server) pruneUntilDrained() {
 	for {
 		select {
 		case <-s.drained:
@@ -193,12 +193,12 @@ func (s *Server) accept(ctx context.Context) {
 			s.options.Log.Debug("cannot accept a client: " + err.Error())
 			time.Sleep(acceptPause)
 		default:
-			go s.attend(ctx, newPeer(conn))
+			go s.serveConn(ctx, newPeer(conn))
 		}
 	}
 }
 
-func (s *Server) attend(ctx context.Context, p *peer) {
+func (s *Server) serveConn(ctx context.Context, p *peer) {
 	defer p.conn.Close()
 	first, err := s.admit(p)
 	if err != nil {
@@ -274,7 +274,8 @@ func (s *Server) beginJob() bool {
 func (s *Server) endJob() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.jobs--; s.jobs == 0 && s.draining {
+	s.jobs--
+	if s.jobs == 0 && s.draining {
 		close(s.drained)
 	}
 }

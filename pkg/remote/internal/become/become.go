@@ -60,7 +60,7 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 		guard:    request.Guard,
 		token:    "fleetpipe-" + rand.Text()[:12],
 	}
-	talk.withheld = notOffered(talk.guard.Objection(talk.try()))
+	talk.withheld = notOffered(talk.guard.Check(talk.try()))
 	line := shquote.Script(talk.command(request, tty))
 	process, err := g.Link.Start(ctx, link.Command{Line: line, TTY: tty, Dir: request.Dir})
 	if err != nil {

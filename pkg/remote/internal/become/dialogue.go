@@ -41,18 +41,18 @@ type dialogue struct {
 	awaitsVerdict bool   // on the password that was sent
 }
 
-// try counts refusals by password alone, as sudo wants the login user's whoever the target is.
+// try names no user to the guard, as sudo wants the login user's password whoever the target is.
 func (d *dialogue) try() lockout.Try {
 	return lockout.Try{Password: d.password, Host: d.user + "@" + d.host}
 }
 
 const passwordHint = "check -K or ansible_become_password"
 
-func notOffered(objection error) error {
-	if objection == nil {
+func notOffered(reason error) error {
+	if reason == nil {
 		return nil
 	}
-	return diag.WithHint(fmt.Errorf("the become password %w", objection), passwordHint)
+	return diag.WithHint(fmt.Errorf("the become password %w", reason), passwordHint)
 }
 
 func (d *dialogue) canAnswer() bool {

@@ -55,14 +55,14 @@ func (g *Guard) historyOf(try Try) *history {
 	return g.histories[who]
 }
 
-// Objection says why a try must not be made, if so.
-func (g *Guard) Objection(try Try) error {
+// Check says why a try must not be made, if so.
+func (g *Guard) Check(try Try) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.historyOf(try).objection(try.Host)
+	return g.historyOf(try).check(try.Host)
 }
 
-func (h *history) objection(host string) error {
+func (h *history) check(host string) error {
 	switch {
 	case h.refused[host]:
 		return errors.New("was refused by this host before, so it was not tried again")
@@ -92,7 +92,7 @@ func (g *Guard) begin(try Try) (wait <-chan struct{}, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	h := g.historyOf(try)
-	if err := h.objection(try.Host); err != nil || h.accepted[try.Host] {
+	if err := h.check(try.Host); err != nil || h.accepted[try.Host] {
 		return nil, err
 	}
 	if h.pending[try.Host] || len(h.accepted) == 0 && len(h.refused)+len(h.pending) >= MaxRefusals {

@@ -98,7 +98,7 @@ func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{})
 	}
 }
 
-// awaitRest reports whether the output came to an end.
+// awaitRest waits for the output that follows the exit. It reports false if that was still going on at maxTrailing.
 func (c *collector) awaitRest(process *link.Process, closed <-chan struct{}) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), maxTrailing)
 	defer cancel()

@@ -35,7 +35,8 @@ const maxRetryPause = 30 * time.Second
 func (d *Dialer) connectWithRetries(ctx context.Context, host *sshconfig.Host, secrets credentials, retries int) (*sshLink, error) {
 	for pause := time.Duration(0); ; pause = min(2*pause+time.Second, maxRetryPause) {
 		l, err := d.connect(ctx, host, secrets)
-		if retries--; err == nil || retries < 0 || link.IsExhaustion(err) || ctx.Err() != nil {
+		retries--
+		if err == nil || retries < 0 || link.IsExhaustion(err) || ctx.Err() != nil {
 			return l, err
 		}
 		if err := d.awaitNextTry(ctx, pause, host, err); err != nil {
@@ -56,8 +57,8 @@ func (d *Dialer) awaitNextTry(ctx context.Context, pause time.Duration, host *ss
 
 // connect logs in. It tries again after a drop, until the host's timeout has passed.
 func (d *Dialer) connect(ctx context.Context, host *sshconfig.Host, secrets credentials) (*sshLink, error) {
-	giveUp := time.Now().Add(host.Patience.Timeout)
-	pause, attemptsLeft := firstPause, host.Patience.Attempts
+	giveUp := time.Now().Add(host.Timing.Timeout)
+	pause, attemptsLeft := firstPause, host.Timing.Attempts
 	for {
 		a := &attempt{dialer: d, host: host, credentials: secrets}
 		l, err := a.run(ctx)
@@ -92,7 +93,7 @@ var errTimeout = errors.New("timed out")
 func (a *attempt) run(ctx context.Context) (*sshLink, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	a.clock = startClock(a.host.Patience.Timeout, func() { cancel(errTimeout) })
+	a.clock = startClock(a.host.Timing.Timeout, func() { cancel(errTimeout) })
 	defer a.clock.pause()
 
 	conn, err := a.open(ctx)
@@ -125,7 +126,7 @@ func (a *attempt) explainTimeout(ctx context.Context, stage string, err error) e
 	if !errors.Is(context.Cause(ctx), errTimeout) {
 		return err
 	}
-	return diag.WithHint(fmt.Errorf("%w after %v while %s", errTimeout, a.host.Patience.Timeout, stage),
+	return diag.WithHint(fmt.Errorf("%w after %v while %s", errTimeout, a.host.Timing.Timeout, stage),
 		"if the host is only slow, raise --timeout")
 }
 
@@ -137,7 +138,7 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error
 	}
 	login := &login{attempt: a, verifier: verifier}
 	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return login.next(ctx, state) }
-	config.BannerCallback = func(banner string) error { login.heed(banner); return nil }
+	config.BannerCallback = func(banner string) error { login.noteNologin(banner); return nil }
 	wire := newWire(conn)
 	client, channels, requests, err := ssh.NewClientConn(wire, a.host.Address(), config)
 	switch {
@@ -152,10 +153,10 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error
 		return nil, login.explain(conn, err)
 	}
 	l := &sshLink{State: link.NewState(), client: client, wire: wire, env: a.host.Env}
-	if !verifier.suspect {
+	if !verifier.keyChanged {
 		l.agentSocket = a.host.ForwardAgent
 	}
-	l.serve(channels, requests, a.host.Patience)
+	l.serve(channels, requests, a.host.Timing)
 	return l, nil
 }
 
@@ -217,14 +218,16 @@ func startClock(limit time.Duration, expire func()) *clock {
 func (c *clock) pause() (resume func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pauses++; c.pauses == 1 {
+	c.pauses++
+	if c.pauses == 1 {
 		c.timer.Stop()
 		c.left = time.Until(c.due)
 	}
 	return func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.pauses--; c.pauses == 0 {
+		c.pauses--
+		if c.pauses == 0 {
 			c.due = time.Now().Add(c.left)
 			c.timer.Reset(c.left)
 		}

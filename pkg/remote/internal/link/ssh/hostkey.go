@@ -27,9 +27,9 @@ type verifier struct {
 	entries   []knownhosts.Entry
 
 	accepted ssh.PublicKey
-	// suspect is set if the key has changed and checking is off. The host then gets no
+	// keyChanged is set if the key has changed and checking is off. The host then gets no
 	// password and no agent, as with ssh.
-	suspect bool
+	keyChanged bool
 }
 
 func newVerifier(a *attempt) (*verifier, error) {
@@ -57,9 +57,9 @@ func (v *verifier) lookup(name string) []knownhosts.Entry {
 	return entries
 }
 
-// vouching returns the entries that can speak for the server. Those without a port count
-// while it has no key on file under its own.
-func (v *verifier) vouching() []knownhosts.Entry {
+// applicable returns the known_hosts entries for the server. Entries without a port count too,
+// unless there is a key on file for its own port.
+func (v *verifier) applicable() []knownhosts.Entry {
 	if v.name == v.principal || find(v.entries, knownhosts.HostKey, nil) != nil {
 		return v.entries
 	}
@@ -68,7 +68,7 @@ func (v *verifier) vouching() []knownhosts.Entry {
 
 // knownFirst makes the server present a key that we can check, if it has one.
 func (v *verifier) knownFirst(algorithms []string) []string {
-	entries := v.vouching()
+	entries := v.applicable()
 	unknown := slices.DeleteFunc(slices.Clone(algorithms), func(algorithm string) bool {
 		return slices.ContainsFunc(entries, func(e knownhosts.Entry) bool {
 			return e.Marker == knownhosts.HostKey && e.Key.Type() == keyTypeOf(algorithm) ||
@@ -126,13 +126,13 @@ func (v *verifier) judge(presented ssh.PublicKey) error {
 	if v.host.Trust.SkipLocalhost && (v.host.HostName == "localhost" || net.ParseIP(v.host.HostName).IsLoopback()) {
 		return nil
 	}
-	key, entries := bareKey(presented), v.vouching()
-	if err := v.checkFit(key, entries); err != nil {
+	key, entries := bareKey(presented), v.applicable()
+	if err := v.checkUsable(key, entries); err != nil {
 		return err
 	}
 	var flaw error
 	if certificate, ok := presented.(*ssh.Certificate); ok {
-		if err := v.checkFit(certificate.SignatureKey, entries); err != nil {
+		if err := v.checkUsable(certificate.SignatureKey, entries); err != nil {
 			return err
 		}
 		if find(entries, knownhosts.Authority, certificate.SignatureKey) != nil {
@@ -144,15 +144,15 @@ func (v *verifier) judge(presented ssh.PublicKey) error {
 	if find(entries, knownhosts.HostKey, key) != nil {
 		return nil
 	}
-	err := v.judgeStranger(key)
+	err := v.judgeUnknown(key)
 	if err != nil && flaw != nil {
 		return fmt.Errorf("%w; its certificate is not valid: %s", err, printable(strings.TrimPrefix(flaw.Error(), "ssh: ")))
 	}
 	return err
 }
 
-// checkFit refuses a key that no policy accepts.
-func (v *verifier) checkFit(key ssh.PublicKey, entries []knownhosts.Entry) error {
+// checkUsable refuses a key that no policy accepts.
+func (v *verifier) checkUsable(key ssh.PublicKey, entries []knownhosts.Entry) error {
 	if entry := find(entries, knownhosts.Revoked, key); entry != nil {
 		return fmt.Errorf("host key verification failed: %s is revoked in %s", describe(key), entry.Place)
 	}
@@ -199,11 +199,11 @@ func (v *verifier) checkCertificate(certificate *ssh.Certificate) error {
 	return new(ssh.CertChecker).CheckCert(principal, certificate)
 }
 
-// judgeStranger decides about a key that was not on file when the attempt began.
-func (v *verifier) judgeStranger(key ssh.PublicKey) error {
+// judgeUnknown decides about a key that was not on file when the attempt began.
+func (v *verifier) judgeUnknown(key ssh.PublicKey) error {
 	if v.host.Trust.Checking == sshconfig.Unchecked {
 		if old := find(v.entries, knownhosts.HostKey, nil); old != nil {
-			v.suspect = true
+			v.keyChanged = true
 			v.dialer.warn(fmt.Sprintf("%s: the host key of %s has changed to %s; going on, since checking is off", old.Place, v.name, describe(key)))
 		}
 		return nil
@@ -220,7 +220,7 @@ func (v *verifier) judgeStranger(key ssh.PublicKey) error {
 			fmt.Errorf("host key verification failed: the key of %s has changed to %s, and no longer matches %s", v.name, describe(key), old.Place),
 			fmt.Sprintf("someone may be intercepting the connection; if the host was reinstalled, run: ssh-keygen -f %q -R %q", old.Place.File, v.name))
 	}
-	if !v.welcomes(key) {
+	if !v.acceptsNew(key) {
 		return diag.WithHint(
 			fmt.Errorf("host key verification failed: %s is unknown; it presents %s", v.name, describe(key)),
 			"check the fingerprint and add the key to known_hosts, or pass --ssh-common-args='-o StrictHostKeyChecking=accept-new'")
@@ -228,7 +228,7 @@ func (v *verifier) judgeStranger(key ssh.PublicKey) error {
 	return v.remember(key)
 }
 
-func (v *verifier) welcomes(key ssh.PublicKey) bool {
+func (v *verifier) acceptsNew(key ssh.PublicKey) bool {
 	if v.host.Trust.Checking != sshconfig.Ask || !v.canAsk() {
 		return v.host.Trust.Checking == sshconfig.AcceptNew
 	}

@@ -46,7 +46,7 @@ func (d *Dialer) onFile(host *sshconfig.Host) ([]any, error) {
 		return nil, err
 	}
 	var parts []any
-	for _, entry := range v.vouching() {
+	for _, entry := range v.applicable() {
 		parts = append(parts, entry.Marker, entry.Key.Marshal())
 	}
 	for _, path := range host.Login.IdentityFiles {

@@ -43,7 +43,7 @@ type login struct {
 
 	passwordSent bool
 	openTry      *lockout.Try // until the guard is told what came of it
-	inTransition bool         // the server has said that it is starting or stopping
+	isRebooting  bool         // the server has said that it is starting or stopping
 }
 
 // next is called after each step that did not complete the login. It returns nil to give up.
@@ -96,7 +96,7 @@ func (l *login) nextKey() (_ ssh.AuthMethod, err error) {
 func (l *login) mayType(method string) bool {
 	hasPassword := !l.passwordSent && (l.password != "" || l.interactive && l.canAsk())
 	secondFactor := method == sshconfig.KeyboardInteractive && l.partials > 0
-	if l.verifier.suspect && (hasPassword || secondFactor) {
+	if l.verifier.keyChanged && (hasPassword || secondFactor) {
 		l.note(errors.New("no password is sent to a host whose key has changed"))
 		return false
 	}
@@ -112,7 +112,7 @@ func (l *login) typed(ctx context.Context, method string) ssh.AuthMethod {
 		})
 	}
 	return ssh.KeyboardInteractive(func(_, instruction string, questions []string, echoes []bool) ([]string, error) {
-		l.heed(instruction)
+		l.noteNologin(instruction)
 		answers := make([]string, len(questions))
 		for i, question := range questions {
 			var err error
@@ -150,7 +150,8 @@ func (l *login) answer(ctx context.Context, instruction, question string, secret
 // releasePassword returns the password if the guard lets this host have it.
 func (l *login) releasePassword(ctx context.Context) (password string, err error) {
 	defer l.clock.pause()()
-	if password = l.password; password == "" {
+	password = l.password
+	if password == "" {
 		question := fmt.Sprintf("Password for %s@%s: ", l.host.Login.User, l.host.Address())
 		if password, err = l.dialer.answers.Get(question, func() (string, error) { return l.ask(question, true) }); err != nil {
 			return "", err
@@ -168,12 +169,12 @@ func (l *login) releasePassword(ctx context.Context) (password string, err error
 	return password, nil
 }
 
-// heed looks in a server's message for the words with which pam_nologin turns everyone away
+// noteNologin looks in a server's message for the words with which pam_nologin turns everyone away
 // around a reboot. They say nothing against the password.
-func (l *login) heed(message string) {
+func (l *login) noteNologin(message string) {
 	lower := strings.ToLower(message)
 	if strings.Contains(lower, "system is booting up") || strings.Contains(lower, "system is going down") {
-		l.inTransition = true
+		l.isRebooting = true
 		l.note(errors.New("the host is starting or stopping, and lets nobody in yet"))
 	}
 }
@@ -183,7 +184,7 @@ func (l *login) finish(verdict lockout.Verdict) {
 	switch {
 	case l.openTry == nil:
 		return
-	case l.inTransition && verdict != lockout.Accepted:
+	case l.isRebooting && verdict != lockout.Accepted:
 		verdict = lockout.Undecided
 	case verdict == lockout.Refused:
 		l.note(errors.New("the password was refused"))
@@ -215,7 +216,7 @@ func (l *login) explain(conn net.Conn, err error) error {
 			return proxy.explainHangUp()
 		}
 		return errDropped
-	case isHangUp(err) && !l.inTransition:
+	case isHangUp(err) && !l.isRebooting:
 		return errors.New("the connection closed after the password was sent")
 	case l.fatal != nil:
 		return l.fatal

@@ -183,7 +183,8 @@ func exitStatus(request *ssh.Request) (int, bool) {
 }
 
 func (s *session) Wait() (int, error) {
-	if <-s.exited; s.status < 0 {
+	<-s.exited
+	if s.status < 0 {
 		return 0, fmt.Errorf("%w: %w", link.ErrLost, s.link.cause())
 	}
 	return s.status, nil
@@ -194,24 +195,30 @@ func (s *session) Ping() {
 }
 
 func (s *session) Kill() {
-	offload(func() { s.send("signal", ssh.Marshal(struct{ Name string }{"KILL"})) })
+	writeBriefly(func() { s.send("signal", ssh.Marshal(struct{ Name string }{"KILL"})) })
 }
 
 func (s *session) Close() {
 	s.released.Do(func() {
-		offload(func() { _ = s.channel.Close() }) // the server may have been first
-		go func() {
-			if <-s.closed; s.link.Err() == nil && s.link.spare.Load() == nil {
-				if spare := s.link.beginOpening("session", nil); !s.link.spare.CompareAndSwap(nil, spare) {
-					spare.abandon()
-				}
-			}
-		}()
+		writeBriefly(func() { _ = s.channel.Close() }) // the server may have been first
+		go s.openSpare()
 	})
 }
 
-// offload waits for a write only briefly, since on a dead link it blocks until keepalives notice.
-func offload(write func()) {
+// openSpare opens the link's next session once the server has freed this one.
+func (s *session) openSpare() {
+	<-s.closed
+	if s.link.Err() != nil || s.link.spare.Load() != nil {
+		return
+	}
+	spare := s.link.beginOpening("session", nil)
+	if !s.link.spare.CompareAndSwap(nil, spare) {
+		spare.abandon()
+	}
+}
+
+// writeBriefly waits for a write only briefly, since on a dead link it blocks until keepalives notice.
+func writeBriefly(write func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -55,7 +55,7 @@ type sshLink struct {
 	spare atomic.Pointer[opening]
 }
 
-func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request, patience sshconfig.Patience) {
+func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request, timing sshconfig.Timing) {
 	go ssh.DiscardRequests(requests)
 	go func() {
 		for request := range channels {
@@ -67,8 +67,8 @@ func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Req
 			l.fail(errors.New(printable(fmt.Sprint(err))))
 		}
 	}()
-	if patience.AliveInterval > 0 {
-		go l.keepAlive(patience.AliveInterval, max(patience.AliveCount, 1))
+	if timing.AliveInterval > 0 {
+		go l.keepAlive(timing.AliveInterval, max(timing.AliveCount, 1))
 	}
 }
 
@@ -107,7 +107,10 @@ func (l *sshLink) keepAlive(interval time.Duration, limit int) {
 		}
 		if l.wire.heard.Swap(false) {
 			silent = 0
-		} else if silent++; silent == 1 { // TCP repeats the probe for us
+			continue
+		}
+		silent++
+		if silent == 1 { // TCP repeats the probe for us
 			go l.ping()
 		}
 	}

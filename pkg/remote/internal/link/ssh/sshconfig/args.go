@@ -28,8 +28,8 @@ var (
 	}
 )
 
-// idleFlags change nothing that a task can see. Ansible passes -C by default.
-const idleFlags = "2CMqTtvy"
+// ignoredFlags change nothing that a task can see. Ansible passes -C by default.
+const ignoredFlags = "2CMqTtvy"
 
 func (a *arguments) parse(line string) error {
 	words, err := shellWords(line)
@@ -54,7 +54,7 @@ func (a *arguments) parseFlags(flags string, rest []string) ([]string, error) {
 	for i := range len(flags) {
 		flag := flags[i]
 		switch {
-		case strings.IndexByte(idleFlags, flag) >= 0:
+		case strings.IndexByte(ignoredFlags, flag) >= 0:
 		case switchFlags[flag] != "":
 			name, value, _ := strings.Cut(switchFlags[flag], " ")
 			a.options = append(a.options, option(name, value))

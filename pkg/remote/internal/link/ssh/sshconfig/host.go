@@ -23,8 +23,8 @@ type Host struct {
 	ForwardAgent string
 	BatchMode    bool // never ask the user anything
 
-	// Patience does not bear on who gets in where, so it is left out of a host's JSON.
-	Patience Patience `json:"-"`
+	// Timing does not bear on who gets in where, so it is left out of a host's JSON.
+	Timing   Timing   `json:"-"`
 	Warnings []string `json:"-"`
 }
 
@@ -89,8 +89,8 @@ type Algorithms struct {
 	KeyExchanges, Ciphers, MACs, HostKeys, PublicKeys, CASignatures string
 }
 
-// Patience says how long to wait for a server.
-type Patience struct {
+// Timing says how long to wait for a server.
+type Timing struct {
 	Timeout       time.Duration
 	Attempts      int
 	AliveInterval time.Duration // 0 turns keepalives off
@@ -104,12 +104,12 @@ const (
 )
 
 func (s *settings) host() (*Host, error) {
-	warnings, err := s.review()
+	warnings, err := s.checkUnsupported()
 	if err != nil {
 		return nil, err
 	}
 	host := &Host{
-		Route: s.route(), Login: s.login(), Trust: s.trust(), Patience: s.patience(),
+		Route: s.route(), Login: s.login(), Trust: s.trust(), Timing: s.timing(),
 		Algorithms: Algorithms{
 			KeyExchanges: s.word("kexalgorithms", ""), Ciphers: s.word("ciphers", ""), MACs: s.word("macs", ""),
 			HostKeys: s.word("hostkeyalgorithms", ""), PublicKeys: s.word("pubkeyacceptedalgorithms", ""),
@@ -200,9 +200,9 @@ func (s *settings) trust() Trust {
 	}
 }
 
-func (s *settings) patience() Patience {
+func (s *settings) timing() Timing {
 	timeout := cmp.Or(s.duration("connecttimeout", 0), defaultTimeout)
-	return Patience{
+	return Timing{
 		Timeout:       timeout,
 		Attempts:      s.number("connectionattempts", 1, 1, math.MaxInt32),
 		AliveInterval: s.duration("serveraliveinterval", min(max(timeout, minAliveInterval), maxAliveInterval)),

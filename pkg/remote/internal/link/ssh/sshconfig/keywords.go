@@ -31,9 +31,9 @@ var honoured = []string{
 	"stricthostkeychecking", "tag", "user", "userknownhostsfile",
 }
 
-// idle are the options that leave nothing to honour: they concern ssh's own terminal, log and
+// ignored are the options that leave nothing to honour: they concern ssh's own terminal, log and
 // connection sharing, only tune an option that is reported itself, or mean nothing to ssh any more.
-var idle = []string{
+var ignored = []string{
 	"canonicaldomains", "canonicalizefallbacklocal", "canonicalizemaxdots", "canonicalizepermittedcnames",
 	"cipher", "compressionlevel", "controlmaster", "controlpath", "controlpersist", "enableescapecommandline",
 	"enablesshkeysign", "escapechar", "exitonforwardfailure", "fallbacktorsh", "forwardx11timeout",
@@ -44,20 +44,20 @@ var idle = []string{
 	"syslogfacility", "tcpkeepalive", "useprivilegedport", "useroaming", "usersh", "warnweakcrypto", "xauthlocation",
 }
 
-// gravity says what becomes of a host that needs an option which we lack.
-type gravity int
+// severity says what becomes of a host that needs an option which we lack.
+type severity int
 
 const (
-	warn gravity = iota
-	// refuseIfMeant is for what people put in files for their interactive sessions.
-	refuseIfMeant
+	warn severity = iota
+	// refuseOnCommandLine is for what people put in files for their interactive sessions.
+	refuseOnCommandLine
 	refuse
 )
 
-// lacking are the options that we cannot honour, each with the value at which it asks for nothing.
-var lacking = map[string]struct {
-	off     string
-	gravity gravity
+// unsupported are the options that we cannot honour, each with the value at which it asks for nothing.
+var unsupported = map[string]struct {
+	off      string
+	severity severity
 }{
 	"addkeystoagent":            {"no", warn},
 	"bindinterface":             {"", refuse},
@@ -65,7 +65,7 @@ var lacking = map[string]struct {
 	"channeltimeout":            {"none", warn},
 	"checkhostip":               {"no", refuse},
 	"compression":               {"no", warn},
-	"dynamicforward":            {"", refuseIfMeant},
+	"dynamicforward":            {"", refuseOnCommandLine},
 	"fingerprinthash":           {"sha256", warn},
 	"forkafterauthentication":   {"no", warn},
 	"forwardx11":                {"no", warn},
@@ -75,7 +75,7 @@ var lacking = map[string]struct {
 	"hostbasedauthentication":   {"no", warn},
 	"ipqos":                     {"none", warn},
 	"knownhostscommand":         {"none", refuse},
-	"localforward":              {"", refuseIfMeant},
+	"localforward":              {"", refuseOnCommandLine},
 	"permitlocalcommand":        {"no", warn},
 	"pkcs11provider":            {"none", refuse},
 	"proxyusefdpass":            {"no", refuse},
@@ -95,13 +95,13 @@ var lacking = map[string]struct {
 	"visualhostkey":             {"no", warn},
 }
 
-// review names the options in force that we cannot honour.
-func (s *settings) review() (warnings []string, err error) {
+// checkUnsupported names the options in force that we cannot honour.
+func (s *settings) checkUnsupported() (warnings []string, err error) {
 	for _, d := range s.inOrder {
-		if slices.Contains(honoured, d.key) || slices.Contains(idle, d.key) {
+		if slices.Contains(honoured, d.key) || slices.Contains(ignored, d.key) {
 			continue
 		}
-		lack, known := lacking[d.key]
+		lack, known := unsupported[d.key]
 		switch word := strings.ToLower(d.words[0]); {
 		case !known && Match(s.list("ignoreunknown"), d.key):
 		case !known:
@@ -112,7 +112,7 @@ func (s *settings) review() (warnings []string, err error) {
 			return nil, diag.WithHint(d.place.Errorf("unknown ssh option %q", d.name), hint)
 		case word == lack.off, word == "false" && lack.off == "no":
 		case strings.HasSuffix(d.key, "forward") && s.flag("clearallforwardings", false):
-		case lack.gravity == refuse, lack.gravity == refuseIfMeant && d.origin == commandLine:
+		case lack.severity == refuse, lack.severity == refuseOnCommandLine && d.origin == commandLine:
 			return nil, diag.WithHint(
 				d.place.Errorf("ssh option %s is not supported, and bears on security or routing", d.name),
 				"turn it off for this host, or name another configuration with -F in ansible_ssh_common_args")

@@ -60,7 +60,8 @@ func (s *settings) matches(ctx context.Context, d *directive) (bool, error) {
 		criterion, argument, joined := strings.Cut(words[0], "=")
 		criterion, negated := strings.CutPrefix(strings.ToLower(criterion), "!")
 		if !joined && !slices.Contains([]string{"all", "canonical", "final"}, criterion) {
-			if words = words[1:]; len(words) == 0 {
+			words = words[1:]
+			if len(words) == 0 {
 				return false, d.errorf("%q has no value", criterion)
 			}
 			argument = words[0]

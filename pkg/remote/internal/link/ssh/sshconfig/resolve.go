@@ -2,7 +2,7 @@
 // its configuration files. Asking "ssh -G" would cost a process per host, and need ssh installed;
 // kevinburke/ssh_config fails on most Match lines, misreads "Match host", and expands no tokens.
 //
-// The first value given for an option wins. An option that the transport cannot honour is named:
+// The first value given for an option wins. An option that we cannot honour is named:
 // as an error if it bears on security or routing, otherwise in Host.Warnings.
 package sshconfig
 

@@ -79,7 +79,7 @@ func TestAgreesWithSSH(t *testing.T) {
 			host := resolve(t, r, Request{Host: words[len(words)-1], CommonArgs: strings.Join(words[:len(words)-1], " ")})
 			for key, got := range map[string]any{
 				"hostname": host.HostName, "port": host.Port, "user": host.Login.User, "proxycommand": host.ProxyCommand,
-				"identityfile": strings.Join(host.Login.IdentityFiles, " "), "serveraliveinterval": host.Patience.AliveInterval.Seconds(),
+				"identityfile": strings.Join(host.Login.IdentityFiles, " "), "serveraliveinterval": host.Timing.AliveInterval.Seconds(),
 				"identitiesonly":        map[bool]string{true: "yes", false: "no"}[host.Login.IdentitiesOnly],
 				"stricthostkeychecking": map[Checking]string{Ask: "ask", Unchecked: "false"}[host.Trust.Checking],
 			} {
@@ -101,11 +101,11 @@ func TestRanksAsAnsibleDoes(t *testing.T) {
 		5: {Host: "web"},
 		6: {Host: "db"},
 	} {
-		if host := resolve(t, r, request); host.Port != want || host.Patience.Timeout != 7*time.Second || host.Warnings != nil {
+		if host := resolve(t, r, request); host.Port != want || host.Timing.Timeout != 7*time.Second || host.Warnings != nil {
 			t.Errorf("%+v gave %+v", request, host)
 		}
 	}
-	if host := resolve(t, r, Request{Host: "web", CommonArgs: "-F none"}); host.Port != 22 || host.Patience.Timeout != 10*time.Second {
+	if host := resolve(t, r, Request{Host: "web", CommonArgs: "-F none"}); host.Port != 22 || host.Timing.Timeout != 10*time.Second {
 		t.Errorf("-F none gave %+v", host)
 	}
 }
@@ -209,7 +209,7 @@ func FuzzCommandLine(f *testing.F) {
 	r, _ := resolverIn(f, nil)
 	f.Fuzz(func(t *testing.T, args string) {
 		host, err := r.Resolve(t.Context(), Request{Host: "web", CommonArgs: args, ExtraArgs: "-F none"})
-		if err == nil && (host.HostName == "" || host.Port < 1 || host.Patience.Timeout <= 0) {
+		if err == nil && (host.HostName == "" || host.Port < 1 || host.Timing.Timeout <= 0) {
 			t.Errorf("%q gave %+v", args, host)
 		}
 	})
