@@ -19,6 +19,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -43,7 +44,7 @@ type Options struct {
 	CacheDir    string   // the user's cache folder if empty
 	Config      *ansiblecfg.Config
 	Vault       *vault.Keyring // opens vaulted source files
-	Defaults    record.Access  // becomes each job's Defaults
+	Defaults    record.Access  // over what Config says, becomes each job's Defaults
 	Verbosity   int
 	Log         *slog.Logger
 
@@ -69,7 +70,11 @@ type Builder struct {
 // NewBuilder looks for Ansible. It reads no module yet.
 func NewBuilder(options Options) (*Builder, error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	var err error
+	configured, err := access.Defaults(options.Config)
+	if err != nil {
+		return nil, err
+	}
+	options.Defaults = options.Defaults.Or(configured)
 	if options.PlaybookDir, err = filepath.Abs(options.PlaybookDir); err != nil {
 		return nil, err
 	}

@@ -89,14 +89,10 @@ func (d *draft) interpreter(program string) (string, error) {
 }
 
 func (d *draft) python() string {
-	if python := cmp.Or(d.job.Connection.Python, d.job.Defaults.Connection.Python); python != "" && !strings.HasPrefix(python, "auto") {
+	if python := resolved(d.job).Connection.Python; python != "" && !strings.HasPrefix(python, "auto") {
 		return python
 	}
 	return anyPython
-}
-
-func remoteTmp(job *record.Job) string {
-	return cmp.Or(job.Connection.RemoteTmp, job.Defaults.Connection.RemoteTmp, "~/.ansible/tmp")
 }
 
 func attachedPath(name string) string {

@@ -3,6 +3,7 @@ package payload
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -13,7 +14,7 @@ const mask = "********"
 // redactJob masks passwords, and all that drew on a vault or is under no_log.
 func (d *draft) redactJob() {
 	job := d.job
-	job.Access, job.Defaults = redactAccess(job.Access), redactAccess(job.Defaults)
+	job.Access, job.Defaults = access.Mask(job.Access, mask), access.Mask(job.Defaults, mask)
 	tainted := d.NoLog || d.usedVault || d.Scope.UsedSecret()
 	written := d.RawArgs()
 	job.Args = job.Args.Clone()
@@ -55,12 +56,12 @@ func redactDerived(job *record.Job) {
 }
 
 // redactVariable masks the field of an access variable that drew on a vault, if secrets are to be masked.
-func (d *draft) redactVariable(v variable) {
+func (d *draft) redactVariable(field any, names []string) {
 	isSecret := func(name string) bool { return d.target().Secret(&value.Template{Source: "{{ " + name + " }}"}) }
-	if !d.builder.options.Redact || !slices.ContainsFunc(v.names, isSecret) {
+	if !d.builder.options.Redact || !slices.ContainsFunc(names, isSecret) {
 		return
 	}
-	switch field := v.field.(type) {
+	switch field := field.(type) {
 	case *string:
 		if field != &d.job.Connection.Type { // it decides which other variables count
 			*field = mask
@@ -68,14 +69,4 @@ func (d *draft) redactVariable(v variable) {
 	case *int:
 		*field = 0
 	}
-}
-
-func redactAccess(access record.Access) record.Access {
-	c := &access.Connection
-	for _, secret := range []*string{&c.Password, &c.PrivateKey, &c.Passphrase, &access.Become.Password} {
-		if *secret != "" {
-			*secret = mask
-		}
-	}
-	return access
 }

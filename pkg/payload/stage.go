@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -134,7 +135,7 @@ func markSecret(r *record.Record, names []string) {
 
 // writeScript writes a job as a script, whole or not at all. Only its owner may read it: arguments can be secret.
 func (s *Stage) writeScript(host string, job *record.Job) error {
-	if become := job.Or(job.Defaults).Become.Enabled; become != nil && *become {
+	if access.IsEnabled(resolved(job).Become) {
 		s.Task.warn("an emitted script does not become another user; start it with sudo")
 	}
 	if strings.ContainsAny(host, "/\x00") {

@@ -129,3 +129,21 @@ func IsVariable(name string) bool {
 	return record.IsAccessVariable(name) ||
 		slices.ContainsFunc(methods, func(m Method) bool { return strings.HasPrefix(name, "ansible_"+m.Name+"_") })
 }
+
+// Keywords reads a task's keywords.
+type Keywords interface {
+	Text(name string) string
+	Int(name string, fallback int) int
+	OptionalBool(name string) *bool
+}
+
+// OfKeywords returns what a task's keywords say.
+func OfKeywords(k Keywords) record.Access {
+	return record.Access{
+		Connection: record.Connection{Type: k.Text("connection"), User: k.Text("remote_user"), Port: k.Int("port", 0)},
+		Become: record.Become{
+			Enabled: k.OptionalBool("become"), Method: k.Text("become_method"), User: k.Text("become_user"),
+			Exe: k.Text("become_exe"), Flags: k.Text("become_flags"),
+		},
+	}
+}

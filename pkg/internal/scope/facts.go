@@ -4,8 +4,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -67,5 +67,5 @@ func (f factVariables) Names() []string {
 // that was discovered may be read, because [Scope.Setting] never looks at facts.
 func mayBeVariable(name string) bool {
 	return strings.HasPrefix(name, "discovered_interpreter_") ||
-		!record.IsAccessVariable(name) && name != "vars" && name != "omit" && name != "hostvars"
+		!access.IsVariable(name) && name != "vars" && name != "omit" && name != "hostvars"
 }

@@ -16,8 +16,12 @@ func (w *World) runConstants() *value.Dict {
 	forks, _ := w.files.config.Int(ansiblecfg.Defaults("forks", "ANSIBLE_FORKS", "5"))
 	listed, _ := w.Source.Get(hostload.KeyInventory)
 	sources, _ := value.Items(listed)
+	var configFile any
+	if file := w.files.config.File(); file != "" {
+		configFile = file
+	}
 	constants := value.DictOf(
-		"ansible_config_file", unlessZero(w.files.config.File()),
+		"ansible_config_file", configFile,
 		// The release whose answers we give, whichever one supplies the modules.
 		"ansible_version", value.DictOf("string", "2.20.3", "full", "2.20.3", "major", 2, "minor", 20, "revision", 3),
 		"ansible_check_mode", w.Check,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -114,7 +115,7 @@ func NewWorld(o Options) (*World, error) {
 	}
 	w.injectsFacts, err = o.Files.config.Bool(ansiblecfg.Defaults("inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", "true"))
 	w.dir = w.PlaybookDir
-	w.Access = o.Access.Or(configuredAccess(o.Files.config))
+	w.Access = access.ImpliedSettings(o.Access, o.Files.config)
 	w.constants = dataLayer(w.runConstants())
 	w.reserved = slices.Concat(taskMagic{runMagic: runMagic{world: w}}.Names(), identityNames, []string{"ansible_facts"})
 	w.python = sync.OnceValue(w.controllerPython)

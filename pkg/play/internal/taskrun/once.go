@@ -1,9 +1,11 @@
 package taskrun
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -116,19 +118,10 @@ func (c *call) findDelegate(item *value.Dict) error {
 
 func (c *call) readAccess() {
 	k := c.keywords
-	own := record.Access{
-		Connection: record.Connection{Type: k.Text("connection"), User: k.Text("remote_user"), Port: k.Int("port", 0)},
-		Become: record.Become{
-			Enabled: k.OptionalBool("become"), Method: k.Text("become_method"), User: k.Text("become_user"),
-			Exe: k.Text("become_exe"), Flags: k.Text("become_flags"),
-		},
-	}
+	own := access.OfKeywords(k)
 	c.run.Access = own.Or(c.Access)
 	if c.run.DelegateScope != nil {
-		own.Connection.Host = c.run.Delegate
-		if address, defined, err := c.run.DelegateScope.Setting("ansible_host", "ansible_ssh_host"); defined && err == nil {
-			own.Connection.Host = value.Str(address)
-		}
+		own.Connection.Host = cmp.Or(access.Variables{Lookup: c.run.DelegateScope.Setting}.Address(), c.run.Delegate)
 	}
 	if own.Connection != (record.Connection{}) {
 		c.run.Scope = c.run.Scope.WithAccess(own)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
@@ -82,7 +83,7 @@ func (c *call) Reboot(args *value.Dict) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	if jobs.reboot.Or(jobs.reboot.Defaults).Connection.Type == "local" {
+	if access.IsController(access.Resolve(jobs.reboot, access.Runner{}).Connection) {
 		return rebootFailure(errors.New("over a local connection this would reboot the controller"), false), nil
 	}
 	if c.run.Check {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
-	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -104,7 +104,7 @@ func removeReserved(result *value.Dict, notes *notes) {
 	result.Delete("add_group")
 	if facts := value.Field[*value.Dict](result, "ansible_facts"); facts != nil {
 		result.Set("ansible_facts", facts.Filter(func(name string, _ any) bool {
-			return !record.IsAccessVariable(name)
+			return !access.IsVariable(name)
 		}))
 	}
 	removeInternalKeys(result)

@@ -1,0 +1,47 @@
+package access
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// Implied is a variable that a task can read under each of its names even though no file defines it.
+// It takes the value of its other name, or else the connection's.
+type Implied struct {
+	Names []string
+	Value func(c *record.Connection) any // returns nil if there is none
+}
+
+// ImpliedVariables lists them all. The caller must not change the list.
+func ImpliedVariables() []Implied { return implied }
+
+var implied = []Implied{
+	{[]string{"ansible_connection"}, func(c *record.Connection) any { return c.Type }},
+	{[]string{"ansible_module_compression"}, func(*record.Connection) any { return "ZIP_DEFLATED" }},
+	{[]string{"ansible_shell_executable"}, func(*record.Connection) any { return "/bin/sh" }},
+	{[]string{"ansible_ssh_host", "ansible_host"}, func(c *record.Connection) any { return unlessZero(c.Host) }},
+	{[]string{"ansible_ssh_user", "ansible_user"}, func(c *record.Connection) any { return unlessZero(c.User) }},
+	{[]string{"ansible_ssh_pass", "ansible_password"}, func(c *record.Connection) any { return unlessZero(c.Password) }},
+	{[]string{"ansible_ssh_port", "ansible_port"}, func(c *record.Connection) any { return unlessZero(c.Port) }},
+	{[]string{"ansible_ssh_pipelining", "ansible_pipelining"}, func(*record.Connection) any { return false }},
+	{[]string{"ansible_ssh_timeout", "ansible_timeout"}, func(c *record.Connection) any { return int(c.Timeout) }},
+	{
+		[]string{"ansible_ssh_private_key_file", "ansible_private_key_file"},
+		func(c *record.Connection) any { return unlessZero(c.PrivateKeyFile) },
+	},
+}
+
+func unlessZero[T comparable](v T) any {
+	if v == *new(T) {
+		return nil
+	}
+	return v
+}
+
+// ImpliedSettings returns what implied variables show if no keyword says otherwise: flags over Ansible's settings.
+func ImpliedSettings(flags record.Access, config *ansiblecfg.Config) record.Access {
+	defaults, _ := Defaults(config) // the stage that builds jobs reports a bad setting
+	// As in Ansible, they do not show the timeout that is set for SSH alone.
+	defaults.Connection.Timeout, _ = config.Float(ansiblecfg.Defaults("timeout", "ANSIBLE_TIMEOUT", "10"))
+	return flags.Or(defaults).Or(record.Access{Connection: record.Connection{Type: types[0].Name}})
+}
