@@ -177,23 +177,15 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	if err != nil {
 		return err
 	}
+	defer run.Close()
 	runtime := play.Runtime{
-		Executor: run.Executor, Forks: run.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
-		Header: run.Header, Expect: run.Expect, Result: run.Write,
+		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain, Sinks: run.Sinks(),
 	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt
 	}
-	if c.IsText(s) || s.Verbosity > 0 {
-		runtime.Retrying = func(host string, left int) { s.Notice("%s: trying again (%d left)", host, left) }
-	}
-	recaps, err := playbook.Run(run.Context, runtime)
-	tallies := make([]runcli.Tally, len(recaps))
-	for i, recap := range recaps {
-		tallies[i] = runcli.Tally(recap)
-	}
-	run.SetRecap(tallies)
-	return cmp.Or(err, run.Close())
+	_, err = playbook.Run(s.Context, runtime)
+	return err
 }
 
 func hasTerminal() bool {

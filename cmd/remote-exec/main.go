@@ -6,7 +6,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
-	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
 
@@ -49,16 +48,8 @@ func (c *command) Run(s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	records := func(yield func(*record.Record, error) bool) {
-		for r, err := range s.Records() {
-			if run.Expect(1); !yield(r, err) {
-				return
-			}
-		}
-	}
-	schedule := remote.Schedule{
-		Forks: run.Forks, KeepGoing: c.KeepGoing, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain, Log: s.Log,
-	}
-	err = schedule.Run(run.Context, run.Executor, records, run.Write)
-	return cmp.Or(err, run.Close())
+	defer run.Close()
+	return run.RunJobs(remote.Schedule{
+		Forks: c.Forks, KeepGoing: c.KeepGoing, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain, Log: s.Log,
+	})
 }

@@ -163,7 +163,7 @@ func (s *Session) write(v any, style value.JSONStyle, public bool) error {
 		if object, _ := v.(*value.Dict); object.Has("host") {
 			err = fmt.Errorf("%s: %w", value.Field[string](object, "host"), err)
 		}
-		s.filterFailed.Store(true)
+		s.Raise(exitBadInput) // the least, so that it hides nothing that hosts did
 		s.Report(err)
 	}
 	return s.writeData(text)
@@ -197,7 +197,7 @@ func (s *Session) finishOutput(brokeOff bool) error {
 	if f := s.filter; f != nil && f.summary != nil && (!brokeOff || len(f.records) > 0) {
 		text, err := f.summary.Records(f.records)
 		if err != nil {
-			s.filterFailed.Store(true)
+			s.Raise(exitBadInput)
 			s.Report(err)
 		}
 		_ = s.writeData([]byte(text)) // Flush repeats the error

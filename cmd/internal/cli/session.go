@@ -44,10 +44,9 @@ type Session struct {
 	writing  sync.RWMutex // held for reading while files are written
 	finished atomic.Int64 // hosts
 
-	failed       atomic.Bool
-	filterFailed atomic.Bool
-	statusMutex  sync.Mutex
-	status       ExitStatus
+	failed      atomic.Bool
+	statusMutex sync.Mutex
+	status      ExitStatus
 }
 
 func newSession(program string, streams Streams) *Session {
@@ -100,13 +99,6 @@ func (s *Session) Raise(status ExitStatus) {
 	s.status = max(s.status, status)
 }
 
-// SetStatus replaces the exit status, for a program in which some failures don't count.
-func (s *Session) SetStatus(status ExitStatus) {
-	s.statusMutex.Lock()
-	defer s.statusMutex.Unlock()
-	s.status = status
-}
-
 // RaiseFor lets what became of a host count toward the exit status.
 func (s *Session) RaiseFor(status record.Status) {
 	switch status {
@@ -117,11 +109,7 @@ func (s *Session) RaiseFor(status record.Status) {
 	}
 }
 
-// exitStatus lets a broken output filter spoil a success, but never hide what hosts did.
 func (s *Session) exitStatus() ExitStatus {
-	if s.filterFailed.Load() {
-		s.Raise(exitBadInput)
-	}
 	s.statusMutex.Lock()
 	defer s.statusMutex.Unlock()
 	if s.failed.Load() && s.status < exitBySignal {

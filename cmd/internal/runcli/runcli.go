@@ -1,18 +1,15 @@
 // Package runcli is what the programs that run jobs share: their flags, their signals, the
-// Executor, and the display of results.
+// Executor, and how a run ends.
 package runcli
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
@@ -27,38 +24,15 @@ type Flags struct {
 	HostCache   bool         `negatable:"" default:"true" group:"Running" help:"Keep compiled modules in each host's ~/.cache."`
 	Reuse       bool         `negatable:"" default:"true" group:"Running" help:"Keep each host's login shell, become and Python from one task to the next."`
 
-	Format  string   `name:"output" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
-	Only    []string `group:"Output" placeholder:"STATUS,..." help:"Print only these: ok, changed, skipped, failed, unreachable."`
-	Collate bool     `group:"Output" help:"Print identical results once, with the hosts that gave them."`
+	Format  string          `name:"output" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
+	Only    []record.Status `group:"Output" placeholder:"STATUS,..." help:"Print only these: ok, changed, skipped, failed, unreachable."`
+	Collate bool            `group:"Output" help:"Print identical results once, with the hosts that gave them."`
 
 	DaemonUse `embed:""`
 
 	// DrainsLogins makes a drain also stop the jobs that are still connecting. It does not suit a
 	// program that needs further jobs to see a running task through.
 	DrainsLogins bool `kong:"-"`
-}
-
-// Run is one program's use of the hosts. Its methods are safe for concurrent use.
-type Run struct {
-	// Executor fills in what a job leaves open from the flags and from Ansible's settings.
-	Executor remote.Executor
-	Forks    int
-	// Context is cancelled by the second signal.
-	Context context.Context
-	// Drain is closed by the first signal, or when stdout has no reader. Nothing new is to start then.
-	Drain <-chan struct{}
-
-	flags       *Flags
-	session     *cli.Session
-	drain       func()
-	stopSignals func()
-	wantsDiff   atomic.Bool
-
-	mu      sync.Mutex
-	display display
-	bar     progressBar
-	groups  collation
-	recap   recap
 }
 
 // Start makes the Executor and listens for signals. The caller must Close the Run.
@@ -73,13 +47,8 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 		return nil, err
 	}
 	defaults.Become.AllowSameUser = sameUser
-	r := &Run{Forks: f.Forks, flags: f, session: s, display: jsonDisplay{s}}
-	if f.IsText(s) {
-		r.display = newTextDisplay(s, &r.wantsDiff)
-		if cli.IsTerminal(s.Stderr) && os.Getenv("TERM") != "dumb" {
-			r.bar.out = s.Stderr
-		}
-	}
+	r := &Run{session: s, retryFile: f.RetryFile}
+	r.display = display.New(s, display.Options{Text: f.IsText(s), Only: f.Only, Collate: f.Collate, WantsDiff: &r.wantsDiff})
 	r.listenForSignals()
 	options := remote.Options{NoHostCache: !f.HostCache, NoReuse: !f.Reuse, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
 	if f.DrainsLogins {
@@ -109,7 +78,7 @@ func (f *Flags) check(s *cli.Session) error {
 		return errors.New("--output text cannot be combined with --jq or a template")
 	}
 	for _, status := range f.Only {
-		if !slices.Contains(statuses, record.Status(status)) {
+		if !slices.Contains(display.Statuses(), status) {
 			return fmt.Errorf("--only takes ok, changed, skipped, failed and unreachable, not %q", status)
 		}
 	}
@@ -122,91 +91,4 @@ func (f *Flags) check(s *cli.Session) error {
 		return fmt.Errorf("--retry-file: %w", err)
 	}
 	return file.Close()
-}
-
-// Prompt asks on the terminal. It keeps results and the progress bar off the terminal meanwhile.
-func (r *Run) Prompt(question string, secret bool) (string, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	select {
-	case <-r.Drain:
-		return "", cli.ErrInterrupted
-	default:
-	}
-	r.bar.erase()
-	answer, err := cli.Prompt(question, secret)
-	if errors.Is(err, cli.ErrInterrupted) {
-		r.drain() // before the job that asked can take this for a failed login
-	}
-	return answer, err
-}
-
-// Write counts a result, and prints it if the flags allow.
-func (r *Run) Write(result *record.Record) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.recap.count(result)
-	r.bar.done++
-	defer r.bar.draw()
-	switch {
-	case len(r.flags.Only) > 0 && !slices.Contains(r.flags.Only, string(result.Status)):
-		return nil
-	case r.flags.Collate:
-		r.groups.add(r.display.likeness(result), result)
-		return nil
-	}
-	return r.print(func() error { return r.display.result(result, nil) })
-}
-
-// print lets write use stdout, and finds out at once whether anybody still reads it.
-func (r *Run) print(write func() error) error {
-	r.bar.erase()
-	err := cmp.Or(write(), r.session.Flush())
-	if err != nil {
-		r.drain()
-	}
-	return err
-}
-
-// Header starts a part of the text display, such as "TASK [name]".
-func (r *Run) Header(kind, name string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	_ = r.print(func() error { // the next Write reports it
-		return cmp.Or(r.groups.flush(r.display), r.display.header(kind, name, len(r.flags.Only) > 0))
-	})
-	r.bar.draw()
-}
-
-// Expect tells the progress bar that n more results are coming.
-func (r *Run) Expect(n int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.bar.expected = max(r.bar.expected, r.bar.done) + n
-	r.bar.draw()
-}
-
-// SetRecap replaces the counts that Write kept. The recap, the retry file and the exit status follow them.
-func (r *Run) SetRecap(tallies []Tally) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.recap = recap{tallies: tallies, isGiven: true}
-}
-
-// Close frees the hosts, finishes the output, rewrites the retry file and sets the exit status.
-func (r *Run) Close() error {
-	defer r.stopSignals()
-	closeErr := r.Executor.Close()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	printErr := r.print(func() error {
-		return cmp.Or(r.groups.flush(r.display), r.display.recap(&r.recap, len(r.flags.Only) > 0))
-	})
-	r.session.SetStatus(r.recap.exitStatus())
-	if r.flags.RetryFile != "" {
-		if err := os.WriteFile(r.flags.RetryFile, []byte(r.recap.retryList()), 0o666); err != nil {
-			return fmt.Errorf("--retry-file: %w", err)
-		}
-	}
-	return cmp.Or(closeErr, printErr)
 }

@@ -1,7 +1,6 @@
 package runcli
 
 import (
-	"context"
 	"os"
 	"os/signal"
 	"sync"
@@ -12,37 +11,33 @@ import (
 // SIGHUP only ever drains: a terminal that goes away sends several.
 func (r *Run) listenForSignals() {
 	drained := make(chan struct{})
-	ctx, cancel := context.WithCancel(context.Background())
-	r.Context, r.Drain, r.drain = ctx, drained, sync.OnceFunc(func() { close(drained) })
+	r.Drain, r.drain = drained, sync.OnceFunc(func() { close(drained) })
 
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	r.stopSignals = func() {
+	r.stopSignals = sync.OnceFunc(func() {
 		signal.Stop(signals)
-		cancel()
-	}
-	go r.heed(signals)
+		close(signals)
+	})
+	go r.handleSignals(signals)
 }
 
-func (r *Run) heed(signals <-chan os.Signal) {
-	for count := 0; ; {
-		select {
-		case <-r.Context.Done():
-			return
-		case received := <-signals:
-			r.drain()
-			if received != syscall.SIGHUP {
-				count++
-			}
-			if count > 1 {
-				r.stopSignals() // so that a third one kills the program
-				r.session.Notice("ending the running jobs")
-				return
-			}
-			r.session.Notice("starting nothing new, and waiting for the running jobs; a second SIGINT or SIGTERM ends them")
+func (r *Run) handleSignals(signals <-chan os.Signal) {
+	count := 0
+	for received := range signals {
+		r.drain()
+		if received != syscall.SIGHUP {
+			count++
 		}
+		if count > 1 {
+			r.stopSignals() // so that a third one kills the program
+			r.session.Cancel()
+			r.session.Notice("ending the running jobs")
+			return
+		}
+		r.session.Notice("starting nothing new, and waiting for the running jobs; a second SIGINT or SIGTERM ends them")
 	}
 }

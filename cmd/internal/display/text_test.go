@@ -1,36 +1,37 @@
-package runcli
+package display
 
 import (
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func resultWith(extra *value.Dict, fields ...any) *record.Record {
-	return &record.Record{Host: "a", Task: "t", Outcome: record.OutcomeOf(value.DictOf(fields...)), Extra: extra}
+func resultWith(details record.Details, fields ...any) *record.Record {
+	return &record.Record{Host: "a", Task: "t", Outcome: record.OutcomeOf(value.DictOf(fields...)), Details: details}
 }
 
 func TestPlaybookDisplay(t *testing.T) {
 	var out strings.Builder
-	d := &textDisplay{out: &out, wantsDiff: &atomic.Bool{}}
-	_ = d.header("PLAY", "site", true)
-	_ = d.header("TASK", "hidden, for want of results", true)
-	_ = d.header("TASK", "shown", true)
+	d := &textFormat{out: &out, isQuiet: true, wantsDiff: &atomic.Bool{}}
+	_ = d.heading(heading{"PLAY", "site"})
+	_ = d.heading(heading{"TASK", "hidden, for want of results"})
+	_ = d.heading(heading{"TASK", "shown"})
 	for _, r := range []*record.Record{
-		resultWith(value.DictOf("item", 1, "delegate", "b"), "changed", true, "stdout", "unasked for"),
-		resultWith(value.DictOf("ignored", true), "failed", true, "results", value.NewList(value.DictOf("ansible_loop_var", "item"))),
-		resultWith(value.DictOf("rescued", true), "failed", true, "msg", "no such package", "results", value.NewList("x")),
-		resultWith(value.DictOf("item", 7, "label", "seven", "at", "a.yml:3", "hint", "try 8"), "failed", true, "msg", "no"),
+		resultWith(record.Details{Item: &record.Item{Value: 1}, Delegate: "b"}, "changed", true, "stdout", "unasked for"),
+		resultWith(record.Details{Ignored: true}, "failed", true, "results", value.NewList(value.DictOf("ansible_loop_var", "item"))),
+		resultWith(record.Details{Rescued: true}, "failed", true, "msg", "no such package", "results", value.NewList("x")),
+		resultWith(record.Details{Item: &record.Item{Value: 7, Label: "seven"}, At: "a.yml:3", Hint: "try 8", Ignored: true}, "failed", true, "msg", "no"),
 		{Host: "a", Module: "debug", Outcome: record.OutcomeOf(value.DictOf("msg", "hi", "n", 1, "ansible_loop_var", "n"))},
 		{Host: "a", Module: "debug", Outcome: record.OutcomeOf(value.DictOf("item", "an include's"))},
 		{Host: "a", Module: "include_tasks", Outcome: record.OutcomeOf(value.DictOf("include", "b.yml"))},
 	} {
 		_ = d.result(r, nil)
 	}
-	_ = d.recap(&recap{isGiven: true, tallies: []Tally{{Host: "a", OK: 2, Rescued: 1}}}, true)
+	_ = d.recap([]event.Recap{{Host: "a", OK: 2, Rescued: 1}})
 	const want = `
 PLAY [site]
 

@@ -1,4 +1,4 @@
-package runcli
+package display
 
 import (
 	"slices"
@@ -8,12 +8,12 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// maxGlimpse bounds the characters of a result that is shown as JSON without -v.
-const maxGlimpse = 200
+// maxPreview bounds the characters of a result that is shown as JSON without -v.
+const maxPreview = 200
 
-// account returns the lines that say what a result holds. In a playbook, where results are many,
+// details returns the lines that say what a result holds. In a playbook, where results are many,
 // only failures and the modules that exist to print something have any without -v.
-func (d *textDisplay) account(r *record.Record) []string {
+func (f *textFormat) details(r *record.Record) []string {
 	module := r.Module[strings.LastIndexByte(r.Module, '.')+1:]
 	isMessage := r.Status != record.Skipped && (module == "debug" || module == "assert")
 	rest := r.Result.Filter(func(name string, _ any) bool {
@@ -27,21 +27,21 @@ func (d *textDisplay) account(r *record.Record) []string {
 		return nil
 	case isMessage && msg != "" && rest.Len() == 1:
 		return splitText(msg)
-	case isMessage || d.isVerbose:
+	case isMessage || f.isVerbose:
 		return splitText(asJSON(rest, value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}))
 	case module == "include_tasks" && rest.Has("include"):
 		return []string{value.Field[string](rest, "include")}
-	case d.hasHeaders && !r.Status.IsFailure():
+	case f.hasHeadings && !r.Status.IsFailure():
 		return nil
 	}
-	if told := narrative(r); len(told) > 0 || rest.Has("stdout") {
-		return told
+	if texts := messages(r); len(texts) > 0 || rest.Has("stdout") {
+		return texts
 	}
-	glimpse := []rune(asJSON(rest, value.JSONStyle{}))
-	if len(glimpse) > maxGlimpse && !r.Status.IsFailure() {
-		return []string{string(glimpse[:maxGlimpse]) + "... (-v shows all)"}
+	preview := []rune(asJSON(rest, value.JSONStyle{}))
+	if len(preview) > maxPreview && !r.Status.IsFailure() {
+		return []string{string(preview[:maxPreview]) + "... (-v shows all)"}
 	}
-	return []string{string(glimpse)}
+	return []string{string(preview)}
 }
 
 // withoutLoop leaves out a loop's own variables, since the heading names the item.
@@ -51,8 +51,8 @@ func withoutLoop(result *value.Dict) *value.Dict {
 	return result.Filter(func(name string, _ any) bool { return !slices.Contains(own, name) })
 }
 
-// narrative returns what a result says in words.
-func narrative(r *record.Record) []string {
+// messages returns what a result says in words.
+func messages(r *record.Record) []string {
 	var lines []string
 	for _, name := range []string{"msg", "skip_reason", "stdout", "stderr", "module_stdout", "module_stderr"} {
 		v, _ := r.Result.Get(name)
@@ -70,18 +70,18 @@ func narrative(r *record.Record) []string {
 
 func notes(result *value.Dict) []string {
 	var lines []string
-	for _, warning := range listed(result, "warnings") {
+	for _, warning := range asList(result, "warnings") {
 		lines = append(lines, "warning: "+value.Str(warning))
 	}
-	for _, deprecation := range listed(result, "deprecations") {
+	for _, deprecation := range asList(result, "deprecations") {
 		details, _ := deprecation.(*value.Dict)
 		lines = append(lines, "deprecated: "+value.Field[string](details, "msg"))
 	}
 	return lines
 }
 
-// listed returns a field that may hold a list or a single thing.
-func listed(result *value.Dict, name string) []any {
+// asList returns a field that may hold a list or a single thing.
+func asList(result *value.Dict, name string) []any {
 	v, _ := result.Get(name)
 	if items, isList := value.Items(v); isList || v == nil {
 		return items

@@ -1,4 +1,4 @@
-package runcli
+package display
 
 import (
 	"strings"
@@ -13,7 +13,7 @@ var diffColours = map[byte]colour{'+': green, '-': red, '@': cyan}
 // diffLines shows a result's "diff", in each of the forms that modules give it.
 func diffLines(result *value.Dict) []line {
 	var lines []line
-	for _, item := range listed(result, "diff") {
+	for _, item := range asList(result, "diff") {
 		change, _ := item.(*value.Dict)
 		for text := range strings.Lines(diffText(change)) {
 			lines = append(lines, line{diffColours[text[0]], strings.TrimSuffix(text, "\n")})

@@ -1,0 +1,122 @@
+// Package display prints the events of a run: as text for people, or as JSON records.
+package display
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/pkg/event"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
+
+// Options says what is printed, and how.
+type Options struct {
+	Text      bool
+	Only      []record.Status // if not empty, other results are left out
+	Collate   bool            // identical results are printed once
+	WantsDiff *atomic.Bool    // set once a job has asked for diffs
+}
+
+// Display writes a run's events to a session. Its methods are safe for concurrent use.
+type Display struct {
+	options Options
+	session *cli.Session
+
+	mu      sync.Mutex
+	format  format
+	bar     progressBar
+	groups  collation
+	heading heading // the last one
+}
+
+// heading stands above results, as in "TASK [name]".
+type heading struct{ kind, name string }
+
+// New returns a display. Text gets a progress bar if stderr is a terminal.
+func New(s *cli.Session, o Options) *Display {
+	d := &Display{options: o, session: s, format: jsonFormat{s}}
+	if !o.Text {
+		return d
+	}
+	isCapable := os.Getenv("TERM") != "dumb"
+	d.format = &textFormat{
+		out: s.Out(), isVerbose: s.Verbosity > 0, isQuiet: len(o.Only) > 0, wantsDiff: o.WantsDiff,
+		isColour: isCapable && cli.IsTerminal(s.Stdout) && os.Getenv("NO_COLOR") == "",
+	}
+	if isCapable && cli.IsTerminal(s.Stderr) {
+		d.bar.out = s.Stderr
+	}
+	return d
+}
+
+// Show is an [event.Sink]. It flushes each event, and so finds out at once that stdout is closed.
+func (d *Display) Show(e event.Event) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.bar.erase()
+	defer d.bar.draw()
+	return cmp.Or(d.show(e), d.session.Flush())
+}
+
+func (d *Display) show(e event.Event) error {
+	switch e.Kind {
+	case event.PlayStarted:
+		return d.startPart(heading{"PLAY", e.Play.Name})
+	case event.TaskStarted:
+		d.bar.expected = max(d.bar.expected, d.bar.done) + e.Expected
+		if e.Task != nil && e.Play.Strategy == "linear" {
+			return d.startPart(headingOf(e.Task))
+		}
+	case event.Retrying:
+		if d.options.Text || d.session.Verbosity > 0 {
+			d.session.Notice("%s: trying again (%d left)", e.Hosts[0], e.RetriesLeft)
+		}
+	case event.Result:
+		return d.result(e)
+	case event.RunEnded:
+		d.bar.out = nil
+		return cmp.Or(d.groups.flush(d.format), d.format.recap(e.Recaps))
+	case event.RunStarted, event.PlayEnded:
+	}
+	return nil
+}
+
+func headingOf(task *event.Task) heading {
+	if task.Handler {
+		return heading{"HANDLER", task.Name}
+	}
+	return heading{"TASK", task.Name}
+}
+
+func (d *Display) startPart(h heading) error {
+	d.heading = h
+	return cmp.Or(d.groups.flush(d.format), d.format.heading(h))
+}
+
+func (d *Display) result(e event.Event) error {
+	d.bar.done++
+	if e.Task != nil && headingOf(e.Task) != d.heading { // hosts are at different tasks
+		if err := d.startPart(headingOf(e.Task)); err != nil {
+			return err
+		}
+	}
+	switch r := e.Record; {
+	case len(d.options.Only) > 0 && !slices.Contains(d.options.Only, r.Status):
+	case d.options.Collate:
+		d.groups.add(d.format.key(r), r)
+	default:
+		return d.format.result(r, nil)
+	}
+	return nil
+}
+
+// Pause keeps results and the progress bar off the terminal until resume is called.
+func (d *Display) Pause() (resume func()) {
+	d.mu.Lock()
+	d.bar.erase()
+	return d.mu.Unlock
+}

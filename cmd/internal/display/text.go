@@ -1,0 +1,168 @@
+package display
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/pkg/event"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// colour is a terminal's code for one.
+type colour string
+
+const (
+	plain   colour = ""
+	bold    colour = "1"
+	red     colour = "31"
+	green   colour = "32"
+	yellow  colour = "33"
+	magenta colour = "35"
+	cyan    colour = "36"
+	alarm   colour = "1;31"
+)
+
+var statusColours = map[record.Status]colour{
+	record.OK: green, record.Changed: yellow, record.Skipped: cyan, record.Failed: red, record.Unreachable: alarm,
+}
+
+// line is one line of the display. Its text is escaped when it is printed.
+type line struct {
+	colour colour
+	text   string
+}
+
+// textFormat prints for people.
+type textFormat struct {
+	out       io.Writer
+	isColour  bool
+	isVerbose bool
+	isQuiet   bool // nothing is printed unless a result is
+	wantsDiff *atomic.Bool
+
+	hasHeadings bool
+	hasResults  bool
+	play, part  []line // headings that wait for a result
+}
+
+// print writes the waiting headings, then lines.
+func (f *textFormat) print(lines ...line) error {
+	var text strings.Builder
+	for _, l := range slices.Concat(f.play, f.part, lines) {
+		safe := strings.ReplaceAll(cli.Printable(l.text), "\n", `\n`)
+		if f.isColour && l.colour != plain {
+			safe = "\x1b[" + string(l.colour) + "m" + safe + "\x1b[0m"
+		}
+		text.WriteString(safe + "\n")
+	}
+	f.play, f.part = nil, nil
+	_, err := io.WriteString(f.out, text.String())
+	return err
+}
+
+func (f *textFormat) heading(h heading) error {
+	f.hasHeadings = true
+	lines := []line{{}, {bold, h.kind + " [" + h.name + "]"}}
+	if h.kind == "PLAY" {
+		f.play, f.part = lines, nil
+	} else {
+		f.part = lines
+	}
+	if f.isQuiet {
+		return nil
+	}
+	return f.print()
+}
+
+func (f *textFormat) result(r *record.Record, hosts []string) error {
+	f.hasResults = true
+	if hosts == nil {
+		return f.print(f.lines(r, r.Host)...)
+	}
+	return f.print(f.lines(r, strings.Join(hosts, ", "))...)
+}
+
+func (f *textFormat) key(r *record.Record) string {
+	return fmt.Sprintf("%q", f.lines(r, ""))
+}
+
+// lines puts short details on the result's own line, and longer ones below it.
+func (f *textFormat) lines(r *record.Record, hosts string) []line {
+	if f.hasHeadings && isLoopSummary(r) && r.Status != record.Skipped {
+		return handling(r)
+	}
+	head := line{statusColours[r.Status], fmt.Sprintf("%-11s %s", r.Status, hosts)}
+	if r.Delegate != "" {
+		head.text += " -> " + r.Delegate
+	}
+	if !f.hasHeadings && r.Task != "" {
+		head.text += " [" + r.Task + "]"
+	}
+	if r.Item != nil {
+		shown := r.Item.Label
+		if shown == nil {
+			shown = r.Item.Value
+		}
+		head.text += " (item=" + value.Str(shown) + ")"
+	}
+	details := f.details(r)
+	if len(details) == 1 {
+		head.text += ": " + details[0]
+		details = nil
+	}
+	lines := []line{head}
+	for _, text := range details {
+		lines = append(lines, line{plain, "    " + text})
+	}
+	if r.Status == record.Failed && r.At != "" {
+		lines = append(lines, line{plain, "    at: " + r.At})
+	}
+	if r.Status == record.Failed && r.Hint != "" {
+		lines = append(lines, line{plain, "    hint: " + r.Hint})
+	}
+	for _, note := range notes(r.Result) {
+		lines = append(lines, line{magenta, "    " + note})
+	}
+	if r.Status == record.Changed && f.wantsDiff.Load() {
+		lines = append(lines, diffLines(r.Result)...)
+	}
+	return append(lines, handling(r)...)
+}
+
+// isLoopSummary tells a result that only repeats its items from a module's own "results", such as dnf's.
+func isLoopSummary(r *record.Record) bool {
+	items := asList(r.Result, "results")
+	if len(items) == 0 || r.Item != nil {
+		return false
+	}
+	first, _ := items[0].(*value.Dict)
+	return first.Has("ansible_loop_var")
+}
+
+// handling says what a playbook makes of a failure.
+func handling(r *record.Record) []line {
+	switch {
+	case r.Item != nil: // it is said once for the whole loop
+	case r.Ignored:
+		return []line{{cyan, "    ...ignoring"}}
+	case r.Rescued:
+		return []line{{cyan, "    ...rescuing"}}
+	}
+	return nil
+}
+
+func (f *textFormat) recap(recaps []event.Recap) error {
+	f.play, f.part = nil, nil
+	switch {
+	case f.isQuiet && !f.hasResults || len(recaps) == 0:
+		return nil
+	case f.hasHeadings:
+		return f.print(table(recaps)...)
+	}
+	return f.print(summary(recaps)...)
+}

@@ -1,0 +1,52 @@
+package runcli
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/pkg/event"
+	"github.com/fleetpipe/fleetpipe/pkg/remote"
+)
+
+// Run is one program's use of the hosts.
+type Run struct {
+	// Executor fills in what a job leaves open from the flags and from Ansible's settings.
+	Executor remote.Executor
+	// Drain is closed by the first signal. Nothing new is to start then.
+	Drain <-chan struct{}
+
+	session     *cli.Session
+	display     *display.Display
+	retryFile   string
+	drain       func()
+	stopSignals func()
+	wantsDiff   atomic.Bool
+}
+
+// Sinks returns all that is to be told of the run's events.
+func (r *Run) Sinks() []event.Sink {
+	return []event.Sink{r.display.Show, r.conclude}
+}
+
+// Prompt asks on the terminal, and pauses the display meanwhile.
+func (r *Run) Prompt(question string, secret bool) (string, error) {
+	defer r.display.Pause()()
+	select {
+	case <-r.Drain:
+		return "", cli.ErrInterrupted
+	default:
+	}
+	answer, err := cli.Prompt(question, secret)
+	if errors.Is(err, cli.ErrInterrupted) {
+		r.drain() // before the job that asked can take this for a failed login
+	}
+	return answer, err
+}
+
+// Close frees the hosts, and stops listening for signals.
+func (r *Run) Close() {
+	defer r.stopSignals()
+	r.session.Fail(r.Executor.Close())
+}
