@@ -68,8 +68,8 @@ func (c *command) build(s *cli.Session) error {
 	}
 	stage.Hosts, err = vars.Open(s.Records(), vars.Options{
 		Config: s.Ansible, Vault: options.Vault, Log: s.Log, ExtraVars: c.ExtraVars.ExtraVars, PlaybookDir: c.PlaybookDir,
-		AnsibleRoot: c.AnsibleRoot,
-		Access:      stage.Run.Access, Check: c.Check, Diff: c.Diff, Magic: value.DictOf("ansible_verbosity", s.Verbosity),
+		AnsibleRoot: c.AnsibleRoot, Context: s.Context,
+		Access: stage.Run.Access, Check: c.Check, Diff: c.Diff, Magic: value.DictOf("ansible_verbosity", s.Verbosity),
 	})
 	if err != nil {
 		return err

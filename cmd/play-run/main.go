@@ -65,7 +65,7 @@ func (c *command) Run(s *cli.Session) error {
 		return errors.New("name a playbook to run")
 	}
 	for i, name := range c.Playbooks {
-		c.Playbooks[i] = play.Locate(name, s.Ansible)
+		c.Playbooks[i] = play.LocateIn(c.AnsibleRoot, name, s.Ansible)
 	}
 	options, err := c.options(s)
 	if err != nil {
@@ -101,13 +101,14 @@ func (c *command) options(s *cli.Session) (play.Options, error) {
 	return play.Options{
 		Playbooks: c.Playbooks,
 		Vars: vars.Options{
-			Config: s.Ansible, Vault: keys, Log: s.Log, ExtraVars: c.ExtraVars.ExtraVars,
+			Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context, ExtraVars: c.ExtraVars.ExtraVars,
 			PlaybookDir: cmp.Or(c.PlaybookDir, filepath.Dir(c.Playbooks[0])),
 			Access:      flags, Check: c.Check, Diff: c.Diff,
 			Magic: value.DictOf("ansible_forks", c.Forks, "ansible_verbosity", s.Verbosity),
 		},
 		Payload: payload.Options{AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, Defaults: defaults, Verbosity: s.Verbosity},
-		Tags:    trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask, ForceHandlers: c.ForceHandlers,
+		Tags:    trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask,
+		ForceHandlers: c.ForceHandlers, NoForceHandlers: s.Given("force-handlers") && !c.ForceHandlers,
 	}, err
 }
 

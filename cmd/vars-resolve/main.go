@@ -100,7 +100,7 @@ func (c *command) open(s *cli.Session) (*vars.Stream, error) {
 		return nil, err
 	}
 	options := vars.Options{
-		Config: s.Ansible, Vault: keys, Log: s.Log,
+		Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context,
 		ExtraVars: c.ExtraVars.ExtraVars, Roles: c.Role, VarsFiles: c.VarsFile,
 		Playbook: c.Playbook, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts, AnsibleRoot: c.AnsibleRoot,
 		HoldEffects: !c.RunLookups && c.Var == nil && c.Render == "",

@@ -100,12 +100,5 @@ func (t *tally) summary() string {
 		names = append(names[:shown], "...")
 	}
 	return fmt.Sprintf("%s unresolved on %s (%s); the errors field says why",
-		counted(len(t.examples), "variable"), counted(t.hosts, "host"), strings.Join(names, ", "))
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+		cli.Counted(len(t.examples), "variable"), cli.Counted(t.hosts, "host"), strings.Join(names, ", "))
 }

@@ -20,10 +20,10 @@ func split(s *cli.Session, dir, extension string, pages []page) error {
 		}
 		files[name] = p.text
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
 	return s.WriteFiles(func() error {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
 		err := wholefile.WriteAll(s.Context, dir, files)
 		if err == nil {
 			s.CountFinished(len(files))

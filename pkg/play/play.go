@@ -39,8 +39,9 @@ type Options struct {
 	Limit          *string
 	Tags, SkipTags []string
 	// StartAtTask is the name, or a shell pattern for it, of the first task to run.
-	StartAtTask   string
-	ForceHandlers bool
+	StartAtTask string
+	// ForceHandlers and NoForceHandlers beat Ansible's force_handlers setting, but not a play's keyword.
+	ForceHandlers, NoForceHandlers bool
 }
 
 // Playbook is a list of plays, checked and ready to run once.
@@ -130,6 +131,12 @@ func (p *Playbook) open(hosts iter.Seq2[*record.Record, error]) error {
 	p.options.Payload.Content = p.world.Content
 	if p.builder, err = payload.NewBuilder(p.options.Payload); err != nil {
 		return err
+	}
+	if o := &p.options; !o.ForceHandlers && !o.NoForceHandlers {
+		o.ForceHandlers, err = o.Vars.Config.Bool(ansiblecfg.Defaults("force_handlers", "ANSIBLE_FORCE_HANDLERS", "false"))
+		if err != nil {
+			return err
+		}
 	}
 	tags := playbook.Selection{Only: p.options.Tags, Skip: p.options.SkipTags}
 	p.loader, err = playbook.NewLoader(p.world, p.builder, p.options.Vars.Config, tags)

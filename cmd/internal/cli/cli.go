@@ -82,7 +82,7 @@ func RunProcess(program Program, command Command) {
 	if status > exitBySignal {
 		// A shell stops its loop only for a command that died of the signal.
 		_ = syscall.Kill(os.Getpid(), syscall.Signal(status-exitBySignal))
-		time.Sleep(Grace)
+		time.Sleep(grace)
 	}
 	os.Exit(int(status))
 }

@@ -2,12 +2,15 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -112,15 +115,15 @@ func TestTheHighestLayerWins(t *testing.T) {
 	}
 }
 
-func TestAbandonedOutputStopsWaitingForItsReader(t *testing.T) {
-	reader, writer := io.Pipe()
-	defer reader.Close()
-	out := newFlushingWriter(writer)
-	go func() {
-		_, _ = reader.Read(make([]byte, 1))
-		out.abandon()
-	}()
-	if _, err := out.Write(make([]byte, flushSize)); !errors.Is(err, errAbandoned) {
-		t.Errorf("got %v", err)
-	}
+func TestACancelledProgramStopsWaitingForItsReader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, writer := io.Pipe()
+		defer reader.Close()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		out := &flushingWriter{file: writer, cancelled: ctx.Done()}
+		if _, err := out.Write(make([]byte, flushSize)); !errors.Is(err, errStalled) || ctx.Err() == nil {
+			t.Errorf("got %v", err)
+		}
+	})
 }

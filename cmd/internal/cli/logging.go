@@ -99,3 +99,11 @@ func (h *messageHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
 func (h *messageHandler) WithGroup(string) slog.Handler {
 	return h
 }
+
+// Counted returns a number with its noun, such as "1 host" or "2 hosts".
+func Counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -126,11 +126,6 @@ func (s *Session) Flush() error {
 	return s.out.Flush()
 }
 
-// AbandonOutput fails every further write to stdout, and one that is waiting for a stalled reader.
-func (s *Session) AbandonOutput() {
-	s.out.abandon()
-}
-
 // Write prints a record, and lets its status count toward the exit status.
 func (s *Session) Write(r *record.Record) error {
 	s.RaiseFor(r.Status)
@@ -191,9 +186,6 @@ func (s *Session) writeData(text []byte) error {
 
 // finishOutput prints the report, unless the run broke off before there was anything to report.
 func (s *Session) finishOutput(brokeOff bool) error {
-	if s.exitStatus() > exitBySignal {
-		return nil
-	}
 	if f := s.filter; f != nil && f.summary != nil && (!brokeOff || len(f.records) > 0) {
 		text, err := f.summary.Records(f.records)
 		if err != nil {

@@ -55,7 +55,7 @@ func newSession(program string, streams Streams) *Session {
 		Context: ctx, Cancel: cancel, Streams: streams,
 		Log:        slog.New(&messageHandler{program: program, out: streams.Stderr, level: LevelNotice}),
 		program:    program,
-		out:        newFlushingWriter(streams.Stdout),
+		out:        &flushingWriter{file: streams.Stdout, cancelled: ctx.Done()},
 		onTerminal: IsTerminal(streams.Stdout),
 	}
 }

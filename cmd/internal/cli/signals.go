@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Grace is how long a program that must end waits for its lookups to be killed, or for its reader.
-const Grace = time.Second
+// grace is how long a program that must end waits for its lookups to be killed, or for its reader.
+const grace = time.Second
 
 // exitBySignal plus a signal's number is the exit status of a program that it ended, as in a shell.
 const exitBySignal ExitStatus = 128
@@ -31,11 +31,11 @@ func (s *Session) UntilSignal(work func() error) error {
 		return err
 	case received := <-signals:
 		signal.Stop(signals)
-		s.AbandonOutput()
+		s.out.ended.Store(true)
 		s.Cancel()
 		select {
 		case <-done:
-		case <-time.After(Grace):
+		case <-time.After(grace):
 		}
 		s.writing.Lock()
 		defer s.writing.Unlock()

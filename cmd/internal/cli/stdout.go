@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -13,7 +13,7 @@ import (
 // ErrClosedPipe means that nobody reads stdout any more. Returned from Run, it ends a program quietly.
 var ErrClosedPipe = errors.New("stdout is closed")
 
-var errAbandoned = errors.New("the output is incomplete, because nothing was reading it")
+var errStalled = errors.New("the output is incomplete, because nothing was reading it")
 
 const (
 	flushSize  = 64 << 10
@@ -22,9 +22,11 @@ const (
 
 // flushingWriter joins a burst of small writes into one, yet never keeps a line from its reader for long.
 type flushingWriter struct {
-	file      io.Writer
-	abandoned context.Context
-	abandon   func()
+	file io.Writer
+	// cancelled is closed when the program must end. A write then waits for its reader only briefly.
+	cancelled <-chan struct{}
+	// ended drops all further output, which would only tell of cancelled work.
+	ended atomic.Bool
 
 	mutex     sync.Mutex
 	pending   []byte
@@ -32,17 +34,11 @@ type flushingWriter struct {
 	err       error // the first failure, which every later call repeats
 }
 
-func newFlushingWriter(file io.Writer) *flushingWriter {
-	w := &flushingWriter{file: file}
-	w.abandoned, w.abandon = context.WithCancel(context.Background())
-	return w
-}
-
 func (w *flushingWriter) Write(data []byte) (int, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if w.abandoned.Err() != nil {
-		w.err = cmp.Or(w.err, errAbandoned)
+	if w.ended.Load() {
+		return 0, context.Canceled
 	}
 	if w.err != nil {
 		return 0, w.err
@@ -77,10 +73,15 @@ func (w *flushingWriter) send() {
 	}()
 	select {
 	case w.err = <-written:
-		w.pending = w.pending[:0]
-	case <-w.abandoned.Done():
-		w.err = errAbandoned
+	case <-w.cancelled:
+		select {
+		case w.err = <-written:
+		case <-time.After(grace):
+			w.err = errStalled
+			return
+		}
 	}
+	w.pending = w.pending[:0]
 	if errors.Is(w.err, syscall.EPIPE) {
 		w.err = ErrClosedPipe
 	}

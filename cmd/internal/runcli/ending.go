@@ -1,26 +1,104 @@
 package runcli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
+	"unicode"
 
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 )
 
-// conclude is the sink that sets the exit status and rewrites the retry file.
+// conclude is the sink that tells how a run ended: in the exit status, on stderr and in the retry file.
 func (r *Run) conclude(e event.Event) error {
-	var list []byte
+	if e.Kind != event.RunEnded {
+		return nil
+	}
+	left := slices.Clone(e.Unfinished)
 	for _, recap := range e.Recaps {
 		r.session.RaiseFor(recap.Status)
 		if recap.Status.IsFailure() {
-			list = append(list, recap.Host+"\n"...)
+			left = append(left, recap.Host)
 		}
 	}
-	if e.Kind != event.RunEnded || r.retryFile == "" {
+	if n := len(e.Unfinished); n > 0 {
+		cause := "the run ended"
+		if errors.Is(r.session.Flush(), cli.ErrClosedPipe) {
+			cause = "stdout was closed, so the run ended"
+		}
+		r.session.Raise(cli.ExitFailed)
+		r.session.Report(fmt.Errorf("%s with %s unfinished: %s", cause, cli.Counted(n, "host"), display.HostList(e.Unfinished)))
+	}
+	if r.retryFile == "" {
 		return nil
 	}
-	if err := os.WriteFile(r.retryFile, list, 0o666); err != nil {
-		return fmt.Errorf("--retry-file: %w", err)
+	if err := r.retryFile.write(left); err != nil {
+		r.session.Fail(fmt.Errorf("--retry-file was not rewritten: %w", err)) // a run reports only its first error
 	}
 	return nil
+}
+
+// retryFile is the path of a list of hosts, for --limit @FILE.
+type retryFile string
+
+// isStream reports whether the path is a pipe, a device or one of our own descriptors, none of which can be replaced.
+func (f retryFile) isStream() bool {
+	info, err := os.Stat(string(f))
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular() ||
+		strings.HasPrefix(string(f), "/dev/std") || strings.HasPrefix(string(f), "/dev/fd/")
+}
+
+// check finds out before a run whether the file can be written. It leaves the file as it is: an earlier
+// stage may be reading it, and an empty one would say that nothing is left to do.
+func (f retryFile) check() error {
+	if f == "" || f.isStream() {
+		return nil
+	}
+	draft, err := wholefile.Draft(string(f), 0o666)
+	if err != nil {
+		return fmt.Errorf("--retry-file: %w", err)
+	}
+	return draft.Cleanup()
+}
+
+func (f retryFile) write(hosts []string) error {
+	var list []byte
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
+		list = append(list, limitLine(host)+"\n"...)
+	}
+	if !f.isStream() {
+		return wholefile.Write(string(f), list, 0o666)
+	}
+	stream, err := os.OpenFile(string(f), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = stream.Write(list)
+	return errors.Join(err, stream.Close())
+}
+
+// limitLine returns the line of a limit file that selects just this host. That is its name, unless the name
+// would be read as an operator, trimmed or split; it is then a regular expression, which Ansible reads too.
+func limitLine(host string) string {
+	isUnprintable := func(r rune) bool { return !unicode.IsPrint(r) }
+	if strings.TrimLeft(host, "!&") == host && strings.TrimSpace(host) == host && !strings.ContainsFunc(host, isUnprintable) {
+		return host
+	}
+	pattern := []byte("~")
+	for _, r := range host {
+		switch {
+		case unicode.IsLetter(r) || unicode.IsDigit(r):
+			pattern = append(pattern, string(r)...)
+		case r <= unicode.MaxLatin1:
+			pattern = fmt.Appendf(pattern, `\x%02x`, r)
+		default:
+			pattern = fmt.Appendf(pattern, `\U%08x`, r)
+		}
+	}
+	return string(pattern) + `\Z`
 }

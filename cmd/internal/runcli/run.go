@@ -19,7 +19,7 @@ type Run struct {
 
 	session     *cli.Session
 	display     *display.Display
-	retryFile   string
+	retryFile   retryFile
 	drain       func()
 	stopSignals func()
 	wantsDiff   atomic.Bool

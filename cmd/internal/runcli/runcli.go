@@ -5,7 +5,6 @@ package runcli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
@@ -47,7 +46,7 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 		return nil, err
 	}
 	defaults.Become.AllowSameUser = sameUser
-	r := &Run{session: s, retryFile: f.RetryFile}
+	r := &Run{session: s, retryFile: retryFile(f.RetryFile)}
 	r.display = display.New(s, display.Options{Text: f.IsText(s), Only: f.Only, Collate: f.Collate, WantsDiff: &r.wantsDiff})
 	r.listenForSignals()
 	options := remote.Options{NoHostCache: !f.HostCache, NoReuse: !f.Reuse, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
@@ -82,13 +81,5 @@ func (f *Flags) check(s *cli.Session) error {
 			return fmt.Errorf("--only takes ok, changed, skipped, failed and unreachable, not %q", status)
 		}
 	}
-	if f.RetryFile == "" {
-		return nil
-	}
-	// It keeps its content for now: an earlier stage may be reading it for --limit.
-	file, err := os.OpenFile(f.RetryFile, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return fmt.Errorf("--retry-file: %w", err)
-	}
-	return file.Close()
+	return retryFile(f.RetryFile).check()
 }

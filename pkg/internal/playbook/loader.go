@@ -37,7 +37,7 @@ func NewLoader(world *scope.World, builder *payload.Builder, config *ansiblecfg.
 	if !slices.Contains([]string{"implicit", "explicit", "smart"}, l.Gathering) {
 		return nil, fmt.Errorf("the gathering setting must be implicit, explicit or smart, not %q", l.Gathering)
 	}
-	for _, name := range []string{"any_errors_fatal", "force_handlers", "no_log", "strategy"} {
+	for _, name := range []string{"any_errors_fatal", "no_log", "strategy"} {
 		if text, origin, set := config.Lookup(ansiblecfg.Defaults(name, "ANSIBLE_"+strings.ToUpper(name), "")); set {
 			l.defaults[name] = []Setting{{text, diag.Place{File: cmp.Or(origin.File, origin.Env), Line: origin.Line}}}
 		}
