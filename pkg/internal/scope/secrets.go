@@ -1,7 +1,6 @@
 package scope
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,9 +17,11 @@ import (
 // A template is secret as a whole if it read any secret. To show what may be shown, the leaves that
 // stand in a plain definition are told from the rest. That work is put off until something is masked.
 type Secrets struct {
-	pending []secretUse
-	vaulted map[string][]string // each leaf as text, with the ways in which a message may write it
-	plain   map[string]bool
+	pending        []secretUse
+	vaulted, plain map[string]bool // leaves, as text
+	// These find a secret in a message, in a time that does not grow with their number.
+	spellings map[string]string // each way to write a vaulted leaf, to that leaf
+	lengths   map[byte][]int    // of the spellings that start with a byte, in rising order
 }
 
 // secretUse is a definition whose rendering drew on a secret, or the value that such a rendering gave.
@@ -55,7 +56,7 @@ func (c *Secrets) MaskLeaves(v any) any {
 		return v
 	}
 	return value.MapLeaves(v, func(leaf any) any {
-		if text := value.Str(leaf); leaf != nil && c.vaulted[text] != nil && !c.plain[text] {
+		if text := value.Str(leaf); leaf != nil && c.vaulted[text] && !c.plain[text] {
 			return Mask
 		}
 		return leaf
@@ -68,46 +69,37 @@ func (c *Secrets) MaskMessage(message string) string {
 		return message
 	}
 	c.sort()
-	var quoted []string
-	for secret, spellings := range c.vaulted {
-		for _, spelling := range spellings {
-			if spelling != "" && strings.Contains(message, spelling) && !c.plain[secret] {
-				quoted = append(quoted, spelling)
-			}
-		}
-	}
-	slices.SortFunc(quoted, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	for _, secret := range slices.Compact(quoted) {
-		message = maskIn(message, secret)
-	}
-	return message
-}
-
-// spellings lists the ways in which a message may write a leaf. True, False and None tell too little to hide.
-func spellings(leaf any) []string {
-	if _, isFlag := leaf.(bool); isFlag || leaf == nil {
-		return []string{}
-	}
-	text := value.Str(leaf)
-	goQuoted, pythonQuoted := strconv.Quote(text), value.Repr(text)
-	return slices.Compact([]string{strings.TrimSpace(text), goQuoted[1 : len(goQuoted)-1], pythonQuoted[1 : len(pythonQuoted)-1]})
-}
-
-// maskIn replaces a secret in a message. A short one counts only as a whole word, since any message has its letters.
-func maskIn(message, secret string) string {
-	const short = 3
-	parts := strings.Split(message, secret)
-	masked := []string{parts[0]}
-	for i, part := range parts[1:] {
-		before, _ := utf8.DecodeLastRuneInString(parts[i])
-		after, _ := utf8.DecodeRuneInString(part)
-		if len(secret) <= short && (isAlphanumeric(before) || isAlphanumeric(after)) {
-			masked = append(masked, secret, part)
+	var masked strings.Builder
+	for i := 0; i < len(message); {
+		if n := c.secretAt(message, i); n > 0 {
+			masked.WriteString(Mask)
+			i += n
 		} else {
-			masked = append(masked, Mask, part)
+			masked.WriteByte(message[i])
+			i++
 		}
 	}
-	return strings.Join(masked, "")
+	return masked.String()
+}
+
+// secretAt returns the length of the longest secret that starts at i, or 0.
+// A short one counts only as a whole word, since any message has its letters.
+func (c *Secrets) secretAt(message string, i int) int {
+	const short = 3
+	for _, n := range slices.Backward(c.lengths[message[i]]) {
+		if i+n > len(message) {
+			continue
+		}
+		if leaf, found := c.spellings[message[i:i+n]]; !found || c.plain[leaf] {
+			continue
+		}
+		before, _ := utf8.DecodeLastRuneInString(message[:i])
+		after, _ := utf8.DecodeRuneInString(message[i+n:])
+		if n > short || !isAlphanumeric(before) && !isAlphanumeric(after) {
+			return n
+		}
+	}
+	return 0
 }
 
 func isAlphanumeric(r rune) bool {
@@ -120,7 +112,7 @@ func (c *Secrets) sort() {
 		return
 	}
 	if c.vaulted == nil {
-		c.vaulted, c.plain = map[string][]string{}, map[string]bool{}
+		c.vaulted, c.plain, c.spellings, c.lengths = map[string]bool{}, map[string]bool{}, map[string]string{}, map[byte][]int{}
 	}
 	for _, use := range c.pending {
 		c.add(use.result, true)
@@ -135,11 +127,27 @@ func (c *Secrets) add(v any, vaulted bool) {
 		switch text := value.Str(leaf); {
 		case !vaulted:
 			c.plain[text] = true
-		case c.vaulted[text] == nil:
-			c.vaulted[text] = spellings(leaf)
+		case !c.vaulted[text]:
+			c.vaulted[text] = true
+			if _, isFlag := leaf.(bool); !isFlag && leaf != nil { // these tell too little to spoil a message for
+				c.addSpellings(text)
+			}
 		}
 		return false
 	})
+}
+
+func (c *Secrets) addSpellings(text string) {
+	goQuoted, pythonQuoted := strconv.Quote(text), value.Repr(text)
+	for _, spelling := range []string{strings.TrimSpace(text), goQuoted[1 : len(goQuoted)-1], pythonQuoted[1 : len(pythonQuoted)-1]} {
+		if spelling == "" {
+			continue
+		}
+		c.spellings[spelling] = text
+		if at, known := slices.BinarySearch(c.lengths[spelling[0]], len(spelling)); !known {
+			c.lengths[spelling[0]] = slices.Insert(c.lengths[spelling[0]], at, len(spelling))
+		}
+	}
 }
 
 // secretWalk goes through a definition and the variables that its templates name.
