@@ -18,7 +18,7 @@ import (
 // and then failed_when and until do not apply.
 func (c *call) attempt() (record.Outcome, error) {
 	c.update = update{}
-	if c.prepared.PlayAction().Run != nil {
+	if c.prepared.NeedsPlay() {
 		return c.inTime(func() (record.Outcome, error) {
 			result, err := c.act()
 			return record.OutcomeOf(result), err
@@ -59,6 +59,10 @@ func (c *call) setContext(ctx context.Context) {
 
 // act runs one of the actions that need the play.
 func (c *call) act() (*value.Dict, error) {
+	action := c.prepared.PlayAction()
+	if action.Run == nil {
+		return nil, fmt.Errorf("%s cannot be a task", c.prepared.Builtin())
+	}
 	if c.run.Async > 0 {
 		return nil, fmt.Errorf("this action (%s) does not support async", c.prepared.Builtin())
 	}
@@ -66,7 +70,7 @@ func (c *call) act() (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.prepared.PlayAction().Run(c, args)
+	return action.Run(c, args)
 }
 
 func (c *call) execute() (record.Outcome, error) {
