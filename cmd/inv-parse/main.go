@@ -149,12 +149,11 @@ func (c *command) emit(s *cli.Session, inv *inventory.Inventory) error {
 		}
 		return s.Write(r)
 	}
-	records, err := inv.Records()
-	if err != nil {
-		return err
-	}
-	for r := range records {
-		if err := s.Write(r); err != nil {
+	for r, err := range inv.All() {
+		if err == nil {
+			err = s.Write(r)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -167,10 +167,7 @@ func (c *command) inventory(s *cli.Session, playbookDir string, keys *vault.Keyr
 	if err != nil {
 		return nil, err
 	}
-	hosts, err := loaded.Records()
-	return func(yield func(*record.Record, error) bool) {
-		hosts(func(r *record.Record) bool { return yield(r, nil) })
-	}, err
+	return loaded.All(), nil
 }
 
 func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.Access) error {

@@ -27,7 +27,9 @@ func (inv *Inventory) All() iter.Seq2[*record.Record, error] {
 	}
 }
 
-// Records is [Inventory.All] for a caller that wants any error before it starts.
+// Records returns a record for each host within the limit.
+//
+// Deprecated: use [Inventory.All], whose sequence the other packages take.
 func (inv *Inventory) Records() (iter.Seq[*record.Record], error) {
 	hosts, source, err := inv.prepareRecords()
 	if err != nil {
@@ -127,7 +129,7 @@ func (inv *Inventory) record(host *hostdb.Host, source *value.Dict) (*record.Rec
 	return r, err
 }
 
-// WriteRecords writes the JSON Lines of Records, several times faster than encoding each would.
+// WriteRecords writes the JSON Lines of [Inventory.All], several times faster than encoding each would.
 func (inv *Inventory) WriteRecords(w io.Writer) error {
 	hosts, source, err := inv.prepareRecords()
 	if err != nil {

@@ -100,6 +100,8 @@ func tagOf(dict *value.Dict) (tag string, content any, ok bool) {
 }
 
 // Untag is the inverse of Tag.
+//
+// Deprecated: a record that was read has its Templates untagged already.
 func Untag(tagged any) (any, error) {
 	switch v := tagged.(type) {
 	case string:
