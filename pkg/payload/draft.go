@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -94,8 +94,8 @@ func (d *draft) target() *scope.Scope {
 
 func (d *draft) setEnvironment() error {
 	for _, definition := range flatten(d.Environment) {
-		rendered, err := d.Scope.Render(definition)
-		if errors.Is(err, scope.ErrOmitted) || d.awaitsFacts(err) {
+		rendered, err := d.renderEnvironment(definition)
+		if errors.Is(err, scope.ErrOmitted) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("environment: %w", err)
@@ -116,11 +116,23 @@ func (d *draft) setEnvironment() error {
 	return nil
 }
 
-// awaitsFacts reports whether err only says that the facts which this task gathers are not there yet.
-// A play's environment often extends the PATH in them.
-func (d *draft) awaitsFacts(err error) bool {
-	return scope.IsUndefined(err) && slices.Contains([]string{"setup", "gather_facts"}, d.Builtin()) &&
-		strings.Contains(err.Error(), "env")
+// renderEnvironment leaves out of a mapping each entry that needs ansible_env before facts give it.
+// A play's environment often extends the PATH there, and applies to the gathering too.
+func (d *draft) renderEnvironment(definition any) (any, error) {
+	entries, isMapping := definition.(*value.Dict)
+	if !isMapping {
+		return d.Scope.Render(definition)
+	}
+	rendered := value.NewDict(entries.Len())
+	for name, entry := range entries.Pairs() {
+		v, err := d.Scope.Render(entry)
+		if err == nil {
+			rendered.Store(name, v)
+		} else if !errors.Is(err, scope.ErrOmitted) && !strings.Contains(jinja.MissingName(err), "ansible_env") {
+			return nil, err
+		}
+	}
+	return rendered, nil
 }
 
 // runHelpers makes a job of the action's modules, with its half on the host deciding which to run.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
@@ -139,7 +140,7 @@ func (t *Task) Build(run Run) (*record.Job, record.Outcome, error) {
 		return nil, record.Outcome{}, fmt.Errorf("%s works only in a playbook", t.call.Module)
 	}
 	if run.Async > 0 && !t.action.async {
-		return nil, record.Outcome{}, refusal(noAsync, t.call.Module)
+		return nil, record.Outcome{}, phrase.Errorf(phrase.NoAsync, t.call.Module)
 	}
 	args, err := t.Args(run)
 	if err != nil {

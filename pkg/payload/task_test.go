@@ -50,7 +50,7 @@ func scopeOf(t testing.TB, variables string, facts ...any) *vars.Scope {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := world.Scope(host.Host, &scope.Task{})
+	result, err := world.Scope(host.Host, &scope.TaskVars{})
 	if err != nil {
 		t.Fatal(err)
 	}

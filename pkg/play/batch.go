@@ -19,7 +19,7 @@ type batch struct {
 	namedRoles  []*project.Role // in role_names
 	handlers    handlers
 	// base holds the variables that every task starts from; nil when they must be worked out again.
-	base        *scope.Task
+	base        *scope.TaskVars
 	throttles   map[string]chan struct{} // by a task's place
 	failedHosts int                      // those that count towards max_fail_percentage
 	ended       bool                     // by end_batch, end_play or max_fail_percentage

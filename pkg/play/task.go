@@ -17,7 +17,7 @@ type runningTask struct {
 	task   *playbook.Task
 	within enclosure
 	hosts  []*batchHost
-	vars   *scope.Task
+	vars   *scope.TaskVars
 	about  *event.Task
 
 	action         playaction.Action

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
@@ -193,7 +194,7 @@ func (c *connection) runBare(ctx context.Context, job *record.Job) (reply.Output
 type timedOut float64
 
 func (t timedOut) Error() string {
-	return fmt.Sprintf("Task failed: Timed out after %v second(s).", float64(t))
+	return fmt.Sprintf(phrase.TimedOut, float64(t))
 }
 
 func withDeadline(ctx context.Context, job *record.Job) (context.Context, context.CancelFunc) {

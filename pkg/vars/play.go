@@ -21,11 +21,11 @@ const keyPlay = "play"
 // Only as much of it is loaded as some host needs.
 type play struct {
 	selects func() (func(host string) bool, error)
-	task    func() (*scope.Task, error)
+	task    func() (*scope.TaskVars, error)
 }
 
 // taskOf returns what the options add to a record's variables.
-func (o *origin) taskOf(r *record.Record) (*scope.Task, error) {
+func (o *origin) taskOf(r *record.Record) (*scope.TaskVars, error) {
 	if !o.options.addsPlay() {
 		return earlierTask(r), nil
 	}
@@ -49,19 +49,19 @@ func (o *origin) taskOf(r *record.Record) (*scope.Task, error) {
 	return plays[last].task()
 }
 
-func earlierTask(r *record.Record) *scope.Task {
+func earlierTask(r *record.Record) *scope.TaskVars {
 	magic := value.Field[*value.Dict](r.Source, keyPlay)
 	if magic == nil {
 		return nil
 	}
-	return &scope.Task{
+	return &scope.TaskVars{
 		Hosts: value.Field[string](magic, "hosts"),
 		Magic: []*value.Dict{magic.Filter(func(name string, _ any) bool { return name != "hosts" })},
 	}
 }
 
 // describe notes in a record's source where its new definitions came from.
-func (o *origin) describe(r *record.Record, task *scope.Task) {
+func (o *origin) describe(r *record.Record, task *scope.TaskVars) {
 	if !o.options.addsPlay() {
 		return
 	}
@@ -100,7 +100,7 @@ func (o *origin) loadPlays() ([]*play, error) {
 	var plays []*play
 	for _, p := range append(read, &project.Play{Raw: value.DictOf("hosts", "all"), Dir: o.world.PlaybookDir}) {
 		plays = append(plays, &play{
-			task: sync.OnceValues(func() (*scope.Task, error) { return o.loadTask(p) }),
+			task: sync.OnceValues(func() (*scope.TaskVars, error) { return o.loadTask(p) }),
 			selects: sync.OnceValues(func() (func(string) bool, error) {
 				pattern, _, err := o.pattern(p)
 				if err != nil {
@@ -140,7 +140,7 @@ func (o *origin) pattern(p *project.Play) (string, *Scope, error) {
 	return strings.Join(patterns, ","), variables, nil
 }
 
-func (o *origin) loadTask(p *project.Play) (*scope.Task, error) {
+func (o *origin) loadTask(p *project.Play) (*scope.TaskVars, error) {
 	pattern, variables, err := o.pattern(p)
 	if err != nil {
 		return nil, err

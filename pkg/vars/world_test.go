@@ -81,7 +81,7 @@ func TestEachLevelBeatsThoseBelowIt(t *testing.T) {
 		world.SetFacts("a", at(2))
 		world.IncludeVars("a", layers(6)[0])
 		world.Register("a", at(7), false)
-		task := &scope.Task{
+		task := &scope.TaskVars{
 			Defaults: layers(0), Play: layers(3), Vars: layers(5), Params: layers(8),
 			VarsFiles: []scope.VarsFile{{Names: []any{"absent.yml", value.Trusted("{{ inventory_hostname }}.yml", "", 0)}}},
 		}
@@ -123,7 +123,7 @@ func TestChangesToTheInventory(t *testing.T) {
 	if got := value.Str(value.ListOf(must(world.Match("new,d,localhost")))); got != "['a', 'c', 'd', 'localhost']" {
 		t.Errorf("after a refresh the hosts are %s", got)
 	}
-	expect(t, must(world.Scope("b", &scope.Task{Dir: filepath.Join(dir, "sub")})), "[edited, playbook_dir | basename]", "['yes', 'sub']")
+	expect(t, must(world.Scope("b", &scope.TaskVars{Dir: filepath.Join(dir, "sub")})), "[edited, playbook_dir | basename]", "['yes', 'sub']")
 }
 
 func TestHostsLearnAtOnce(t *testing.T) {

@@ -29,7 +29,7 @@ type Play struct {
 }
 
 // Variables returns what the play defines, given the roles that are public.
-func (p *Play) Variables(public []*project.Role) scope.Task {
+func (p *Play) Variables(public []*project.Role) scope.TaskVars {
 	return p.source.Task(public)
 }
 

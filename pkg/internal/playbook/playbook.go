@@ -71,7 +71,7 @@ func (c *Context) Role() *project.Role {
 }
 
 // Variables adds the context's definitions to those of its play.
-func (c *Context) Variables(play scope.Task) *scope.Task {
+func (c *Context) Variables(play scope.TaskVars) *scope.TaskVars {
 	t := play
 	if role := c.Role(); role != nil {
 		t = role.Enter(t, c.roles[:len(c.roles)-1])

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -52,14 +53,14 @@ func (r *Reader) converted(name, kind string) any {
 
 func (r *Reader) fail(name string, setting Setting, err error) {
 	if r.Err == nil {
-		r.Err = introduce("Error processing keyword '"+name+"'", placed(setting.Place, err))
+		r.Err = introduce(fmt.Sprintf(phrase.BadKeyword, name), placed(setting.Place, err))
 	}
 }
 
 // introduce puts a phrase that playbooks match on between an error's place and its cause.
-func introduce(phrase string, err error) error {
+func introduce(opening string, err error) error {
 	place, _ := diag.PlaceOf(err)
-	return diag.WithHint(place.Errorf("%s: %w", phrase, diag.Cause(err)), diag.Hint(err))
+	return diag.WithHint(place.Errorf("%s: %w", opening, diag.Cause(err)), diag.Hint(err))
 }
 
 func read[T any](r *Reader, name, kind string, fallback T) T {
@@ -111,7 +112,7 @@ func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
 	for _, condition := range r.Keywords.List(name) {
 		if holds, err := r.Scope.Condition(condition.Value); err != nil || !holds {
 			if err = placed(condition.Place, err); scope.IsUndefined(err) {
-				err = introduce("Error while evaluating conditional", err)
+				err = introduce(phrase.BadCondition, err)
 			}
 			return false, condition.Value, err
 		}

@@ -157,8 +157,8 @@ func readPlay(e entry, dir string, from importer) ([]*Play, error) {
 }
 
 // Task returns what a task of the play itself sees, given the roles whose variables are public.
-func (p *Play) Task(public []*Role) scope.Task {
-	t := scope.Task{Play: p.Vars, VarsFiles: p.VarsFiles, Dir: p.Dir}
+func (p *Play) Task(public []*Role) scope.TaskVars {
+	t := scope.TaskVars{Play: p.Vars, VarsFiles: p.VarsFiles, Dir: p.Dir}
 	for _, role := range public {
 		t.Defaults = append(t.Defaults, role.ExportedDefaults()...)
 		t.Vars = append(t.Vars, role.ExportedVars()...)

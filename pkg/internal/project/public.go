@@ -159,7 +159,7 @@ func (e entry) staticName(definition any, from Search) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		var task scope.Task
+		var task scope.TaskVars
 		if from.Parent != nil {
 			task = from.Parent.Enter(task, nil)
 			variables = variables.With(task.Magic[0])

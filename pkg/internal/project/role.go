@@ -89,7 +89,7 @@ func (r *Role) ofDependencies(layers func(*Role) []*scope.Layer) []*scope.Layer 
 
 // Enter returns t as a task inside r sees it. The chain holds the roles that depend on r or
 // include it, outermost first.
-func (r *Role) Enter(t scope.Task, chain []*Role) scope.Task {
+func (r *Role) Enter(t scope.TaskVars, chain []*Role) scope.TaskVars {
 	defaults := slices.Concat(t.Defaults, r.ofDependencies(func(d *Role) []*scope.Layer { return d.defaults }))
 	vars, params := slices.Clone(t.Vars), slices.Clone(t.Params)
 	folders := []string{r.Path}

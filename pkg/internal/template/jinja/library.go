@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
 // Library holds the built-in plugins: ansible.builtin's by short name, and a collection's by full name.
@@ -55,15 +56,11 @@ func (e *Engine) Find(kind PluginKind, name string) (*Function, error) {
 	case LookupPlugin:
 		table, class = library.Lookups, KindOther
 	}
-	short := shortName(name)
+	short := content.Short(name)
 	if f, ok := table[short]; ok {
 		return f, nil
 	}
 	return nil, diag.WithHint(errorf(class, "unknown %s %q", kind, name), library.hint(table, kind, short))
-}
-
-func shortName(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }
 
 func (l *Library) hint(table map[string]*Function, kind PluginKind, name string) string {

@@ -39,7 +39,7 @@ type Assignment struct {
 	Task  *playbook.Task
 	Title string
 	Host  string
-	Vars  *scope.Task
+	Vars  *scope.TaskVars
 	Check bool
 	// Rescued says that a rescue section would follow a failure.
 	Rescued bool
