@@ -9,7 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-const mask = "********"
+const mask = scope.Mask
 
 // redactJob masks passwords, and all that drew on a vault or is under no_log.
 func (d *draft) redactJob() {
