@@ -120,7 +120,7 @@ func (c *command) options(s *cli.Session, stage *payload.Stage) (options payload
 		environment.Set(name, value.Trusted(text, "", 0))
 	}
 	stage.Run = payload.Run{Environment: []any{environment}, Check: c.Check, Diff: c.Diff, NoLog: c.NoLog}
-	if stage.Run.Access, options.Defaults, err = c.AccessForJobs(s); err != nil {
+	if stage.Run.Access, err = c.AccessForJobs(s); err != nil {
 		return options, err
 	}
 	options.Vault, err = c.Keyring(s)

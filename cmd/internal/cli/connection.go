@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
 // Connection is the mix-in for reaching hosts and becoming another user there.
-// Inventory variables outrank all of it, as in Ansible.
+// Inventory variables outrank all of it, as in Ansible. The libraries read Ansible's settings for themselves,
+// so except for passwords the ansible tags here serve only --show-config and the manual.
 type Connection struct {
 	Type                   string   `name:"connection" short:"c" group:"Connection" placeholder:"TYPE" ansible:"ANSIBLE_TRANSPORT defaults.transport" help:"How to reach hosts: ssh or local."`
 	User                   string   `short:"u" group:"Connection" placeholder:"NAME" ansible:"ANSIBLE_REMOTE_USER defaults.remote_user" help:"Log in as this user."`
@@ -35,38 +35,19 @@ type Connection struct {
 	BecomePasswordFile string `aliases:"become-pass-file" group:"Become" placeholder:"FILE" ansible:"ANSIBLE_BECOME_PASSWORD_FILE defaults.become_password_file" help:"File or script that gives the become password."`
 }
 
-// Access returns what the flags say and, apart, what Ansible's settings say, since a job's own
-// defaults rank between the two. It asks for any password that either wants.
+// Access returns what the flags say and, apart, the passwords that Ansible's settings call for.
 func (c *Connection) Access(s *Session) (flags, defaults record.Access, err error) {
-	return c.access(s, true)
-}
-
-// AccessForJobs is Access for a stage that only builds jobs. It leaves the passwords that
-// Ansible's settings call for to the stage that runs them, so that they are asked for once.
-func (c *Connection) AccessForJobs(s *Session) (flags, defaults record.Access, err error) {
-	return c.access(s, false)
-}
-
-func (c *Connection) access(s *Session, withDefaultPasswords bool) (flags, defaults record.Access, err error) {
-	if flags, err = c.accessFrom(s, ownLayer, true); err != nil {
+	if flags, err = c.AccessForJobs(s); err != nil {
 		return flags, defaults, err
 	}
-	defaults, err = c.defaults(s, withDefaultPasswords)
+	err = c.readPasswords(&defaults, s.from(ansibleLayer))
 	return flags, defaults, err
 }
 
-// layerFilter hides the flags that got their value from any other layer.
-type layerFilter func(flag string) bool
-
-func keep[T any](in layerFilter, flag string, v T) (kept T) {
-	if in(flag) {
-		return v
-	}
-	return kept
-}
-
-func (c *Connection) accessFrom(s *Session, from layer, withPasswords bool) (a record.Access, err error) {
-	in := func(flag string) bool { return s.settings.origins[flag].layer == from }
+// AccessForJobs returns what the flags say. A stage that only builds jobs leaves the passwords that
+// Ansible's settings call for to the stage that runs them, so that they are asked for once.
+func (c *Connection) AccessForJobs(s *Session) (a record.Access, err error) {
+	in := s.from(ownLayer)
 	a.Connection = record.Connection{
 		Type:            keep(in, "connection", c.Type),
 		User:            keep(in, "user", c.User),
@@ -83,13 +64,29 @@ func (c *Connection) accessFrom(s *Session, from layer, withPasswords bool) (a r
 	if key := keep(in, "private-key", c.PrivateKey); key != "" {
 		a.Connection.PrivateKeyFile = absolute(key)
 	}
-	if !withPasswords {
-		return a, nil
+	err = c.readPasswords(&a, in)
+	return a, err
+}
+
+// layerFilter reports whether a flag got its value from one layer.
+type layerFilter func(flag string) bool
+
+func (s *Session) from(l layer) layerFilter {
+	return func(flag string) bool { return s.settings.origins[flag].layer == l }
+}
+
+func keep[T any](in layerFilter, flag string, v T) (kept T) {
+	if in(flag) {
+		return v
 	}
+	return kept
+}
+
+func (c *Connection) readPasswords(a *record.Access, in layerFilter) (err error) {
 	a.Connection.Password, err = password("SSH password: ", "--connection-password-file",
 		keep(in, "ask-pass", c.AskPass), keep(in, "connection-password-file", c.ConnectionPasswordFile))
 	if err != nil {
-		return a, err
+		return err
 	}
 	askBecome := keep(in, "ask-become-pass", c.AskBecomePass)
 	a.Become.Password, err = password("Become password: ", "--become-password-file",
@@ -97,31 +94,7 @@ func (c *Connection) accessFrom(s *Session, from layer, withPasswords bool) (a r
 	if askBecome {
 		a.Become.Password = cmp.Or(a.Become.Password, a.Connection.Password) // just Enter repeats it, as in Ansible
 	}
-	return a, err
-}
-
-// defaults adds the Ansible settings that have no flag.
-func (c *Connection) defaults(s *Session, withPasswords bool) (record.Access, error) {
-	a, err := c.accessFrom(s, ansibleLayer, withPasswords)
-	text := func(names string) string { return s.Ansible.String(ansibleSetting(names)) }
-	a.Connection.SSHArgs = text("ANSIBLE_SSH_ARGS ssh_connection.ssh_args")
-	a.Connection.Python = text("ANSIBLE_PYTHON_INTERPRETER defaults.interpreter_python")
-	a.Connection.RemoteTmp = text("ANSIBLE_REMOTE_TMP ANSIBLE_REMOTE_TEMP defaults.remote_tmp")
-	a.Become.Exe = text("ANSIBLE_BECOME_EXE privilege_escalation.become_exe")
-	a.Become.Flags = text("ANSIBLE_BECOME_FLAGS privilege_escalation.become_flags")
-	if withPasswords {
-		a.Connection.PrivateKey = text("ANSIBLE_PRIVATE_KEY")
-		a.Connection.Passphrase = text("ANSIBLE_PRIVATE_KEY_PASSPHRASE")
-		a.Become.Password = cmp.Or(a.Become.Password, text("ANSIBLE_BECOME_PASS"))
-	}
-	port, portErr := s.Ansible.Int(ansiblecfg.Defaults("remote_port", "ANSIBLE_REMOTE_PORT", "0"))
-	keepFiles, keepErr := s.Ansible.Bool(ansiblecfg.Defaults("keep_remote_files", "ANSIBLE_KEEP_REMOTE_FILES", "false"))
-	retries, retriesErr := s.Ansible.Int(ansibleSetting("ANSIBLE_SSH_RETRIES ssh_connection.retries connection.retries"))
-	a.Connection.Port, a.Connection.Retries = port, max(retries, 0)
-	if keepFiles {
-		a.Connection.KeepRemoteFiles = &keepFiles
-	}
-	return a, errors.Join(err, portErr, keepErr, retriesErr)
+	return err
 }
 
 // absolute makes a path mean the same to a later stage that runs elsewhere.

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
@@ -39,13 +39,6 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if err := f.check(s); err != nil {
 		return nil, err
 	}
-	sameUser, err := s.Ansible.Bool(ansiblecfg.Setting{
-		Env: []string{"ANSIBLE_BECOME_ALLOW_SAME_USER"}, INI: []string{"privilege_escalation.become_allow_same_user"}, Default: "false",
-	})
-	if err != nil {
-		return nil, err
-	}
-	defaults.Become.AllowSameUser = sameUser
 	r := &Run{session: s, retryFile: retryFile(f.RetryFile)}
 	r.display = display.New(s, display.Options{Text: f.IsText(s), Only: f.Only, Collate: f.Collate, WantsDiff: &r.wantsDiff})
 	r.listenForSignals()
@@ -53,9 +46,12 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if f.DrainsLogins {
 		options.Abandon = r.Drain
 	}
-	r.Executor = &layered{
-		Executor: f.executor(s, options), flags: flags, defaults: defaults, timeout: f.TaskTimeout, wantsDiff: &r.wantsDiff,
-		byMethod: map[string]record.Access{"sudo": methodSettings(s.Ansible, "sudo"), "su": methodSettings(s.Ansible, "su")},
+	executor := diffWatcher{f.executor(s, options), &r.wantsDiff}
+	settings := remote.Settings{Flags: flags, Defaults: defaults, Config: s.Ansible, Timeout: time.Duration(f.TaskTimeout).Seconds()}
+	var err error
+	if r.Executor, err = remote.WithSettings(executor, settings); err != nil {
+		r.stopSignals()
+		return nil, errors.Join(err, executor.Close())
 	}
 	return r, nil
 }
