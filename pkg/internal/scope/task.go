@@ -29,9 +29,6 @@ type TaskVars struct {
 	Plugins    jinja.Plugins // if not the world's, as in a role that brings its own
 }
 
-// Task is the old name of [TaskVars].
-type Task = TaskVars
-
 func (t *TaskVars) pattern() string {
 	return cmp.Or(t.Hosts, "all")
 }

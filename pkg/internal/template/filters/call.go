@@ -17,7 +17,11 @@ type runner = func(c *jinja.Call, in any) (any, error)
 
 // strict declares a function that sees only finished values.
 func strict(signature string, run runner) *jinja.Function {
-	f := &jinja.Function{Run: run, Pure: true}
+	return declare(jinja.Strict, signature, run)
+}
+
+func declare(mode jinja.Mode, signature string, run runner) *jinja.Function {
+	f := &jinja.Function{Mode: mode, Run: run, Pure: true}
 	for name := range strings.FieldsSeq(signature) {
 		switch {
 		case name == "*":
@@ -35,24 +39,14 @@ func strict(signature string, run runner) *jinja.Function {
 }
 
 // lazy declares a function that renders only the elements that it reads.
-func lazy(signature string, run runner) *jinja.Function {
-	f := strict(signature, run)
-	f.Mode = jinja.Lazy
-	return f
-}
+func lazy(signature string, run runner) *jinja.Function { return declare(jinja.Lazy, signature, run) }
 
 // raw declares a lazy function that also takes undefined values.
-func raw(signature string, run runner) *jinja.Function {
-	f := strict(signature, run)
-	f.Mode = jinja.Raw
-	return f
-}
+func raw(signature string, run runner) *jinja.Function { return declare(jinja.Raw, signature, run) }
 
 // carrying declares a strict function that does not look into mappings.
 func carrying(signature string, run runner) *jinja.Function {
-	f := strict(signature, run)
-	f.Mode = jinja.Carrying
-	return f
+	return declare(jinja.Carrying, signature, run)
 }
 
 // onStr makes a runner of a function of text, which gets any other input as Python prints it.

@@ -164,7 +164,9 @@ func (v *Vars) finish(compute func() (any, error)) (Result, error) {
 		result.Value = computed
 	}
 	if s.sealsMet != sealsMet {
-		result.Value, result.Sealed = Plain(result.Value), result.Value
+		if plain, hasSeals := replaceLeaves(result.Value, textOf); hasSeals {
+			result.Value, result.Sealed = plain, result.Value
+		}
 	}
 	return result, nil
 }

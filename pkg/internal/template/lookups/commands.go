@@ -29,7 +29,7 @@ func runShell(c *jinja.Call, command string) (string, error) {
 	if err := c.Effect("run a command"); err != nil {
 		return "", err
 	}
-	p, err := placesFor(c)
+	p, err := placesOf(c.Vars())
 	if err != nil {
 		return "", err
 	}

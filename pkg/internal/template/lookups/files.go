@@ -89,7 +89,7 @@ func readTable(c *jinja.Call, o *options, fallback string) (path, text string, e
 
 // fileGlob gives the matches in the first place that has any, in the order of the folder.
 func fileGlob(c *jinja.Call, term string, _ *options) ([]any, error) {
-	p, err := placesFor(c)
+	p, err := placesOf(c.Vars())
 	if err != nil {
 		return nil, err
 	}

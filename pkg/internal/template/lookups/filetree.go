@@ -20,7 +20,7 @@ import (
 func fileTrees(c *jinja.Call) ([]any, error) {
 	seen := map[string]bool{}
 	return eachText(func(c *jinja.Call, term string, _ *options) ([]any, error) {
-		p, err := placesFor(c)
+		p, err := placesOf(c.Vars())
 		if err != nil {
 			return nil, err
 		}

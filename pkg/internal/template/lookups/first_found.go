@@ -35,7 +35,7 @@ func firstFound(c *jinja.Call) ([]any, error) {
 	if err := wishes.add(terms); err != nil {
 		return nil, err
 	}
-	p, err := placesFor(c)
+	p, err := placesOf(c.Vars())
 	if err != nil {
 		return nil, err
 	}

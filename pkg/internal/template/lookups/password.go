@@ -43,7 +43,7 @@ func (s *passwordStore) lookup(c *jinja.Call, term string, o *options) ([]any, e
 	if err != nil {
 		return nil, err
 	}
-	p, err := placesFor(c)
+	p, err := placesOf(c.Vars())
 	if err != nil {
 		return nil, err
 	}

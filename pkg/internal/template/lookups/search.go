@@ -42,8 +42,6 @@ func placesOf(vars *jinja.Vars) (places, error) {
 	return p, err
 }
 
-func placesFor(c *jinja.Call) (places, error) { return placesOf(c.Vars()) }
-
 // FindFile returns the absolute path of a file that a task names. In each place it tries first a
 // subfolder: "files", "templates" or "vars".
 func FindFile(vars *jinja.Vars, subfolder, name string) (string, error) {

@@ -53,7 +53,7 @@ func RenderFile(vars *jinja.Vars, name string, o FileOptions) (Rendered, error) 
 }
 
 func (o Options) template(c *jinja.Call, name string, given *options) ([]any, error) {
-	p, err := placesFor(c)
+	p, err := placesOf(c.Vars())
 	if err != nil {
 		return nil, err
 	}
