@@ -23,7 +23,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	chain := []string{"play", "payload", "vars", "inventory", "internal/template/jinja", "value"}
 	forbidden := map[string][]string{"remote": chain[:len(chain)-1], "daemon": chain[:len(chain)-1]}
 	for i, pkg := range chain[1:] {
-		forbidden[pkg] = append(slices.Clone(chain[:i+1]), "remote", "remote/internal/transport")
+		forbidden[pkg] = append(slices.Clone(chain[:i+1]), "remote", "remote/internal/link")
 	}
 	for pkg, others := range forbidden {
 		for _, dependency := range dependencies(t, pkg) {

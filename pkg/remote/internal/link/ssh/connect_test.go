@@ -18,6 +18,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/local"
 )
 
 func TestSilentServer(t *testing.T) {
@@ -139,11 +140,10 @@ func TestRunningOutOfDescriptors(t *testing.T) {
 		}
 		return
 	}
-	for _, connection := range []record.Connection{{Host: "web", Timeout: 60}, {Type: "local"}} {
-		c := newClient(t, dir, "SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK"))
+	for _, driver := range []link.Driver{newClient(t, dir, "SSH_AUTH_SOCK="+os.Getenv("SSH_AUTH_SOCK")), local.NewDriver(nil, dir)} {
 		hoard := hoardDescriptors(t)
 		for freed := 0; ; freed++ {
-			l, err := c.Dial(t.Context(), connection)
+			l, err := driver.Dial(t.Context(), record.Connection{Host: "web", Timeout: 60})
 			if err == nil {
 				_, err = l.Start(t.Context(), link.Command{Line: "true"})
 			}

@@ -211,12 +211,10 @@ func TestIdentity(t *testing.T) {
 		"key":         withKey(to(s), "other"),
 		"known hosts": to(s, "-o UserKnownHostsFile=other"),
 		"jump":        to(s, "-J bastion"),
-		"local":       {Type: "local"},
 	} {
 		differs(name, identity(c))
 	}
 	differs("agent", identity(to(s), "SSH_AUTH_SOCK=agent"))
-	differs("local environment", identity(record.Connection{Type: "local"}, "A=1"))
 	s.Write("client", "replaced")
 	differs("replaced key", identity(to(s)))
 	s.Write("known_hosts", "@revoked * "+s.Read("host_ed25519.pub"))
