@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"bytes"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -157,7 +158,8 @@ var errWrongPassphrase = errors.New("wrong passphrase")
 
 func (k *privateKey) decrypt(passphrase string) (ssh.Signer, error) {
 	signer, err := ssh.ParsePrivateKeyWithPassphrase(k.pem, []byte(passphrase))
-	if errors.Is(err, x509.IncorrectPasswordError) {
+	// The old PEM format has no checksum, so a wrong passphrase may show only as a key that does not parse.
+	if errors.Is(err, x509.IncorrectPasswordError) || err != nil && bytes.Contains(k.pem, []byte("Proc-Type:")) {
 		return nil, fmt.Errorf("%w for %s", errWrongPassphrase, k.name)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot decrypt %s: %w", k.name, err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -171,6 +172,17 @@ func TestTwoKeysInARow(t *testing.T) {
 	s.Start("AuthenticationMethods publickey,publickey")
 	_ = newClient(t, s.Dir).isRefused(to(s), "permission denied")
 	newClient(t, s.Dir).getsIn(to(s, "-i second"))
+}
+
+func TestEveryWrongPassphraseForAnOldKeyIsCalledSo(t *testing.T) {
+	s := testenv.NewServer(t)
+	locked(s, "old", "-t", "ecdsa", "-m", "PEM")
+	key := parsePrivateKey("old", []byte(s.Read("old")))
+	for guess := range 5000 { // one in 256 gives valid padding
+		if _, err := key.decrypt(strconv.Itoa(guess)); !errors.Is(err, errWrongPassphrase) {
+			t.Fatalf("guess %d gave %v", guess, err)
+		}
+	}
 }
 
 func TestIdentity(t *testing.T) {
