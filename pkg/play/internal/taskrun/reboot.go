@@ -93,6 +93,9 @@ func (c *call) Reboot(args *value.Dict) (*value.Dict, error) {
 	if before.Status == record.Unreachable {
 		return before.Result, nil
 	}
+	if before.Result.Has("warnings") { // a boot time that was cut short would differ from any later one
+		return rebootFailure(errors.New("the boot time cannot be read: its output may be cut short"), false), nil
+	}
 	if err := succeeded(before); err != nil {
 		return rebootFailure(fmt.Errorf("the boot time cannot be read: %w", err), false), nil
 	}
