@@ -87,7 +87,8 @@ func TestWrappersAreRunAgain(t *testing.T) {
 
 	h = local(t)
 	h.becomes(record.Become{Exe: h.write("elevate", "#!/bin/sh\nexport V=$$\nwhile [ \"$1\" != /bin/sh ]; do shift; done\nexec \"$@\"")})
-	if h.get(variable("V"), "x") == h.get(variable("V"), "x") {
+	first := h.get(variable("V"), "x")
+	if first == h.get(variable("V"), "x") {
 		t.Error("a become program that we know nothing of ran once for two tasks")
 	}
 }
@@ -178,7 +179,8 @@ func TestTaskEndsAsAProcessOfItsOwnWould(t *testing.T) {
 
 	random := python(`import random; r["x"] = random.random()`)
 	random.Payload.Preload = []string{"random"}
-	if h.get(random, "x") == h.get(random, "x") {
+	first := h.get(random, "x")
+	if first == h.get(random, "x") {
 		t.Error("two tasks had the same random seed")
 	}
 }

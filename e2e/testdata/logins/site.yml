@@ -13,6 +13,10 @@
     - shell: echo 'TOOL=second' >/home/ann/home/h001/.extra
     - {shell: echo $TOOL, become: false, register: startup}
 
+    - command: mount -t tmpfs none /home/ann/home/h001
+    - {shell: test -e .extra && echo old || echo new, become: false, register: mounted}
+    - command: umount -l /home/ann/home/h001
+
     - group: {name: media}
     - user: {name: app, groups: media}
     - copy: {dest: /etc/security/limits.d/app.conf, content: "app - nofile 777\n"}
@@ -43,6 +47,7 @@
         dest: "{{ playbook_dir }}/seen"
         content: |
           start-up files: {{ startup.stdout }}
+          home after a mount: {{ mounted.stdout }}
           groups and limits: {{ limits.stdout_lines }}
           sudoers: {{ sudoers.stdout_lines }}
           env_file, as root: {{ env_file.stdout_lines }}

@@ -35,7 +35,7 @@ const bootstrap = `import os,sys;sys.path[:]=filter(None,sys.path);` +
 	`os.write(1,("fleetpipe-"+"agent %%d.%%d\n"%%sys.version_info[:2]).encode());` +
 	`exec(compile(sys.stdin.buffer.read(%d),"/dev/null/` + bootPath + `","exec"),{"__name__":"boot"})`
 
-// Mark, the name of the agent's Python package, is in the arguments of every agent's process.
+// Mark is the name of the agent's Python package. It is in the arguments of every agent's process.
 const Mark = "fleetpipe_agent"
 
 // discovery tries Ansible's candidates in its order, and then the system Python of RHEL 8. It passes
