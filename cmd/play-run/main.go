@@ -106,8 +106,11 @@ func (c *command) options(s *cli.Session) (play.Options, error) {
 			Access:      flags, Check: c.Check, Diff: c.Diff,
 			Magic: value.DictOf("ansible_forks", c.Forks, "ansible_verbosity", s.Verbosity),
 		},
-		Payload: payload.Options{AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, Defaults: defaults, Verbosity: s.Verbosity},
-		Tags:    trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask,
+		Payload: payload.Options{
+			AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, Defaults: defaults, Verbosity: s.Verbosity,
+			Readable: !c.Reuse, // stripping sources is a shortcut too
+		},
+		Tags: trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask,
 		ForceHandlers: c.ForceHandlers, NoForceHandlers: s.Given("force-handlers") && !c.ForceHandlers,
 	}, err
 }
