@@ -97,8 +97,8 @@ func TestClosedStdoutDrains(t *testing.T) {
 	_ = reader.Close()
 	run.write("go", "")
 	run.wantEnd("b\n")
-	if run.output("cat messages") != "" {
-		t.Errorf("it did not end quietly: %s", run.output("cat messages"))
+	if said := run.output("cat messages"); !strings.Contains(said, "stdout was closed, so the run ended with 1 host unfinished: b") {
+		t.Errorf("it did not say what was left: %s", said)
 	}
 }
 

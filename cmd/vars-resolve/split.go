@@ -24,7 +24,7 @@ func split(s *cli.Session, dir, extension string, pages []page) error {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
-		err := wholefile.WriteAll(s.Context, dir, files)
+		err := wholefile.WriteAll(s.Context, dir, ".vars-resolve-", files)
 		if err == nil {
 			s.CountFinished(len(files))
 		}

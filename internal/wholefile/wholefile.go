@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -72,14 +74,15 @@ func about(path string, err error) error {
 }
 
 // WriteAll writes private files into dir, by name. It replaces none until all have been written, and none
-// at all if ctx is cancelled before then.
-func WriteAll(ctx context.Context, dir string, files map[string][]byte) (err error) {
-	staging, err := os.MkdirTemp(dir, ".fleetpipe-")
+// at all if ctx is cancelled before then. Meanwhile they are in a folder within dir, whose name starts with prefix.
+func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) (err error) {
+	staging, err := os.MkdirTemp(dir, prefix)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
-	for name, data := range files {
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -87,11 +90,11 @@ func WriteAll(ctx context.Context, dir string, files map[string][]byte) (err err
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			return &fs.PathError{Op: "replace", Path: path, Err: errors.New("is a directory")}
 		}
-		if err := os.WriteFile(filepath.Join(staging, name), data, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(staging, name), files[name], 0o600); err != nil {
 			return about(path, err)
 		}
 	}
-	for name := range files {
+	for _, name := range names {
 		if err := os.Rename(filepath.Join(staging, name), filepath.Join(dir, name)); err != nil {
 			return err
 		}

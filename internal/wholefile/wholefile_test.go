@@ -68,11 +68,11 @@ func TestWriteNewKeepsTheFirst(t *testing.T) {
 
 func TestWriteAllWritesAllOrNone(t *testing.T) {
 	dir := t.TempDir()
-	must(t, WriteAll(t.Context(), dir, map[string][]byte{"a": []byte("1"), "b": []byte("2")}), os.Mkdir(filepath.Join(dir, "d"), 0o700))
+	must(t, WriteAll(t.Context(), dir, ".", map[string][]byte{"a": []byte("1"), "b": []byte("2")}), os.Mkdir(filepath.Join(dir, "d"), 0o700))
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	for ctx, name := range map[context.Context]string{cancelled: "c", t.Context(): "d"} {
-		if err := WriteAll(ctx, dir, map[string][]byte{"a": nil, "b": nil, name: nil}); err == nil {
+		if err := WriteAll(ctx, dir, ".", map[string][]byte{"a": nil, "b": nil, name: nil}); err == nil {
 			t.Errorf("%s: got no error", name)
 		}
 		wantFolder(t, dir, "a:600:1 b:600:2 d")
