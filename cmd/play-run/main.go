@@ -128,18 +128,18 @@ type records = iter.Seq2[*record.Record, error]
 // is piped in, so that it never overrides a first stage's choice, or stands in for one that has died.
 func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
 	switch {
-	case s.Typed("inventory"), s.Given("inventory") && slices.Contains(c.Sources, "-"), c.standsAlone(s) && c.hasInventory():
+	case s.Typed("inventory"), s.Given("inventory") && slices.Contains(c.Sources, "-"), c.hasNoPipe(s) && c.hasInventory():
 		return c.inventory(s, o.Vars.PlaybookDir, o.Vars.Vault)
 	case c.isListing() && !c.ListHosts, c.hasOnlyLocalhost(s):
 		o.Limit = c.Limit
-		return func(func(*record.Record, error) bool) {}, nil
+		return record.Of(), nil
 	}
 	o.Limit = c.Limit
 	return s.Records(), nil
 }
 
-// standsAlone reports whether stdin is a terminal or /dev/null, and so no earlier stage.
-func (c *command) standsAlone(s *cli.Session) bool {
+// hasNoPipe reports whether stdin is a terminal or /dev/null, and so no earlier stage.
+func (c *command) hasNoPipe(s *cli.Session) bool {
 	file, ok := s.Stdin.(*os.File)
 	if !ok {
 		return false
@@ -149,7 +149,7 @@ func (c *command) standsAlone(s *cli.Session) bool {
 }
 
 func (c *command) hasOnlyLocalhost(s *cli.Session) bool {
-	return c.standsAlone(s) && !c.hasInventory()
+	return c.hasNoPipe(s) && !c.hasInventory()
 }
 
 func (c *command) hasInventory() bool {
@@ -157,7 +157,7 @@ func (c *command) hasInventory() bool {
 	return len(c.Sources) > 0 || err == nil
 }
 
-// matchesAHost gives the benefit of the doubt to a pattern that only the run can render.
+// matchesAHost reports whether any play has a host. A pattern that only the run can render counts as one.
 func matchesAHost(playbook *play.Playbook) bool {
 	outlines, err := playbook.Outline(true)
 	return err != nil || slices.ContainsFunc(outlines, func(o play.Outline) bool { return len(o.Hosts) > 0 })

@@ -19,7 +19,7 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 			return err
 		}
 		if r.Status.IsFailure() {
-			passOver(s, r)
+			reportLeftOut(s, r)
 			continue
 		}
 		e, err := stream.Explain(r, c.Explain)

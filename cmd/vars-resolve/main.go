@@ -113,10 +113,7 @@ func (c *command) open(s *cli.Session) (*vars.Stream, error) {
 }
 
 func (c *command) listing() vars.Listing {
-	return vars.Listing{Names: c.Var, Stringify: c.Stringify, KeepUnresolved: c.KeepUnresolved, Redact: c.Redact}
-}
-
-// demands reports whether an unresolved variable is a failure.
-func (c *command) demands() bool {
-	return c.Strict || c.Var != nil
+	return vars.Listing{
+		Names: c.Var, Stringify: c.Stringify, KeepUnresolved: c.KeepUnresolved, Redact: c.Redact, Strict: c.Strict || c.Var != nil,
+	}
 }

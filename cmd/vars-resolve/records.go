@@ -10,23 +10,18 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
 )
 
 // printRecords is the stage of a pipeline: host records in, host records out.
 func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
-	unresolved := tally{examples: map[string]example{}}
+	unresolved := unresolvedCount{examples: map[string]example{}}
 	err := s.Map(stream.All(), func(r *record.Record) (*record.Record, error) {
 		failures, err := stream.Resolve(r, c.listing())
-		if err != nil || len(failures) == 0 {
-			return r, err
+		if len(failures) > 0 {
+			unresolved.add(r.Host, failures)
 		}
-		unresolved.add(r.Host, failures)
-		if c.demands() {
-			r.Status, r.Result = record.Failed, value.DictOf("failed", true, "msg", lacking(failures))
-		}
-		return r, nil
+		return r, err
 	})
 	if err != nil {
 		return err
@@ -42,14 +37,6 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	return nil
 }
 
-func lacking(failures []vars.Unresolved) string {
-	first := fmt.Sprintf("%s is unresolved: %v", failures[0].Name, failures[0].Err)
-	if len(failures) == 1 {
-		return first
-	}
-	return fmt.Sprintf("%s (and %d more: see errors)", first, len(failures)-1)
-}
-
 // report names each failure on stderr.
 func report(s *cli.Session, host string, failures ...vars.Unresolved) {
 	for _, failure := range failures {
@@ -61,16 +48,12 @@ func report(s *cli.Session, host string, failures ...vars.Unresolved) {
 		if place.File != "" {
 			subject = place.String() + ": " + subject
 		}
-		var hint []any
-		if text := diag.Hint(failure.Err); text != "" {
-			hint = []any{"hint", text}
-		}
-		s.Log.Error(subject+": "+cause, hint...)
+		s.Report(diag.WithHint(fmt.Errorf("%s: %s", subject, cause), diag.Hint(failure.Err)))
 	}
 }
 
-// tally counts what is unresolved, for one closing line.
-type tally struct {
+// unresolvedCount sums up what is unresolved, for one closing line.
+type unresolvedCount struct {
 	sync.Mutex
 	examples map[string]example // by variable
 	hosts    int
@@ -82,7 +65,7 @@ type example struct {
 	vars.Unresolved
 }
 
-func (t *tally) add(host string, failures []vars.Unresolved) {
+func (t *unresolvedCount) add(host string, failures []vars.Unresolved) {
 	t.Lock()
 	defer t.Unlock()
 	t.hosts++
@@ -93,7 +76,7 @@ func (t *tally) add(host string, failures []vars.Unresolved) {
 	}
 }
 
-func (t *tally) summary() string {
+func (t *unresolvedCount) summary() string {
 	const shown = 3
 	names := slices.Sorted(maps.Keys(t.examples))
 	if len(names) > shown {

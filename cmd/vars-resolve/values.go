@@ -29,20 +29,18 @@ func (c *command) printValues(s *cli.Session, stream *vars.Stream) error {
 			return nil, err
 		}
 		report(s, r.Host, failures...)
-		if len(failures) > 0 && c.demands() {
-			s.Raise(cli.ExitFailed)
-		}
+		s.RaiseFor(r.Status)
 		switch {
 		case !c.printsText():
 			return nil, s.WriteValue(r.Vars, value.JSONStyle{})
-		case slices.ContainsFunc(failures, isSealed):
+		case slices.ContainsFunc(failures, needsPassword):
 			return nil, fmt.Errorf("%w, because a vault value could not be opened", errWithheld)
 		}
 		return c.format(s, r)
 	})
 }
 
-func isSealed(failure vars.Unresolved) bool {
+func needsPassword(failure vars.Unresolved) bool {
 	return errors.Is(failure.Err, vault.ErrNoPassword) || errors.Is(failure.Err, vault.ErrWrongPassword)
 }
 
@@ -51,7 +49,7 @@ func (c *command) format(s *cli.Session, r *record.Record) ([]byte, error) {
 	case "env":
 		text, omitted := assignments(r.Vars, c.Prefix)
 		report(s, r.Host, omitted...)
-		if len(omitted) > 0 && c.demands() {
+		if len(omitted) > 0 && c.listing().Strict {
 			s.Raise(cli.ExitFailed)
 		}
 		return text, nil
@@ -122,7 +120,7 @@ func collectPages(s *cli.Session, stream *vars.Stream, several bool, write func(
 		case err != nil:
 			return nil, err
 		case r.Status.IsFailure():
-			passOver(s, r)
+			reportLeftOut(s, r)
 		case len(records) > 0 && !several:
 			return nil, diag.WithHint(errors.New("this form of output holds one host, and the input has several"),
 				"choose one with inv-parse --limit HOST, or write a file for each with --split DIR")
@@ -140,8 +138,8 @@ func collectPages(s *cli.Session, stream *vars.Stream, several bool, write func(
 	return pages, nil
 }
 
-// passOver tells of a failed record, where the output has no place for it.
-func passOver(s *cli.Session, r *record.Record) {
+// reportLeftOut tells of a failed record, where the output has no place for it.
+func reportLeftOut(s *cli.Session, r *record.Record) {
 	s.Notice("%s: left out, because an earlier stage reports it as %s", r.Host, r.Status)
 	s.RaiseFor(r.Status)
 }

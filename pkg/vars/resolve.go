@@ -54,6 +54,13 @@ func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {
 		unresolved = variables.Resolve(r, l)
 		return nil
 	})
+	if l.Strict && len(unresolved) > 0 {
+		message := fmt.Sprintf("%s is unresolved: %v", unresolved[0].Name, unresolved[0].Err)
+		if len(unresolved) > 1 {
+			message += fmt.Sprintf(" (and %d more: see errors)", len(unresolved)-1)
+		}
+		r.Status, r.Result = record.Failed, value.DictOf("failed", true, "msg", message)
+	}
 	return unresolved, err
 }
 

@@ -22,6 +22,7 @@ type Listing struct {
 	Stringify      bool     // a template's number or boolean becomes text
 	KeepUnresolved bool     // a variable that fails shows its definition
 	Redact         bool
+	Strict         bool // a variable that fails also fails its record
 }
 
 // Unresolved is a variable that gave no value.
