@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -73,12 +74,12 @@ func (inv *Inventory) GroupRecord(name string) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	source := inv.db.Source()
-	source.Set(hostload.KeyGroup, name)
-	return inv.record(member, source)
+	field := inv.db.Source()
+	source.Group.Set(field, name)
+	return inv.record(member, field)
 }
 
-func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, source *value.Dict, err error) {
+func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, field *value.Dict, err error) {
 	if inv.options.Export {
 		return nil, nil, errors.New("records can't leave variables on their groups")
 	}
@@ -91,11 +92,11 @@ func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, source *value.Dict
 	if err := inv.parseFilesOf(hosts); err != nil {
 		return nil, nil, err
 	}
-	source = inv.db.Source()
+	field = inv.db.Source()
 	if inv.options.Limit != nil {
-		source.Set(hostload.KeyLimit, withAbsoluteFiles(*inv.options.Limit))
+		source.Limit.Set(field, withAbsoluteFiles(*inv.options.Limit))
 	}
-	return hosts, source, nil
+	return hosts, field, nil
 }
 
 // withAbsoluteFiles lets a stage in another folder find the @files of a limit.

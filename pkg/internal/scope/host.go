@@ -16,7 +16,7 @@ type host struct {
 	groups []string
 	// defined holds the host's own definitions: the inventory's, and those that a record brought.
 	defined [rankExtra + 1][]*Layer
-	merged  *value.Dict // see keyMerged
+	merged  *value.Dict // see source.Merged
 	hostState
 	isImplicit     bool // it is the localhost that no source lists
 	standsForGroup bool // it is any member of the group of its name

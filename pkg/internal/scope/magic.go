@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -14,7 +14,7 @@ import (
 // runConstants returns the magic variables that stay the same for a whole run.
 func (w *World) runConstants() *value.Dict {
 	forks, _ := w.files.config.Int(ansiblecfg.Defaults("forks", "ANSIBLE_FORKS", "5"))
-	listed, _ := w.Source.Get(hostload.KeyInventory)
+	listed, _ := w.Source.Get(string(source.Inventory))
 	sources, _ := value.Items(listed)
 	var configFile any
 	if file := w.files.config.File(); file != "" {
@@ -32,8 +32,8 @@ func (w *World) runConstants() *value.Dict {
 		"ansible_run_tags", value.Tuple{"all"},
 		"ansible_verbosity", 0,
 	)
-	if limit, found := w.Source.Get(hostload.KeyLimit); found {
-		constants.Set("ansible_limit", limit)
+	if source.Limit.In(w.Source) {
+		constants.Set("ansible_limit", source.Limit.Of(w.Source))
 	}
 	constants.Update(w.Magic)
 	return constants

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -33,7 +34,7 @@ func SetHosts(w *World, records []*record.Record) error {
 			return diag.WithHint(fmt.Errorf("%s: the input has two records of this host", r.Host),
 				"give all sources to one inv-parse, with several -i")
 		}
-		members[r.Host] = &member{host: w.hostOf(r), followsInventory: !hostload.Describes(w.Source) && hasVarsFolders(w.PlaybookDir)}
+		members[r.Host] = &member{host: w.hostOf(r), followsInventory: !source.Inventory.In(w.Source) && hasVarsFolders(w.PlaybookDir)}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -97,7 +98,7 @@ func (w *World) add(name string, vars *value.Dict, apply addition) (changed bool
 
 // Refresh reads the inventory's sources again.
 func (w *World) Refresh() error {
-	if !hostload.Describes(w.Source) {
+	if !source.Inventory.In(w.Source) {
 		return nil
 	}
 	return w.change(w.memberNames(), func(old *hostdb.Inventory) error {

@@ -8,10 +8,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// With hash_behaviour=merge, a record holds a dict of several ranks as one. No later stage can take
-// it apart, so the source lists such variables under keyMerged, each with its lowest and highest rank.
-const keyMerged = "merged"
-
 // mergedRanks returns the first and last rank that have a part in a variable's stored definition.
 func (s *Scope) mergedRanks(name string, winner int) (lowest, highest rank) {
 	lowest, highest = s.stack.sources[winner].rank, s.stack.sources[winner].rank

@@ -3,14 +3,14 @@ package scope
 import (
 	"fmt"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
 // inInventory returns each definition of a variable in the inventory's files, and what they come to.
 // A record keeps neither their places nor who wrote them.
 func (h *host) inInventory(name string) (found []Definition, merged any, err error) {
-	if !hostload.Describes(h.world.Source) {
+	if !source.Inventory.In(h.world.Source) {
 		return nil, nil, nil
 	}
 	inventory, err := h.world.inventory()
@@ -37,7 +37,7 @@ func (h *host) inInventory(name string) (found []Definition, merged any, err err
 
 // inInventoryIfLoadable is inInventory for a stage that can do without the inventory.
 func (h *host) inInventoryIfLoadable(name string) (found []Definition, merged any) {
-	if !hostload.Describes(h.world.Source) {
+	if !source.Inventory.In(h.world.Source) {
 		return nil, nil
 	}
 	if _, err := h.world.loaded(); err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -48,7 +48,7 @@ func (w *World) playHosts(pattern string) (*value.List, error) {
 
 // Selects returns a test for whether a play's pattern selects a host.
 func (w *World) Selects(pattern string) (func(host string) bool, error) {
-	if pattern == "all" || pattern == "*" || w.Source.Has(hostload.KeyGroup) {
+	if pattern == "all" || pattern == "*" || source.Group.In(w.Source) {
 		return func(string) bool { return true }, nil
 	}
 	inventory, err := w.inventory()
@@ -62,11 +62,11 @@ func (w *World) Selects(pattern string) (func(host string) bool, error) {
 
 // limit returns a test for whether the source's --limit admits a host.
 func (w *World) limit(inventory *hostdb.Inventory) (func(host string) bool, error) {
-	limit, limited := w.Source.Get(hostload.KeyLimit)
+	limit, limited := source.Limit.Of(w.Source), source.Limit.In(w.Source)
 	if !limited {
 		return func(string) bool { return true }, nil
 	}
-	return limitOf(inventory, value.Str(limit))
+	return limitOf(inventory, limit)
 }
 
 // Limited returns a test for whether a --limit pattern admits a host.

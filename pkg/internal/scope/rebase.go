@@ -7,7 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -15,7 +15,7 @@ import (
 // Rebase gives a settled record the variables that its host has under the world's playbook folder,
 // if that is not the one that it was made with.
 func (w *World) Rebase(r *record.Record) error {
-	if !hostload.Describes(w.Source) || sameFolder(w.sourceDir(), w.PlaybookDir) {
+	if !source.Inventory.In(w.Source) || sameFolder(w.sourceDir(), w.PlaybookDir) {
 		return nil
 	}
 	h := w.hostOf(r)
@@ -32,11 +32,11 @@ func (w *World) Rebase(r *record.Record) error {
 	if err := s.refuseLateParts(); err != nil {
 		return err
 	}
-	source, err := w.rebasedSource()
+	changed, err := w.rebasedSource()
 	if err != nil {
 		return err
 	}
-	r.Source = hostdb.Combine(r.Source, source, false)
+	r.Source = hostdb.Combine(r.Source, changed, false)
 	s.Fold(r)
 	return nil
 }

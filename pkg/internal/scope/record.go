@@ -5,21 +5,16 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Our keys in a record's source. They hold names and never values, so that each variable is in
-// the record once, and one that is edited or deleted there stays so.
+// The keys inside source.Rendered.
 const (
-	// keyLayers lists, for each rank but the inventory's, the names whose definition has that rank.
-	keyLayers = "layers"
-	// keyRendered is there once vars holds what the templates gave.
-	keyRendered = "rendered"
-	// keyReadFlags, inside keyRendered, says that those values assume no connection or mode flags.
+	// keyReadFlags says that those values assume no connection or mode flags.
 	keyReadFlags = "read_flags"
-	// keyTyped, inside keyRendered, has a digest of each value that lost a type by becoming JSON.
+	// keyTyped has a digest of each value that lost a type by becoming JSON.
 	keyTyped = "typed"
 )
 
@@ -46,9 +41,9 @@ func isStored(r rank) bool {
 // Settle decides, for each name that is in both vars and templates, which of the two counts.
 // If newInputs is set, or hasFlags and a template read what the flags set, rendered values go.
 func Settle(r *record.Record, newInputs, hasFlags bool) {
-	rendered := value.Field[*value.Dict](r.Source, keyRendered)
+	rendered := source.Rendered.Of(r.Source)
 	// Straight from inv-parse, a value beside a template can only be an edit.
-	neverRendered := rendered == nil && hostload.Describes(r.Source)
+	neverRendered := rendered == nil && source.Inventory.In(r.Source)
 	typed := value.Field[*value.Dict](rendered, keyTyped)
 	var edited []string
 	for name, definition := range r.Templates.All() {
@@ -70,9 +65,7 @@ func Settle(r *record.Record, newInputs, hasFlags bool) {
 	}
 	if newInputs || hasFlags && rendered.Has(keyReadFlags) {
 		r.DropRendered()
-		if rendered != nil {
-			SetSource(r, keyRendered, nil)
-		}
+		source.Rendered.Drop(r)
 	}
 }
 
@@ -114,8 +107,8 @@ func sameJSON(a, b any) bool {
 func (w *World) hostOf(r *record.Record) *host {
 	secrets := setOf(r.Secret)
 	h := &host{world: w, name: r.Host, groups: r.Groups, hostState: stateOf(r, secrets), expectsFacts: r.Kept}
-	h.standsForGroup = r.Source.Has(hostload.KeyGroup)
-	h.defined, h.merged = layersOf(r, secrets), value.Field[*value.Dict](r.Source, keyMerged)
+	h.standsForGroup = source.Group.In(r.Source)
+	h.defined, h.merged = layersOf(r, secrets), source.Merged.Of(r.Source)
 	return h
 }
 
@@ -125,7 +118,7 @@ func layersOf(r *record.Record, secrets map[string]bool) (layers [rankExtra + 1]
 	pair := func(values, definitions *value.Dict) []*Layer {
 		return []*Layer{{Vars: values, data: true, secrets: secrets}, {Vars: definitions, secrets: secrets}}
 	}
-	listed := value.Field[*value.Dict](r.Source, keyLayers)
+	listed := source.Layers.Of(r.Source)
 	if listed.Len() == 0 {
 		layers[rankInventory] = pair(values, definitions)
 		return layers
@@ -203,12 +196,12 @@ func asText(leaf any) any {
 
 // earlierExtraVars returns the extra vars of earlier stages, which hold for every host.
 func earlierExtraVars(r *record.Record) []*Layer {
-	if !value.Field[*value.Dict](r.Source, keyLayers).Has("extra_vars") {
+	if !source.Layers.Of(r.Source).Has("extra_vars") {
 		return nil
 	}
 	unrendered := *r
 	unrendered.DropRendered()
-	return withoutMerged(layersOf(&unrendered, setOf(r.Secret))[rankExtra], value.Field[*value.Dict](r.Source, keyMerged))
+	return withoutMerged(layersOf(&unrendered, setOf(r.Secret))[rankExtra], source.Merged.Of(r.Source))
 }
 
 // inventoryPart returns a copy of a record with only what hostvars shows of it.
@@ -261,9 +254,9 @@ func (s *Scope) Fold(r *record.Record) {
 			listed.Set(stored.key, value.NewList(names[stored.rank]...))
 		}
 	}
-	SetSource(r, keyLayers, listed)
-	r.Source.Delete(keyMerged)
+	source.Layers.Put(r, listed)
+	source.Merged.Drop(r)
 	if merged != nil {
-		r.Source.Set(keyMerged, merged)
+		source.Merged.Put(r, merged)
 	}
 }

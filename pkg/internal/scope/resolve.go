@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -226,27 +227,23 @@ func (s *Scope) stringifiedItems(definitions, items []any) *value.List {
 // describe notes in the source what a later stage must know about the rendered values.
 func (out *resolution) describe(r *record.Record) {
 	if r.Partial || r.Templates.Len() == 0 {
-		if r.Source.Has(keyRendered) {
-			SetSource(r, keyRendered, nil)
-		}
+		source.Rendered.Drop(r)
 		return
 	}
-	rendered := value.Field[*value.Dict](r.Source, keyRendered).Clone()
+	rendered := source.Rendered.Of(r.Source).Clone()
 	if out.trace.readFlags || out.world.readModes.Load() {
 		rendered.Set(keyReadFlags, true)
 	}
 	if out.typed != nil {
 		rendered.Set(keyTyped, out.typed)
 	}
-	SetSource(r, keyRendered, rendered)
+	source.Rendered.Put(r, rendered)
 }
 
 // Redact masks a record's secret variables. It drops any job, whose arguments may hold them too.
 func Redact(r *record.Record) {
 	r.Partial, r.Job = true, nil
-	if r.Source.Has(keyRendered) {
-		SetSource(r, keyRendered, nil) // a digest would let a guess be checked
-	}
+	source.Rendered.Drop(r) // a digest would let a guess be checked
 	for _, dict := range []*value.Dict{r.Vars, r.Templates, r.Registered} {
 		for _, name := range r.Secret {
 			if dict.Has(name) {

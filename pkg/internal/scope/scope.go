@@ -49,7 +49,7 @@ type trace struct {
 }
 
 func (w *World) newScope(h *host, t *TaskVars) (*Scope, error) {
-	s := &Scope{world: w, host: h, stack: &stack{make([]source, 0, 12), w.files, h}, trace: &trace{}}
+	s := &Scope{world: w, host: h, stack: &stack{make([]rankedVars, 0, 12), w.files, h}, trace: &trace{}}
 	if t != nil {
 		s.task = *t
 	}

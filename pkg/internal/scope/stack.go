@@ -34,21 +34,21 @@ func (r rank) String() string {
 	}[r]
 }
 
-// source is a set of variables at its rank.
-type source struct {
+// rankedVars is a set of variables at its rank.
+type rankedVars struct {
 	jinja.Scope
 	rank rank
 }
 
 // stack is every variable that one host sees at one moment: the [jinja.Scope] of a task.
 type stack struct {
-	sources []source // lowest first
+	sources []rankedVars // lowest first
 	files   *Files
 	host    *host // nil outside a task
 }
 
 func (s *stack) push(r rank, variables jinja.Scope) {
-	s.sources = append(s.sources, source{variables, r})
+	s.sources = append(s.sources, rankedVars{variables, r})
 }
 
 func (s *stack) pushLayers(r rank, layers ...*Layer) {
@@ -60,7 +60,7 @@ func (s *stack) pushLayers(r rank, layers ...*Layer) {
 }
 
 func (s *stack) clone() *stack {
-	return &stack{sources: append(make([]source, 0, len(s.sources)+2), s.sources...), files: s.files, host: s.host}
+	return &stack{sources: append(make([]rankedVars, 0, len(s.sources)+2), s.sources...), files: s.files, host: s.host}
 }
 
 // WrittenDefinition returns what the inventory's files say of a variable. A condition may

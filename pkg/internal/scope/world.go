@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -162,7 +163,7 @@ func (w *World) Files() *Files {
 }
 
 func (w *World) sourceDir() string {
-	return value.Field[string](w.Source, hostload.KeyPlaybookDir)
+	return source.PlaybookDir.Of(w.Source)
 }
 
 func (w *World) currentDir() string {
@@ -196,7 +197,7 @@ func (w *World) Err() error {
 }
 
 func (w *World) load(hasPlaybook bool) (*hostdb.Inventory, error) {
-	if hostload.Describes(w.Source) {
+	if source.Inventory.In(w.Source) {
 		loaded, err := w.rebased()
 		if err != nil {
 			return nil, err
@@ -222,7 +223,7 @@ func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
 // NoteRecord keeps what hostvars needs of an input record: its facts, its registered values and, if
 // there is no source to load, its inventory variables. [Settle] must have seen the record.
 func NoteRecord(w *World, r *record.Record) {
-	hasSource := hostload.Describes(w.Source)
+	hasSource := source.Inventory.In(w.Source)
 	if hasSource && r.Facts.Len() == 0 && r.Registered.Len() == 0 {
 		return
 	}

@@ -12,23 +12,10 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
-)
-
-// The keys of a record's source field that belong to the inventory.
-const (
-	KeyInventory   = "inventory"
-	KeyPlaybookDir = "playbook_dir"
-	KeyConfig      = "config"
-	KeyLimit       = "limit"
-	KeyGroup       = "group"
-
-	keySalt     = "salt"
-	keyEnv      = "env"
-	keySnapshot = "snapshot"
-	keyDigest   = "digest"
 )
 
 const (
@@ -50,12 +37,13 @@ func (l *loader) keepHostList(list string) string {
 }
 
 func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
-	recipe := value.DictOf(KeyInventory, value.ListOf(sources))
+	recipe := &value.Dict{}
+	source.Inventory.Set(recipe, value.ListOf(sources))
 	if saltFiles != nil {
-		recipe.Set(keySalt, saltFiles)
+		source.Salt.Set(recipe, saltFiles)
 	}
 	if file := l.Config.File(); file != "" {
-		recipe.Set(KeyConfig, file)
+		source.Config.Set(recipe, file)
 	}
 	env := &value.Dict{}
 	for _, setting := range allSettings {
@@ -64,10 +52,10 @@ func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
 		}
 	}
 	if env.Len() > 0 {
-		recipe.Set(keyEnv, env)
+		source.Env.Set(recipe, env)
 	}
 	if len(l.snapshot) > 0 {
-		recipe.Set(keySnapshot, true)
+		source.Snapshot.Set(recipe, true)
 	}
 	return recipe
 }
@@ -76,7 +64,7 @@ func (l *Loaded) usePlaybookDir(dir string, o yaml11.Options) error {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		l.log.Warn(fmt.Sprintf("the playbook folder %s does not exist", dir))
 	}
-	l.recipe.Set(KeyPlaybookDir, absolute(dir))
+	source.PlaybookDir.Set(l.recipe, absolute(dir))
 	return l.SetPlaybookDir(dir, o)
 }
 
@@ -90,20 +78,15 @@ func (l *Loaded) digest() string {
 // Source returns a new source field for the inventory as it was loaded, and saves its snapshot.
 // A cache that can't be written is only a warning, since most pipelines never load again.
 func (l *Loaded) Source() *value.Dict {
-	source, digest := l.recipe.Clone(), l.digest()
-	source.Set(keyDigest, digest)
+	field, digest := l.recipe.Clone(), l.digest()
+	source.Digest.Set(field, digest)
 	if len(l.snapshot) == 0 {
-		return source
+		return field
 	}
 	if err := l.snapshot.save(digest); err != nil {
 		l.log.Warn(fmt.Sprintf("later stages can't use groups or hostvars, because the inventory's snapshot was not saved: %v", err))
 	}
-	return source
-}
-
-// Describes reports whether a record's source field names an inventory.
-func Describes(source *value.Dict) bool {
-	return source.Has(KeyInventory)
+	return field
 }
 
 // Again holds what a later stage brings to Reload.
@@ -116,28 +99,28 @@ type Again struct {
 
 // Reload loads the inventory of a source field, and fails if it is not what it was. It runs no
 // script, and does not repeat the first stage's warnings.
-func Reload(source *value.Dict, again Again) (*Loaded, error) {
-	return loadAgain(source, replaying, again)
+func Reload(field *value.Dict, again Again) (*Loaded, error) {
+	return loadAgain(field, replaying, again)
 }
 
 // Refresh loads the inventory of a source field as it is now, and runs its scripts again.
-func Refresh(source *value.Dict, again Again) (*Loaded, error) {
-	return loadAgain(source, refreshing, again)
+func Refresh(field *value.Dict, again Again) (*Loaded, error) {
+	return loadAgain(field, refreshing, again)
 }
 
-func loadAgain(source *value.Dict, stage stage, again Again) (*Loaded, error) {
-	loaded, err := loadRecipe(source, stage, again.Keys)
+func loadAgain(field *value.Dict, stage stage, again Again) (*Loaded, error) {
+	loaded, err := loadRecipe(field, stage, again.Keys)
 	if err != nil {
 		return nil, fmt.Errorf("loading the inventory again: %w", err)
 	}
-	if stage == replaying && loaded.digest() != value.Field[string](source, keyDigest) {
+	if stage == replaying && loaded.digest() != source.Digest.Of(field) {
 		if loaded.evaluated {
 			return nil, diag.WithHint(errChanged, "run inv-parse again, and give each stage the vault passwords; "+
 				"if constructed uses chance or the time, fix its results first: inv-parse --list | inv-parse -i -")
 		}
 		return nil, errChanged
 	}
-	loaded.recipe = hostdb.Combine(source, loaded.recipe, false)
+	loaded.recipe = hostdb.Combine(field, loaded.recipe, false)
 	loaded.log = cmp.Or(again.Log, loaded.log)
 	if again.PlaybookDir != "" {
 		if err := loaded.usePlaybookDir(again.PlaybookDir, yaml11.Options{Keys: again.Keys, Log: again.Log}); err != nil {
@@ -147,25 +130,24 @@ func loadAgain(source *value.Dict, stage stage, again Again) (*Loaded, error) {
 	return loaded, nil
 }
 
-func loadRecipe(source *value.Dict, stage stage, keys *vault.Keyring) (*Loaded, error) {
-	text := func(key string) string { return value.Field[string](source, key) }
-	env := value.Field[*value.Dict](source, keyEnv)
+func loadRecipe(field *value.Dict, stage stage, keys *vault.Keyring) (*Loaded, error) {
+	env := source.Env.Of(field)
 	config, err := ansiblecfg.Load(ansiblecfg.Options{
-		Path: text(KeyConfig), NoFile: text(KeyConfig) == "",
+		Path: source.Config.Of(field), NoFile: source.Config.Of(field) == "",
 		LookupEnv: func(name string) (string, bool) { return value.Field[string](env, name), env.Has(name) },
 	})
 	if err != nil {
 		return nil, err
 	}
 	earlier := snapshot{}
-	if source.Has(keySnapshot) {
-		if earlier, err = readSnapshot(text(keyDigest)); err != nil {
+	if source.Snapshot.In(field) {
+		if earlier, err = readSnapshot(source.Digest.Of(field)); err != nil {
 			return nil, err
 		}
 	}
 	return load(Options{
-		Sources: textsAt(source, KeyInventory), Salt: saltLocation(value.Field[*value.Dict](source, keySalt)),
-		PlaybookDir: text(KeyPlaybookDir), Config: config, Keys: keys,
+		Sources: textsAt(field, string(source.Inventory)), Salt: saltLocation(source.Salt.Of(field)),
+		PlaybookDir: source.PlaybookDir.Of(field), Config: config, Keys: keys,
 	}, stage, earlier)
 }
 
@@ -175,3 +157,11 @@ func textsAt(dict *value.Dict, key string) []string {
 	texts, _ := nameList(items)
 	return texts
 }
+
+// Keys of the source field, for package vars.
+const (
+	KeyPlaybookDir = "playbook_dir"
+	KeyConfig      = "config"
+	KeyLimit       = "limit"
+	KeyGroup       = "group"
+)
