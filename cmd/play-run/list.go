@@ -30,46 +30,30 @@ func (l listing) list(s *cli.Session, playbook *play.Playbook, asText bool) erro
 	if err != nil {
 		return err
 	}
-	write := writeJSON
-	if asText {
-		write = writeText
-	}
 	for _, outline := range outlines {
-		if err := write(s, outline.Name, l.rows(outline)); err != nil {
-			return err
+		if asText {
+			err = s.WriteText("PLAY [" + outline.Name + "]\n")
+		}
+		for _, row := range l.rows(outline) {
+			if asText {
+				err = s.WriteText("  " + row.text + "\n")
+			} else {
+				err = s.WriteValue(value.DictOf(append([]any{"play", outline.Name}, row.fields...)...), value.JSONStyle{})
+			}
 		}
 	}
-	return nil
-}
-
-func writeJSON(s *cli.Session, playName string, rows []row) error {
-	for _, row := range rows {
-		object := value.DictOf("play", playName)
-		object.Update(row.fields)
-		if err := s.WriteValue(object, value.JSONStyle{}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func writeText(s *cli.Session, playName string, rows []row) error {
-	lines := []string{"PLAY [" + playName + "]"}
-	for _, row := range rows {
-		lines = append(lines, "  "+row.text)
-	}
-	return s.WriteText(strings.Join(lines, "\n") + "\n")
+	return err // stdout repeats its first error
 }
 
 // row is one line of a listing, in both forms.
 type row struct {
 	text   string
-	fields *value.Dict
+	fields []any // names and values in turn
 }
 
 func (l listing) rows(outline play.Outline) (rows []row) {
 	for _, host := range outline.Hosts {
-		rows = append(rows, row{"host " + host, value.DictOf("host", host)})
+		rows = append(rows, row{"host " + host, []any{"host", host}})
 	}
 	var tags []string
 	for _, task := range outline.Tasks {
@@ -79,13 +63,13 @@ func (l listing) rows(outline play.Outline) (rows []row) {
 			if len(task.Tags) > 0 {
 				text += fmt.Sprintf("  (tags: %s)", strings.Join(task.Tags, ", "))
 			}
-			rows = append(rows, row{text, value.DictOf("task", task.Name, "module", task.Module, "tags", value.ListOf(task.Tags))})
+			rows = append(rows, row{text, []any{"task", task.Name, "module", task.Module, "tags", value.ListOf(task.Tags)}})
 		}
 	}
 	if l.ListTags {
 		slices.Sort(tags)
 		for _, tag := range slices.Compact(tags) {
-			rows = append(rows, row{"tag  " + tag, value.DictOf("tag", tag)})
+			rows = append(rows, row{"tag  " + tag, []any{"tag", tag}})
 		}
 	}
 	return rows

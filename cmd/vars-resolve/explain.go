@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
@@ -27,7 +28,7 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 			return err
 		}
 		if e.Err != nil && (c.Strict || len(e.Definitions) == 0) {
-			report(s, r.Host, vars.Unresolved{Name: e.Name, Err: e.Err})
+			reportUnresolved(s, r.Host, vars.Unresolved{Name: e.Name, Err: e.Err})
 			s.Raise(cli.ExitFailed)
 		}
 		if s.Filtered() || s.Given("output") {
@@ -77,7 +78,7 @@ func explanationText(host string, e *vars.Explanation) string {
 		}
 		fmt.Fprintf(&text, "  %s  %s", verdict, origin(d.Layer, d.Place))
 		if d.Text != nil {
-			fmt.Fprintf(&text, ": %s", asJSON(d.Text))
+			fmt.Fprintf(&text, ": %s", report.JSON(d.Text, value.JSONStyle{}))
 		}
 		text.WriteByte('\n')
 	}
@@ -110,7 +111,7 @@ func outcome(e *vars.Explanation) string {
 	case e.Elided:
 		return ""
 	}
-	return " = " + asJSON(e.Value)
+	return " = " + report.JSON(e.Value, value.JSONStyle{})
 }
 
 func origin(layer string, place diag.Place) string {
@@ -123,12 +124,4 @@ func origin(layer string, place diag.Place) string {
 		}
 	}
 	return layer + ", " + place.String()
-}
-
-func asJSON(v any) string {
-	text, _ := value.AppendJSON(nil, v) // what JSON can't show, Python's spelling can
-	if len(text) == 0 {
-		return value.Repr(v)
-	}
-	return string(text)
 }

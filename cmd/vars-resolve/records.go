@@ -28,7 +28,7 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	}
 	for _, name := range c.Var {
 		if e, failed := unresolved.examples[name]; failed {
-			report(s, e.host, e.Unresolved)
+			reportUnresolved(s, e.host, e.Unresolved)
 		}
 	}
 	if unresolved.hosts > 1 || unresolved.hosts == 1 && c.Var == nil {
@@ -37,8 +37,8 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	return nil
 }
 
-// report names each failure on stderr.
-func report(s *cli.Session, host string, failures ...vars.Unresolved) {
+// reportUnresolved names each failure on stderr.
+func reportUnresolved(s *cli.Session, host string, failures ...vars.Unresolved) {
 	for _, failure := range failures {
 		subject := failure.Name
 		if host != "" {

@@ -28,7 +28,7 @@ func (c *command) printValues(s *cli.Session, stream *vars.Stream) error {
 		if err != nil {
 			return nil, err
 		}
-		report(s, r.Host, failures...)
+		reportUnresolved(s, r.Host, failures...)
 		s.RaiseFor(r.Status)
 		switch {
 		case !c.printsText():
@@ -48,7 +48,7 @@ func (c *command) format(s *cli.Session, r *record.Record) ([]byte, error) {
 	switch c.Format {
 	case "env":
 		text, omitted := assignments(r.Vars, c.Prefix)
-		report(s, r.Host, omitted...)
+		reportUnresolved(s, r.Host, omitted...)
 		if len(omitted) > 0 && c.listing().Strict {
 			s.Raise(cli.ExitFailed)
 		}
@@ -71,7 +71,7 @@ func (c *command) render(s *cli.Session, stream *vars.Stream) error {
 	return c.printPages(s, stream, extension, false, func(r *record.Record) ([]byte, error) {
 		text, secret, err := stream.Render(r, c.Render)
 		if failure, failed := errors.AsType[*vars.RenderError](err); failed {
-			report(s, r.Host, vars.Unresolved{Name: "--render", Err: failure})
+			reportUnresolved(s, r.Host, vars.Unresolved{Name: "--render", Err: failure})
 			return nil, errWithheld
 		}
 		if secret && c.Redact {

@@ -39,15 +39,9 @@ type Program struct {
 // Command is a program's flags. It embeds at least Common and Output.
 type Command interface {
 	Run(*Session) error
-	embedsCommon
-	embedsOutput
+	common() *Common
+	output() *Output
 }
-
-type (
-	embedsCommon interface{ common() *Common }
-	embedsOutput interface{ output() *Output }
-	embedsInput  interface{ input() *Input }
-)
 
 // Common is the mix-in for what every program has.
 type Common struct {
@@ -110,17 +104,17 @@ func (s *Session) run(program Program, command Command, args []string) error {
 	if err := s.configure(parsed, command.common()); err != nil {
 		return err
 	}
+	if s.filter, err = command.output().newFilter(); err != nil {
+		return err
+	}
 	if command.common().ShowConfig {
-		return s.showConfig(command.output())
+		return s.showConfig()
 	}
 	if err := parsed.Validate(); err != nil {
 		return usageError(program, err)
 	}
-	if input, ok := command.(embedsInput); ok {
+	if input, ok := command.(interface{ input() *Input }); ok {
 		s.allowEmpty = input.input().AllowEmpty
-	}
-	if s.filter, err = command.output().newFilter(); err != nil {
-		return err
 	}
 	return command.Run(s)
 }

@@ -60,8 +60,7 @@ func (o *Output) newFilter() (_ *filter, err error) {
 	if o.JQ == "" && o.Template == "" && o.TemplateFile == "" {
 		return nil, nil
 	}
-	f := &filter{}
-	f.raw = o.RawOutput && o.Template == "" && o.TemplateFile == ""
+	f := &filter{raw: o.RawOutput && o.Template == "" && o.TemplateFile == ""}
 	if o.JQ != "" {
 		if f.query, err = jq.Compile(o.JQ, o.Arg); err != nil {
 			return nil, err

@@ -24,7 +24,7 @@ func (s *Session) filesRead() []string {
 	return paths
 }
 
-func (s *Session) showConfig(output *Output) (err error) {
+func (s *Session) showConfig() error {
 	shown := &value.Dict{}
 	for _, flag := range s.settings.parsed.Flags() {
 		if flag.Tag.Has(actionTag) {
@@ -35,9 +35,6 @@ func (s *Session) showConfig(output *Output) (err error) {
 			return err
 		}
 		shown.Set(flag.Name, value.DictOf("value", v, "origin", cmp.Or(s.settings.origins[flag.Name].where, "default")))
-	}
-	if s.filter, err = output.newFilter(); err != nil {
-		return err
 	}
 	style := value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}
 	return s.WriteValue(value.DictOf("files", value.ListOf(s.filesRead()), "settings", shown), style)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -50,5 +51,5 @@ func side(change *value.Dict, which string) (name string, content []byte) {
 	case string:
 		return name, []byte(v)
 	}
-	return name, []byte(asJSON(v, value.JSONStyle{Multiline: true, Indent: "    ", KeySeparator: ": ", SortKeys: true}) + "\n")
+	return name, []byte(report.JSON(v, value.JSONStyle{Multiline: true, Indent: "    ", KeySeparator: ": ", SortKeys: true}) + "\n")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -28,7 +29,7 @@ func (f *textFormat) details(r *record.Record) []string {
 	case isMessage && msg != "" && rest.Len() == 1:
 		return splitText(msg)
 	case isMessage || f.isVerbose:
-		return splitText(asJSON(rest, value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}))
+		return splitText(report.JSON(rest, value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}))
 	case module == "include_tasks" && rest.Has("include"):
 		return []string{value.Field[string](rest, "include")}
 	case f.hasHeadings && !r.Status.IsFailure():
@@ -37,7 +38,7 @@ func (f *textFormat) details(r *record.Record) []string {
 	if texts := messages(r); len(texts) > 0 || rest.Has("stdout") {
 		return texts
 	}
-	preview := []rune(asJSON(rest, value.JSONStyle{}))
+	preview := []rune(report.JSON(rest, value.JSONStyle{}))
 	if len(preview) > maxPreview && !r.Status.IsFailure() {
 		return []string{string(preview[:maxPreview]) + "... (-v shows all)"}
 	}
@@ -91,12 +92,4 @@ func asList(result *value.Dict, name string) []any {
 
 func splitText(text string) []string {
 	return strings.Split(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
-}
-
-func asJSON(v any, style value.JSONStyle) string {
-	text, err := style.Append(nil, v)
-	if err != nil {
-		return value.Repr(v)
-	}
-	return string(text)
 }

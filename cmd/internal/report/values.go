@@ -77,9 +77,14 @@ func asJSON(v any, indent string) string {
 	if indent != "" {
 		style = value.JSONStyle{Multiline: true, Indent: indent, KeySeparator: ": "}
 	}
-	text, err := style.Append(nil, restore(v))
+	return JSON(restore(v), style)
+}
+
+// JSON returns a value as JSON for people to read, or in Python's spelling if JSON cannot hold it.
+func JSON(v any, style value.JSONStyle) string {
+	text, err := style.Append(nil, v)
 	if err != nil {
-		return value.Str(v)
+		return value.Repr(v)
 	}
 	return string(text)
 }
