@@ -21,7 +21,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
@@ -91,7 +90,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	}
 	b := &Builder{options: options}
 	b.finder = &modules.Finder{
-		Content: index, Installation: collections.Installation{Index: index}, Fallback: hostpython.OwnRuntime(), Log: options.Log,
+		Content: index, Fallback: hostpython.OwnRuntime(), Log: options.Log,
 		Actions: slices.Collect(maps.Keys(actions())),
 	}
 	b.packer = bundle.NewPacker(b.finder, store)

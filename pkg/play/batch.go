@@ -6,7 +6,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 )
 
@@ -15,8 +14,8 @@ type batch struct {
 	run         *run
 	play        *runningPlay
 	hosts       []*batchHost
-	publicRoles []*project.Role
-	namedRoles  []*project.Role // in role_names
+	publicRoles []*playbook.Role
+	namedRoles  []*playbook.Role // in role_names
 	handlers    handlers
 	// base holds the variables that every task starts from; nil when they must be worked out again.
 	base        *scope.TaskVars

@@ -20,6 +20,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
@@ -139,7 +140,7 @@ func (p *Playbook) open(hosts iter.Seq2[*record.Record, error]) error {
 		}
 	}
 	tags := playbook.Selection{Only: p.options.Tags, Skip: p.options.SkipTags}
-	p.loader, err = playbook.NewLoader(p.world, p.builder, p.options.Vars.Config, tags)
+	p.loader, err = playbook.NewLoader(p.world, taskrun.Modules{Builder: p.builder}, p.options.Vars.Config, tags)
 	return err
 }
 

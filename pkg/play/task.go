@@ -69,7 +69,8 @@ func (t *runningTask) readKeywords() error {
 	}
 	k := playbook.Reader{Keywords: t.task.Keywords, Scope: variables}
 	t.runOnce, t.anyErrorsFatal, t.throttle = k.Bool("run_once", false), k.Bool("any_errors_fatal", false), k.Int("throttle", 0)
-	if call, err := t.task.Call(t.run.playbook.builder, variables); err == nil { // an error fails each host
+	modules := taskrun.Modules{Builder: t.run.playbook.builder}
+	if call, err := modules.TaskOf(t.task, variables); err == nil { // an error fails each host
 		t.action = call.PlayAction()
 	}
 	if t.action.InOrder {

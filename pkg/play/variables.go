@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -47,7 +46,7 @@ func (b *batch) hostsChanged() {
 	b.play.hosts.active, b.base = nil, nil
 }
 
-func (p *runningPlay) variables(publicRoles []*project.Role) scope.TaskVars {
+func (p *runningPlay) variables(publicRoles []*playbook.Role) scope.TaskVars {
 	t := p.source.Variables(publicRoles)
 	t.Play = slices.Insert(slices.Clone(t.Play), min(1, len(t.Play)), p.answers)
 	return t
@@ -57,7 +56,7 @@ func (p *runningPlay) variables(publicRoles []*project.Role) scope.TaskVars {
 func (b *batch) taskVariables(t *playbook.Task) *scope.TaskVars {
 	if b.base == nil {
 		base := b.play.variables(b.publicRoles)
-		base.Magic = append(slices.Clip(base.Magic), project.RoleNames(b.namedRoles), b.magic())
+		base.Magic = append(slices.Clip(base.Magic), playbook.RoleNames(b.namedRoles), b.magic())
 		base.Defaults, base.Vars = scope.Compact(b.run.world, base.Defaults), scope.Compact(b.run.world, base.Vars)
 		b.base = &base
 	}

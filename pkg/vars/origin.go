@@ -6,9 +6,10 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -17,10 +18,12 @@ import (
 
 // origin is what the records of one run of inv-parse share. A stream may join several.
 type origin struct {
-	options *Options
-	world   *scope.World
-	loader  *project.Loader
-	plays   func() ([]*play, error)
+	options   *Options
+	world     *scope.World
+	loader    *playbook.Loader
+	plays     func() ([]*playbook.Play, error)
+	playHosts once.Map[*playbook.Play, func(host string) bool]
+	playVars  once.Map[*playbook.Play, *scope.TaskVars]
 	// sessions are idle. Passing them from host to host keeps what they rendered through hostvars.
 	sessions chan *jinja.Session
 }
@@ -64,8 +67,12 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 	if err != nil {
 		return nil, err
 	}
+	loader, err := playbook.NewLenientLoader(world, config)
+	if err != nil {
+		return nil, err
+	}
 	from := &origin{
-		options: o, world: world, loader: project.NewLoader(config, files, world.Content),
+		options: o, world: world, loader: loader,
 		sessions: make(chan *jinja.Session, runtime.GOMAXPROCS(0)),
 	}
 	from.plays = sync.OnceValues(from.loadPlays)

@@ -1,14 +1,14 @@
 package vars
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -17,36 +17,42 @@ import (
 // keyPlay, in a record's source, holds the magic variables of the play that an earlier stage added.
 const keyPlay = "play"
 
-// play is a play of the playbook with the flags' roles and files added, or those alone.
-// Only as much of it is loaded as some host needs.
-type play struct {
-	selects func() (func(host string) bool, error)
-	task    func() (*scope.TaskVars, error)
-}
-
-// taskOf returns what the options add to a record's variables.
+// taskOf returns what the options add to a record's variables. Only as much of a play is loaded as some host needs.
 func (o *origin) taskOf(r *record.Record) (*scope.TaskVars, error) {
 	if !o.options.addsPlay() {
 		return earlierTask(r), nil
 	}
+	p, err := o.playOf(r.Host)
+	if err != nil {
+		return nil, err
+	}
+	return o.playVars.Get(p, func() (*scope.TaskVars, error) { return o.loadTask(p) })
+}
+
+// playOf returns the first play that selects a host.
+func (o *origin) playOf(host string) (*playbook.Play, error) {
 	plays, err := o.plays()
 	if err != nil {
 		return nil, err
 	}
 	last := len(plays) - 1
 	for _, p := range plays[:last] {
-		selects, err := p.selects()
-		if err != nil {
-			return nil, err
-		}
-		if r.Host == "" || selects(r.Host) {
-			return p.task()
+		selects, err := o.playHosts.Get(p, func() (func(string) bool, error) {
+			pattern, _, err := o.pattern(p)
+			if err != nil {
+				return nil, err
+			}
+			selects, err := o.world.Selects(pattern)
+			return selects, p.Place.Wrap(err)
+		})
+		if err != nil || host == "" || selects(host) {
+			return p, err
 		}
 	}
 	if o.options.Playbook != "" {
 		o.world.Files().Warn(o.options.Playbook + ": some hosts are in none of its plays, and get nothing from it")
 	}
-	return plays[last].task()
+	return plays[last], nil
 }
 
 func earlierTask(r *record.Record) *scope.TaskVars {
@@ -86,76 +92,44 @@ func (o *origin) describe(r *record.Record, task *scope.TaskVars) {
 }
 
 // loadPlays returns the playbook's plays, and last an empty one for the hosts that they leave out.
-func (o *origin) loadPlays() ([]*play, error) {
-	var read []*project.Play
+func (o *origin) loadPlays() (plays []*playbook.Play, err error) {
 	if o.options.Playbook != "" {
-		variables, err := o.world.Scope("", nil)
-		if err != nil {
-			return nil, err
-		}
-		if read, err = o.loader.Plays(o.options.Playbook, variables); err != nil {
-			return nil, err
-		}
+		plays, err = o.loader.Read(o.options.Playbook)
 	}
-	var plays []*play
-	for _, p := range append(read, &project.Play{Raw: value.DictOf("hosts", "all"), Dir: o.world.PlaybookDir}) {
-		plays = append(plays, &play{
-			task: sync.OnceValues(func() (*scope.TaskVars, error) { return o.loadTask(p) }),
-			selects: sync.OnceValues(func() (func(string) bool, error) {
-				pattern, _, err := o.pattern(p)
-				if err != nil {
-					return nil, err
-				}
-				selects, err := o.world.Selects(pattern)
-				return selects, p.Place.Wrap(err)
-			}),
-		})
-	}
-	return plays, nil
+	return append(plays, playbook.EmptyPlay(o.world.PlaybookDir)), err
 }
 
 // pattern returns a play's hosts, and the variables that it has before any host is known.
-func (o *origin) pattern(p *project.Play) (string, *Scope, error) {
-	task := p.Task(nil)
+func (o *origin) pattern(p *playbook.Play) (string, *Scope, error) {
+	task := p.Variables(nil)
 	variables, err := o.world.Scope("", &task)
 	if err != nil {
 		return "", nil, err
 	}
-	definition, _ := p.Raw.Get("hosts")
-	hosts, err := variables.Render(definition)
-	if err != nil {
-		return "", nil, err
+	keywords := playbook.Reader{Keywords: p.Keywords, Scope: variables}
+	pattern := strings.Join(keywords.Texts("hosts"), ",")
+	if pattern == "" {
+		return "", nil, cmp.Or(keywords.Err, p.Place.Errorf("the play has no hosts"))
 	}
-	if !value.Truthy(hosts) {
-		return "", nil, p.Place.Errorf("the play has no hosts")
-	}
-	items, isList := value.Items(hosts)
-	if !isList {
-		items = []any{hosts}
-	}
-	patterns := make([]string, len(items))
-	for i, item := range items {
-		patterns[i] = value.Str(item)
-	}
-	return strings.Join(patterns, ","), variables, nil
+	return pattern, variables, nil
 }
 
-func (o *origin) loadTask(p *project.Play) (*scope.TaskVars, error) {
+func (o *origin) loadTask(p *playbook.Play) (*scope.TaskVars, error) {
 	pattern, variables, err := o.pattern(p)
 	if err != nil {
 		return nil, err
 	}
-	var added []*project.RoleRef
+	var added []string
 	for _, name := range o.options.Roles {
-		added = append(added, &project.RoleRef{Name: roleName(name)})
+		added = append(added, roleName(name))
 	}
-	roles, err := o.loader.PublicRoles(p, added, variables)
+	roles, err := o.loader.PublicRoles(p, added)
 	if err != nil {
 		return nil, err
 	}
-	task := p.Task(roles)
-	task.Hosts, task.Play = pattern, append(slices.Clip(task.Play), promptDefaults(p))
-	task.Magic = append(task.Magic, value.DictOf("ansible_play_name", playName(p, pattern, variables)))
+	task := p.Variables(roles)
+	task.Hosts, task.Play = pattern, append(slices.Clip(task.Play), p.PromptDefaults())
+	task.Magic = append(task.Magic, value.DictOf("ansible_play_name", p.Title(variables)))
 	layers, err := o.world.Files().AllVars(o.options.VarsFiles)
 	if err != nil {
 		return nil, err
@@ -191,31 +165,9 @@ func absolute(path string) string {
 	return path
 }
 
-func playName(p *project.Play, pattern string, variables *Scope) any {
-	definition, _ := p.Raw.Get("name")
-	if name, err := variables.Render(definition); err == nil && name != nil {
-		return name
-	}
-	return pattern
-}
-
-// promptDefaults returns what vars_prompt gives when there is nobody to ask.
-func promptDefaults(p *project.Play) *scope.Layer {
-	prompts, _ := p.Raw.Get("vars_prompt")
-	items, _ := value.Items(prompts)
-	defaults := &value.Dict{}
-	for _, item := range items {
-		prompt, _ := item.(*value.Dict)
-		if fallback, given := prompt.Get("default"); given && !prompt.Has("encrypt") {
-			defaults.Set(value.Field[string](prompt, "name"), fallback)
-		}
-	}
-	return scope.LayerOf(p.Lines, defaults)
-}
-
 // refuseOtherFolder refuses an imported play whose tasks would see other group_vars and host_vars
 // than the records were given.
-func (o *origin) refuseOtherFolder(p *project.Play) error {
+func (o *origin) refuseOtherFolder(p *playbook.Play) error {
 	if !o.world.DiffersIn(p.Dir) {
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/inventory"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -141,27 +140,6 @@ func TestHostsLearnAtOnce(t *testing.T) {
 	}
 	hosts.Wait()
 	expect(t, must(world.Scope("", nil)), "groups.g19 | map('extract', hostvars, 'n') | sum", "152")
-}
-
-func TestInsideARole(t *testing.T) {
-	dir := write(t, t.TempDir(), map[string]string{
-		"hosts":                        "a",
-		"site.yml":                     "- {hosts: all, roles: [{role: app, param: 1, become: true, vars: {entry: 1}}, last]}",
-		"roles/app/meta/main.yml":      "dependencies: [{src: 'https://example.invalid/base.git'}]",
-		"roles/app/defaults/main.yml":  "{low: app, parent: app}",
-		"roles/base/defaults/main.yml": "low: base",
-		"roles/last/defaults/main.yml": "{low: last, parent: last}",
-	})
-	world := worldOf(dir, vars.Options{}, nil)
-	loader := project.NewLoader(nil, world.Files(), world.Content)
-	play := must(loader.Plays(filepath.Join(dir, "site.yml"), nil))[0]
-	roles := must(loader.PublicRoles(play, nil, nil))
-	outside := play.Task(roles)
-	inside := roles[0].Dependencies[0].Enter(outside, roles[:1])
-	const seen = "[low, parent, param is defined, entry is defined, become is defined, role_name | default(0)]"
-	expect(t, must(world.Scope("a", &outside)), seen, "['last', 'last', False, False, False, 0]")
-	expect(t, must(world.Scope("a", &inside)), seen, "['base', 'app', True, True, False, 'base']")
-	expect(t, must(world.Scope("a", &inside)), "ansible_search_path[:2] | map('basename')", "['base', 'app']")
 }
 
 func TestARewrittenFileIsReadAgain(t *testing.T) {

@@ -33,7 +33,7 @@ func (r Role) FullName() string {
 type RoleSearch struct {
 	PlayDir     string
 	Collections []string // the value of the collections keyword
-	ParentPath  string   // the role that asks, if one does; roles beside it count too
+	ParentDir   string   // the folder that holds the role that asks, if one does
 }
 
 // Role finds a role by its name, its full name or its path.
@@ -69,8 +69,8 @@ func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 func (x *Index) roleFolders(from RoleSearch) (folders []string) {
 	setting := ansiblecfg.Defaults("roles_path", "ANSIBLE_ROLES_PATH", x.home()+"/roles:/usr/share/ansible/roles:/etc/ansible/roles")
 	all := slices.Insert(x.config.Paths(setting, ":"), 0, filepath.Join(from.PlayDir, "roles"))
-	if from.ParentPath != "" {
-		all = append(all, filepath.Dir(from.ParentPath))
+	if from.ParentDir != "" {
+		all = append(all, from.ParentDir)
 	}
 	for _, folder := range append(all, from.PlayDir) {
 		folders = withFolder(folders, folder)

@@ -10,9 +10,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -28,6 +27,20 @@ func (e notFound) Unwrap() error        { return e.error }
 func isInclude(action string) bool { return action == "include_tasks" || action == "include_role" }
 func isImport(action string) bool  { return action == "import_tasks" || action == "import_role" }
 
+// importKey returns the key under which a task names import_tasks or import_role, or "".
+func importKey(m mapping) string {
+	for key, v := range m.All() {
+		module := key
+		if key == "action" {
+			module, _, _ = splitAction(v, m.place)
+		}
+		if isImport(content.Short(module)) {
+			return key
+		}
+	}
+	return ""
+}
+
 // IsInclude reports whether the task is include_tasks or include_role.
 func (t *Task) IsInclude() bool {
 	return isInclude(t.Action)
@@ -36,7 +49,7 @@ func (t *Task) IsInclude() bool {
 // include is what an include or import knows before its arguments are rendered.
 type include struct {
 	role  any // the role's name as written; nil for a file
-	apply entry
+	apply mapping
 	vars  *value.Dict
 	// below is the context of the tasks that it brings in.
 	below Context
@@ -47,9 +60,9 @@ var roleOptions = []string{
 }
 
 // readInclude checks the options, and sets apply aside, since that is rendered task by task.
-func (x *expander) readInclude(t *Task, e entry) (err error) {
-	args := entry{t.prepared.RawArgs().Clone(), e.document, t.Place}
-	t.include = &include{vars: value.Field[*value.Dict](e.Dict, "vars")}
+func (x *expander) readInclude(t *Task, m mapping) (err error) {
+	args := mapping{t.prepared.RawArgs().Clone(), m.document, t.Place}
+	t.include = &include{vars: value.Field[*value.Dict](m.Dict, "vars")}
 	options, names := []string{kv.RawParams, "file"}, []string{"file", kv.RawParams}
 	if strings.HasSuffix(t.Action, "_role") {
 		options, names = roleOptions, []string{"name", "role"}
@@ -69,8 +82,8 @@ func (x *expander) readInclude(t *Task, e entry) (err error) {
 	}
 	args.Delete("apply")
 	t.call.Args, t.call.BaseArgs = args.Dict, nil
-	t.prepared, err = x.Builder.Prepare(t.call)
-	return cmp.Or(err, t.include.apply.check(onBlock, nil))
+	t.prepared, err = x.prepare(t.call)
+	return cmp.Or(err, x.check(t.include.apply, onBlock, nil))
 }
 
 func firstOf(args *value.Dict, names ...string) any {
@@ -84,27 +97,30 @@ func firstOf(args *value.Dict, names ...string) any {
 
 // finish works out what the tasks below inherit. An import hands down all its keywords.
 // An include keeps its own to itself, and its variables become parameters.
-func (in *include) finish(t *Task, e entry, outer Context) error {
+func (in *include) finish(t *Task, m mapping, outer Context) error {
 	if isInclude(t.Action) {
 		in.below = outer.inside(in.apply)
 		in.below.collections = t.collections
-		in.below.params = with(outer.params, scope.LayerOf(e.document, in.vars))
+		in.below.params = with(outer.params, scope.LayerOf(m.document, in.vars))
 		return nil
 	}
 	if t.Loop != nil {
 		err := t.Loop.Terms.Place.Errorf("%s cannot loop", t.Action)
 		return diag.WithHint(err, "use "+strings.Replace(t.Action, "import", "include", 1))
 	}
-	in.below = outer.inside(e)
+	in.below = outer.inside(m)
 	return nil
 }
 
 func (x *expander) expandImport(t *Task) ([]Step, error) {
+	if args := t.prepared.RawArgs(); !value.NeedsRendering(args) {
+		return x.expand(t, args, t.include.below, nil)
+	}
 	s, err := x.scope(t.Context)
 	if err != nil {
 		return nil, err
 	}
-	args, err := t.prepared.Args(payload.Run{Scope: s})
+	args, err := t.prepared.RenderArgs(s)
 	if scope.IsUndefined(err) {
 		err = diag.WithHint(err, "an import is read before the play starts, without any host's variables; an include has them")
 	}
@@ -114,7 +130,7 @@ func (x *expander) expandImport(t *Task) ([]Step, error) {
 	return x.expand(t, args, t.include.below, nil)
 }
 
-// Inclusion is one host's wish to run an include, for one item of its loop.
+// Inclusion is what an include asks for on one host, for one item of its loop.
 type Inclusion struct {
 	Args *value.Dict
 	// Loop holds the item and the other variables of the loop.
@@ -125,8 +141,8 @@ type Inclusion struct {
 }
 
 // Include loads what an include task asks for. Public lists the roles that are public by now.
-func (l *Loader) Include(p *Play, t *Task, in Inclusion, public []*project.Role) ([]Step, Additions, error) {
-	x := &expander{Loader: l, play: p, earlier: public, running: true}
+func (l *Loader) Include(p *Play, t *Task, in Inclusion, public []*Role) ([]Step, Additions, error) {
+	x := &expander{loading: l.start(), play: p, earlier: public, running: true}
 	c := t.include.below
 	if in.Loop.Len() > 0 {
 		c.params = with(c.params, &scope.Layer{Vars: in.Loop, Secret: in.Secret})

@@ -8,7 +8,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -118,62 +117,26 @@ var keywords = map[string]keyword{
 	"vars_prompt":         {sites: onPlay},
 }
 
-// entry is a mapping in a playbook: a play, a role entry, a block or a task.
-type entry struct {
-	*value.Dict
-	document *yaml11.Document
-	place    diag.Place
-}
-
-// at returns the place of a key.
-func (e entry) at(key string) diag.Place {
-	if line := e.document.KeyLine(e.Dict, key); line > 0 {
-		return diag.Place{File: e.place.File, Line: line}
-	}
-	return e.place
-}
-
-// child returns the mapping under a key, which is empty if the key is absent or null.
-func (e entry) child(key string) (entry, error) {
-	v, _ := e.Get(key)
-	dict, isDict := v.(*value.Dict)
-	if !isDict && v != nil {
-		return entry{}, e.at(key).Errorf("%s must be a mapping, not %s", key, describe(v))
-	}
-	return entry{dict, e.document, e.at(key)}, nil
-}
-
-func describe(v any) string {
-	switch v.(type) {
-	case *value.Template:
-		return "a template"
-	case string, value.Unsafe, value.Sealed:
-		return "text"
-	case *value.Dict:
-		return "a mapping"
-	case nil:
-		return "null"
-	}
-	return "a value of type " + value.TypeName(v)
-}
-
 // check refuses what is no keyword here, and values that can never be right.
-func (e entry) check(here site, isExempt func(key string) bool) error {
-	for key, v := range e.All() {
+func (l *Loader) check(m mapping, here site, isExempt func(key string) bool) error {
+	if l.lenient() {
+		return nil
+	}
+	for key, v := range m.All() {
 		if isExempt != nil && isExempt(key) {
 			continue
 		}
 		if keywords[key].sites&here == 0 {
-			return e.unknownKeyword(key, here)
+			return m.unknownKeyword(key, here)
 		}
 		if err := checkValue(key, v); err != nil {
-			return e.at(key).Wrap(err)
+			return m.at(key).Wrap(err)
 		}
 	}
 	return nil
 }
 
-func (e entry) unknownKeyword(key string, here site) error {
+func (m mapping) unknownKeyword(key string, here site) error {
 	var known []string
 	for name, k := range keywords {
 		if k.sites&here != 0 {
@@ -187,7 +150,7 @@ func (e entry) unknownKeyword(key string, here site) error {
 	case key == "sudo" || key == "sudo_user" || key == "su" || key == "su_user":
 		hint = "use become and become_user"
 	}
-	return diag.WithHint(e.at(key).Errorf("%q is not a keyword of %s", key, here), hint)
+	return diag.WithHint(m.at(key).Errorf("%q is not a keyword of %s", key, here), hint)
 }
 
 // checkValue leaves a keyword's type to the task that reads it, since one that is skipped never does.
@@ -209,25 +172,33 @@ type Setting struct {
 }
 
 // Keywords holds every definition of each keyword that bears on a task, outermost first.
+// Tasks share it, so it is never changed.
 type Keywords map[string][]Setting
 
-// with returns k and the keywords of e that are inherited.
-func (k Keywords) with(e entry) Keywords {
-	return k.adding(e, func(name string) bool { return keywords[name].inherited })
+// with returns k and the keywords of m that are inherited.
+func (k Keywords) with(m mapping) Keywords {
+	return k.adding(m, func(name string) bool { return keywords[name].inherited })
 }
 
-// withOwn returns k and the keywords of e that no one inherits.
-func (k Keywords) withOwn(e entry) Keywords {
-	return k.adding(e, func(name string) bool { return !keywords[name].inherited })
+// withOwn returns k and the keywords of m that no one inherits.
+func (k Keywords) withOwn(m mapping) Keywords {
+	return k.adding(m, func(name string) bool { return !keywords[name].inherited })
 }
 
-func (k Keywords) adding(e entry, wanted func(name string) bool) Keywords {
-	more := make(Keywords, len(k)+e.Len())
-	maps.Copy(more, k)
-	for name, v := range e.All() {
-		if v != nil && wanted(name) {
-			more[name] = with(k[name], Setting{v, e.at(name)})
+func (k Keywords) adding(m mapping, wanted func(name string) bool) Keywords {
+	var more Keywords
+	for name, v := range m.All() {
+		if v == nil || !wanted(name) {
+			continue
 		}
+		if more == nil {
+			more = make(Keywords, len(k)+m.Len())
+			maps.Copy(more, k)
+		}
+		more[name] = with(k[name], Setting{v, m.at(name)})
+	}
+	if more == nil {
+		return k
 	}
 	return more
 }

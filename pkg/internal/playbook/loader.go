@@ -10,29 +10,42 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/payload"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Loader reads playbooks. It is for one goroutine at a time.
+// Loader reads playbooks. It is safe for concurrent use.
 type Loader struct {
-	World   *scope.World
-	Builder *payload.Builder
-	Project *project.Loader
-	Tags    Selection
 	// Gathering is implicit, explicit or smart.
 	Gathering string
 
+	world        *scope.World
 	config       *ansiblecfg.Config
+	modules      Modules // nil in a lenient loader
+	tags         Selection
 	defaults     Keywords // what Ansible's settings give every play
 	privateRoles bool
 }
 
-// NewLoader returns a loader that follows Ansible's settings.
-func NewLoader(world *scope.World, builder *payload.Builder, config *ansiblecfg.Config, tags Selection) (*Loader, error) {
-	l := &Loader{World: world, Builder: builder, Project: project.NewLoader(config, world.Files(), world.Content), Tags: tags, config: config, defaults: Keywords{}}
+// NewLenientLoader returns a loader for variables alone. It checks no keyword and passes over every
+// task but imports, so a play that could not be run still has its variables.
+func NewLenientLoader(world *scope.World, config *ansiblecfg.Config) (*Loader, error) {
+	private, err := config.Bool(ansiblecfg.Defaults("private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS", "false"))
+	return &Loader{world: world, config: config, defaults: Keywords{}, privateRoles: private}, err
+}
+
+func (l *Loader) lenient() bool {
+	return l.modules == nil
+}
+
+// NewLoader returns a loader for plays that are to be run.
+func NewLoader(world *scope.World, modules Modules, config *ansiblecfg.Config, tags Selection) (*Loader, error) {
+	l, err := NewLenientLoader(world, config)
+	if err != nil {
+		return nil, err
+	}
+	l.modules, l.tags = modules, tags
 	l.Gathering = config.String(ansiblecfg.Defaults("gathering", "ANSIBLE_GATHERING", "implicit"))
 	if !slices.Contains([]string{"implicit", "explicit", "smart"}, l.Gathering) {
 		return nil, fmt.Errorf("the gathering setting must be implicit, explicit or smart, not %q", l.Gathering)
@@ -42,32 +55,67 @@ func NewLoader(world *scope.World, builder *payload.Builder, config *ansiblecfg.
 			l.defaults[name] = []Setting{{text, diag.Place{File: cmp.Or(origin.File, origin.Env), Line: origin.Line}}}
 		}
 	}
-	var err error
-	l.privateRoles, err = config.Bool(ansiblecfg.Defaults("private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS", "false"))
-	return l, err
+	return l, nil
 }
 
-// Load reads a playbook and those that it imports.
+// Load reads a playbook and those that it imports, with all their roles and tasks.
 func (l *Loader) Load(path string) ([]*Play, error) {
-	l.World.Content.AddPlaybookDir(filepath.Dir(path))
-	extra, err := l.World.Scope("", nil)
+	plays, err := l.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	sources, err := l.Project.Plays(path, extra)
-	if err != nil {
-		return nil, err
-	}
-	plays := make([]*Play, len(sources))
-	for i, source := range sources {
-		if plays[i], err = l.loadPlay(source); err != nil {
-			return nil, err
-		}
-		if err := checkChoices(plays[i].Keywords); err != nil {
+	all := l.start()
+	for _, p := range plays {
+		x := &expander{loading: all, play: p}
+		if err := x.expandPlay(); err != nil {
 			return nil, err
 		}
 	}
 	return plays, nil
+}
+
+// Read is the first half of Load: its plays have keywords and variables, but no roles or tasks yet.
+func (l *Loader) Read(path string) ([]*Play, error) {
+	l.world.Content.AddPlaybookDir(filepath.Dir(path))
+	return l.start().readPlays(path, importChain{keywords: l.defaults})
+}
+
+// EmptyPlay returns a play for all hosts that defines nothing.
+func EmptyPlay(dir string) *Play {
+	m := mapping{Dict: value.DictOf("hosts", "all")}
+	return &Play{Dir: dir, Keywords: Keywords{}.withOwn(m), written: m, context: Context{dirs: []string{dir}}}
+}
+
+// PublicRoles returns the roles whose variables a play's first task sees: those that it lists, the
+// added ones, which are public whatever the settings say, and then those that its tasks import.
+func (l *Loader) PublicRoles(p *Play, added []string) ([]*Role, error) {
+	x := &expander{loading: l.start(), play: p}
+	_, err := x.sections(added)
+	return x.Public, err
+}
+
+// loading is the work on one playbook, or on one include. It looks at each file and role once.
+// The next one looks again, since a task may have written to them.
+type loading struct {
+	*Loader
+	documents    map[string]*yaml11.Document
+	roles        map[roleQuery]*roleDefinition
+	plays, tasks int // so far, for the limits
+}
+
+func (l *Loader) start() *loading {
+	return &loading{Loader: l, documents: map[string]*yaml11.Document{}, roles: map[roleQuery]*roleDefinition{}}
+}
+
+func (l *loading) document(path string) (*yaml11.Document, error) {
+	if known := l.documents[path]; known != nil {
+		return known, nil
+	}
+	document, err := l.world.Files().Document(path)
+	if err == nil {
+		l.documents[path] = document
+	}
+	return document, err
 }
 
 var choices = map[string][]string{

@@ -2,14 +2,14 @@
 //
 // Everything that can be known before a run is settled here: imports are expanded, keywords are
 // checked and inherited, modules are found, and tasks that the tags leave out are dropped.
-// Includes are expanded by the same code while the play runs.
+// Includes are expanded by the same code while the play runs, and a lenient loader uses it to find
+// the roles whose variables a play has.
 package playbook
 
 import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -40,20 +40,20 @@ type Additions struct {
 	// Handlers has one list for each file, in the order of loading.
 	Handlers [][]*Task
 	// Public lists the roles whose variables every task sees.
-	Public []*project.Role
+	Public []*Role
 	// Named lists the roles that role_names shows, which need not be public.
-	Named []*project.Role
+	Named []*Role
 }
 
 // Context is what a task takes from the play, roles, includes and blocks around it.
 type Context struct {
 	Keywords Keywords
 
-	vars        []*scope.Layer  // of blocks, imports and the task
-	params      []*scope.Layer  // of includes
-	roles       []*project.Role // outermost first; the last is the task's own
-	includers   []*project.Role // the roles whose tasks included or imported this one
-	dirs        []string        // of the task's file, then of the files that led to it
+	vars        []*scope.Layer // of blocks, imports and the task
+	params      []*scope.Layer // of includes
+	roles       []*Role        // outermost first; the last is the task's own
+	includers   []*Role        // the roles whose tasks included or imported this one
+	dirs        []string       // of the task's file, then of the files that led to it
 	collections []string
 	handlers    bool // the tasks are handlers, or were included by one
 	opensRole   bool // the task's file is where its role was entered
@@ -63,7 +63,7 @@ type Context struct {
 }
 
 // Role returns the role that the task belongs to, or nil.
-func (c *Context) Role() *project.Role {
+func (c *Context) Role() *Role {
 	if len(c.roles) == 0 {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (c *Context) Role() *project.Role {
 func (c *Context) Variables(play scope.TaskVars) *scope.TaskVars {
 	t := play
 	if role := c.Role(); role != nil {
-		t = role.Enter(t, c.roles[:len(c.roles)-1])
+		t = role.enter(t, c.roles[:len(c.roles)-1])
 	}
 	t.Vars = slices.Concat(t.Vars, c.vars)
 	t.Params = slices.Concat(t.Params, c.params)
@@ -87,7 +87,7 @@ func (c *Context) Variables(play scope.TaskVars) *scope.TaskVars {
 	return &t
 }
 
-func parentRoles(includers []*project.Role) *value.Dict {
+func parentRoles(includers []*Role) *value.Dict {
 	names, paths := value.NewList(), value.NewList()
 	for _, role := range slices.Backward(includers) {
 		names.Items = append(names.Items, role.FullName())
@@ -97,13 +97,13 @@ func parentRoles(includers []*project.Role) *value.Dict {
 }
 
 // inside returns the context below a block, task or other entry.
-func (c Context) inside(e entry) Context {
-	c.Keywords = c.Keywords.with(e)
-	if layer := scope.LayerOf(e.document, value.Field[*value.Dict](e.Dict, "vars")); layer != nil {
+func (c Context) inside(m mapping) Context {
+	c.Keywords = c.Keywords.with(m)
+	if layer := scope.LayerOf(m.document, value.Field[*value.Dict](m.Dict, "vars")); layer != nil {
 		c.vars = with(c.vars, layer)
 	}
-	if names, given := e.Get("collections"); given {
-		c.collections = slices.Concat(texts(names), c.collections)
+	if m.Has("collections") {
+		c.collections = slices.Concat(m.texts("collections"), c.collections)
 	}
 	return c
 }

@@ -18,11 +18,11 @@ import (
 // what would only change how the run is shown. Variables are followed as the host sees them.
 // Action plugins are refused when their task is loaded.
 func (l *Loader) CheckPlugins(plays []*Play, host string) error {
-	for _, path := range l.World.Content.Files(content.Callback) {
-		l.World.Files().Warn(path + ": callback plugins are not run")
+	for _, path := range l.world.Content.Files(content.Callback) {
+		l.world.Files().Warn(path + ": callback plugins are not run")
 	}
 	l.warnOfSettings()
-	if paths := l.World.Content.Files(content.Vars); len(paths) > 0 {
+	if paths := l.world.Content.Files(content.Vars); len(paths) > 0 {
 		return content.Unsupported(content.Vars, paths[0])
 	}
 	search := pluginSearch{plugins: l.templatePlugins(), words: regexp.MustCompile(`[A-Za-z_]\w*`), seen: map[any]bool{}}
@@ -32,7 +32,7 @@ func (l *Loader) CheckPlugins(plays []*Play, host string) error {
 	for _, play := range plays {
 		for _, t := range slices.Concat(flatten(slices.Concat(play.Sections[:]...)), slices.Concat(play.Handlers...)) {
 			// Without variables the task's own text can still be searched.
-			search.scope, _ = l.World.Scope(host, t.Variables(play.Variables(play.Public)))
+			search.scope, _ = l.world.Scope(host, t.Variables(play.Variables(play.Public)))
 			if err := search.task(t); err != nil {
 				return err
 			}
@@ -48,7 +48,7 @@ func (l *Loader) warnOfSettings() {
 		{"fact_caching", "ANSIBLE_CACHE_PLUGIN", "memory", "facts last for one run"},
 	} {
 		if text, origin, _ := l.config.Lookup(ansiblecfg.Defaults(s.key, s.env, s.harmless)); text != s.harmless {
-			l.World.Files().Warn(origin.String() + ": " + s.key + " has no effect: " + s.effect)
+			l.world.Files().Warn(origin.String() + ": " + s.key + " has no effect: " + s.effect)
 		}
 	}
 }
@@ -65,17 +65,17 @@ func (l *Loader) templatePlugins() (plugins []plugin) {
 		pattern := regexp.MustCompile(strings.ReplaceAll(use, "NAME", regexp.QuoteMeta(name)))
 		plugins = append(plugins, plugin{kind, name, path, pattern})
 	}
-	for _, path := range l.World.Content.Files(content.Filter) {
+	for _, path := range l.world.Content.Files(content.Filter) {
 		for _, name := range offered(path, "def filters") {
 			add(content.Filter, name, path, `\|\s*NAME\b|\bmap\(\s*['"]NAME['"]`)
 		}
 	}
-	for _, path := range l.World.Content.Files(content.Test) {
+	for _, path := range l.world.Content.Files(content.Test) {
 		for _, name := range offered(path, "def tests") {
 			add(content.Test, name, path, `\bis\s+(not\s+)?NAME\b|\b(select|reject)\w*\([^)]*['"]NAME['"]`)
 		}
 	}
-	for _, path := range l.World.Content.Files(content.Lookup) {
+	for _, path := range l.world.Content.Files(content.Lookup) {
 		add(content.Lookup, strings.TrimSuffix(filepath.Base(path), ".py"), path, `\b(lookup|query|q)\(\s*['"]NAME['"]`)
 	}
 	return plugins

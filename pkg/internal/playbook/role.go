@@ -7,53 +7,47 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// roleEntry says which parts of a role to use.
-type roleEntry struct {
+// entryPoint says which files of a role to use, and how.
+type entryPoint struct {
 	tasksFrom, handlersFrom string
 	repeats, validates      bool
-	// origin sets the uses of include_role and import_role apart from all others.
-	origin string
+	// includeKey sets the uses by include_role and import_role apart from all others.
+	includeKey string
 }
 
-func plainEntry(role *project.Role) roleEntry {
-	return roleEntry{repeats: role.AllowDuplicates, validates: true}
-}
-
-func (x *expander) findRole(ref *project.RoleRef, c Context) (*project.Role, error) {
-	s, err := x.scope(c)
-	if err != nil {
-		return nil, err
-	}
-	return x.Project.Role(ref, project.Search{Dir: x.play.Dir, Collections: c.collections, Parent: c.Role(), Scope: s})
+func mainEntryPoint(role *Role) entryPoint {
+	return entryPoint{repeats: role.allowDuplicates, validates: true}
 }
 
 func (x *expander) includeRole(t *Task, args *value.Dict, c Context, loop *value.Dict) ([]Step, error) {
 	options := argspec.Read(args)
-	ref := &project.RoleRef{
-		Name:         value.Str(firstOf(args, "name", "role")),
-		Place:        t.Place,
-		DefaultsFrom: options.Text("defaults_from", ""),
-		VarsFrom:     options.Text("vars_from", ""),
+	ref := &roleRef{
+		name:         value.Str(firstOf(args, "name", "role")),
+		place:        t.Place,
+		defaultsFrom: options.Text("defaults_from", ""),
+		varsFrom:     options.Text("vars_from", ""),
 	}
-	use := roleEntry{
+	use := entryPoint{
 		tasksFrom:    options.Text("tasks_from", ""),
 		handlersFrom: options.Text("handlers_from", ""),
 		repeats:      options.Bool("allow_duplicates", true),
 		validates:    options.Bool("rolespec_validate", true),
-		origin:       fingerprint(args.Filter(isFromOption), t.include.vars, loop),
+		includeKey:   fingerprint(args.Filter(isFromOption), t.include.vars, loop),
 	}
 	public := options.Bool("public", isImport(t.Action) && !x.privateRoles)
 	if options.Err != nil {
 		return nil, t.Place.Wrap(options.Err)
 	}
-	role, err := x.findRole(ref, c)
+	role, err := x.findRole(ref, c, nil)
 	if err != nil {
 		return nil, notFound{err}
+	}
+	if len(x.Named) >= maxRoles {
+		return nil, t.Place.Errorf("the play has more roles than the limit of %d", maxRoles)
 	}
 	x.Named = append(x.Named, role)
 	if public {
@@ -70,20 +64,20 @@ func isFromOption(name string, _ any) bool {
 }
 
 // role returns the steps of a role's dependencies and then its own, and adds their handlers.
-func (x *expander) role(role *project.Role, use roleEntry, outer Context) ([]Step, error) {
-	x.World.Content.AddDir(role.Path)
-	given := entry{Dict: role.Ref.Keywords, place: role.Ref.Place}
-	if err := given.check(onRole, nil); err != nil {
+func (x *expander) role(role *Role, use entryPoint, outer Context) ([]Step, error) {
+	x.world.Content.AddDir(role.Path)
+	given := mapping{Dict: role.ref.keywords, place: role.ref.place}
+	if err := cmp.Or(x.count(given.place), x.check(given, onRole, nil)); err != nil {
 		return nil, err
 	}
 	c := outer
 	c.Keywords = c.Keywords.with(given)
 	c.roles = with(c.roles, role)
-	c.collections = role.Collections
+	c.collections = role.collections
 
 	var steps []Step
-	for _, dependency := range role.Dependencies {
-		loaded, err := x.role(dependency, plainEntry(dependency), c)
+	for _, dependency := range role.dependencies {
+		loaded, err := x.role(dependency, mainEntryPoint(dependency), c)
 		if err != nil {
 			return nil, err
 		}
@@ -99,8 +93,8 @@ func (x *expander) role(role *project.Role, use roleEntry, outer Context) ([]Ste
 	return append(steps, &Block{Steps: own, Role: &RoleUse{Key: roleKey(role, use), Repeats: use.repeats}}), err
 }
 
-func (x *expander) roleTasks(role *project.Role, use roleEntry, c Context) (steps []Step, err error) {
-	if use.validates {
+func (x *expander) roleTasks(role *Role, use entryPoint, c Context) (steps []Step, err error) {
+	if use.validates && !x.lenient() {
 		if steps, err = x.roleValidation(role, cmp.Or(use.tasksFrom, "main"), c); err != nil {
 			return nil, err
 		}
@@ -109,21 +103,21 @@ func (x *expander) roleTasks(role *project.Role, use roleEntry, c Context) (step
 	return append(steps, tasks...), err
 }
 
-func (x *expander) roleFile(role *project.Role, folder, from string, c Context) ([]Step, error) {
-	path, err := role.File(folder, from)
+func (x *expander) roleFile(role *Role, folder, from string, c Context) ([]Step, error) {
+	path, err := role.file(folder, from)
 	if err != nil || path == "" {
-		return nil, placed(role.Ref.Place, err)
+		return nil, placed(role.ref.place, err)
 	}
 	c.opensRole = true
-	return x.file(path, c, role.Ref.Place)
+	return x.file(path, c, role.ref.place)
 }
 
 // roleKey is equal for the uses of a role that count as one.
-func roleKey(role *project.Role, use roleEntry) string {
-	when, _ := role.Ref.Keywords.Get("when")
-	tags, _ := role.Ref.Keywords.Get("tags")
+func roleKey(role *Role, use entryPoint) string {
+	when, _ := role.ref.keywords.Get("when")
+	tags, _ := role.ref.keywords.Get("tags")
 	conditions := value.DictOf("when", value.ListOf(listOf(when)), "tags", value.ListOf(listOf(tags)))
-	return role.Name + role.Path + use.origin + fingerprint(varsOf(role.Ref.Params), varsOf(role.Ref.Vars), conditions)
+	return role.Name + role.Path + use.includeKey + fingerprint(varsOf(role.ref.params), varsOf(role.ref.vars), conditions)
 }
 
 func varsOf(layer *scope.Layer) *value.Dict {
@@ -146,25 +140,25 @@ func fingerprint(dicts ...*value.Dict) string {
 }
 
 // roleValidation returns the task that checks a role's arguments, if the role describes them.
-func (x *expander) roleValidation(role *project.Role, entryPoint string, c Context) ([]Step, error) {
-	meta := role.Meta
-	if path, err := role.File("meta", "argument_specs"); err == nil {
-		document, err := x.World.Files().Document(path)
+func (x *expander) roleValidation(role *Role, name string, c Context) ([]Step, error) {
+	meta := role.meta
+	if path, err := role.file("meta", "argument_specs"); err == nil {
+		document, err := x.document(path)
 		if err != nil {
 			return nil, err
 		}
 		meta, _ = document.Value.(*value.Dict)
 	}
-	spec := value.Field[*value.Dict](value.Field[*value.Dict](meta, "argument_specs"), entryPoint)
+	spec := value.Field[*value.Dict](value.Field[*value.Dict](meta, "argument_specs"), name)
 	if spec.Len() == 0 {
 		return nil, nil
 	}
-	name := fmt.Sprintf("Validating arguments against arg spec '%s'", entryPoint)
+	title := fmt.Sprintf("Validating arguments against arg spec '%s'", name)
 	if summary, _ := spec.Get("short_description"); value.Truthy(summary) {
-		name += " - " + source(summary)
+		title += " - " + source(summary)
 	}
-	about := value.DictOf("type", "role", "name", role.Name, "argument_spec_name", entryPoint, "path", role.Path)
-	return x.validation(name, spec, varsOf(role.Ref.Params), about, role.Ref.Place, c)
+	about := value.DictOf("type", "role", "name", role.Name, "argument_spec_name", name, "path", role.Path)
+	return x.validation(title, spec, varsOf(role.ref.params), about, role.ref.place, c)
 }
 
 func (x *expander) validation(name string, spec, provided, about *value.Dict, at diag.Place, c Context) ([]Step, error) {
@@ -174,5 +168,5 @@ func (x *expander) validation(name string, spec, provided, about *value.Dict, at
 		"validate_args_context", about,
 	)
 	task := value.DictOf("name", name, "ansible.builtin.validate_argument_spec", args, "tags", "always")
-	return x.step(entry{Dict: task, place: at}, c)
+	return x.step(mapping{Dict: task, place: at}, c)
 }

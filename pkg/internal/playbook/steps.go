@@ -5,34 +5,47 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/project"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+// Limits on includes, which may recurse on purpose, and on imports, which may multiply.
 const (
-	// maxDepth bounds includes, which may recurse on purpose.
-	maxDepth = 1000
-	// maxTasks bounds imports that multiply.
-	maxTasks = 200_000
+	maxDepth         = 1000
+	maxRoles         = 10_000    // listed or imported by one play
+	maxPlayTasks     = 200_000   // blocks, imports and roles count too
+	maxPlaybookTasks = 1_000_000 // of all plays
 )
 
 // expander loads one play, or one include of a running play.
 type expander struct {
-	*Loader
+	*loading
 	play *Play
 	Additions
 	// earlier are the roles that were public before this load.
-	earlier   []*project.Role
+	earlier   []*Role
 	running   bool // an include is being loaded
 	importing []string
-	tasks     int
+	playTasks int
+}
+
+// count notes one more task, block, import or role.
+func (x *expander) count(at diag.Place) error {
+	x.playTasks++
+	x.tasks++
+	switch {
+	case x.playTasks > maxPlayTasks:
+		return at.Errorf("the play has more tasks than the limit of %d", maxPlayTasks)
+	case x.tasks > maxPlaybookTasks:
+		return at.Errorf("the playbook has more tasks than the limit of %d", maxPlaybookTasks)
+	}
+	return nil
 }
 
 // scope returns the variables that are known in a context before any host is.
 func (x *expander) scope(c Context) (*scope.Scope, error) {
-	return x.World.Scope("", c.Variables(x.play.Variables(slices.Concat(x.earlier, x.Public))))
+	return x.world.Scope("", c.Variables(x.play.Variables(slices.Concat(x.earlier, x.Public))))
 }
 
 // file loads a file of tasks.
@@ -41,10 +54,11 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 		err := from.Errorf("%s imports itself", path)
 		return nil, diag.WithHint(err, "to repeat until a condition holds, use an include with when")
 	}
-	if c.depth++; c.depth > maxDepth {
+	c.depth++
+	if c.depth > maxDepth {
 		return nil, from.Errorf("includes are nested deeper than the limit of %d", maxDepth)
 	}
-	document, err := x.World.Files().Document(path)
+	document, err := x.document(path)
 	if err != nil {
 		return nil, placed(from, err)
 	}
@@ -58,30 +72,25 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 }
 
 // section loads the list of tasks under a key.
-func (x *expander) section(e entry, key string, c Context) ([]Step, error) {
-	list, _ := e.Get(key)
-	return x.list(list, e.document, e.at(key), c)
+func (x *expander) section(m mapping, key string, c Context) ([]Step, error) {
+	list, _ := m.Get(key)
+	return x.list(list, m.document, m.at(key), c)
 }
 
 func (x *expander) list(v any, document *yaml11.Document, at diag.Place, c Context) ([]Step, error) {
-	list, isList := v.(*value.List)
-	if !value.Truthy(v) {
-		return nil, nil
-	}
-	if !isList {
+	if _, isList := v.(*value.List); !isList && value.Truthy(v) && !x.lenient() {
 		return nil, diag.WithHint(at.Errorf("tasks must be a list, not %s", describe(v)), "start each task with a dash")
 	}
 	var steps []Step
-	for i, item := range list.Items {
-		place := diag.Place{File: document.File, Line: document.ItemLine(list, i)}
-		dict, isDict := item.(*value.Dict)
-		if item == nil {
+	for _, item := range itemsOf(document, v) {
+		dict, isDict := item.value.(*value.Dict)
+		if item.value == nil {
 			continue // a dash whose task has been commented out
 		}
-		if !isDict {
-			return nil, place.Errorf("a task must be a mapping, not %s", describe(item))
+		if !isDict && !x.lenient() {
+			return nil, item.place.Errorf("a task must be a mapping, not %s", describe(item.value))
 		}
-		loaded, err := x.step(entry{dict, document, place}, c)
+		loaded, err := x.step(mapping{dict, document, item.place}, c)
 		if err != nil {
 			return nil, err
 		}
@@ -91,14 +100,17 @@ func (x *expander) list(v any, document *yaml11.Document, at diag.Place, c Conte
 }
 
 // step loads one entry of a list, which may come to any number of steps.
-func (x *expander) step(e entry, c Context) ([]Step, error) {
-	if x.tasks++; x.tasks > maxTasks {
-		return nil, e.place.Errorf("the play has more tasks than the limit of %d", maxTasks)
+func (x *expander) step(m mapping, c Context) ([]Step, error) {
+	if err := x.count(m.place); err != nil {
+		return nil, err
 	}
-	if e.Has("block") || e.Has("rescue") || e.Has("always") {
-		return x.block(e, c)
+	if m.Has("block") || m.Has("rescue") || m.Has("always") {
+		return x.block(m, c)
 	}
-	t, err := x.task(e, c)
+	if x.lenient() && importKey(m) == "" {
+		return nil, nil
+	}
+	t, err := x.task(m, c)
 	if err != nil {
 		return nil, err
 	}
@@ -111,28 +123,28 @@ func (x *expander) step(e entry, c Context) ([]Step, error) {
 	return []Step{t}, nil
 }
 
-func (x *expander) block(e entry, outer Context) ([]Step, error) {
-	if err := e.check(onBlock, nil); err != nil {
+func (x *expander) block(m mapping, outer Context) ([]Step, error) {
+	if err := x.check(m, onBlock, nil); err != nil {
 		return nil, err
 	}
-	if !e.Has("block") {
-		return nil, e.place.Errorf("rescue and always need a block")
+	if !m.Has("block") && !x.lenient() {
+		return nil, m.place.Errorf("rescue and always need a block")
 	}
 	var (
 		b   Block
 		err error
-		c   = outer.inside(e)
+		c   = outer.inside(m)
 	)
-	c.Caught = hasSteps(e, "rescue") || hasSteps(e, "always")
-	if b.Steps, err = x.section(e, "block", c); err != nil {
+	c.Caught = hasSteps(m, "rescue") || hasSteps(m, "always")
+	if b.Steps, err = x.section(m, "block", c); err != nil {
 		return nil, err
 	}
-	c.Caught = hasSteps(e, "always")
-	if b.Rescue, err = x.section(e, "rescue", c); err != nil {
+	c.Caught = hasSteps(m, "always")
+	if b.Rescue, err = x.section(m, "rescue", c); err != nil {
 		return nil, err
 	}
 	c.Caught = false
-	if b.Always, err = x.section(e, "always", c); err != nil {
+	if b.Always, err = x.section(m, "always", c); err != nil {
 		return nil, err
 	}
 	if len(b.Rescue)+len(b.Always) == 0 {
@@ -141,7 +153,7 @@ func (x *expander) block(e entry, outer Context) ([]Step, error) {
 	return []Step{&b}, nil
 }
 
-func hasSteps(block entry, section string) bool {
+func hasSteps(block mapping, section string) bool {
 	list, _ := block.Get(section)
 	return value.Truthy(list)
 }

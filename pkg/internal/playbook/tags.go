@@ -42,7 +42,7 @@ func (x *expander) selects(t *Task) (bool, error) {
 	}
 	slices.Sort(t.Tags)
 	t.Tags = slices.Compact(t.Tags)
-	return x.Tags.admits(t.Tags), nil
+	return x.tags.admits(t.Tags), nil
 }
 
 func (x *expander) tagsOf(definition any, c Context) ([]string, error) {

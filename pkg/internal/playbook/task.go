@@ -1,7 +1,6 @@
 package playbook
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
-	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -33,8 +31,8 @@ type Task struct {
 	Refusal error
 
 	name     any
-	call     payload.Call
-	prepared *payload.Task // nil if the module's name is a template, or it is refused
+	call     Call
+	prepared Prepared // nil if the module's name is a template, or it is refused
 	include  *include
 }
 
@@ -79,7 +77,7 @@ func (t *Task) moduleDefinition() any {
 }
 
 // Call returns the module call, whose name may depend on the host.
-func (t *Task) Call(builder *payload.Builder, s *scope.Scope) (*payload.Task, error) {
+func (t *Task) Call(modules Modules, s *scope.Scope) (Prepared, error) {
 	if t.prepared != nil {
 		return t.prepared, nil
 	}
@@ -89,7 +87,7 @@ func (t *Task) Call(builder *payload.Builder, s *scope.Scope) (*payload.Task, er
 	}
 	call := t.call
 	call.Module = value.Str(name)
-	prepared, err := builder.Prepare(call)
+	prepared, err := modules.Prepare(call)
 	if err == nil && steersPlay(prepared.Builtin()) {
 		err = t.Place.Errorf("%s cannot be named by a template", prepared.Builtin())
 	}
@@ -104,7 +102,7 @@ func steersPlay(action string) bool {
 // if there is a scope and they can be.
 func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	if args == nil && t.prepared != nil && s != nil {
-		args, _ = t.prepared.Args(payload.Run{Scope: s})
+		args, _ = t.prepared.RenderArgs(s)
 	}
 	if args == nil && t.prepared != nil {
 		args = t.prepared.RawArgs()
@@ -138,11 +136,11 @@ func unsetKeywords() *value.Dict {
 }
 
 // task reads a task, which may yet prove to be an import.
-func (x *expander) task(e entry, outer Context) (*Task, error) {
-	t := &Task{Context: outer.inside(e), Place: e.place}
-	t.Keywords = t.Keywords.withOwn(e)
-	t.name, _ = e.Get("name")
-	moduleKey, err := x.readCall(t, e)
+func (x *expander) task(m mapping, outer Context) (*Task, error) {
+	t := &Task{Context: outer.inside(m), Place: m.place}
+	t.Keywords = t.Keywords.withOwn(m)
+	t.name, _ = m.Get("name")
+	moduleKey, err := x.readCall(t, m)
 	if err != nil {
 		return nil, err
 	}
@@ -153,20 +151,20 @@ func (x *expander) task(e entry, outer Context) (*Task, error) {
 	if outer.handlers {
 		here |= onHandler
 	}
-	if err := e.check(here, func(key string) bool { return key == moduleKey || isLookupLoop(key) }); err != nil {
+	if err := x.check(m, here, func(key string) bool { return key == moduleKey || isLookupLoop(key) }); err != nil {
 		return nil, err
 	}
-	if t.Loop, err = x.loop(e); err != nil {
+	if t.Loop, err = x.loop(m); err != nil {
 		return nil, err
 	}
-	if t.Register, err = registerName(e); err != nil {
+	if t.Register, err = registerName(m); err != nil {
 		return nil, err
 	}
 	switch {
 	case t.Action == "meta":
 		err = checkMeta(t)
 	case t.include != nil:
-		err = t.include.finish(t, e, outer)
+		err = t.include.finish(t, m, outer)
 	}
 	return t, err
 }
@@ -175,114 +173,28 @@ func isLookupLoop(key string) bool {
 	return strings.HasPrefix(key, "with_")
 }
 
-// readCall finds the module and its arguments, and returns the key that named the module.
-func (x *expander) readCall(t *Task, e entry) (key string, err error) {
-	t.call = payload.Call{Collections: t.collections, File: e.place.File}
-	if key, err = x.moduleKey(e, t.call); err != nil {
-		return "", err
-	}
-	t.call.Line = e.at(key).Line
-	t.call.Module = key
-	t.call.Args, _ = e.Get(key)
-	t.call.BaseArgs, _ = e.Get("args")
-	if key == "action" || key == "local_action" {
-		if t.call.Module, t.call.Args, err = splitAction(t.call.Args, e.at(key)); err != nil {
-			return "", err
-		}
-	}
-	if key == "local_action" {
-		t.Keywords["delegate_to"] = []Setting{{"localhost", e.at(key)}}
-	}
-	if t.Module = t.call.Module; value.HoldsJinja(t.Module) {
-		return key, nil
-	}
-	if t.prepared, err = x.Builder.Prepare(t.call); x.running && errors.Is(err, payload.ErrUnsupported) {
-		t.Refusal = err
-		return key, nil
-	} else if err != nil {
-		return "", err
-	}
-	if t.Action = t.prepared.Builtin(); isInclude(t.Action) || isImport(t.Action) {
-		err = x.readInclude(t, e)
-	}
-	return key, err
-}
-
-func (x *expander) moduleKey(e entry, call payload.Call) (string, error) {
-	keys := slices.DeleteFunc(e.Names(), func(key string) bool {
-		isKeyword := keywords[key].sites&(onTask|onHandler) != 0
-		return key != "action" && key != "local_action" && (isKeyword || isLookupLoop(key))
-	})
-	switch len(keys) {
-	case 0:
-		return "", diag.WithHint(e.place.Errorf("this task names no module"), "check its indentation")
-	case 1:
-		return keys[0], nil
-	}
-	for _, key := range slices.Backward(keys) {
-		call.Module = key
-		if _, err := x.Builder.Prepare(call); keywords[key].sites&onTask == 0 && errors.Is(err, payload.ErrNoModule) {
-			return "", e.unknownKeyword(key, onTask)
-		}
-	}
-	err := e.at(keys[1]).Errorf("this task names two modules, %s and %s", keys[0], keys[1])
-	return "", diag.WithHint(err, "start the second task with a dash, or indent the option")
-}
-
-// splitAction reads `action: module k=v` and `action: {module: name, k: v}`.
-func splitAction(action any, at diag.Place) (module string, args any, err error) {
-	options, isDict := action.(*value.Dict)
-	if isDict {
-		action, _ = options.Get("module")
-	}
-	text := strings.TrimSpace(source(action))
-	words, err := kv.Split(text)
-	if err != nil {
-		return "", nil, at.Wrap(err)
-	}
-	if action == nil || len(words) == 0 {
-		return "", nil, at.Errorf("this action names no module")
-	}
-	module = strings.TrimSpace(words[0])
-	rest := strings.TrimSpace(strings.TrimPrefix(text, module))
-	trusted := func(leaf any) any { return value.Trusted(value.Str(leaf), at.File, at.Line) }
-	if !isDict {
-		return module, trusted(rest), nil
-	}
-	inline, err := kv.Parse(rest)
-	if err != nil {
-		return "", nil, at.Wrap(err)
-	}
-	merged := options.Filter(func(name string, _ any) bool { return name != "module" && name != "args" })
-	for name, v := range inline.All() {
-		merged.Set(name, trusted(v))
-	}
-	merged.Update(value.Field[*value.Dict](options, "args"))
-	return module, merged, nil
-}
-
 var loopOptions = []string{"break_when", "extended", "extended_allitems", "index_var", "label", "loop_var", "pause"}
 
-func (x *expander) loop(e entry) (*Loop, error) {
+func (x *expander) loop(m mapping) (*Loop, error) {
 	var loop *Loop
-	for key, terms := range e.All() {
+	for key, terms := range m.All() {
 		lookup, isLookup := strings.CutPrefix(key, "with_")
 		switch {
 		case !isLookup && (key != "loop" || terms == nil):
 			continue
 		case loop != nil:
-			return nil, e.at(key).Errorf("this task has two loops")
+			return nil, m.at(key).Errorf("this task has two loops")
 		case terms == nil:
-			return nil, e.at(key).Errorf("%s needs a value", key)
+			return nil, m.at(key).Errorf("%s needs a value", key)
 		case !isLookup:
 			lookup = ""
-		case !x.World.HasLookup(lookup):
-			err := e.at(key).Errorf("%s: there is no lookup named %s", key, lookup)
+		case !x.world.HasLookup(lookup):
+			err := m.at(key).Errorf("%s: there is no lookup named %s", key, lookup)
 			return nil, diag.WithHint(err, "lookups that are Python plugins of a project or collection are not supported")
 		}
-		loop = &Loop{Lookup: lookup, Terms: Setting{terms, e.at(key)}}
+		loop = &Loop{Lookup: lookup, Terms: Setting{terms, m.at(key)}}
 	}
-	control, err := e.child("loop_control")
+	control, err := m.child("loop_control")
 	if err == nil {
 		err = control.only("loop_control", loopOptions)
 	}
@@ -293,21 +205,11 @@ func (x *expander) loop(e entry) (*Loop, error) {
 	return loop, nil
 }
 
-// only refuses every key but the given options.
-func (e entry) only(owner string, options []string) error {
-	for key := range e.All() {
-		if !slices.Contains(options, key) {
-			return diag.WithHint(e.at(key).Errorf("%s has no option %q", owner, key), spell.Suggest(key, options))
-		}
-	}
-	return nil
-}
-
-func registerName(e entry) (string, error) {
-	v, _ := e.Get("register")
+func registerName(m mapping) (string, error) {
+	v, _ := m.Get("register")
 	name, _ := v.(string)
 	if v != nil && !scope.IsVariableName(name) {
-		err := e.at("register").Errorf("register needs a variable name, and %q is none", source(v))
+		err := m.at("register").Errorf("register needs a variable name, and %q is none", source(v))
 		return "", diag.WithHint(err, "use letters, digits and underscores; templates are not rendered here")
 	}
 	return name, nil

@@ -76,7 +76,7 @@ func build(c *closure, request Request) (*Bundle, error) {
 	}
 	bundle.Runtime = hex.EncodeToString(runtime.Sum(nil)[:8])
 	bundle.Respawns = c.members[coreUtils+".common.respawn"] != nil
-	bundle.Tidy = c.finder.Installation.IsTested() && c.isTidy(request.Modules)
+	bundle.Tidy = c.finder.Content.IsTested() && c.isTidy(request.Modules)
 	bundle.Data, err = c.zip()
 	return bundle, err
 }
@@ -114,7 +114,7 @@ func (c *closure) addRuntime() (preload []string, err error) {
 		}
 	}
 	ours := []string{Entry}
-	if c.finder.Installation.IsTested() {
+	if c.finder.Content.IsTested() {
 		ours = append(ours, launcher+".spawn") // importing it is what turns it on
 	}
 	for _, name := range ours {

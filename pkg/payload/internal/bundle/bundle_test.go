@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
@@ -55,7 +54,7 @@ func newFinder(t testing.TB, root, dir string) *modules.Finder {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &modules.Finder{Content: index, Installation: collections.Installation{Index: index}, Log: slog.New(slog.DiscardHandler)}
+	return &modules.Finder{Content: index, Log: slog.New(slog.DiscardHandler)}
 }
 
 // pack does what a new process would.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/pysource"
 )
@@ -83,7 +83,7 @@ func (c *closure) addPackage(name string) error {
 	m := &member{name: name, isPackage: true, core: true}
 	switch name {
 	case "ansible":
-		m.source = extendPath + fmt.Sprintf("__version__ = %q\n__author__ = \"Ansible, Inc.\"\n", c.finder.Installation.Version)
+		m.source = extendPath + fmt.Sprintf("__version__ = %q\n__author__ = \"Ansible, Inc.\"\n", c.finder.Content.Version)
 	case coreUtils:
 		m.source = extendPath
 	}
@@ -117,13 +117,13 @@ func (c *closure) addImport(importer *member, statement pysource.Import) error {
 
 func (c *closure) hintFor(name string) string {
 	collection, _, _ := splitUtility(name)
-	if collection == collections.Builtin && c.finder.Installation.Root == "" {
-		return modules.InstallHint
+	if collection == content.Builtin && c.finder.Content.Root == "" {
+		return content.InstallHint
 	}
-	if collection == collections.Builtin {
+	if collection == content.Builtin {
 		return "a utility of your own belongs in a module_utils folder beside library"
 	}
-	if _, installed := c.finder.Installation.Dir(collection); !installed {
+	if _, installed := c.finder.Content.Collection(collection); !installed {
 		return "install its collection: ansible-galaxy collection install " + collection
 	}
 	return ""
@@ -150,7 +150,7 @@ func parentOf(name string) string {
 // splitUtility parts the name of something inside a module_utils package.
 func splitUtility(name string) (collection, relative string, ok bool) {
 	if relative, ok := strings.CutPrefix(name, coreUtils+"."); ok {
-		return collections.Builtin, relative, true
+		return content.Builtin, relative, true
 	}
 	parts := strings.SplitN(name, ".", 6)
 	if len(parts) < 6 || parts[0] != "ansible_collections" || parts[3] != "plugins" || parts[4] != "module_utils" {
@@ -180,7 +180,7 @@ func (c *closure) findUtility(name string) (*member, error) {
 		}
 		return c.redirect(name, collection, relative)
 	}
-	dir, installed := c.finder.Installation.Dir(collection)
+	dir, installed := c.finder.Content.Collection(collection)
 	c.inputs.Collections[collection] = dir
 	if !installed {
 		return nil, nil
@@ -241,10 +241,10 @@ func (c *closure) exists(file modules.File) bool {
 }
 
 func (c *closure) redirect(name, collection, relative string) (*member, error) {
-	if !c.exists(modules.File{Path: c.finder.Installation.RoutingFile(collection)}) {
+	if !c.exists(modules.File{Path: c.finder.Content.RoutingFile(collection)}) {
 		return nil, nil
 	}
-	route, err := c.finder.Installation.Route(collection, "module_utils", relative)
+	route, err := c.finder.Content.Route(collection, content.ModuleUtils, relative)
 	if route.Tombstone != nil {
 		return nil, diag.WithHint(fmt.Errorf("%s has been removed", name), route.Tombstone.Text)
 	}
@@ -252,11 +252,11 @@ func (c *closure) redirect(name, collection, relative string) (*member, error) {
 		return nil, err
 	}
 	target := route.Redirect
-	if collection, relative, ok := collections.Split(target); ok && !strings.HasPrefix(target, "ansible_collections.") {
+	if collection, relative, ok := content.Split(target); ok && !strings.HasPrefix(target, "ansible_collections.") {
 		target = "ansible_collections." + collection + ".plugins.module_utils." + relative
 	}
 	m := alias(name, target)
-	m.origin.Path = c.finder.Installation.RoutingFile(collection)
+	m.origin.Path = c.finder.Content.RoutingFile(collection)
 	return m, nil
 }
 

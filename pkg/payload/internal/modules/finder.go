@@ -10,16 +10,14 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/collections"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
 // Finder tells whether a task's name means an action or a module, and reads the module.
 // It is safe for concurrent use.
 type Finder struct {
-	Content      *content.Index
-	Installation collections.Installation
-	Fallback     fs.FS // stands in for the ansible package if none is installed
+	Content  *content.Index
+	Fallback fs.FS // stands in for the ansible package if none is installed
 	// Actions holds the names in ansible-core that are the controller's work.
 	Actions []string
 	Log     *slog.Logger

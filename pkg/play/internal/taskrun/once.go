@@ -142,7 +142,7 @@ func (c *call) readKeywords() (err error) {
 	// These two matter only after a failure, but a mistake in them should show at once.
 	k.Bool("ignore_errors", false)
 	k.Bool("ignore_unreachable", false)
-	if c.prepared, err = c.Task.Call(c.Builder, c.run.Scope); err != nil {
+	if c.prepared, err = (Modules{c.Builder}).TaskOf(c.Task, c.run.Scope); err != nil {
 		return err
 	}
 	return k.Err

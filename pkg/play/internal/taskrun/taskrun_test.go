@@ -52,7 +52,7 @@ func run(t *testing.T, keywords string, answers ...string) *ran {
 	must(t, err)
 	builder, err := payload.NewBuilder(payload.Options{PlaybookDir: dir})
 	must(t, err)
-	loader, err := playbook.NewLoader(world, builder, nil, playbook.Selection{})
+	loader, err := playbook.NewLoader(world, Modules{Builder: builder}, nil, playbook.Selection{})
 	must(t, err)
 	path := filepath.Join(dir, "site.yml")
 	must(t, os.WriteFile(path, []byte("[{hosts: all, tasks: [{"+keywords+"}]}]"), 0o600))

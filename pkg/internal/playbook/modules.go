@@ -1,0 +1,180 @@
+package playbook
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Modules is what the loader needs to know about modules.
+type Modules interface {
+	// Prepare finds a call's module and splits its arguments. Its error wraps [content.ErrNotFound]
+	// or [content.ErrUnsupported] if one of them is the cause.
+	Prepare(Call) (Prepared, error)
+}
+
+// Call is a module call as it was written.
+type Call struct {
+	Module      string
+	Args        any      // nil, a mapping, or text
+	BaseArgs    any      // the args keyword, which Args overrides
+	Collections []string // where to look for a short name first
+	File        string
+	Line        int
+}
+
+// Prepared is a call whose module has been found.
+type Prepared interface {
+	// Builtin returns the module's short name if it is one of ansible-core's, or else "".
+	Builtin() string
+	// RawArgs returns the arguments that are written out, before any rendering.
+	RawArgs() *value.Dict
+	// RenderArgs returns the arguments' values.
+	RenderArgs(*scope.Scope) (*value.Dict, error)
+}
+
+// prepare reads imports itself, since they are the loader's work and need no module.
+func (l *Loader) prepare(call Call) (Prepared, error) {
+	action := content.Short(call.Module)
+	if !isImport(action) {
+		return l.modules.Prepare(call)
+	}
+	at, args := diag.Place{File: call.File, Line: call.Line}, &value.Dict{}
+	for _, written := range []any{call.BaseArgs, call.Args} {
+		var err error
+		dict, isDict := written.(*value.Dict)
+		switch written.(type) {
+		case string, value.Unsafe, *value.Template:
+			dict, err = keyValues(source(written), at)
+		default:
+			if written != nil && !isDict {
+				err = at.Errorf("the arguments of %s must be a mapping or text, not %s", action, describe(written))
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		args.Update(dict)
+	}
+	return importCall{action, args}, nil
+}
+
+// keyValues reads name=value pairs, whose values may be templates.
+func keyValues(text string, at diag.Place) (*value.Dict, error) {
+	pairs, err := kv.Parse(text)
+	for name, v := range pairs.All() {
+		pairs.Set(name, value.Trusted(value.Str(v), at.File, at.Line))
+	}
+	return pairs, at.Wrap(err)
+}
+
+// importCall is import_tasks or import_role.
+type importCall struct {
+	action string
+	args   *value.Dict
+}
+
+func (c importCall) Builtin() string      { return c.action }
+func (c importCall) RawArgs() *value.Dict { return c.args }
+
+func (c importCall) RenderArgs(s *scope.Scope) (*value.Dict, error) {
+	rendered, err := s.Render(c.args)
+	args, _ := rendered.(*value.Dict)
+	return args, err
+}
+
+// readCall finds the module and its arguments, and returns the key that named the module.
+func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
+	t.call = Call{Collections: t.collections, File: m.place.File}
+	if key, err = x.moduleKey(m, t.call); err != nil {
+		return "", err
+	}
+	t.call.Line = m.at(key).Line
+	t.call.Module = key
+	t.call.Args, _ = m.Get(key)
+	t.call.BaseArgs, _ = m.Get("args")
+	if key == "action" || key == "local_action" {
+		if t.call.Module, t.call.Args, err = splitAction(t.call.Args, m.at(key)); err != nil {
+			return "", err
+		}
+	}
+	if key == "local_action" {
+		t.Keywords = t.Keywords.with(mapping{Dict: value.DictOf("delegate_to", "localhost"), place: m.at(key)})
+	}
+	t.Module = t.call.Module
+	if value.HoldsJinja(t.Module) {
+		return key, nil
+	}
+	t.prepared, err = x.prepare(t.call)
+	if x.running && errors.Is(err, content.ErrUnsupported) {
+		t.Refusal = err
+		return key, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	t.Action = t.prepared.Builtin()
+	if isInclude(t.Action) || isImport(t.Action) {
+		err = x.readInclude(t, m)
+	}
+	return key, err
+}
+
+func (x *expander) moduleKey(m mapping, call Call) (string, error) {
+	if x.lenient() {
+		return importKey(m), nil
+	}
+	keys := slices.DeleteFunc(m.Names(), func(key string) bool {
+		isKeyword := keywords[key].sites&(onTask|onHandler) != 0
+		return key != "action" && key != "local_action" && (isKeyword || isLookupLoop(key))
+	})
+	switch len(keys) {
+	case 0:
+		return "", diag.WithHint(m.place.Errorf("this task names no module"), "check its indentation")
+	case 1:
+		return keys[0], nil
+	}
+	for _, key := range slices.Backward(keys) {
+		call.Module = key
+		if _, err := x.prepare(call); keywords[key].sites&onTask == 0 && errors.Is(err, content.ErrNotFound) {
+			return "", m.unknownKeyword(key, onTask)
+		}
+	}
+	err := m.at(keys[1]).Errorf("this task names two modules, %s and %s", keys[0], keys[1])
+	return "", diag.WithHint(err, "start the second task with a dash, or indent the option")
+}
+
+// splitAction reads `action: module k=v` and `action: {module: name, k: v}`.
+func splitAction(action any, at diag.Place) (module string, args any, err error) {
+	options, isDict := action.(*value.Dict)
+	if isDict {
+		action, _ = options.Get("module")
+	}
+	text := strings.TrimSpace(source(action))
+	words, err := kv.Split(text)
+	if err != nil {
+		return "", nil, at.Wrap(err)
+	}
+	if action == nil || len(words) == 0 {
+		return "", nil, at.Errorf("this action names no module")
+	}
+	module = strings.TrimSpace(words[0])
+	rest := strings.TrimSpace(strings.TrimPrefix(text, module))
+	if !isDict {
+		return module, value.Trusted(rest, at.File, at.Line), nil
+	}
+	inline, err := keyValues(rest, at)
+	if err != nil {
+		return "", nil, err
+	}
+	merged := options.Filter(func(name string, _ any) bool { return name != "module" && name != "args" })
+	merged.Update(inline)
+	merged.Update(value.Field[*value.Dict](options, "args"))
+	return module, merged, nil
+}

@@ -1,0 +1,204 @@
+package playbook
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxPlays bounds the plays and import_playbook entries of one playbook, since imports can multiply.
+const maxPlays = 10_000
+
+// importChain is what the import_playbook entries that led to a file hand down to its plays.
+type importChain struct {
+	place    diag.Place // of the innermost entry
+	keywords Keywords
+	vars     []*scope.Layer // innermost first
+	files    []string       // absolute
+}
+
+// readPlays reads a playbook's plays, with each import_playbook replaced by the plays that it brings.
+func (l *loading) readPlays(path string, from importChain) ([]*Play, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(from.files, absolute) {
+		return nil, from.place.Errorf("%s imports itself", path)
+	}
+	from.files = with(from.files, absolute)
+	document, err := l.document(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, from.place.Errorf("the playbook %s does not exist", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	items := itemsOf(document, document.Value)
+	if len(items) == 0 {
+		return nil, diag.WithHint(diag.Place{File: path}.Errorf("a playbook is a list of one or more plays"),
+			"a play starts with `- hosts: PATTERN`")
+	}
+	var plays []*Play
+	for _, item := range items {
+		found, err := l.playsOf(item, document, from)
+		if err != nil {
+			return nil, err
+		}
+		plays = append(plays, found...)
+	}
+	return plays, nil
+}
+
+func (l *loading) playsOf(item listItem, document *yaml11.Document, from importChain) ([]*Play, error) {
+	fields, isDict := item.value.(*value.Dict)
+	if !isDict {
+		return nil, item.place.Errorf("want a play or an import_playbook, found %s", describe(item.value))
+	}
+	l.plays++
+	if l.plays > maxPlays {
+		return nil, item.place.Errorf("the playbook has more plays and imports than the limit of %d", maxPlays)
+	}
+	m := mapping{fields, document, item.place}
+	vars, err := m.vars()
+	if err != nil {
+		return nil, err
+	}
+	if vars != nil {
+		from.vars = slices.Concat([]*scope.Layer{vars}, from.vars)
+	}
+	for key := range m.All() {
+		if content.Short(key) == "import_playbook" {
+			return l.importPlaybook(m, key, from)
+		}
+	}
+	play, err := l.readPlay(m, filepath.Dir(from.files[len(from.files)-1]), from)
+	return []*Play{play}, err
+}
+
+func (l *loading) importPlaybook(m mapping, key string, from importChain) ([]*Play, error) {
+	if err := l.check(m, onRole, func(other string) bool { return other == key }); err != nil {
+		return nil, err
+	}
+	from.place = m.place
+	from.keywords = from.keywords.adding(m, func(name string) bool { return name == "when" || name == "tags" })
+	definition, _ := m.Get(key)
+	name, err := staticName(definition, m.place, func() (*scope.Scope, error) {
+		extra, err := l.world.Scope("", nil)
+		if err != nil {
+			return nil, err
+		}
+		return extra.WithDefaults(from.vars), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	path := l.world.Content.Playbook(name)
+	if path == "" && !filepath.IsAbs(name) {
+		path = filepath.Join(filepath.Dir(m.place.File), name)
+	}
+	return l.readPlays(cmp.Or(path, name), from)
+}
+
+// staticName returns the name of a playbook or role. It asks for variables only if the name is a template.
+func staticName(definition any, at diag.Place, variables func() (*scope.Scope, error)) (string, error) {
+	if value.NeedsRendering(definition) {
+		s, err := variables()
+		if err != nil {
+			return "", err
+		}
+		if definition, err = s.Render(definition); err != nil {
+			return "", diag.WithHint(err, "this name is needed before any host is known: define what it uses with -e")
+		}
+	}
+	switch definition.(type) {
+	case string, value.Unsafe, int:
+		if name := strings.TrimSpace(value.Str(definition)); name != "" {
+			return name, nil
+		}
+	case nil:
+	default:
+		return "", at.Errorf("want a name, found %s", describe(definition))
+	}
+	return "", at.Errorf("want a name, found nothing")
+}
+
+// readPlay reads what a play says itself. Its roles and tasks are left to the expander.
+func (l *loading) readPlay(m mapping, dir string, from importChain) (*Play, error) {
+	if err := l.check(m, onPlay, nil); err != nil {
+		return nil, err
+	}
+	if hosts, _ := m.Get("hosts"); !value.Truthy(hosts) && !l.lenient() {
+		return nil, diag.WithHint(m.place.Errorf("this play has no hosts"), "add hosts: all, or a narrower pattern")
+	}
+	c := Context{Keywords: from.keywords, dirs: []string{dir}, collections: m.texts("collections")}
+	if own := content.CollectionOf(dir); own != "" { // a collection's playbook needs no prefix for its content
+		c.collections = slices.Insert(c.collections, 0, own)
+	}
+	if user, _ := m.Get("user"); user != nil {
+		if m.Has("remote_user") {
+			return nil, m.at("user").Errorf("user is the old name of remote_user; keep one of them")
+		}
+		c.Keywords = c.Keywords.with(mapping{Dict: value.DictOf("remote_user", user), place: m.at("user")})
+	}
+	c.Keywords = c.Keywords.with(m)
+	p := &Play{Place: m.place, Dir: dir, Keywords: c.Keywords.withOwn(m), written: m, context: c, vars: from.vars}
+	for _, item := range m.items("vars_files") {
+		names, isList := value.Items(item.value)
+		if !isList {
+			names = []any{item.value}
+		}
+		p.varsFiles = append(p.varsFiles, scope.VarsFile{Names: names, Place: item.place})
+	}
+	var err error
+	if p.Prompts, err = readPrompts(m); err != nil && !l.lenient() {
+		return nil, err
+	}
+	p.roles, err = roleRefs(m, "roles")
+	return p, err
+}
+
+// Prompt is one entry of vars_prompt.
+type Prompt struct {
+	Name    string
+	Place   diag.Place
+	Options Keywords
+}
+
+var promptOptions = []string{"confirm", "default", "encrypt", "name", "private", "prompt", "salt", "salt_size", "unsafe"}
+
+// readPrompts returns every entry that has a name, and the first fault.
+func readPrompts(m mapping) (prompts []Prompt, err error) {
+	for _, item := range m.items("vars_prompt") {
+		dict, _ := item.value.(*value.Dict)
+		options := mapping{dict, m.document, m.at("vars_prompt")}
+		name := value.Field[string](dict, "name")
+		if name == "" {
+			err = cmp.Or(err, options.place.Errorf("each entry of vars_prompt needs a name"))
+			continue
+		}
+		err = cmp.Or(err, options.only("vars_prompt", promptOptions))
+		prompts = append(prompts, Prompt{name, options.at("name"), Keywords{}.withOwn(options)})
+	}
+	return prompts, err
+}
+
+// PromptDefaults returns what vars_prompt gives when there is nobody to ask.
+func (p *Play) PromptDefaults() *scope.Layer {
+	defaults := &value.Dict{}
+	for _, prompt := range p.Prompts {
+		if given := prompt.Options["default"]; given != nil && !prompt.Options.Has("encrypt") {
+			defaults.Set(prompt.Name, given[0].Value)
+		}
+	}
+	return scope.LayerOf(p.written.document, defaults)
+}

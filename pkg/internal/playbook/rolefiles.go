@@ -1,0 +1,207 @@
+package playbook
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// maxDependencies bounds the tree of one role's dependencies, which shared ones can blow up.
+const maxDependencies = 10_000
+
+// roleDefinition is what a role's own files say. All uses of the role in one load share it.
+type roleDefinition struct {
+	content.Role
+	meta            *value.Dict
+	collections     []string // where its short names are looked for: its own collection, then meta's
+	allowDuplicates bool
+	dependencies    []*Role
+	defaults, vars  []*scope.Layer
+
+	// These sum up the whole tree of dependencies, each after its own, so that no use walks it again.
+	dependencyDefaults, dependencyVars []*scope.Layer
+	dependencyNames                    []string
+	dependencyCount                    int  // with repeats
+	hasTemplatedNames                  bool // so another use may have other dependencies
+
+	found map[[2]string]string // the paths of task files, by folder and name
+}
+
+// roleQuery is all that decides which role a name means, and which of its variable files are read.
+type roleQuery struct {
+	name, collections, parentDir, playDir, defaultsFrom, varsFrom string
+}
+
+// findRole finds and reads a role and its dependencies. Dependants holds the roles whose meta led here.
+func (x *expander) findRole(ref *roleRef, c Context, dependants []*Role) (*Role, error) {
+	name, err := staticName(ref.name, ref.place, func() (*scope.Scope, error) { return x.scope(c) })
+	if err != nil {
+		return nil, err
+	}
+	search := content.RoleSearch{PlayDir: x.play.Dir, Collections: c.collections}
+	if len(dependants) > 0 {
+		parent := dependants[len(dependants)-1]
+		search.Collections, search.ParentDir = parent.collections, filepath.Dir(parent.Path)
+	} else if parent := c.Role(); parent != nil {
+		search.ParentDir = filepath.Dir(parent.Path)
+	}
+	query := roleQuery{name, strings.Join(search.Collections, " "), search.ParentDir, search.PlayDir, ref.defaultsFrom, ref.varsFrom}
+	if known := x.roles[query]; known != nil {
+		return &Role{known, ref}, nil
+	}
+	found, err := x.world.Content.Role(name, search)
+	if err != nil {
+		return nil, ref.place.Wrap(err)
+	}
+	role := &Role{&roleDefinition{Role: found, found: map[[2]string]string{}}, ref}
+	if err := refuseCycle(dependants, role); err != nil {
+		return nil, err
+	}
+	if err := x.readRole(role, c, with(dependants, role)); err != nil {
+		return nil, err
+	}
+	if !role.hasTemplatedNames {
+		x.roles[query] = role.roleDefinition
+	}
+	return role, nil
+}
+
+func refuseCycle(dependants []*Role, role *Role) error {
+	first := slices.IndexFunc(dependants, func(r *Role) bool { return r.Path == role.Path })
+	if first < 0 {
+		return nil
+	}
+	var names []string
+	for _, r := range dependants[first:] {
+		names = append(names, r.Name)
+	}
+	return role.ref.place.Errorf("roles depend on each other: %s -> %s", strings.Join(names, " -> "), role.Name)
+}
+
+func (x *expander) readRole(role *Role, c Context, dependants []*Role) error {
+	if err := x.readRoleVariables(role); err != nil {
+		return err
+	}
+	refs, err := x.readMeta(role)
+	if err != nil {
+		return err
+	}
+	for _, ref := range refs {
+		dependency, err := x.findRole(ref, c, dependants)
+		if err != nil {
+			return err
+		}
+		role.addDependency(dependency)
+		if role.dependencyCount > maxDependencies {
+			return ref.place.Errorf("the role %s has more than %d direct and indirect dependencies", dependants[0].Name, maxDependencies)
+		}
+	}
+	role.dependencyDefaults, role.dependencyVars = distinct(role.dependencyDefaults), distinct(role.dependencyVars)
+	role.dependencyNames = distinct(role.dependencyNames)
+	return nil
+}
+
+func (d *roleDefinition) addDependency(r *Role) {
+	d.dependencies = append(d.dependencies, r)
+	d.dependencyDefaults = append(append(d.dependencyDefaults, r.dependencyDefaults...), r.defaults...)
+	d.dependencyVars = append(append(d.dependencyVars, r.dependencyVars...), r.vars...)
+	d.dependencyNames = append(append(d.dependencyNames, r.dependencyNames...), r.FullName())
+	d.dependencyCount += r.dependencyCount + 1
+	d.hasTemplatedNames = d.hasTemplatedNames || r.hasTemplatedNames || value.NeedsRendering(r.ref.name)
+}
+
+func (l *loading) readRoleVariables(role *Role) error {
+	defaults, err := role.variableFiles("defaults", role.ref.defaultsFrom)
+	if err != nil {
+		return err
+	}
+	vars, err := role.variableFiles("vars", role.ref.varsFrom)
+	if err != nil {
+		return err
+	}
+	layers, err := l.world.Files().AllVars(slices.Concat(defaults, vars))
+	role.defaults, role.vars = slices.Clip(layers[:len(defaults)]), layers[len(defaults):]
+	return err
+}
+
+// readMeta fills in what meta/main.yml says, and returns the role's dependencies.
+func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
+	if role.Collection != "" {
+		role.collections = []string{role.Collection}
+	}
+	path, err := role.file("meta", "")
+	if path == "" {
+		return nil, err
+	}
+	document, err := l.document(path)
+	if err != nil {
+		return nil, err
+	}
+	meta, isDict := document.Value.(*value.Dict)
+	if !isDict && value.Truthy(document.Value) {
+		return nil, diag.Place{File: path}.Errorf("a role's meta file must be a mapping, not %s", describe(document.Value))
+	}
+	m := mapping{meta, document, diag.Place{File: document.File}}
+	duplicates, _ := m.Get("allow_duplicates")
+	role.meta, role.allowDuplicates = meta, boolean.IsYes(duplicates)
+	role.collections = append(role.collections, m.texts("collections")...)
+	if dependencies, _ := m.Get("dependencies"); !value.Truthy(dependencies) {
+		return nil, nil
+	}
+	return roleRefs(m, "dependencies")
+}
+
+// variableFiles finds a role's defaults or vars: one file, or a folder of them.
+func (r *Role) variableFiles(folder, name string) ([]string, error) {
+	path, isFolder, err := r.find(folder, name, true)
+	switch {
+	case path == "":
+		return nil, err
+	case isFolder:
+		return varsdir.Walk(path)
+	}
+	return []string{path}, nil
+}
+
+// file finds a file in one of the role's folders. With no name it looks for main, and returns ""
+// if there is none; a named file that is missing is an error that wraps [fs.ErrNotExist].
+func (r *Role) file(folder, name string) (string, error) {
+	key := [2]string{folder, name}
+	if path, known := r.found[key]; known {
+		return path, nil
+	}
+	path, _, err := r.find(folder, name, false)
+	if err == nil {
+		r.found[key] = path
+	}
+	return path, err
+}
+
+func (r *Role) find(folder, name string, mayBeFolder bool) (path string, isFolder bool, err error) {
+	stem, endings := name, []string{"", ".yml", ".yaml", ".json"}
+	if name == "" {
+		stem, endings = "main", append(endings[1:], "")
+	}
+	if !filepath.IsLocal(filepath.Join(folder, stem)) || filepath.IsAbs(stem) {
+		return "", false, r.ref.place.Errorf("%s is outside the role %s", name, r.Name)
+	}
+	for _, ending := range endings {
+		path := filepath.Join(r.Path, folder, stem+ending)
+		if info, err := os.Stat(path); err == nil && (mayBeFolder || !info.IsDir()) {
+			return path, info.IsDir(), nil
+		}
+	}
+	if name == "" {
+		return "", false, nil
+	}
+	return "", false, r.ref.place.Errorf("%s/%s of the role %s: %w", folder, name, r.Name, fs.ErrNotExist)
+}
