@@ -51,7 +51,7 @@ func (c *call) AddHost(args *value.Dict) (*value.Dict, error) {
 	added := value.DictOf("host_name", name, "groups", value.ListOf(groups), "host_vars", vars)
 	return c.changeInventory(value.DictOf("changed", false, "add_host", added), func() (bool, error) {
 		c.result.Added = []string{name}
-		return c.World.AddHost(name, groups, vars)
+		return c.runner.World.AddHost(name, groups, vars)
 	})
 }
 
@@ -84,7 +84,7 @@ func (c *call) GroupBy(args *value.Dict) (*value.Dict, error) {
 		return nil, phrase.Errorf(phrase.NeedsKey)
 	}
 	result := value.DictOf("changed", false, "add_group", group, "parent_groups", value.ListOf(parents))
-	return c.changeInventory(result, func() (bool, error) { return c.World.GroupBy(c.Host, group, parents) })
+	return c.changeInventory(result, func() (bool, error) { return c.runner.World.GroupBy(c.Host, group, parents) })
 }
 
 func (c *call) SetStats(args *value.Dict) (*value.Dict, error) {
@@ -148,13 +148,13 @@ func (c *call) Pause(args *value.Dict) (*value.Dict, error) {
 	switch {
 	case o.Has("seconds") || o.Has("minutes"):
 		if prompt != "" {
-			c.Log.Warn(prompt)
+			c.runner.Log.Warn(prompt)
 		}
 		err = c.sleep(max(seconds+minutes, time.Second))
-	case c.Prompt == nil:
-		c.Log.Warn(c.Task.Place.String() + ": there is no terminal, so this pause does not wait")
+	case c.runner.Prompt == nil:
+		c.runner.Log.Warn(c.Task.Place.String() + ": there is no terminal, so this pause does not wait")
 	default:
-		answer, err = c.Prompt(fmt.Sprintf("[%s]\n%s: ", c.Title, cmp.Or(prompt, "Press Enter to go on")), !echo)
+		answer, err = c.runner.Prompt(fmt.Sprintf("[%s]\n%s: ", c.Title, cmp.Or(prompt, "Press Enter to go on")), !echo)
 		c.interrupted = c.interrupted || err != nil
 	}
 	stop := time.Now()

@@ -89,7 +89,7 @@ func (c *call) execute() (record.Outcome, error) {
 
 // helper builds a job that the task needs for its own ends, with the task's host and become.
 func (c *call) helper(module string, args *value.Dict) (*record.Job, error) {
-	task, err := c.Builder.Prepare(payload.Call{Module: module, Args: args, File: c.Task.Place.File, Line: c.Task.Place.Line})
+	task, err := c.runner.Builder.Prepare(payload.Call{Module: module, Args: args, File: c.Task.Place.File, Line: c.Task.Place.Line})
 	if err != nil {
 		return nil, err
 	}

@@ -161,7 +161,7 @@ func search(pattern, text string) (bool, error) {
 func (c *call) readVars(paths []string, name string, merges bool) (*scope.Layer, error) {
 	joined := &scope.Layer{Vars: &value.Dict{}}
 	for _, path := range paths {
-		layer, err := c.World.Files().Vars(path)
+		layer, err := c.runner.World.Files().Vars(path)
 		if err != nil {
 			return nil, err
 		}

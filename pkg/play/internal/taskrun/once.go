@@ -101,11 +101,11 @@ func (c *call) findDelegate(item *value.Dict) error {
 		return setting.Place.Wrap(phrase.Errorf(phrase.EmptyDelegate, playbook.AsWritten(setting.Value)))
 	}
 	name := value.Str(delegate)
-	s, err := c.World.Scope(name, c.Vars)
+	s, err := c.runner.World.Scope(name, c.Vars)
 	if err != nil && len(c.Vars.VarsFiles) > 0 { // a delegate need not have the play's files for each host
 		withoutFiles := *c.Vars
 		withoutFiles.VarsFiles = nil
-		s, err = c.World.Scope(name, &withoutFiles)
+		s, err = c.runner.World.Scope(name, &withoutFiles)
 	}
 	if err != nil {
 		return err
@@ -119,7 +119,7 @@ func (c *call) findDelegate(item *value.Dict) error {
 func (c *call) readAccess() {
 	k := c.keywords
 	own := access.OfKeywords(k)
-	c.run.Access = own.Or(c.Access)
+	c.run.Access = own.Or(c.runner.Access)
 	if c.run.DelegateScope != nil {
 		own.Connection.Host = cmp.Or(access.Variables{Lookup: c.run.DelegateScope.Setting}.Address(), c.run.Delegate)
 	}
@@ -134,7 +134,7 @@ func (c *call) readKeywords() (err error) {
 	c.run.Environment = k.Keywords.Definitions("environment")
 	c.run.ModuleDefaults = k.Keywords.Definitions("module_defaults")
 	c.run.Check = k.Bool("check_mode", c.Check)
-	c.run.Diff = k.Bool("diff", c.Diff)
+	c.run.Diff = k.Bool("diff", c.runner.Diff)
 	c.run.NoLog = k.Bool("no_log", false)
 	c.run.Timeout = float64(k.Int("timeout", 0))
 	c.run.Async = k.Int("async", 0)
@@ -142,7 +142,7 @@ func (c *call) readKeywords() (err error) {
 	// These two matter only after a failure, but a mistake in them should show at once.
 	k.Bool("ignore_errors", false)
 	k.Bool("ignore_unreachable", false)
-	if c.prepared, err = (Modules{c.Builder}).TaskOf(c.Task, c.run.Scope); err != nil {
+	if c.prepared, err = (Modules{c.runner.Builder}).TaskOf(c.Task, c.run.Scope); err != nil {
 		return err
 	}
 	return k.Err

@@ -51,7 +51,7 @@ func (c *call) retry(job *record.Job, timeout, interval time.Duration, accept fu
 		if err == nil {
 			return nil
 		}
-		c.Executor.Reset(cmp.Or(c.run.Delegate, c.Host))
+		c.runner.Executor.Reset(cmp.Or(c.run.Delegate, c.Host))
 		if time.Until(deadline) < interval {
 			return err
 		}
@@ -122,7 +122,7 @@ func (c *call) awaitBoot(jobs rebootJobs, before record.Outcome, delay, timeout 
 	if err := c.sleep(delay); err != nil {
 		return err
 	}
-	c.Executor.Reset(cmp.Or(c.run.Delegate, c.Host))
+	c.runner.Executor.Reset(cmp.Or(c.run.Delegate, c.Host))
 	err := c.retry(jobs.bootTime, timeout, time.Second, func(now record.Outcome) error {
 		if err := succeeded(now); err != nil || bootTime(now) != "" && bootTime(now) != bootTime(before) {
 			return err

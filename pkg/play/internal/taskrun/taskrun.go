@@ -51,7 +51,7 @@ type Assignment struct {
 
 // execution is an assignment in progress.
 type execution struct {
-	*Runner
+	runner *Runner
 	Assignment
 	ctx         context.Context
 	interrupted bool
@@ -70,7 +70,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	if environment := a.Task.Keywords.Definitions("environment"); environment != nil {
 		s = s.WithDefinitions(&scope.Layer{Vars: value.DictOf("environment", value.NewList(environment...))})
 	}
-	e := &execution{Runner: r, Assignment: a, ctx: ctx}
+	e := &execution{runner: r, Assignment: a, ctx: ctx}
 	var result *Result
 	if a.Task.Loop != nil {
 		result = e.loop(s)
@@ -101,14 +101,14 @@ var errInterrupted = errors.New("the run was interrupted")
 
 // sleep waits, unless the run is interrupted.
 func (e *execution) sleep(d time.Duration) error {
-	if !e.Draining() {
+	if !e.runner.Draining() {
 		if d <= 0 {
 			return nil
 		}
 		select {
 		case <-time.After(d):
 			return nil
-		case <-e.Drain:
+		case <-e.runner.Drain:
 		case <-e.ctx.Done():
 		}
 	}
@@ -118,8 +118,8 @@ func (e *execution) sleep(d time.Duration) error {
 
 // runJob runs a job for the task's host.
 func (e *execution) runJob(job *record.Job) record.Outcome {
-	outcome := e.Executor.Run(e.ctx, e.Host, job)
-	neverRan := e.Draining() && outcome.Result.Has("not_run")
+	outcome := e.runner.Executor.Run(e.ctx, e.Host, job)
+	neverRan := e.runner.Draining() && outcome.Result.Has("not_run")
 	e.interrupted = e.interrupted || outcome.Status.IsFailure() && (e.ctx.Err() != nil || neverRan)
 	return outcome
 }
