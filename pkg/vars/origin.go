@@ -8,9 +8,9 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -31,8 +31,8 @@ type origin struct {
 type originKey [4]string
 
 func keyOf(r *record.Record) (key originKey) {
-	for i, name := range []string{"digest", hostload.KeyPlaybookDir, hostload.KeyLimit, hostload.KeyGroup} {
-		key[i] = value.Field[string](r.Source, name)
+	for i, name := range []source.Key[string]{source.Digest, source.PlaybookDir, source.Limit, source.Group} {
+		key[i] = name.Of(r.Source)
 	}
 	return key
 }
@@ -81,8 +81,8 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 
 // projectConfig falls back on the settings that inv-parse had, for a stage that runs in another
 // folder or without its environment.
-func projectConfig(own *ansiblecfg.Config, source *value.Dict) *ansiblecfg.Config {
-	path, env := cmp.Or(own.File(), value.Field[string](source, hostload.KeyConfig)), value.Field[*value.Dict](source, "env")
+func projectConfig(own *ansiblecfg.Config, field *value.Dict) *ansiblecfg.Config {
+	path, env := cmp.Or(own.File(), source.Config.Of(field)), source.Env.Of(field)
 	if path == own.File() && env == nil {
 		return own
 	}

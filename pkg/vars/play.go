@@ -10,12 +10,10 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-// keyPlay, in a record's source, holds the magic variables of the play that an earlier stage added.
-const keyPlay = "play"
 
 // taskOf returns what the options add to a record's variables. Only as much of a play is loaded as some host needs.
 func (o *origin) taskOf(r *record.Record) (*scope.TaskVars, error) {
@@ -56,7 +54,7 @@ func (o *origin) playOf(host string) (*playbook.Play, error) {
 }
 
 func earlierTask(r *record.Record) *scope.TaskVars {
-	magic := value.Field[*value.Dict](r.Source, keyPlay)
+	magic := source.Play.Of(r.Source)
 	if magic == nil {
 		return nil
 	}
@@ -75,18 +73,18 @@ func (o *origin) describe(r *record.Record, task *scope.TaskVars) {
 	for _, part := range task.Magic {
 		magic.Update(part)
 	}
-	scope.SetSource(r, keyPlay, magic)
+	source.Play.Put(r, magic)
 	if o.options.Playbook != "" {
-		r.Source.Set("playbook", absolute(o.options.Playbook))
+		source.Playbook.Put(r, absolute(o.options.Playbook))
 	}
 	for _, added := range []struct {
-		key   string
+		key   source.Key[*value.List]
 		names []string
-	}{{"roles", o.options.Roles}, {"vars_files", o.options.VarsFiles}} {
+	}{{source.Roles, o.options.Roles}, {source.VarsFiles, o.options.VarsFiles}} {
 		if len(added.names) > 0 {
-			earlier, _ := r.Source.Get(added.key)
+			earlier, _ := r.Source.Get(string(added.key))
 			items, _ := value.Items(earlier)
-			r.Source.Set(added.key, value.NewList(slices.Concat(items, value.ListOf(added.names).Items)...))
+			added.key.Put(r, value.NewList(slices.Concat(items, value.ListOf(added.names).Items)...))
 		}
 	}
 }

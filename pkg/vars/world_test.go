@@ -40,11 +40,11 @@ func write(t testing.TB, dir string, files map[string]string) string {
 func recordsIn(dir string, edit func(*record.Record)) iter.Seq2[*record.Record, error] {
 	loaded := must(inventory.Load(inventory.Options{Sources: []string{filepath.Join(dir, "hosts")}, PlaybookDir: dir}))
 	return func(yield func(*record.Record, error) bool) {
-		for r := range must(loaded.Records()) {
-			if edit != nil {
+		for r, err := range loaded.All() {
+			if err == nil && edit != nil {
 				edit(r)
 			}
-			if !yield(r, nil) {
+			if !yield(r, err) {
 				return
 			}
 		}

@@ -69,16 +69,6 @@ func Settle(r *record.Record, newInputs, hasFlags bool) {
 	}
 }
 
-// SetSource sets or, given nil, removes one of our keys. The source may be shared, so it is copied.
-func SetSource(r *record.Record, key string, v any) {
-	r.Source = r.Source.Clone()
-	if v == nil {
-		r.Source.Delete(key)
-	} else {
-		r.Source.Set(key, v)
-	}
-}
-
 func digest(v any) string {
 	text, _ := value.JSONStyle{SortKeys: true}.Append(nil, asRead(v)) // it has been JSON before
 	sum := sha256.Sum256(text)

@@ -157,11 +157,3 @@ func textsAt(dict *value.Dict, key string) []string {
 	texts, _ := nameList(items)
 	return texts
 }
-
-// Keys of the source field, for package vars.
-const (
-	KeyPlaybookDir = "playbook_dir"
-	KeyConfig      = "config"
-	KeyLimit       = "limit"
-	KeyGroup       = "group"
-)
