@@ -4,33 +4,112 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func dependencies(t *testing.T, pkg string) []string {
-	t.Helper()
-	out, err := exec.Command("go", "list", "-deps", "../pkg/"+pkg).Output()
+const modulePath = "github.com/fleetpipe/fleetpipe/"
+
+// graph has, for each folder, the other folders that it imports. A folder stands for the packages
+// below it too, except those that have an entry of their own.
+type graph map[string][]string
+
+// drawnGraph reads the import graph of docs/architecture.md.
+func drawnGraph(t *testing.T) graph {
+	drawn := graph{}
+	for line := range strings.Lines(matchesIn(t, "docs/architecture.md", "(?s)```imports\n(.*?)```")[0]) {
+		importers, imported, _ := strings.Cut(line, "→")
+		for folder := range strings.FieldsSeq(importers) {
+			drawn[folder] = strings.Fields(imported)
+		}
+	}
+	return drawn
+}
+
+// folderOf returns the entry that covers a package, or "." if none does.
+func (g graph) folderOf(pkg string) string {
+	for ; pkg != "."; pkg = path.Dir(pkg) {
+		if _, listed := g[pkg]; listed {
+			break
+		}
+	}
+	return pkg
+}
+
+// below returns every folder that arrows lead to from one.
+func (g graph) below(folder string) []string {
+	found := slices.Clone(g[folder])
+	for i := 0; i < len(found); i++ {
+		for _, next := range g[found[i]] {
+			if !slices.Contains(found, next) {
+				found = append(found, next)
+			}
+		}
+	}
+	return found
+}
+
+func TestImportsFollowTheDrawnGraph(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strings.Fields(strings.ReplaceAll(string(out), "github.com/fleetpipe/fleetpipe/pkg/", ""))
-}
-
-func TestImportsPointOneWay(t *testing.T) {
-	chain := []string{"play", "payload", "vars", "inventory", "internal/template/jinja", "value"}
-	forbidden := map[string][]string{"remote": chain[:len(chain)-1], "daemon": chain[:len(chain)-1]}
-	for i, pkg := range chain[1:] {
-		forbidden[pkg] = append(slices.Clone(chain[:i+1]), "remote", "remote/internal/link")
-	}
-	for pkg, others := range forbidden {
-		for _, dependency := range dependencies(t, pkg) {
-			if slices.Contains(others, dependency) {
-				t.Errorf("%s depends on %s", pkg, dependency)
+	drawn, actual := drawnGraph(t), graph{}
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		pkg := strings.TrimPrefix(paths[0], modulePath)
+		from := drawn.folderOf(pkg)
+		if from == "." {
+			t.Errorf("docs/architecture.md does not draw %s", pkg)
+			continue
+		}
+		actual[from] = append(actual[from], from)
+		for _, imported := range paths[1:] {
+			imported, isOurs := strings.CutPrefix(imported, modulePath)
+			if to := drawn.folderOf(imported); isOurs && to != from {
+				actual[from] = append(actual[from], to)
+				if !slices.Contains(drawn.below(from), to) {
+					t.Errorf("%s imports %s, but in docs/architecture.md no arrows lead from %s to %s", pkg, imported, from, to)
+				}
 			}
 		}
+	}
+	for from, arrows := range drawn {
+		for _, to := range append(arrows, from) {
+			if !slices.Contains(actual[from], to) {
+				t.Errorf("docs/architecture.md draws %s → %s, which the code does not have", from, to)
+			}
+		}
+		if slices.Contains(drawn.below(from), from) {
+			t.Errorf("%s is in a cycle", from)
+		}
+	}
+}
+
+// These hold however the graph is redrawn.
+func TestStagesStayApart(t *testing.T) {
+	drawn := drawnGraph(t)
+	for from, forbidden := range map[string][]string{
+		"pkg/daemon":            {"pkg/internal/template", "pkg/internal/yaml", "pkg/internal/content"},
+		"pkg/payload":           {"pkg/remote"},
+		"pkg/inventory":         {"pkg/internal/scope", "pkg/remote"},
+		"pkg/internal/playbook": {"pkg/payload"},
+	} {
+		for _, to := range forbidden {
+			if drawn[from] == nil || drawn[to] == nil || slices.Contains(drawn.below(from), to) {
+				t.Errorf("%s and %s must both be drawn, with no arrows from the first to the second", from, to)
+			}
+		}
+	}
+}
+
+func TestSharedInternalsStayFew(t *testing.T) {
+	const most = 18
+	if folders, err := os.ReadDir("../pkg/internal"); err != nil || len(folders) > most {
+		t.Errorf("pkg/internal has %d folders (%v); group them by theme to have at most %d", len(folders), err, most)
 	}
 }
 
