@@ -94,17 +94,20 @@ func (l *Loader) PublicRoles(p *Play, added []string) ([]*Role, error) {
 	return x.Public, err
 }
 
-// loading is the work on one playbook, or on one include. It looks at each file and role once.
+// loading is the work on one playbook, or on one include. It looks at each file, role and module call once.
 // The next one looks again, since a task may have written to them.
 type loading struct {
 	*Loader
 	documents    map[string]*yaml11.Document
 	roles        map[roleQuery]*roleDefinition
+	calls        map[callKey]Prepared
 	plays, tasks int // so far, for the limits
 }
 
 func (l *Loader) start() *loading {
-	return &loading{Loader: l, documents: map[string]*yaml11.Document{}, roles: map[roleQuery]*roleDefinition{}}
+	return &loading{
+		Loader: l, documents: map[string]*yaml11.Document{}, roles: map[roleQuery]*roleDefinition{}, calls: map[callKey]Prepared{},
+	}
 }
 
 func (l *loading) document(path string) (*yaml11.Document, error) {

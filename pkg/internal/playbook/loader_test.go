@@ -87,7 +87,7 @@ func TestBothModesSeeTheSameRoles(t *testing.T) {
 func TestOnlyTheStrictModeRefusesWhatCannotRun(t *testing.T) {
 	for play, want := range map[string]string{
 		"tasks: [{no_such_module: ~}]":     `there is no module named "no_such_module"`,
-		"tasks: [{debug: ~, wehn: true}]":  `site.yml:1: "wehn" is not a keyword of a task`,
+		"tasks: [{debug: ~, whan: true}]":  `site.yml:1: "whan" is not a keyword of a task`,
 		"tasks: [text]":                    "a task must be a mapping, not text",
 		"tasks: {debug: ~}":                "tasks must be a list, not a mapping",
 		"tasks: [{always: []}]":            "rescue and always need a block",

@@ -65,6 +65,25 @@ func (l *Loader) prepare(call Call) (Prepared, error) {
 	return importCall{action, args}, nil
 }
 
+// callKey is equal for the uses of a written task that must find the same module.
+type callKey struct {
+	task        *value.Dict
+	collections string
+}
+
+// prepareOnce lets all uses of a role or task file share the work of finding its modules.
+func (l *loading) prepareOnce(task mapping, call Call) (Prepared, error) {
+	key := callKey{task.Dict, strings.Join(call.Collections, " ")}
+	if known := l.calls[key]; known != nil {
+		return known, nil
+	}
+	prepared, err := l.prepare(call)
+	if err == nil {
+		l.calls[key] = prepared
+	}
+	return prepared, err
+}
+
 // keyValues reads name=value pairs, whose values may be templates.
 func keyValues(text string, at diag.Place) (*value.Dict, error) {
 	pairs, err := kv.Parse(text)
@@ -111,7 +130,7 @@ func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
 	if value.HoldsJinja(t.Module) {
 		return key, nil
 	}
-	t.prepared, err = x.prepare(t.call)
+	t.prepared, err = x.prepareOnce(m, t.call)
 	if x.running && errors.Is(err, content.ErrUnsupported) {
 		t.Refusal = err
 		return key, nil

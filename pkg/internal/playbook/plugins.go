@@ -30,9 +30,10 @@ func (l *Loader) CheckPlugins(plays []*Play, host string) error {
 		return nil
 	}
 	for _, play := range plays {
+		playVars := play.Variables(play.Public)
 		for _, t := range slices.Concat(flatten(slices.Concat(play.Sections[:]...)), slices.Concat(play.Handlers...)) {
 			// Without variables the task's own text can still be searched.
-			search.scope, _ = l.world.Scope(host, t.Variables(play.Variables(play.Public)))
+			search.scope, _ = l.world.Scope(host, t.Variables(playVars))
 			if err := search.task(t); err != nil {
 				return err
 			}
@@ -155,7 +156,7 @@ func (s *pluginSearch) definition(definition any) (err error) {
 func (s *pluginSearch) template(template *value.Template) error {
 	for code, line := range jinjaCode(template.Source) {
 		for _, p := range s.plugins {
-			if p.use.MatchString(code) {
+			if strings.Contains(code, p.name) && p.use.MatchString(code) {
 				at := diag.Place{File: template.File, Line: template.Line + line}
 				return at.Wrap(content.Unsupported(p.kind, p.name+" ("+p.path+")"))
 			}
