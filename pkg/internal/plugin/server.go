@@ -1,0 +1,249 @@
+package plugin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+//go:embed fleetpipe_plugins/*.py
+var pythonFiles embed.FS
+
+const (
+	startScript = "fleetpipe_plugins/__main__.py"
+	// serverTimeout bounds the import of Ansible, and each thing that the server is asked after it.
+	serverTimeout = time.Minute
+	// exitGrace is how long the server has to end its workers and exit.
+	exitGrace = 5 * time.Second
+	// outputGrace is how long a daemon that a plugin started may hold the server's output open.
+	outputGrace = 100 * time.Millisecond
+)
+
+// server is the Python process that forks workers.
+type server struct {
+	bridge  *Bridge
+	process *os.Process
+	exited  chan struct{}
+	sockets *net.UnixConn // carries each new worker's socket
+
+	mu      sync.Mutex
+	control *link
+	pids    map[int]bool // of the workers that have not been ended
+}
+
+func startServer(b *Bridge) (*server, error) {
+	s := &server{bridge: b, exited: make(chan struct{}), pids: map[int]bool{}}
+	output := &output{log: b.Log}
+	python := cmp.Or(b.Content.Python, "python3")
+	err := s.launch(python, output)
+	if err == nil {
+		if err = s.sendSources(); err != nil {
+			s.close()
+			err = cmp.Or(output.lastLine(), err)
+		}
+	}
+	if err != nil {
+		return nil, diag.WithHint(fmt.Errorf("%w: %s could not load ansible-core: %w", ErrUnavailable, python, err),
+			"check that `ansible --version` works")
+	}
+	b.Log.Info("started Python for plugins", "python", python, "ansible", b.Content.Version)
+	return s, nil
+}
+
+func (s *server) launch(python string, output *output) error {
+	script, err := pythonFiles.ReadFile(startScript)
+	if err != nil {
+		return err
+	}
+	control, theirControl, err := socketPair()
+	if err != nil {
+		return err
+	}
+	defer theirControl.Close()
+	sockets, theirSockets, err := socketPair()
+	if err != nil {
+		return errors.Join(err, control.Close())
+	}
+	defer theirSockets.Close()
+
+	cmd := exec.Command(python, "-u", "-", s.bridge.Content.Root)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(script), output, output, outputGrace
+	cmd.ExtraFiles = []*os.File{theirControl, theirSockets}
+	// Away from the terminal's signals: after a first Ctrl-C, running tasks still need their plugins.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if file := s.bridge.Config.File(); file != "" {
+		cmd.Env = append(os.Environ(), "ANSIBLE_CONFIG="+file)
+	}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, control.Close(), sockets.Close())
+	}
+	s.process, s.sockets, s.control = cmd.Process, sockets, newLink(s.bridge, control)
+	go func() {
+		_ = cmd.Wait() // a failure shows on the sockets
+		close(s.exited)
+	}()
+	return nil
+}
+
+// sendSources gives the start script the rest of the package, and waits until Ansible is imported.
+func (s *server) sendSources() error {
+	paths, err := fs.Glob(pythonFiles, "*/*.py")
+	if err != nil {
+		return err
+	}
+	sources := value.NewDict(len(paths))
+	for _, path := range paths {
+		source, err := pythonFiles.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		sources.Set(path, string(source))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
+	defer cancel()
+	_, err = s.control.exchange(ctx, &Call{}, sources)
+	return err
+}
+
+func (s *server) fork(modules []string) (*Worker, error) {
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var answer any
+	if _, _, err = s.sockets.WriteMsgUnix([]byte{0}, syscall.UnixRights(int(theirs.Fd())), nil); err == nil {
+		answer, err = s.ask("server.fork", value.DictOf("modules", value.ListOf(modules)))
+	}
+	pid, forked := answer.(int)
+	if !forked {
+		return nil, errors.Join(fmt.Errorf("starting a process for a plugin: %w", err), ours.Close())
+	}
+	s.pids[pid] = true
+	w := &Worker{link: newLink(s.bridge, ours), server: s, pid: pid}
+	w.link.dirs = s.control.dirs
+	return w, nil
+}
+
+// ask needs the lock.
+func (s *server) ask(name string, args *value.Dict) (any, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
+	defer cancel()
+	answer, err := s.control.do(ctx, &Call{Name: name, Args: args})
+	if s.control.broken != nil {
+		_ = s.process.Kill() // it has most likely exited
+	}
+	return answer, err
+}
+
+// end kills a worker and what it started. It returns how the worker ended, as the end of a sentence.
+func (s *server) end(pid int) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.pids[pid] {
+		return "was ended with the run"
+	}
+	delete(s.pids, pid)
+	answer, _ := s.ask("server.end", value.DictOf("pid", pid))
+	switch status, known := answer.(int); {
+	case !known:
+		_ = syscall.Kill(-pid, syscall.SIGKILL) // it may be gone already
+		return "ended"
+	case status < 0:
+		return fmt.Sprintf("died of signal %d (%s)", -status, syscall.Signal(-status))
+	default:
+		return fmt.Sprintf("exited with status %d", status)
+	}
+}
+
+// isGone reports whether the server has died, or no longer answers.
+func (s *server) isGone() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.control.broken != nil || s.process.Signal(syscall.Signal(0)) != nil
+}
+
+// close makes the server end its workers, or does that itself if the server cannot.
+func (s *server) close() {
+	orphaned := s.isGone()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.control.close(errClosed)
+	_ = s.sockets.Close()
+	select {
+	case <-s.exited:
+	case <-time.After(exitGrace):
+		orphaned = true
+		_ = s.process.Kill()
+		<-s.exited
+	}
+	for pid := range s.pids {
+		if orphaned {
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
+		}
+	}
+	clear(s.pids)
+}
+
+// socketPair returns our end of a new socket, and the end for Python.
+func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
+	syscall.ForkLock.RLock() // macOS cannot make a socket close-on-exec in one step
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	file, theirs := os.NewFile(uintptr(fds[0]), "plugin"), os.NewFile(uintptr(fds[1]), "plugin")
+	defer file.Close()
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	ours, _ = conn.(*net.UnixConn)
+	return ours, theirs, nil
+}
+
+// output takes what the server, its workers and their children print, which must never reach the records.
+type output struct {
+	log  *slog.Logger
+	last string
+}
+
+func (o *output) Write(printed []byte) (int, error) {
+	for line := range strings.Lines(string(printed)) {
+		if line = strings.TrimSpace(line); line != "" {
+			o.last = line
+			o.log.Info("a plugin printed", "text", line)
+		}
+	}
+	return len(printed), nil
+}
+
+// lastLine is the gist of a traceback. Call it only after the server has exited.
+func (o *output) lastLine() error {
+	if o.last == "" {
+		return nil
+	}
+	return errors.New(o.last)
+}

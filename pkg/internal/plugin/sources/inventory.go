@@ -1,0 +1,86 @@
+package sources
+
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// Inventory is groups and hosts, each with the definitions that sources give to it itself.
+type Inventory struct {
+	Groups []Group
+	Hosts  []Host
+	Secret bool // something in it draws on a vault
+}
+
+// Group is one group. Its lists hold its direct members.
+type Group struct {
+	Name            string
+	Priority        int
+	Children, Hosts []string
+	Vars            *value.Dict
+}
+
+// Host is one host. File is its inventory_file, and is empty in what a plugin returns.
+type Host struct {
+	Name, File string
+	Vars       *value.Dict
+}
+
+// Source is one source for an inventory plugin.
+type Source struct {
+	Plugin string
+	Path   string
+	// Earlier lists the sources before it, and SoFar returns what those gave.
+	Earlier []string
+	SoFar   func() Inventory
+	// Fresh makes a plugin that has a cache refill it.
+	Fresh bool
+}
+
+// Parse returns every group and host once a plugin has read a source, with only the variables that it set.
+// It returns nil if the plugin does not take such a source.
+func (c Client) Parse(s Source) (*Inventory, error) {
+	answer, secret, err := c.ask("inventory\x00"+s.Plugin+"\x00"+s.Path, func() *plugin.Call {
+		soFar := s.SoFar()
+		return &plugin.Call{Name: "inventory.parse", Secret: soFar.Secret, Args: value.DictOf(
+			"name", s.Plugin, "source", s.Path, "earlier_sources", value.ListOf(s.Earlier),
+			"groups", groupList(soFar.Groups), "hosts", hostList(soFar.Hosts), "use_cache", !s.Fresh,
+		)}
+	})
+	parsed, taken := answer.(*value.Dict)
+	if !taken {
+		return nil, err
+	}
+	varsOf := func(entry *value.Dict) *value.Dict {
+		return definitions(value.Field[*value.Dict](entry, "vars"), s.Path)
+	}
+	inventory := &Inventory{Secret: secret}
+	for _, group := range dicts(value.Field[*value.List](parsed, "groups")) {
+		inventory.Groups = append(inventory.Groups, Group{
+			Name: value.Field[string](group, "name"), Priority: value.Field[int](group, "priority"),
+			Children: textsAt(group, "children"), Hosts: textsAt(group, "hosts"), Vars: varsOf(group),
+		})
+	}
+	for _, host := range dicts(value.Field[*value.List](parsed, "hosts")) {
+		inventory.Hosts = append(inventory.Hosts, Host{Name: value.Field[string](host, "name"), Vars: varsOf(host)})
+	}
+	return inventory, nil
+}
+
+func groupList(groups []Group) *value.List {
+	list := value.NewList()
+	for _, g := range groups {
+		list.Items = append(list.Items, value.DictOf(
+			"name", g.Name, "priority", g.Priority, "children", value.ListOf(g.Children), "hosts", value.ListOf(g.Hosts), "vars", g.Vars,
+		))
+	}
+	return list
+}
+
+func hostList(hosts []Host) *value.List {
+	list := value.NewList()
+	for _, h := range hosts {
+		list.Items = append(list.Items, value.DictOf("name", h.Name, "file", h.File, "vars", h.Vars))
+	}
+	return list
+}

@@ -1,0 +1,93 @@
+package templating
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+)
+
+// pluginFile is what can be told of a file in a plugin folder without running it. Most files list their names
+// in one plain dict, and then a project whose templates use none of those starts no Python.
+type pluginFile struct {
+	path     string
+	names    []string // all that it defines, or if it computes them, those that it may well define
+	computed bool
+}
+
+func (f pluginFile) mentions(name string) bool { return slices.Contains(f.names, name) }
+func (f pluginFile) computesNames() bool       { return f.computed }
+
+type filePatterns struct {
+	comment, table, entry, function, mention *regexp.Regexp
+}
+
+var patterns = sync.OnceValue(func() filePatterns {
+	const (
+		docstring = `(?:"""(?:[^"]|"[^"])*"""|'''(?:[^']|'[^'])*''')?\s*`
+		entry     = `(?:'(\w+)'|"(\w+)")\s*:\s*[\w.]+\s*`
+	)
+	return filePatterns{
+		comment: regexp.MustCompile(`(?m)(^|[ \t])#.*$`),
+		table: regexp.MustCompile(`\n[ \t]+def (?:filters|tests)\(\w*\)[^:\n]*:\s*` + docstring +
+			`return\s*\{\s*((?:` + entry + `,?\s*)*)\}[ \t\r]*(?:\n|$)`),
+		entry:    regexp.MustCompile(entry),
+		function: regexp.MustCompile(`\ndef (\w+)`),
+		mention:  regexp.MustCompile(`['"](\w+)['"]|[(,]\s*(\w+)=`),
+	}
+})
+
+func readFiles(index *content.Index, kind jinja.PluginKind) (files []pluginFile) {
+	for _, path := range index.Files(content.Kind(kind)) {
+		if kind == jinja.LookupPlugin {
+			files = append(files, pluginFile{path: path, names: []string{strings.TrimSuffix(filepath.Base(path), ".py")}})
+			continue
+		}
+		source, err := os.ReadFile(path)
+		names, computed := namesIn(string(source), kind)
+		files = append(files, pluginFile{path, names, computed || err != nil}) // Ansible's loader reports the error
+	}
+	return files
+}
+
+// namesIn reads the source of a file of filters or tests.
+func namesIn(source string, kind jinja.PluginKind) (names []string, computed bool) {
+	p := patterns()
+	class, method := "FilterModule", "def filters("
+	if kind == jinja.TestPlugin {
+		class, method = "TestModule", "def tests("
+	}
+	code := "\n" + p.comment.ReplaceAllString(source, "")
+	table := p.table.FindStringSubmatch(code)
+	isPlain := table != nil && strings.Contains(table[0], method) && strings.Count(code, method) == 1 &&
+		strings.Count(code, class) == 1 && lastClassBefore(code, table[0]) == class
+	if isPlain {
+		return matches(p.entry, table[1]), false
+	}
+	_, body, _ := strings.Cut(code, method)
+	return append(matches(p.function, code), matches(p.mention, body)...), true
+}
+
+// matches returns the name in each match, which is in the one group that took part.
+func matches(pattern *regexp.Regexp, text string) (names []string) {
+	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+		names = append(names, strings.Join(match[1:], ""))
+	}
+	return names
+}
+
+// lastClassBefore returns the name of the class that a method, given by its text, is in.
+func lastClassBefore(code, method string) string {
+	before, _, _ := strings.Cut(code, method)
+	start := strings.LastIndex(before, "\nclass ")
+	if start < 0 {
+		return ""
+	}
+	header := before[start+len("\nclass "):]
+	return header[:max(strings.IndexAny(header, "(:"), 0)]
+}

@@ -1,0 +1,81 @@
+package templating
+
+import (
+	"fmt"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// python returns the function that calls a plugin. It is not pure, so no result is shared between hosts.
+func (p *plugins) python(kind jinja.PluginKind, name string) *jinja.Function {
+	return &jinja.Function{Rest: true, Keywords: true, Mode: jinja.Raw, Run: func(c *jinja.Call, in any) (any, error) {
+		if kind == jinja.LookupPlugin {
+			if err := c.Effect("run the Python lookup " + name); err != nil {
+				return nil, err
+			}
+		}
+		return p.call(c, kind, name, in)
+	}}
+}
+
+func (p *plugins) call(c *jinja.Call, kind jinja.PluginKind, name string, in any) (any, error) {
+	x := NewExchange(c.Session, "templating.lookup")
+	x.Args = value.DictOf("name", name, "basedir", playbookDir(c.Vars()))
+	args := c.Rest
+	if kind == jinja.LookupPlugin {
+		x.Args.Set("variables", x.Definitions(c.Vars()))
+	} else {
+		x.Name, args = "templating.apply", append([]any{in}, args...)
+		x.Args.Update(value.DictOf("kind", string(kind), "variables", x.Values(c.Vars())))
+	}
+	// Arguments are rendered before a worker is taken, since they may call plugins themselves.
+	positional, err := plugin.Encode(value.NewList(args...), x)
+	if err != nil {
+		return nil, err
+	}
+	keywords, err := plugin.Encode(c.Keywords, x)
+	if err != nil {
+		return nil, err
+	}
+	x.Args.Update(value.DictOf("args", positional, "keywords", keywords, "has_failures", x.hasFailures))
+	return x.Run(c.Context(), p.bridge)
+}
+
+func playbookDir(vars *jinja.Vars) any {
+	variable, _ := vars.Definition("playbook_dir")
+	if dir, isText := variable.Value.(string); isText {
+		return dir
+	}
+	return nil
+}
+
+// withFallback returns our own version of a collection's plugin, backed by the original. A newer or older
+// collection may take arguments and input that ours refuses.
+func (p *plugins) withFallback(ours *jinja.Function, kind jinja.PluginKind, name string) *jinja.Function {
+	wrapper := passingThrough(ours)
+	wrapper.Run = func(c *jinja.Call, in any) (any, error) {
+		result, err := c.Apply(ours, in, c.Rest, c.Keywords)
+		if class := jinja.KindOf(err); err == nil || class != jinja.KindOther && class != jinja.KindType {
+			return result, err
+		}
+		original, _ := p.inCollection(kind, name) // without it, our own error is the one that helps
+		if original == nil {
+			return nil, err
+		}
+		result, theirs := c.Apply(original, in, c.Rest, c.Keywords)
+		if theirs != nil {
+			return nil, fmt.Errorf("%v; the collection's own %s: %w", err, kind, theirs) //nolint:errorlint // one cause is enough
+		}
+		return result, nil
+	}
+	return wrapper
+}
+
+// passingThrough returns a function, still without Run, that can hand its arguments to another as they are.
+func passingThrough(to *jinja.Function) *jinja.Function {
+	return &jinja.Function{
+		Rest: true, Keywords: true, Mode: jinja.Raw, Seals: jinja.KeepsSeals, Pure: to.Pure, SeesIdentity: to.SeesIdentity,
+	}
+}
