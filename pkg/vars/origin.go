@@ -59,7 +59,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 	}
 	world, err := scope.NewWorld(scope.Options{
 		Files: files, First: first, ReadAll: s.readAll,
-		AnsibleRoot: o.AnsibleRoot, CacheDir: o.CacheDir,
+		AnsibleRoot: o.AnsibleRoot, CacheDir: o.CacheDir, Plugins: o.Plugins,
 		PlaybookDir: o.PlaybookDir, FactsDir: o.FactsDir, Extra: s.extra,
 		Access: o.Access, Check: o.Check || first.Check, Diff: o.Diff, Magic: o.Magic,
 		Standalone: s.standalone, HoldEffects: o.HoldEffects, Explaining: o.Explain, Context: o.Context,

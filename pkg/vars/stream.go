@@ -31,6 +31,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -43,6 +44,8 @@ type Options struct {
 	Log    *slog.Logger
 	// Context, if not nil, stops the lookups that are running when it ends. Their variables fail.
 	Context context.Context
+	// Plugins runs Python plugins. If it is nil, a template that needs one fails.
+	Plugins *plugins.Runtime
 
 	ExtraVars []string // the arguments of -e
 	Roles     []string // names or folders

@@ -26,8 +26,8 @@ import (
 // DefaultTimeout is how long one call of a filter, test, lookup, inventory or vars plugin may take.
 const DefaultTimeout = 2 * time.Minute
 
-// The releases of ansible-core that fleetpipe_plugins/release.py knows. On another, host data might be rendered.
-const oldestMinor, newestMinor = 14, 20
+// oldestMinor is the first release of ansible-core that fleetpipe_plugins/release.py knows.
+const oldestMinor = 14
 
 // ErrUnavailable is in the error for a plugin that is needed where no plugin can run.
 var ErrUnavailable = errors.New("Python plugins cannot run") //nolint:staticcheck // it begins with a name
@@ -73,9 +73,9 @@ func (b *Bridge) Check() error {
 	case b.Content.Root == "":
 		return diag.WithHint(fmt.Errorf("%w without ansible-core", ErrUnavailable),
 			"install ansible-core, or name its folder with --ansible-root")
-	case b.Content.Minor() < oldestMinor || b.Content.Minor() > newestMinor:
+	case b.Content.Minor() < oldestMinor:
 		return diag.WithHint(fmt.Errorf("%w on ansible-core %s", ErrUnavailable, b.Content.Version),
-			fmt.Sprintf("install a release from 2.%d to 2.%d, and put its programs on PATH", oldestMinor, newestMinor))
+			fmt.Sprintf("install 2.%d or later, and put its programs on PATH", oldestMinor))
 	}
 	return nil
 }

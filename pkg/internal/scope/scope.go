@@ -138,7 +138,7 @@ func (s *Scope) WithAccess(access record.Access) *Scope {
 
 func (s *Scope) vars() *jinja.Vars {
 	if s.bound == nil {
-		engine := s.world.engine().With(s.task.Plugins)
+		engine := s.world.engine()
 		if s.trace.session == nil || s.trace.session.Engine() != engine {
 			s.trace.session = s.world.newSession(engine)
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -23,10 +22,9 @@ type TaskVars struct {
 	// Magic holds finished values such as role_path and ansible_play_hosts.
 	Magic []*value.Dict
 
-	SearchPath []string      // role folders and the task's folder; Dir is appended
-	Dir        string        // the play's folder, if not the world's
-	Hosts      string        // the play's pattern, for ansible_play_hosts unless Magic has that
-	Plugins    jinja.Plugins // if not the world's, as in a role that brings its own
+	SearchPath []string // role folders and the task's folder; Dir is appended
+	Dir        string   // the play's folder, if not the world's
+	Hosts      string   // the play's pattern, for ansible_play_hosts unless Magic has that
 }
 
 func (t *TaskVars) pattern() string {

@@ -16,6 +16,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/templating"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -46,8 +48,8 @@ type Options struct {
 	HoldEffects bool
 	// Explaining makes every host render for itself, so that what it read is known.
 	Explaining bool
-	// Plugins outrank the built-in filters, tests and lookups. They may be nil.
-	Plugins jinja.Plugins
+	// Plugins runs Python plugins, which are forbidden if it is nil.
+	Plugins *plugin.Runtime
 	// Context, if not nil, stops the lookups that are running when it ends.
 	Context context.Context
 }
@@ -56,7 +58,9 @@ type Options struct {
 type World struct {
 	Options
 	// Content finds roles, modules and plugins for the whole run.
-	Content       *content.Index
+	Content *content.Index
+	// Bridge runs the Python plugins that Content finds.
+	Bridge        *plugin.Bridge
 	files         *Files
 	Source        *value.Dict
 	injectsFacts  bool
@@ -64,7 +68,7 @@ type World struct {
 	constants     *Layer
 	reserved      []string // magic variables, which hide definitions
 	python        func() string
-	engine        func() *jinja.Engine
+	functions     func() *templating.Finder
 	loaded        func() (*hostdb.Inventory, error)
 	loadFailed    atomic.Bool
 	readModes     atomic.Bool                      // through hostvars, whose values all hosts share
@@ -108,19 +112,20 @@ func NewWorld(o Options) (*World, error) {
 			return nil, err
 		}
 	}
-	w.Content, err = content.Open(content.Options{
-		AnsibleRoot: o.AnsibleRoot, PlaybookDir: w.PlaybookDir, Config: o.Files.config, Cache: cache.Open(o.CacheDir),
-	})
-	if err != nil {
+	where := content.Options{AnsibleRoot: o.AnsibleRoot, PlaybookDir: w.PlaybookDir, Config: o.Files.config, Cache: cache.Open(o.CacheDir)}
+	if w.Bridge, err = o.Plugins.Open(where, o.Files.keys, o.Files.log); err != nil {
 		return nil, err
 	}
+	w.Content = w.Bridge.Content
 	w.injectsFacts, err = o.Files.config.Bool(ansiblecfg.Defaults("inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", "true"))
 	w.dir = w.PlaybookDir
 	w.Access = access.ImpliedSettings(o.Access, o.Files.config)
 	w.constants = dataLayer(w.runConstants())
 	w.reserved = slices.Concat(taskMagic{runMagic: runMagic{world: w}}.Names(), identityNames, []string{"ansible_facts"})
 	w.python = sync.OnceValue(w.controllerPython)
-	w.engine = sync.OnceValue(func() *jinja.Engine { return template.NewEngine(w.templateOptions()).With(w.Plugins) })
+	w.functions = sync.OnceValue(func() *templating.Finder {
+		return templating.NewFinder(cmp.Or(o.Context, context.Background()), w.Bridge, template.NewEngine(w.templateOptions()))
+	})
 	w.loaded = sync.OnceValues(func() (*hostdb.Inventory, error) { return w.load(o.PlaybookDir != "") })
 	w.rebased = sync.OnceValues(func() (*hostload.Loaded, error) { return w.reload(w.PlaybookDir) })
 	w.original = sync.OnceValues(func() (*hostload.Loaded, error) { return w.reload("") })
@@ -140,6 +145,15 @@ func (w *World) templateOptions() template.Options {
 			return namesOf(hosts), err
 		},
 	}
+}
+
+// Functions returns what finds the filters, tests and lookups of templates.
+func (w *World) Functions() *templating.Finder {
+	return w.functions()
+}
+
+func (w *World) engine() *jinja.Engine {
+	return w.functions().Engine()
 }
 
 // HasLookup reports whether with_NAME names a lookup.

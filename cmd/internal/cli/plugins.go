@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
+)
+
+// Plugins is the mix-in for the Python plugins of projects and collections.
+type Plugins struct {
+	Allowed       bool     `name:"plugins" negatable:"" default:"true" group:"Plugins" help:"Start Python here when a project's or a collection's plugin is needed."`
+	PluginTimeout Duration `default:"120" group:"Plugins" placeholder:"SECONDS" help:"How long one call of a filter, test, lookup, inventory or vars plugin may take (120)."`
+}
+
+// Python returns what runs the plugins, or nil if they are forbidden. The caller must close it.
+func (p *Plugins) Python() *plugins.Runtime {
+	if !p.Allowed {
+		return nil
+	}
+	return &plugins.Runtime{Timeout: time.Duration(p.PluginTimeout)}
+}
