@@ -41,11 +41,21 @@ func digestOf(file string) string {
 	return cache.Digest(content)
 }
 
+// hasCopyOf reports whether this program is the daemon's, or is installed together with it. One that only uses this
+// package as a library is not.
+func (b build) hasCopyOf(daemon build) bool {
+	return b.Package == daemon.Package || b.Package == path.Join(path.Dir(daemon.Package), "play-run")
+}
+
 // check refuses a daemon of another build. A version does not tell builds apart, so the daemon's program is compared
-// with our copy of it: this program, or the one of that name beside it. Its errors are worded to follow "the daemon".
+// with our copy of it: this program, or the one of that name beside it. A library's user has only the version
+// to go by. The errors are worded to follow "the daemon".
 func (b build) check(daemon build) error {
 	if daemon.Version != b.Version {
 		return fmt.Errorf("is version %s, not %s", daemon.Version, b.Version)
+	}
+	if daemon.Digest != "" && !b.hasCopyOf(daemon) {
+		return nil
 	}
 	file := b.file
 	if daemon.Package != b.Package {

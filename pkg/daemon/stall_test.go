@@ -102,7 +102,9 @@ func TestBuildsAreToldApart(t *testing.T) {
 		"an older one":     {exec, old, "another build"},
 		"an old neighbour": {play, old, "another build"},
 		"nothing to go by": {program("b/play-run", "play-run", devel, "play"), exec, "may be of another build"},
-		"one release":      {program("c/play-run", "play-run", "v1.0.0", "play"), program("d/x", "remote-exec", "v1.0.0", "x"), ""},
+		"a library's user": {program("e/deploy", "deploy", devel, "own"), exec, ""},
+		"a daemon from before builds were compared": {program("f/deploy", "deploy", devel, "own"), build{Version: devel}, "may be of another build"},
+		"one release": {program("c/play-run", "play-run", "v1.0.0", "play"), program("d/x", "remote-exec", "v1.0.0", "x"), ""},
 	} {
 		if err := c.client.check(c.daemon); (err == nil) != (c.problem == "") || err != nil && !strings.Contains(err.Error(), c.problem) {
 			t.Errorf("%s: got %v, want %q", name, err, c.problem)
