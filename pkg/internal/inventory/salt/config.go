@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -201,17 +202,49 @@ func texts(v any) (list []string) {
 
 // locateKey fills ssh_priv with the key that salt-ssh falls back on, if that exists.
 func (c config) locateKey(dir string) {
-	pki := filepath.Join(dir, "pki", "master")
-	if named := c.text("pki_dir"); named != "" {
-		pki = filepath.Join(c.text("root_dir"), named)
-	}
-	key := filepath.Join(pki, "ssh", "salt-ssh.rsa")
+	key := filepath.Join(c.pkiDir(dir), "ssh", "salt-ssh.rsa")
 	if home := pypath.ExpandUser("~/.ssh/id_rsa"); c["ssh_use_home_key"].value == true && exists(home) {
 		key = home
 	}
 	if whole, err := filepath.Abs(key); err == nil && c.text("ssh_priv") == "" && exists(key) {
 		c["ssh_priv"] = setting{value: whole}
 	}
+}
+
+// pkiDir returns pki_dir below root_dir, where it may be already.
+func (c config) pkiDir(dir string) string {
+	root, named := c.text("root_dir"), c.text("pki_dir")
+	if root == "" {
+		return cmp.Or(named, filepath.Join(dir, "pki", "master"))
+	}
+	root, _ = filepath.Abs(root) // without a working folder there is no key to find
+	if named == root || strings.HasPrefix(named, root+"/") {
+		return named
+	}
+	return filepath.Join(root, cmp.Or(named, filepath.Join(stockDir, "pki", "master")))
+}
+
+// hostKeyArgs returns the arguments for ssh that the settings about host keys stand for.
+func (r Reader) hostKeyArgs(c config) (args []string) {
+	forgets := value.Truthy(c["no_host_keys"].value)
+	if forgets || value.Truthy(c["ignore_host_keys"].value) {
+		args = []string{"-o", "StrictHostKeyChecking=no"}
+	}
+	file := pypath.ExpandUser(c.text("known_hosts_file"))
+	switch {
+	case forgets:
+		file = os.DevNull
+	case file == "":
+		return args
+	case !exists(file):
+		r.Warn(c["known_hosts_file"].place, "known_hosts_file %s does not exist, so it is passed over, as by salt-ssh", file)
+		return args
+	}
+	file, _ = filepath.Abs(file) // it was found
+	if strings.ContainsAny(file, ` '"\#`) {
+		file = `"` + strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(file) + `"`
+	}
+	return append(args, "-o", "UserKnownHostsFile="+shquote.Quote(strings.ReplaceAll(file, "%", "%%")))
 }
 
 func (c config) rosters(dir string) ([]string, error) {

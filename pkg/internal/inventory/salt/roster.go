@@ -39,7 +39,7 @@ var rosterKeys = []rosterKey{
 	{"thin_dir", "ansible_remote_tmp", asText},
 }
 
-func (r Reader) readRoster(path string, defaults config) ([]Minion, error) {
+func (r Reader) readRoster(path string, defaults config, commonArgs []string) ([]Minion, error) {
 	text, name, err := r.render(path)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (r Reader) readRoster(path string, defaults config) ([]Minion, error) {
 			return nil, diag.WithHint(diag.Place{File: name, Line: line()}.Errorf("the entry %s must be an address or a mapping", id),
 				"write ID: ADDRESS, or indent host: ADDRESS under the id")
 		}
-		vars, err := r.variables(entry)
+		vars, err := r.variables(entry, commonArgs)
 		if err != nil {
 			return nil, err
 		}
@@ -108,7 +108,7 @@ func (r Reader) render(path string) (text, name string, err error) {
 }
 
 // variables maps one entry to Ansible's connection variables.
-func (r Reader) variables(entry config) (*value.Dict, error) {
+func (r Reader) variables(entry config, commonArgs []string) (*value.Dict, error) {
 	if entry.text("priv") == "agent-forwarding" {
 		delete(entry, "priv") // with no key file, the agent's keys are used
 	}
@@ -137,7 +137,7 @@ func (r Reader) variables(entry config) (*value.Dict, error) {
 			vars.Set("ansible_become_password", password)
 		}
 	}
-	if args := sshArgs(entry); args != nil {
+	if args := slices.Concat(commonArgs, sshArgs(entry)); len(args) > 0 {
 		vars.Set("ansible_ssh_common_args", strings.Join(args, " "))
 	}
 	r.warnOfUnused(entry)

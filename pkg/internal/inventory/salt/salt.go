@@ -94,8 +94,9 @@ func (r Reader) Read(at Location) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
+	hostKeyArgs := r.hostKeyArgs(config)
 	for _, roster := range fleet.Rosters {
-		minions, err := r.readRoster(roster, defaults)
+		minions, err := r.readRoster(roster, defaults, hostKeyArgs)
 		if err != nil {
 			return nil, err
 		}

@@ -98,6 +98,25 @@ b {'port': 3, 'user': 'own', 'password': 'two', 'become_user': 'one', 'ssh_timeo
 	}
 }
 
+func TestHostKeysAndSaltsOwnKey(t *testing.T) {
+	const key = "top/etc/salt/pki/master/ssh/salt-ssh.rsa"
+	for master, want := range map[string]string{
+		"ignore_host_keys: true":                        "'-o StrictHostKeyChecking=no -o A=b'",
+		"no_host_keys: true\nknown_hosts_file: my keys": "'-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o A=b'",
+		"known_hosts_file: my keys":                     `/my keys"`,
+		"known_hosts_file: gone":                        "master:1: known_hosts_file gone does not exist",
+		"root_dir: top":                                 key,
+		"root_dir: top\npki_dir: /etc/salt/pki/master":  key,
+	} {
+		if got := describe(t, "master", master, "roster", "a: {ssh_options: [A=b]}", "my keys", "", key, ""); !strings.Contains(got, want) {
+			t.Errorf("%q gave %s", master, got)
+		}
+	}
+	if got := (config{"root_dir": {value: "/top"}, "pki_dir": {value: "/top/pki"}}).pkiDir("."); got != "/top/pki" {
+		t.Errorf("a pki_dir below the root became %s", got)
+	}
+}
+
 func TestNodegroups(t *testing.T) {
 	for definition, want := range map[string]string{
 		"web*":                          "g [web1 web2]",
