@@ -63,11 +63,11 @@ func TestPassphraseIsAskedOnTheTerminalOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 		screen := bufio.NewReader(terminal)
-		if question, _ := screen.ReadString(':'); !strings.HasPrefix(question, "Passphrase for ") {
+		if question, _ := screen.ReadString(':'); !strings.HasPrefix(question, "Enter passphrase for key ") {
 			t.Errorf("the terminal shows %q", question)
 		}
 		_, _ = io.WriteString(terminal, "sesame\n")
-		if rest, _ := screen.ReadString(':'); strings.Contains(rest, "Passphrase") {
+		if rest, _ := screen.ReadString(':'); strings.Contains(rest, "passphrase") {
 			t.Fatalf("asked again: %q", rest)
 		}
 		if err := cmd.Wait(); err != nil {

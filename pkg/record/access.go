@@ -14,7 +14,7 @@ type Access struct {
 
 // Connection holds Ansible's connection settings under one spelling each.
 type Connection struct {
-	Type            string  `json:"type,omitempty"` // "ssh" or "local"
+	Type            string  `json:"type,omitempty"` // such as "ssh", "local" or "docker"
 	Host            string  `json:"host,omitempty"`
 	Port            int     `json:"port,omitempty"`
 	User            string  `json:"user,omitempty"`
@@ -26,11 +26,13 @@ type Connection struct {
 	SSHCommonArgs   string  `json:"ssh_common_args,omitempty"`
 	SSHExtraArgs    string  `json:"ssh_extra_args,omitempty"`
 	HostKeyChecking *bool   `json:"host_key_checking,omitempty"`
-	Timeout         float64 `json:"timeout,omitempty"` // seconds, for connecting and logging in
+	Timeout         float64 `json:"timeout,omitempty"` // seconds, for connecting
 	Retries         int     `json:"retries,omitempty"` // further tries after a failed login
 	Python          string  `json:"python,omitempty"`  // discovered if empty or "auto..."
 	RemoteTmp       string  `json:"remote_tmp,omitempty"`
 	KeepRemoteFiles *bool   `json:"keep_remote_files,omitempty"`
+	Shell           string  `json:"shell,omitempty"` // starts modules and scripts, and is what become runs; "/bin/sh" if empty
+	Options         Options `json:"options,omitzero"`
 }
 
 // Become holds the settings for running as another user.
@@ -42,7 +44,8 @@ type Become struct {
 	Exe      string `json:"exe,omitempty"`
 	Flags    string `json:"flags,omitempty"`
 	// AllowSameUser runs the method even when User is the one who logged in.
-	AllowSameUser bool `json:"allow_same_user,omitempty"`
+	AllowSameUser bool    `json:"allow_same_user,omitempty"`
+	Options       Options `json:"options,omitzero"`
 }
 
 // Or fills in what a leaves open from a lower layer.
@@ -69,6 +72,8 @@ func (c Connection) or(lower Connection) Connection {
 		cmp.Or(c.Python, lower.Python),
 		cmp.Or(c.RemoteTmp, lower.RemoteTmp),
 		cmp.Or(c.KeepRemoteFiles, lower.KeepRemoteFiles),
+		cmp.Or(c.Shell, lower.Shell),
+		c.Options.or(lower.Options),
 	}
 }
 
@@ -81,6 +86,7 @@ func (b Become) or(lower Become) Become {
 		cmp.Or(b.Exe, lower.Exe),
 		cmp.Or(b.Flags, lower.Flags),
 		b.AllowSameUser || lower.AllowSameUser,
+		b.Options.or(lower.Options),
 	}
 }
 
@@ -96,7 +102,7 @@ func IsAccessVariable(name string) bool {
 	}
 	family, _, _ := strings.Cut(setting, "_")
 	return strings.HasSuffix(setting, "_interpreter") ||
-		slices.Contains([]string{"become", "interpreter", "paramiko", "scp", "sftp", "shell", "ssh", "su", "sudo"}, family) ||
+		slices.Contains([]string{"become", "doas", "interpreter", "paramiko", "scp", "sftp", "shell", "ssh", "su", "sudo"}, family) ||
 		slices.Contains([]string{
 			"async_dir", "connection", "control_path", "control_path_dir", "host", "host_key_checking",
 			"keep_remote_files", "module_compression", "network_os", "password", "pipelining", "playbook_python", "port",

@@ -25,6 +25,10 @@ const (
 	lastPause  = time.Second
 )
 
+// loginLimit is the least time allowed for the login itself, which may wait for a directory server or for approval on
+// a phone. As with ssh, the host's timeout covers only what comes before. sshd gives up after as long by default.
+const loginLimit = 2 * time.Minute
+
 // errDropped marks a failure that a busy server causes on purpose, by MaxStartups.
 var errDropped = errors.New("the server closed the connection before login")
 
@@ -126,12 +130,12 @@ func (a *attempt) explainTimeout(ctx context.Context, stage string, err error) e
 	if !errors.Is(context.Cause(ctx), errTimeout) {
 		return err
 	}
-	return diag.WithHint(fmt.Errorf("%w after %v while %s", errTimeout, a.host.Timing.Timeout, stage),
+	return diag.WithHint(fmt.Errorf("%w after %v while %s", errTimeout, a.clock.current(), stage),
 		"if the host is only slow, raise --timeout")
 }
 
 func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error) {
-	verifier, config, err := a.configure()
+	verifier, config, err := a.configure(ctx)
 	if err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -160,9 +164,12 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error
 	return l, nil
 }
 
-func (a *attempt) configure() (*verifier, *ssh.ClientConfig, error) {
+func (a *attempt) configure(ctx context.Context) (*verifier, *ssh.ClientConfig, error) {
 	verifier, err := newVerifier(a)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := verifier.askCommand(ctx, nil); err != nil {
 		return nil, nil, err
 	}
 	config, err := negotiable(a.host.Algorithms)
@@ -171,7 +178,7 @@ func (a *attempt) configure() (*verifier, *ssh.ClientConfig, error) {
 	}
 	config.User = a.host.Login.User
 	config.HostKeyAlgorithms = verifier.knownFirst(config.HostKeyAlgorithms)
-	config.HostKeyCallback = verifier.check
+	config.HostKeyCallback = func(_ string, address net.Addr, key ssh.PublicKey) error { return verifier.check(ctx, address, key) }
 	return verifier, config, nil
 }
 
@@ -184,34 +191,32 @@ func isHangUp(err error) bool {
 	return false
 }
 
-var errNoTerminal = errors.New("there is no terminal to ask on")
-
-func (a *attempt) canAsk() bool {
-	return a.dialer.options.Prompt != nil && !a.host.BatchMode
-}
-
-// ask puts a question to the user, whose time is not held against the host.
-func (a *attempt) ask(question string, secret bool) (string, error) {
-	if !a.canAsk() {
-		return "", errNoTerminal
-	}
-	defer a.clock.pause()()
-	a.dialer.terminal.Lock()
-	defer a.dialer.terminal.Unlock()
-	return a.dialer.options.Prompt(question, secret)
-}
-
 // clock is a deadline that stands still while we wait for something other than the host.
 type clock struct {
 	mu     sync.Mutex
 	timer  *time.Timer
+	limit  time.Duration
 	due    time.Time
 	left   time.Duration
 	pauses int
 }
 
 func startClock(limit time.Duration, expire func()) *clock {
-	return &clock{timer: time.AfterFunc(limit, expire), due: time.Now().Add(limit)}
+	return &clock{timer: time.AfterFunc(limit, expire), limit: limit, due: time.Now().Add(limit)}
+}
+
+// restart sets a new limit, from now on.
+func (c *clock) restart(limit time.Duration) {
+	defer c.pause()()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.limit, c.left = limit, limit
+}
+
+func (c *clock) current() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.limit
 }
 
 // pause stops the clock until resume is called. Pauses may overlap.

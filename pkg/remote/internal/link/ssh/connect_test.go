@@ -56,7 +56,9 @@ func TestStalledLoginTimesOut(t *testing.T) {
 		return nil, errDenied
 	}}), "x")
 	host.Timeout = 0.5
-	_ = newClient(t, t.TempDir()).isRefused(host, "timed out after 500ms")
+	c := newClient(t, t.TempDir())
+	c.loginLimit = 0
+	_ = c.isRefused(host, "timed out after 500ms")
 }
 
 func TestDropsBeforeLoginAreRetried(t *testing.T) {

@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net"
 	"os"
 	"os/user"
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -20,6 +22,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Options describe the caller on whose behalf links are made.
@@ -38,9 +41,10 @@ type Prompt func(question string, secret bool) (string, error)
 
 // Dialer implements link.Driver.
 type Dialer struct {
-	options  Options
-	local    *sshconfig.Local
-	resolver *sshconfig.Resolver
+	options    Options
+	local      *sshconfig.Local
+	resolver   *sshconfig.Resolver
+	loginLimit time.Duration
 
 	hosts      once.Map[sshconfig.Request, *sshconfig.Host]
 	identities once.Map[identityKey, string]
@@ -60,14 +64,16 @@ type Dialer struct {
 // NewDialer returns a dialer. It reads no configuration until it is used.
 func NewDialer(options Options) *Dialer {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	local := &sshconfig.Local{Env: options.Env, Dir: options.Dir, SystemDir: cmp.Or(options.SystemDir, "/etc/ssh")}
+	local := &sshconfig.Local{
+		Env: options.Env, Dir: options.Dir, SystemDir: cmp.Or(options.SystemDir, "/etc/ssh"), LookupHost: net.DefaultResolver.LookupHost,
+	}
 	account, err := user.LookupId(strconv.Itoa(os.Getuid()))
 	if err != nil { // not in /etc/passwd, as with LDAP
 		account = &user.User{Username: cmp.Or(local.Getenv("USER"), local.Getenv("LOGNAME"))}
 	}
 	local.User, local.Home = account.Username, cmp.Or(local.Getenv("HOME"), account.HomeDir, "/")
 	local.Hostname, _ = os.Hostname() // only the %l token would miss it
-	return &Dialer{options: options, local: local, resolver: sshconfig.NewResolver(local)}
+	return &Dialer{options: options, local: local, resolver: sshconfig.NewResolver(local), loginLimit: loginLimit}
 }
 
 // Traits implements link.Driver. OpenSSH does not pass on signals for root.
@@ -98,10 +104,12 @@ func (d *Dialer) Dial(ctx context.Context, c record.Connection) (link.Link, erro
 }
 
 func (d *Dialer) resolve(ctx context.Context, c record.Connection) (*sshconfig.Host, error) {
+	options := c.Options.Dict()
 	request := sshconfig.Request{
 		Host: c.Host, Port: c.Port, User: c.User, IdentityFile: c.PrivateKeyFile, Timeout: c.Timeout,
 		Args: c.SSHArgs, CommonArgs: c.SSHCommonArgs, ExtraArgs: c.SSHExtraArgs,
-		NoHostKeyCheck: c.HostKeyChecking != nil && !*c.HostKeyChecking,
+		NoHostKeyCheck: c.HostKeyChecking != nil && !*c.HostKeyChecking, NoPassword: c.Password == "",
+		AcceptNew: value.Field[bool](options, "host_key_auto_add"), ProxyCommand: value.Field[string](options, "proxy_command"),
 	}
 	return d.hosts.Get(request, func() (*sshconfig.Host, error) {
 		host, err := d.resolver.Resolve(ctx, request)

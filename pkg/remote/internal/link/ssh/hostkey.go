@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"bytes"
+	"context"
 	"crypto/rsa"
 	"errors"
 	"fmt"
@@ -104,17 +105,24 @@ func describe(key ssh.PublicKey) string {
 	return key.Type() + " " + ssh.FingerprintSHA256(key)
 }
 
-// check is an ssh.HostKeyCallback.
-func (v *verifier) check(_ string, _ net.Addr, presented ssh.PublicKey) error {
+// check is called with the server's key at each key exchange.
+func (v *verifier) check(ctx context.Context, address net.Addr, presented ssh.PublicKey) error {
 	if v.accepted != nil {
 		if !sameKey(v.accepted, bareKey(presented)) {
 			return fmt.Errorf("the host key changed in mid-session to %s", describe(presented))
 		}
 		return nil
 	}
-	if err := v.judge(presented); err != nil {
+	if err := v.askCommand(ctx, presented); err != nil {
 		return keyRefusal{err}
 	}
+	if err := v.checkAddress(address, presented); err != nil {
+		return keyRefusal{err}
+	}
+	if err := v.judge(ctx, presented); err != nil {
+		return keyRefusal{err}
+	}
+	v.clock.restart(max(v.host.Timing.Timeout, v.dialer.loginLimit))
 	v.accepted = bareKey(presented)
 	return nil
 }
@@ -122,7 +130,7 @@ func (v *verifier) check(_ string, _ net.Addr, presented ssh.PublicKey) error {
 // keyRefusal carries the verifier's own words through the handshake.
 type keyRefusal struct{ error }
 
-func (v *verifier) judge(presented ssh.PublicKey) error {
+func (v *verifier) judge(ctx context.Context, presented ssh.PublicKey) error {
 	if v.host.Trust.SkipLocalhost && (v.host.HostName == "localhost" || net.ParseIP(v.host.HostName).IsLoopback()) {
 		return nil
 	}
@@ -144,7 +152,7 @@ func (v *verifier) judge(presented ssh.PublicKey) error {
 	if find(entries, knownhosts.HostKey, key) != nil {
 		return nil
 	}
-	err := v.judgeUnknown(key)
+	err := v.judgeUnknown(ctx, key)
 	if err != nil && flaw != nil {
 		return fmt.Errorf("%w; its certificate is not valid: %s", err, printable(strings.TrimPrefix(flaw.Error(), "ssh: ")))
 	}
@@ -200,7 +208,7 @@ func (v *verifier) checkCertificate(certificate *ssh.Certificate) error {
 }
 
 // judgeUnknown decides about a key that was not on file when the attempt began.
-func (v *verifier) judgeUnknown(key ssh.PublicKey) error {
+func (v *verifier) judgeUnknown(ctx context.Context, key ssh.PublicKey) error {
 	if v.host.Trust.Checking == sshconfig.Unchecked {
 		if old := find(v.entries, knownhosts.HostKey, nil); old != nil {
 			v.keyChanged = true
@@ -220,7 +228,7 @@ func (v *verifier) judgeUnknown(key ssh.PublicKey) error {
 			fmt.Errorf("host key verification failed: the key of %s has changed to %s, and no longer matches %s", v.name, describe(key), old.Place),
 			fmt.Sprintf("someone may be intercepting the connection; if the host was reinstalled, run: ssh-keygen -f %q -R %q", old.Place.File, v.name))
 	}
-	if !v.acceptsNew(key) {
+	if !v.acceptsNew(ctx, key) {
 		return diag.WithHint(
 			fmt.Errorf("host key verification failed: %s is unknown; it presents %s", v.name, describe(key)),
 			"check the fingerprint and add the key to known_hosts, or pass --ssh-common-args='-o StrictHostKeyChecking=accept-new'")
@@ -228,12 +236,12 @@ func (v *verifier) judgeUnknown(key ssh.PublicKey) error {
 	return v.remember(key)
 }
 
-func (v *verifier) acceptsNew(key ssh.PublicKey) bool {
+func (v *verifier) acceptsNew(ctx context.Context, key ssh.PublicKey) bool {
 	if v.host.Trust.Checking != sshconfig.Ask || !v.canAsk() {
 		return v.host.Trust.Checking == sshconfig.AcceptNew
 	}
 	question := fmt.Sprintf("%s is unknown; it presents %s. Trust it (yes/no)? ", printable(v.name), describe(key))
-	answer, err := v.dialer.answers.Get(question, func() (string, error) { return v.ask(question, false) })
+	answer, err := v.dialer.answers.Get(question, func() (string, error) { return v.ask(ctx, question, false) })
 	answer = strings.TrimSpace(answer)
 	return err == nil && (strings.EqualFold(answer, "yes") || answer == ssh.FingerprintSHA256(key))
 }
@@ -251,29 +259,4 @@ func (v *verifier) remember(key ssh.PublicKey) error {
 		v.dialer.warn(fmt.Sprintf("%s: cannot add a new host key: %v", paths[0], err))
 	}
 	return nil
-}
-
-// revocations is a set of public keys in their wire form.
-type revocations map[string]bool
-
-func readRevocations(path string) (revocations, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if bytes.HasPrefix(data, []byte("SSHKRL")) {
-		return nil, fmt.Errorf("%s is a binary revocation list; only lists of public keys are supported", path)
-	}
-	revoked := revocations{}
-	for i, line := range bytes.Split(data, []byte("\n")) {
-		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
-			continue
-		}
-		key, _, _, _, err := ssh.ParseAuthorizedKey(line)
-		if err != nil {
-			return nil, diag.Place{File: path, Line: i + 1}.Errorf("not a public key")
-		}
-		revoked[string(bareKey(key).Marshal())] = true
-	}
-	return revoked, nil
 }

@@ -1,8 +1,7 @@
 package ssh
 
 import (
-	"bytes"
-	"crypto/x509"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/keyfile"
 )
 
 const (
@@ -52,7 +52,7 @@ type privateKey struct {
 
 func parsePrivateKey(name string, pem []byte) *privateKey {
 	key := &privateKey{name: name, pem: pem}
-	signer, err := ssh.ParsePrivateKey(pem)
+	signer, err := keyfile.Parse(pem)
 	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
 		key.public = locked.PublicKey
 	} else if err != nil {
@@ -132,16 +132,16 @@ func (s *keyStore) close() (err error) {
 }
 
 // unlock decrypts a key with the host's passphrase, or else asks for one, once for all hosts.
-func (a *attempt) unlock(key *privateKey) (ssh.Signer, error) {
+func (a *attempt) unlock(ctx context.Context, key *privateKey) (ssh.Signer, error) {
 	defer a.clock.pause()()
 	return a.dialer.keys.unlocked.Get(unlocking{key, a.passphrase}, func() (ssh.Signer, error) {
 		if a.passphrase != "" {
 			return key.decrypt(a.passphrase)
 		}
 		var signer ssh.Signer
-		err := errWrongPassphrase
-		for try := 0; try < passphraseTries && errors.Is(err, errWrongPassphrase); try++ {
-			passphrase, unanswered := a.ask(fmt.Sprintf("Passphrase for %s: ", key.name), true)
+		err := keyfile.ErrWrongPassphrase
+		for try := 0; try < passphraseTries && errors.Is(err, keyfile.ErrWrongPassphrase); try++ {
+			passphrase, unanswered := a.ask(ctx, passphraseQuestion(key.name), true)
 			if unanswered != nil {
 				return nil, fmt.Errorf("%s needs a passphrase or an agent: %w", key.name, unanswered)
 			}
@@ -154,13 +154,10 @@ func (a *attempt) unlock(key *privateKey) (ssh.Signer, error) {
 	})
 }
 
-var errWrongPassphrase = errors.New("wrong passphrase")
-
 func (k *privateKey) decrypt(passphrase string) (ssh.Signer, error) {
-	signer, err := ssh.ParsePrivateKeyWithPassphrase(k.pem, []byte(passphrase))
-	// The old PEM format has no checksum, so a wrong passphrase may show only as a key that does not parse.
-	if errors.Is(err, x509.IncorrectPasswordError) || err != nil && bytes.Contains(k.pem, []byte("Proc-Type:")) {
-		return nil, fmt.Errorf("%w for %s", errWrongPassphrase, k.name)
+	signer, err := keyfile.Decrypt(k.pem, passphrase)
+	if errors.Is(err, keyfile.ErrWrongPassphrase) {
+		return nil, fmt.Errorf("%w for %s", err, k.name)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot decrypt %s: %w", k.name, err)
 	}

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,17 +16,27 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // credentials are the secrets that come with a job. A jump host gets none of them.
 type credentials struct {
 	password, privateKey, passphrase string
+	prompt                           string // part of a question that the password answers
 	// interactive allows asking for a password, as ssh does for a jump host but not under Ansible.
 	interactive bool
 }
 
 func credentialsOf(c record.Connection) credentials {
-	return credentials{password: c.Password, privateKey: c.PrivateKey, passphrase: c.Passphrase}
+	options := c.Options.Dict()
+	given := credentials{password: c.Password, privateKey: c.PrivateKey, passphrase: c.Passphrase, prompt: value.Field[string](options, "sshpass_prompt")}
+	switch {
+	case value.Field[string](options, "password_mechanism") == "disable":
+		given.password, given.interactive = "", c.Password != "" // which leaves ssh to ask for it
+	case given.prompt != "" && strings.Contains(passphraseQuestion(c.PrivateKeyFile), given.prompt) && !strings.Contains("'s password: ", given.prompt):
+		given.password, given.passphrase = "", cmp.Or(c.Passphrase, c.Password)
+	}
+	return given
 }
 
 // login picks one way after another of proving who we are, and remembers why each failed.
@@ -67,7 +78,7 @@ func (l *login) pick(ctx context.Context) (ssh.AuthMethod, error) {
 			continue
 		}
 		if name == sshconfig.PublicKey {
-			if method, err := l.nextKey(); method != nil || err != nil {
+			if method, err := l.nextKey(ctx); method != nil || err != nil {
 				return method, err
 			}
 		} else if l.mayType(name) {
@@ -78,9 +89,9 @@ func (l *login) pick(ctx context.Context) (ssh.AuthMethod, error) {
 	return nil, nil
 }
 
-func (l *login) nextKey() (_ ssh.AuthMethod, err error) {
+func (l *login) nextKey(ctx context.Context) (_ ssh.AuthMethod, err error) {
 	if l.keys == nil {
-		if l.keys, err = gatherOffers(l); err != nil {
+		if l.keys, err = gatherOffers(ctx, l); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +139,8 @@ func (l *login) typed(ctx context.Context, method string) ssh.AuthMethod {
 // answer gives the password to the question that asks for it, and leaves others to the user.
 func (l *login) answer(ctx context.Context, instruction, question string, secret bool) (string, error) {
 	lower := strings.ToLower(question)
-	wantsPassword := strings.Contains(lower, "password") && !strings.Contains(lower, "one-time")
+	wantsPassword := strings.Contains(lower, "password") && !strings.Contains(lower, "one-time") ||
+		l.prompt != "" && strings.Contains(question, l.prompt)
 	mayBePassword := secret && !l.passwordSent && (l.password != "" || l.interactive)
 	switch {
 	case secret && wantsPassword && l.passwordSent:
@@ -137,7 +149,7 @@ func (l *login) answer(ctx context.Context, instruction, question string, secret
 		return l.releasePassword(ctx)
 	}
 	text := strings.TrimLeft(printable(instruction+" "+question), " ")
-	answer, err := l.ask(fmt.Sprintf("(%s@%s) %s", l.host.Login.User, l.host.HostName, text), secret)
+	answer, err := l.ask(ctx, fmt.Sprintf("(%s@%s) %s", l.host.Login.User, l.host.HostName, text), secret)
 	switch {
 	case err == nil:
 		return answer, nil
@@ -153,7 +165,7 @@ func (l *login) releasePassword(ctx context.Context) (password string, err error
 	password = l.password
 	if password == "" {
 		question := fmt.Sprintf("Password for %s@%s: ", l.host.Login.User, l.host.Address())
-		if password, err = l.dialer.answers.Get(question, func() (string, error) { return l.ask(question, true) }); err != nil {
+		if password, err = l.dialer.answers.Get(question, func() (string, error) { return l.ask(ctx, question, true) }); err != nil {
 			return "", err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/keyfile"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
@@ -106,7 +107,7 @@ func TestTypingDoesNotCountAgainstTheTimeout(t *testing.T) {
 		var took time.Duration
 		a.clock = startClock(10*time.Second, func() { took = time.Since(began); close(expired) })
 		time.Sleep(4 * time.Second)
-		_, _ = a.ask("Passphrase: ", true)
+		_, _ = a.ask(t.Context(), "Passphrase: ", true)
 		time.Sleep(time.Minute)
 		if <-expired; took != time.Hour+10*time.Second {
 			t.Errorf("the clock ran out after %v", took)
@@ -179,7 +180,7 @@ func TestEveryWrongPassphraseForAnOldKeyIsCalledSo(t *testing.T) {
 	locked(s, "old", "-t", "ecdsa", "-m", "PEM")
 	key := parsePrivateKey("old", []byte(s.Read("old")))
 	for guess := range 5000 { // one in 256 gives valid padding
-		if _, err := key.decrypt(strconv.Itoa(guess)); !errors.Is(err, errWrongPassphrase) {
+		if _, err := key.decrypt(strconv.Itoa(guess)); !errors.Is(err, keyfile.ErrWrongPassphrase) {
 			t.Fatalf("guess %d gave %v", guess, err)
 		}
 	}

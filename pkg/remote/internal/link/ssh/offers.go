@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 // offerList gathers the keys for one login in the order in which to try them.
 type offerList struct {
 	*login
+	unlock  func(*privateKey) (ssh.Signer, error)
 	allowed []string     // signature algorithms
 	held    []ssh.Signer // by the agent
 	offers  []*offer
@@ -22,12 +24,13 @@ type offerList struct {
 }
 
 // gatherOffers puts named keys before the agent's others, since a server allows only a few tries.
-func gatherOffers(l *login) (*offerList, error) {
+func gatherOffers(ctx context.Context, l *login) (*offerList, error) {
 	allowed, err := userKeySignatures.choose(l.host.Algorithms.PublicKeys)
 	if err != nil {
 		return nil, err
 	}
 	list, settings := &offerList{login: l, allowed: allowed}, l.host.Login
+	list.unlock = func(key *privateKey) (ssh.Signer, error) { return l.unlock(ctx, key) }
 	if settings.Agent != "" {
 		if list.held, err = l.dialer.keys.agent(settings.Agent); link.IsExhaustion(err) {
 			return nil, err

@@ -76,6 +76,15 @@ func New(path string) *File {
 	return &File{path: path, byName: map[string][]*line{}}
 }
 
+// Parse returns lines that come from elsewhere, under a name for messages.
+func Parse(name, text string) *File {
+	f := New(name)
+	for line := range strings.Lines(text) {
+		f.index(line)
+	}
+	return f
+}
+
 // Refresh parses the file if it has changed. One that is missing or closed to us is empty.
 func (f *File) Refresh() error {
 	f.mu.Lock()

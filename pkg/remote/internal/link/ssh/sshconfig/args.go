@@ -3,9 +3,11 @@ package sshconfig
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 )
 
 // arguments is a parsed ssh command line.
@@ -19,7 +21,7 @@ var (
 	valueFlags = map[byte]string{
 		'B': "BindInterface", 'b': "BindAddress", 'c': "Ciphers", 'D': "DynamicForward", 'e': "EscapeChar",
 		'I': "PKCS11Provider", 'i': "IdentityFile", 'J': "ProxyJump", 'L': "LocalForward", 'l': "User",
-		'm': "MACs", 'P': "Tag", 'p': "Port", 'R': "RemoteForward", 'S': "ControlPath", 'w': "TunnelDevice",
+		'm': "MACs", 'P': "Tag", 'p': "Port", 'R': "RemoteForward", 'S': "ControlPath", 'w': "Tunnel",
 	}
 	switchFlags = map[byte]string{
 		'4': "AddressFamily inet", '6': "AddressFamily inet6", 'A': "ForwardAgent yes", 'a': "ForwardAgent no",
@@ -28,11 +30,15 @@ var (
 	}
 )
 
-// ignoredFlags change nothing that a task can see. Ansible passes -C by default.
-const ignoredFlags = "2CMqTtvy"
+const (
+	// ignoredFlags change nothing that a task can see. Ansible passes -C by default.
+	ignoredFlags = "2CgMqTtvy"
+	// overridingFlags beat all that came before them, where of the others the first wins.
+	overridingFlags = "46AaBbceIKkmSwXxY"
+)
 
 func (a *arguments) parse(line string) error {
-	words, err := shellWords(line)
+	words, err := shquote.Split(line)
 	if err != nil {
 		return fmt.Errorf("ssh arguments: %w", err)
 	}
@@ -57,8 +63,8 @@ func (a *arguments) parseFlags(flags string, rest []string) ([]string, error) {
 		case strings.IndexByte(ignoredFlags, flag) >= 0:
 		case switchFlags[flag] != "":
 			name, value, _ := strings.Cut(switchFlags[flag], " ")
-			a.options = append(a.options, option(name, value))
-		case flag != 'o' && flag != 'F' && valueFlags[flag] == "":
+			a.add(flag, name, value)
+		case strings.IndexByte("EFo", flag) < 0 && valueFlags[flag] == "":
 			return nil, fmt.Errorf("ssh flag %q is not supported", "-"+flags[i:i+1])
 		case i+1 < len(flags):
 			return rest, a.set(flag, flags[i+1:])
@@ -73,6 +79,7 @@ func (a *arguments) parseFlags(flags string, rest []string) ([]string, error) {
 
 func (a *arguments) set(flag byte, value string) error {
 	switch flag {
+	case 'E': // ssh's own log
 	case 'F':
 		a.file = value
 	case 'o':
@@ -85,7 +92,15 @@ func (a *arguments) set(flag byte, value string) error {
 		}
 		a.options = append(a.options, d)
 	default:
-		a.options = append(a.options, option(valueFlags[flag], value))
+		a.add(flag, valueFlags[flag], value)
 	}
 	return nil
+}
+
+func (a *arguments) add(flag byte, name, value string) {
+	at := len(a.options)
+	if strings.IndexByte(overridingFlags, flag) >= 0 {
+		at = 0
+	}
+	a.options = slices.Insert(a.options, at, option(name, value))
 }

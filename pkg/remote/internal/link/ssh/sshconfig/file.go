@@ -6,11 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 )
 
 const maxIncludeDepth = 16
@@ -26,22 +29,31 @@ const (
 
 // directive is one line of a file, or one option of a command line.
 type directive struct {
-	name     string // as written
-	key      string // in lower case, under its current spelling
-	words    []string
-	text     string // all that follows the name, for commands
-	origin   origin
-	place    diag.Place
-	included [][]directive // the files of an Include
+	name      string // as written
+	key       string // in lower case, under its current spelling
+	words     []string
+	text      string // all that follows the name, for commands
+	origin    origin
+	place     diag.Place
+	depth     int           // of its file among those that include each other
+	included  [][]directive // the files of an Include, unless it namesHost
+	isLiteral bool          // it came from a variable or a flag, and holds no tokens
 }
 
 func (d *directive) errorf(format string, args ...any) error {
 	return d.place.Errorf("ssh option %s: %w", d.name, fmt.Errorf(format, args...))
 }
 
+// namesHost reports whether an Include has a token that differs between hosts, and so is read for each.
+func (d *directive) namesHost() bool {
+	return hostToken.MatchString(strings.Join(d.words, " "))
+}
+
+var hostToken = regexp.MustCompile(`(^|[^%])(%%)*%[Chjknpr]`)
+
 // option makes a directive whose value needs no splitting.
 func option(name, value string) directive {
-	return directive{name: name, key: strings.ToLower(name), words: []string{value}, text: value}
+	return directive{name: name, key: strings.ToLower(name), words: []string{value}, text: value, isLiteral: true}
 }
 
 func parseDirective(line string) (directive, error) {
@@ -70,6 +82,10 @@ type reader struct {
 	local  *Local
 	files  [][]directive
 	stamps map[string]cache.Stamp // of all that was looked at
+}
+
+func newReader(local *Local) *reader {
+	return &reader{local: local, stamps: map[string]cache.Stamp{}}
 }
 
 // read takes the value of -F, or "" for the user's and the system's files.
@@ -112,17 +128,17 @@ func (r *reader) readFile(path string, from origin, depth int) ([]directive, err
 		return nil, err
 	}
 	var directives []directive
-	for i, line := range strings.Split(string(data), "\n") {
+	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		d, err := parseDirective(line)
-		d.origin, d.place = from, diag.Place{File: path, Line: i + 1}
+		d.origin, d.place, d.depth = from, diag.Place{File: path, Line: i + 1}, depth
 		if err != nil {
 			return nil, d.place.Wrap(err)
 		}
-		if d.key == "include" {
-			if err := r.include(&d, depth+1); err != nil {
+		if d.key == "include" && !d.namesHost() {
+			if d.included, err = r.include(&d, r.local.tokens()); err != nil {
 				return nil, err
 			}
 		}
@@ -131,47 +147,52 @@ func (r *reader) readFile(path string, from origin, depth int) ([]directive, err
 	return directives, nil
 }
 
-func (r *reader) include(d *directive, depth int) error {
-	if depth > maxIncludeDepth {
-		return d.errorf("files include each other more than %d deep", maxIncludeDepth)
+func (r *reader) include(d *directive, known tokens) (files [][]directive, err error) {
+	if d.depth >= maxIncludeDepth {
+		return nil, d.errorf("files include each other more than %d deep", maxIncludeDepth)
 	}
 	base := filepath.Join(r.local.Home, ".ssh")
 	if d.origin == systemFile {
 		base = r.local.SystemDir
 	}
 	for _, word := range d.words {
-		pattern, err := r.local.expand(word, r.local.tokens(), true)
+		pattern, err := r.local.expand(word, known, true)
 		if err != nil {
-			return d.errorf("%w", err)
+			return nil, d.errorf("%w", err)
 		}
 		pattern = r.local.pathFrom(base, pattern)
 		r.watch(filepath.Dir(pattern))
 		paths, err := glob(pattern)
 		if err != nil {
-			return d.errorf("%w", err)
+			return nil, d.errorf("%w", err)
 		}
 		for _, path := range paths {
-			file, err := r.readTrusted(path, d.origin, depth)
+			file, err := r.readTrusted(path, d.origin, d.depth+1)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			d.included = append(d.included, file)
+			files = append(files, file)
 		}
 	}
-	return nil
+	return files, nil
 }
 
-// glob is filepath.Glob, except that a folder which we lack the descriptors to list is not taken for empty.
+// glob matches as a shell does: in order, and past hidden files. A folder which we lack the descriptors to list
+// is not taken for empty.
 func glob(pattern string) ([]string, error) {
-	paths, err := filepath.Glob(pattern)
-	if err != nil || len(paths) > 0 {
-		return paths, err
+	pattern = escaped.ReplaceAllString(pattern, "[$1]")
+	paths := pypath.Glob(pattern)
+	if len(paths) == 0 {
+		if _, err := os.ReadDir(filepath.Dir(pattern)); errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+			return nil, err
+		}
+		paths = pypath.Glob(pattern)
 	}
-	if _, err := os.ReadDir(filepath.Dir(pattern)); errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		return nil, err
-	}
-	return filepath.Glob(pattern)
+	slices.Sort(paths)
+	return paths, nil
 }
+
+var escaped = regexp.MustCompile(`\\([*?[ ])`)
 
 // readTrusted reads a file that nobody named on the command line. It may be missing, but since
 // it can run commands, it may not be open to everyone.

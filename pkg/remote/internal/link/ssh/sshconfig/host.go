@@ -74,11 +74,14 @@ const (
 
 // Trust says which host keys are accepted.
 type Trust struct {
-	Checking      Checking
-	Alias         string
-	UserFiles     []string // new keys go to the first
-	GlobalFiles   []string
-	RevokedFiles  []string
+	Checking     Checking
+	Alias        string
+	UserFiles    []string // new keys go to the first
+	GlobalFiles  []string
+	RevokedFiles []string
+	// Command prints further lines for known_hosts. Its arguments still have the tokens %%, %f, %H, %I, %K and %t.
+	Command       []string
+	CheckIP       bool
 	Hash          bool
 	SkipLocalhost bool
 	MinRSABits    int
@@ -136,7 +139,7 @@ func (s *settings) route() Route {
 		HostName: s.hostName(), Port: s.port(), BindAddress: s.word("bindaddress", ""),
 		Network: networks[s.choice("addressfamily", "any", "inet", "inet6")],
 	}
-	if d := s.first("proxycommand"); d != nil && !strings.EqualFold(d.text, "none") {
+	if d := s.proxyCommand(); d != nil {
 		var err error
 		if route.ProxyCommand, err = s.shellLine(d.text); err != nil {
 			s.fail(d, "%w", err)
@@ -194,10 +197,35 @@ func (s *settings) trust() Trust {
 		UserFiles:     s.pathsOr("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2"),
 		GlobalFiles:   s.pathsOr("globalknownhostsfile", global, global+"2"),
 		RevokedFiles:  s.pathsOr("revokedhostkeys"),
+		Command:       s.knownHostsCommand(),
+		CheckIP:       s.flag("checkhostip", false),
 		Hash:          s.flag("hashknownhosts", false),
 		SkipLocalhost: s.flag("nohostauthenticationforlocalhost", false),
 		MinRSABits:    s.number("requiredrsasize", 1024, 1024, math.MaxInt32),
 	}
+}
+
+func (s *settings) knownHostsCommand() []string {
+	d := s.first("knownhostscommand")
+	if d == nil || strings.EqualFold(d.text, "none") {
+		return nil
+	}
+	known := s.tokens()
+	for token, text := range known {
+		known[token] = strings.ReplaceAll(text, "%", "%%")
+	}
+	for _, token := range []byte("%fHIKt") {
+		known[token] = "%" + string(token)
+	}
+	words := []string{d.words[0]}
+	for _, word := range d.words[1:] {
+		expanded, err := s.local.expand(word, known, true)
+		if err != nil {
+			s.fail(d, "%w", err)
+		}
+		words = append(words, expanded)
+	}
+	return words
 }
 
 func (s *settings) timing() Timing {
@@ -232,7 +260,10 @@ func (s *settings) environment() []string {
 		if slices.ContainsFunc(d.words, func(word string) bool { return !strings.Contains(word, "=") }) {
 			s.fail(d, "each value must be NAME=value")
 		}
-		env = append(env, d.words...)
+		for _, word := range d.words {
+			name, text, _ := strings.Cut(word, "=")
+			env = append(env, name+"="+s.expandIfValid(text, s.tokens))
+		}
 	}
 	return env
 }

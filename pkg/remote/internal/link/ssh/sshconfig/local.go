@@ -9,9 +9,12 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 )
 
 // Local describes who is connecting.
@@ -22,6 +25,11 @@ type Local struct {
 	Dir       string // the base of relative paths
 	SystemDir string // holds ssh_config and ssh_known_hosts
 	Env       []string
+	// LookupHost is for CanonicalizeHostname.
+	LookupHost func(ctx context.Context, name string) ([]string, error)
+
+	versionOnce sync.Once
+	version     string
 }
 
 // Getenv returns a variable of Env.
@@ -41,6 +49,22 @@ func (l *Local) Command(ctx context.Context, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", `trap '' INT HUP; exec "$0" -c "$1"`, shell, line)
 	cmd.Env, cmd.Dir = l.Env, l.Dir
 	return cmd
+}
+
+// Program prepares a program on the user's PATH, with arguments that no shell reads.
+func (l *Local) Program(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/bin/sh", slices.Concat([]string{"-c", `exec "$0" "$@"`, name}, args)...) //nolint:gosec // the user named it
+	cmd.Env, cmd.Dir, cmd.WaitDelay = l.Env, l.Dir, time.Second
+	return cmd
+}
+
+// sshVersion returns what "Match version" looks at: that of the user's ssh, or else the first to know that criterion.
+func (l *Local) sshVersion(ctx context.Context) string {
+	l.versionOnce.Do(func() {
+		said, _ := l.Program(context.WithoutCancel(ctx), "ssh", "-V").CombinedOutput() // there may be none
+		l.version = cmp.Or(regexp.MustCompile(`OpenSSH_[\w.]+`).FindString(string(said)), "OpenSSH_10.0p2")
+	})
+	return l.version
 }
 
 func (l *Local) path(name string) string {
@@ -77,7 +101,7 @@ func (l *Local) expand(text string, known tokens, variables bool) (string, error
 	for text != "" {
 		switch {
 		case strings.HasPrefix(text, "%%"):
-			out.WriteByte('%')
+			out.WriteString(cmp.Or(known['%'], "%"))
 			text = text[2:]
 		case text == "%":
 			return "", errors.New("it ends in a lone %")

@@ -15,10 +15,14 @@ func (s *settings) collect(ctx context.Context, options []directive, files [][]d
 	for i := range options {
 		s.add(&options[i])
 	}
-	if err := s.applyAll(ctx, files); err != nil || !s.wantsFinalPass {
+	if err := s.applyAll(ctx, files); err != nil {
 		return err
 	}
-	s.finalName = s.hostName()
+	name, isCanonical, err := s.canonicalName(ctx)
+	if err != nil || !isCanonical && !s.wantsFinalPass {
+		return err
+	}
+	s.finalName = name
 	return s.applyAll(ctx, files)
 }
 
@@ -45,12 +49,23 @@ func (s *settings) apply(ctx context.Context, file []directive) (err error) {
 			active, err = s.matches(ctx, d)
 		case !active:
 		case d.key == "include":
-			err = s.applyAll(ctx, d.included)
+			err = s.applyIncluded(ctx, d)
 		default:
 			s.add(d)
 		}
 	}
 	return err
+}
+
+func (s *settings) applyIncluded(ctx context.Context, d *directive) error {
+	if !d.namesHost() {
+		return s.applyAll(ctx, d.included)
+	}
+	files, err := newReader(s.local).include(d, s.tokens())
+	if err != nil {
+		return err
+	}
+	return s.applyAll(ctx, files)
 }
 
 // matches reports whether every criterion of a Match line holds.
@@ -91,13 +106,18 @@ func (s *settings) holds(ctx context.Context, criterion, argument string) (bool,
 	case "originalhost":
 		return Match(strings.Split(strings.ToLower(argument), ","), strings.ToLower(s.alias)), nil
 	case "user":
-		return Match(patterns, s.user()), nil
+		return Match(patterns, s.word("user", s.local.User)), nil
 	case "localuser":
 		return Match(patterns, s.local.User), nil
 	case "tagged":
-		return Match(patterns, s.word("tag", "")), nil
+		tag := s.word("tag", "")
+		return Match(patterns, tag) && (tag != "" || argument == ""), nil
 	case "sessiontype":
 		return Match(patterns, "exec"), nil
+	case "version":
+		return Match(patterns, s.local.sshVersion(ctx)), nil
+	case "command":
+		return Match(patterns, "/bin/sh -c ''"), nil // one connection carries many, which all start as Ansible's do
 	case "localnetwork":
 		return onNetwork(patterns)
 	case "exec":

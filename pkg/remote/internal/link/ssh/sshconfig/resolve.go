@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
 
 // Request is a destination with its command line. The fields rank in the order in which Ansible
@@ -23,8 +21,11 @@ type Request struct {
 
 	Args           string
 	NoHostKeyCheck bool
+	AcceptNew      bool
+	ProxyCommand   string
 	Port           int
 	IdentityFile   string
+	NoPassword     bool // so that keys are tried, whatever the files prefer
 	User           string
 	Timeout        float64 // seconds
 	CommonArgs     string
@@ -99,8 +100,11 @@ func (q Request) arguments() (*arguments, string, error) {
 		return nil, "", err
 	}
 	add(q.NoHostKeyCheck, "StrictHostKeyChecking", "no")
+	add(q.AcceptNew, "StrictHostKeyChecking", "accept-new")
+	add(q.ProxyCommand != "", "ProxyCommand", q.ProxyCommand)
 	add(q.Port != 0, "Port", strconv.Itoa(q.Port))
 	add(q.IdentityFile != "", "IdentityFile", q.IdentityFile)
+	add(q.NoPassword, "PreferredAuthentications", PublicKey+","+KeyboardInteractive) // the latter for a second factor
 	add(q.User != "", "User", q.User)
 	add(q.Timeout > 0, "ConnectTimeout", strconv.FormatFloat(q.Timeout, 'f', -1, 64))
 	add(q.jumps != "", "ProxyJump", q.jumps)
@@ -120,7 +124,7 @@ func (r *Resolver) load(named string) ([][]directive, error) {
 	if done := r.loaded[named]; done != nil && done.isCurrent() {
 		return done.files, nil
 	}
-	fresh := &reader{local: r.local, stamps: map[string]cache.Stamp{}}
+	fresh := newReader(r.local)
 	if err := fresh.read(named); err != nil {
 		return nil, err
 	}

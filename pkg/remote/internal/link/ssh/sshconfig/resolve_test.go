@@ -1,6 +1,7 @@
 package sshconfig
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -59,11 +60,14 @@ func TestAgreesWithSSH(t *testing.T) {
 		"match exec":  "Match exec \"test %h = db\"\n User x\nMatch !exec false host web2\n Port 11",
 		"match final": "Host web1\n HostName db\nMatch final host db\n Port 12\nHost db\n User second\n HostName ignored.for.web1",
 		"proxies":     "Host web1\n ProxyCommand nc -X 5 gate 22\nHost web2\n ProxyJump none\nHost *\n ProxyCommand other",
+		"globs":       "Include DIR/conf/[!a]* DIR/conf/[ DIR/conf/.h*\nServerAliveInterval 1w1d",
+		"canonical":   "CanonicalizeHostname yes\nHost web1\n HostName db\nMatch canonical host db\n Port 13",
 		"spellings":   "StrictHostKeyChecking off\nIdentitiesOnly TRUE\nServerAliveInterval 1m30\nIgnoreUnknown Fancy*\nFancyThing 1",
 	} {
 		r, dir := resolverIn(t, map[string]string{
-			"config": config + "\nHost *\n IdentityFile /last\n ServerAliveInterval 5\n",
-			"conf/a": "User included\nHost db\n Port 4", "conf/b": "Host *\n IdentityFile \"/a key\"",
+			"config":       config + "\nHost *\n IdentityFile /last\n ServerAliveInterval 5\n",
+			"conf/.hidden": "Port 44\nIdentityFile /hidden",
+			"conf/a":       "User included\nHost db\n Port 4", "conf/b": "Host *\n IdentityFile \"/a key\"",
 		})
 		for _, destination := range []string{"web1", "web2", "WEB1", "db", "ops@db", "-l me -p 99 -i " + dir + "/config web1"} {
 			words := strings.Fields("-F " + dir + "/config " + destination)
@@ -87,6 +91,57 @@ func TestAgreesWithSSH(t *testing.T) {
 					t.Errorf("%s, %s: %s is %v; ssh says %s", name, destination, key, got, want[key])
 				}
 			}
+		}
+	}
+}
+
+// The answers are those of "ssh -G" from OpenSSH 10.5.
+func TestAgreesWithOpenSSH10(t *testing.T) {
+	for config, want := range map[string]string{
+		"User %h-%n-%p-100%%\nHostName real":                     "real-web-22-100%",
+		"User ${KEYS}":                                           "/keys",
+		"Match host=web originalhost=w*\n User yes":              "yes",
+		"Match version OpenSSH_*\n User yes":                     "yes",
+		"Match version OpenSSH_1.*\n User no\nHost *\n User yes": "yes",
+		"Match sessiontype exec command *\n User yes":            "yes",
+		"Match command \"\"\n User no\nHost *\n User yes":        "yes",
+		"Match tagged \"\"\n User yes":                           "yes",
+		"Match tagged *\n User no\nHost *\n User yes":            "yes",
+		"Include DIR/%h.conf":                                    "included",
+	} {
+		r, _ := resolverIn(t, map[string]string{".ssh/config": config, "web.conf": "User included"})
+		if got := resolve(t, r, Request{Host: "web"}).Login.User; got != want {
+			t.Errorf("%q gave the user %q", config, got)
+		}
+		if got := resolve(t, r, Request{Host: "web", User: "100%h"}).Login.User; got != "100%h" {
+			t.Errorf("a variable's user became %q", got)
+		}
+	}
+}
+
+func TestCanonicalNames(t *testing.T) {
+	r, _ := resolverIn(t, map[string]string{".ssh/config": "CanonicalizeHostname yes\nCanonicalDomains a.test b.test\nHost *.b.test\n Port 2"})
+	r.local.LookupHost = func(_ context.Context, name string) ([]string, error) {
+		if strings.HasSuffix(name, ".b.test.") && !strings.HasPrefix(name, "gone") {
+			return []string{"192.0.2.1"}, nil
+		}
+		return nil, os.ErrNotExist
+	}
+	for request, want := range map[Request]string{
+		{Host: "web"}: "web.b.test:2", {Host: "web.b.test."}: "web.b.test:2", {Host: "gone"}: "gone:22", {Host: "x.y.z"}: "x.y.z:22",
+		{Host: "::1"}: "[::1]:22", {Host: "web", ProxyCommand: "nc"}: "web:22",
+	} {
+		if got := resolve(t, r, request).Address(); got != want {
+			t.Errorf("%+v gave %s", request, got)
+		}
+	}
+}
+
+func TestSomeFlagsBeatEarlierOptions(t *testing.T) {
+	r, _ := resolverIn(t, nil)
+	for args, want := range map[string]string{"-o ForwardAgent=yes -a": "", "-o ForwardAgent=no -A": "/agent", "-A -a": "", "-A -o ForwardAgent=no": "/agent"} {
+		if got := resolve(t, r, Request{Host: "web", Args: "-o IdentityAgent=$SOCK", CommonArgs: args}).ForwardAgent; got != want {
+			t.Errorf("%s forwards %q", args, got)
 		}
 	}
 }
@@ -146,8 +201,13 @@ func TestWhatCannotBeHonouredIsNamed(t *testing.T) {
 		{config: "LocalForward 1 a:2", warning: "LocalForward"},
 		{args: "-X", warning: "ForwardX11"},
 		{args: "-L 1:a:2", refusal: "LocalForward is not supported"},
-		{config: "\nKnownHostsCommand /x", refusal: "config:2: ssh option KnownHostsCommand is not supported"},
-		{system: "CanonicalizeHostname yes", refusal: "CanonicalizeHostname"},
+		{config: "\nProxyUseFdpass yes", refusal: "config:2: ssh option ProxyUseFdpass is not supported"},
+		{system: "CanonicalizeHostname yes\nCanonicalizePermittedCNAMEs *:*", refusal: "CanonicalizePermittedCNAMEs"},
+		{config: "CanonicalizeHostname yes\nCanonicalizeFallbackLocal no", refusal: "none of the CanonicalDomains"},
+		{config: "TunnelDevice any:any\nDSAAuthentication yes\nKerberosAuthentication no\nUserKnownHostsFile2 /x", args: "-g -E log"},
+		{config: "VerifyHostKeyDNS yes", warning: "VerifyHostKeyDNS"},
+		{config: "ServerAliveInterval 1y", refusal: "it is not a time"},
+		{args: "-w any", refusal: "Tunnel is not supported"},
 		{args: "-o StrictHostKeyCheking=no", refusal: "did you mean stricthostkeychecking?"},
 		{args: "-o StrictHostKeyChecking=maybe", refusal: `"maybe" is not one of`},
 		{args: "-W a:1", refusal: `"-W" is not supported`},

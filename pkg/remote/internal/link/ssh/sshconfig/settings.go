@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/sha1" //nolint:gosec // ssh defines the %C token by it; it guards nothing
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,6 +60,14 @@ func (s *settings) jump() *directive {
 	return nil
 }
 
+// proxyCommand returns the ProxyCommand that is in force, or nil.
+func (s *settings) proxyCommand() *directive {
+	if d := s.first("proxycommand"); d != nil && !strings.EqualFold(d.text, "none") {
+		return d
+	}
+	return nil
+}
+
 func (s *settings) word(key, fallback string) string {
 	d := s.first(key)
 	if d == nil {
@@ -103,21 +113,26 @@ func (s *settings) number(key string, fallback, least, most int) int {
 	return n
 }
 
-// duration reads a time such as 90, 1m30 or 2h.
+// duration reads a time such as 90, 1m30 or 2w.
 func (s *settings) duration(key string, fallback time.Duration) time.Duration {
 	word := strings.ToLower(s.word(key, ""))
 	if word == "" || word == "none" {
 		return fallback
 	}
-	if unicode.IsDigit(rune(word[len(word)-1])) {
-		word += "s"
+	const day = 24 * 3600
+	units := map[string]float64{"": 1, "s": 1, "m": 60, "h": 3600, "d": day, "w": 7 * day}
+	var seconds float64
+	for _, part := range timePart.FindAllStringSubmatch(word, -1) {
+		number, _ := strconv.ParseFloat(part[1], 64) // the pattern has seen to it
+		seconds += number * units[part[2]]
 	}
-	length, err := time.ParseDuration(word)
-	if err != nil || length < 0 {
-		s.fail(s.first(key), "it is not a time in seconds, minutes or hours")
+	if timePart.ReplaceAllString(word, "") != "" || seconds > math.MaxInt32 {
+		s.fail(s.first(key), "it is not a time such as 90, 1m30s or 2d")
 	}
-	return length
+	return time.Duration(seconds * float64(time.Second))
 }
+
+var timePart = regexp.MustCompile(`(\d+(?:\.\d+)?)([smhdw]?)`)
 
 func (s *settings) hostName() string {
 	if s.finalName != "" {
@@ -136,13 +151,39 @@ func (s *settings) hostName() string {
 	return strings.ToLower(name)
 }
 
-func (s *settings) user() string { return s.word("user", s.local.User) }
-func (s *settings) port() int    { return s.number("port", 22, 1, 65535) }
+func (s *settings) port() int { return s.number("port", 22, 1, 65535) }
+
+func (s *settings) user() string {
+	name := s.word("user", s.local.User)
+	if d := s.first("user"); d == nil || d.isLiteral {
+		return name
+	}
+	return s.expandIfValid(name, s.hostTokens)
+}
+
+// expandIfValid is for the options that take tokens only since OpenSSH 10. Text that it would refuse means what it
+// meant before.
+func (s *settings) expandIfValid(text string, known func() tokens) string {
+	if !strings.ContainsAny(text, "%$") {
+		return text
+	}
+	if expanded, err := s.local.expand(text, known(), true); err == nil {
+		return expanded
+	}
+	return text
+}
+
+// hostTokens are those that do not depend on the user's name.
+func (s *settings) hostTokens() tokens {
+	t := s.local.tokens()
+	t['h'], t['n'], t['p'] = s.hostName(), s.alias, strconv.Itoa(s.port())
+	t['k'], t['j'] = s.word("hostkeyalias", s.alias), s.word("proxyjump", "")
+	return t
+}
 
 func (s *settings) tokens() tokens {
-	t := s.local.tokens()
-	t['h'], t['n'], t['p'], t['r'] = s.hostName(), s.alias, strconv.Itoa(s.port()), s.user()
-	t['k'], t['j'] = s.word("hostkeyalias", s.alias), s.word("proxyjump", "")
+	t := s.hostTokens()
+	t['r'] = s.user()
 	t['C'] = fmt.Sprintf("%x", sha1.Sum([]byte(t['l']+t['h']+t['p']+t['r']+t['j']))) //nolint:gosec // as above
 	return t
 }
