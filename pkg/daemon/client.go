@@ -194,8 +194,8 @@ func (c *client) relayLog(m *message) {
 
 func (c *client) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	c.passOnAbandon()
-	// A local job belongs in the caller's process tree, and a download under the caller's umask.
-	isOwn := access.IsController(access.Resolve(job, access.Runner{}).Connection)
+	// A job on this machine or in a container belongs in the caller's process tree, and a download under its umask.
+	isOwn := !access.LogsIn(access.Resolve(job, access.Runner{}).Connection)
 	if ctx.Err() == nil && !isOwn && (len(job.Downloads) == 0 || c.sameUmask) {
 		if outcome, taken := c.offer(ctx, host, job); taken {
 			return outcome

@@ -18,7 +18,7 @@ func (d *draft) setAccess() error {
 }
 
 func (d *draft) variables() access.Variables {
-	return access.Variables{Lookup: d.target().Setting, Filled: d.redactVariable}
+	return access.Variables{Lookup: d.target().Setting, Filled: d.redactVariable, Config: d.builder.options.Config}
 }
 
 // setting returns the text of an access variable of the target, or "".

@@ -68,5 +68,7 @@ func (d *draft) redactVariable(field any, names []string) {
 		}
 	case *int:
 		*field = 0
+	case access.Masker:
+		field.Mask(mask)
 	}
 }

@@ -25,21 +25,27 @@ func needNamespace(t *testing.T) {
 const becomePassword = "tr0ub4dor &3"
 
 // withAccounts returns a host whose logins are alice's. She, bob and root have becomePassword.
-// Their accounts exist only in each login's own mount namespace.
+// Their accounts exist only in each login's own mount namespace. Rules that start with "permit" are for doas.
 func withAccounts(t *testing.T, sudoers string) *target {
 	needNamespace(t)
 	testenv.Need(t, "sudo")
 	h := withLogin(t, `cd /; exec unshare -m sh -ec '
 		for name in passwd shadow sudoers pam.d; do mount --bind ~/etc/$name /etc/$name; done
+		[ ! -e ~/etc/doas.conf ] || mount -t overlay -o lowerdir=$HOME/etc:/etc none /etc
 		mount -t tmpfs none /run; install -d -o 4001 /run/alice; install -d -o 4002 /run/bob; mkdir /run/root
 		HOME=/run/alice exec setpriv --reuid 4001 --regid 4001 --clear-groups sh -c "$SSH_ORIGINAL_COMMAND"'`)
 	s := h.server
 	hash := strings.TrimSpace(s.Run("openssl", "passwd", "-6", "-in", s.Write("password", becomePassword+"\n")))
 	s.Write("etc/shadow", fmt.Sprintf("root:%s:19000::::::\nalice:%[1]s:19000::::::\nbob:%[1]s:19000::::::\n", hash))
+	if strings.HasPrefix(sudoers, "permit") {
+		testenv.Need(t, "doas")
+		s.Write("etc/doas.conf", sudoers+"\n")
+		_ = os.Chmod(s.Path("etc"), 0o755)
+	}
 	s.Write("etc/sudoers", "Defaults !fqdn, !syslog, !mail_badpass, !mail_no_user, !mail_no_perms, use_pty, lecture=never\n"+sudoers+"\n")
 	h.write("etc/passwd", "root:x:0:0::/run/root:/bin/sh\nalice:x:4001:4001::/run/alice:/bin/sh\nbob:x:4002:4002::/run/bob:/bin/sh\n")
-	for _, service := range []string{"sudo", "sudo-i", "su", "su-l"} {
-		rootIsFree := map[bool]string{true: "auth sufficient pam_rootok.so\n"}[!strings.HasPrefix(service, "sudo")]
+	for _, service := range []string{"sudo", "sudo-i", "su", "su-l", "doas"} {
+		rootIsFree := map[bool]string{true: "auth sufficient pam_rootok.so\n"}[strings.HasPrefix(service, "su-") || service == "su"]
 		h.write("etc/pam.d/"+service, rootIsFree+"auth required pam_unix.so nodelay\naccount required pam_permit.so\nsession required pam_permit.so\n")
 	}
 	_ = os.Chmod(h.home, 0o755)
@@ -69,6 +75,9 @@ func TestBecome(t *testing.T) {
 		"sudo as a login":           {sudoWithPassword, record.Become{Password: becomePassword, Flags: "-i", User: "bob"}},
 		"requiretty":                {requireTTY + sudoWithout, record.Become{User: "bob"}},
 		"requiretty with password":  {requireTTY + sudoWithPassword, record.Become{Password: becomePassword}},
+		"a rule for Ansible":        {"alice ALL=(ALL) NOPASSWD: /bin/sh -c echo BECOME-SUCCESS-[a-z]* ; *", record.Become{}},
+		"doas":                      {"permit nopass alice", record.Become{Method: "community.general.doas"}},
+		"doas with password":        {"permit alice as bob", record.Become{Method: "doas", Password: becomePassword, User: "bob"}},
 		"su":                        {"", record.Become{Method: "su", Password: becomePassword}},
 		"su through sudo":           {sudoWithPassword, record.Become{Method: "su", Exe: "sudo su -", Password: becomePassword, User: "bob"}},
 		"su as a login":             {"", record.Become{Method: "ansible.builtin.su", Password: becomePassword, Flags: "-l", User: "bob"}},
@@ -98,6 +107,9 @@ func TestBecomeFailures(t *testing.T) {
 		{requireTTY + sudoWithPassword, "sudo", "", "missing sudo password"},
 		{requireTTY + sudoWithPassword, "sudo", "wrong", "incorrect sudo password"},
 		{"", "sudo", becomePassword, "alice is not in the sudoers"},
+		{"permit alice", "doas", "", "missing doas password"},
+		{"permit alice", "doas", "wrong", "incorrect doas password"},
+		{"permit bob", "doas", becomePassword, "not permitted"},
 		{"", "su", "", "missing su password"},
 		{"", "su", "wrong", "incorrect su password"},
 	} {
@@ -152,6 +164,42 @@ func TestPromptInAnotherLanguage(t *testing.T) {
 	su := h.write("su", "#!/bin/sh\nprintf 'Last login: today\\n密码：' >&2; read -r p; [ \"$p\" = secret ] && exec sh -c \"$3\"")
 	h.becomes(record.Become{Method: "su", User: "bob", Exe: su, Password: "secret"})
 	h.want(shell("echo in"), "stdout", "in\n")
+}
+
+func TestAListedPromptOnStdout(t *testing.T) {
+	t.Parallel()
+	h := local(t)
+	su := h.write("su", "#!/bin/sh\nprintf 'Say it? '; read -r p; [ \"$p\" = secret ] && exec sh -c \"$3\"")
+	prompts, _ := record.Options{}.With("prompt_l10n", value.NewList("say it"))
+	h.becomes(record.Become{Method: "su", User: "bob", Exe: su, Password: "secret", Options: prompts})
+	h.want(shell("echo in"), "stdout", "in\n")
+}
+
+func TestATerminalIsTriedWhateverTheLanguage(t *testing.T) {
+	t.Parallel()
+	h := local(t)
+	su := h.write("su", "#!/bin/sh\n[ -t 0 ] && exec sh -c \"$3\"; echo 抱歉 >&2; exit 1")
+	h.becomes(record.Become{Method: "su", User: "bob", Exe: su})
+	h.want(shell("echo in"), "stdout", "in\n")
+}
+
+func TestSudoRunsTheNamedShellInTheNamedFolder(t *testing.T) {
+	t.Parallel()
+	zsh := testenv.Need(t, "zsh")
+	h := withAccounts(t, "alice ALL=(ALL) NOPASSWD: /bin/bash, "+zsh)
+	chdir, _ := record.Options{}.With("sudo_chdir", "/usr")
+	h.becomes(record.Become{Options: chdir})
+	for _, h.access.Connection.Shell = range []string{"/bin/bash", zsh} {
+		h.want(shell("echo {a,b} $PWD"), "stdout", "a b /usr\n")
+		h.want(python(`r["x"] = os.getuid(), os.getcwd()`), "x", "[0, '/usr']")
+	}
+}
+
+func TestTheExecutableSettingRunsLocalCommands(t *testing.T) {
+	h := local(t)
+	h.want(shell("echo $0"), "stdout", "/bin/sh\n")
+	h.access.Connection.Options, _ = record.Options{}.With("executable", "/bin/bash")
+	h.want(shell("echo $0"), "stdout", "/bin/bash\n")
 }
 
 func TestASlowLoginAfterSudoIsNoPrompt(t *testing.T) {

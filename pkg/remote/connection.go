@@ -41,13 +41,14 @@ type connection struct {
 type agentKey struct {
 	launch  agent.Launch
 	runtime string
+	shell   string
 	become  bool
 	as      record.Become // without Enabled, which is a pointer
 }
 
 func newConnection(host string, l link.Link, traits link.Traits) *connection {
 	c := &connection{traits: traits, made: time.Now()}
-	c.Host, c.Link = host, sessionSavingLink{l, c.agents.evictIdle}
+	c.Host, c.Link, c.NoTTY = host, sessionSavingLink{l, c.agents.evictIdle}, traits.Relayed
 	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
 	if traits.FewSessions {
 		c.sessions = make(chan struct{}, maxOwnSessions)
@@ -85,9 +86,9 @@ func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*li
 }
 
 // runPayload runs a job in the interpreter that it shares with others like it.
-func (c *connection) runPayload(ctx context.Context, w *preparedJob, accounts *heldAccounts) (reply.Output, error) {
+func (c *connection) runPayload(ctx context.Context, w *preparedJob, holders *holders) (reply.Output, error) {
 	job := w.job
-	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, become: access.IsEnabled(job.Become)}
+	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, shell: job.Connection.Shell, become: access.IsEnabled(job.Become)}
 	if key.become {
 		key.as = job.Become
 		key.as.Enabled = nil
@@ -97,7 +98,7 @@ func (c *connection) runPayload(ctx context.Context, w *preparedJob, accounts *h
 		return reply.Output{}, notStarted{err}
 	}
 	defer c.agents.release(cached)
-	defer accounts.afterJob(heldAccount(job), cached.value)
+	defer holders.afterJob(holdOf(w), cached.value)
 	out, err := c.runIn(ctx, w, cached.value)
 	if errors.Is(err, agent.ErrSpent) {
 		c.agents.evict(cached)
@@ -123,7 +124,7 @@ func (c *connection) runPayloadAlone(ctx context.Context, w *preparedJob) (reply
 func (c *connection) startAgent(ctx context.Context, w *preparedJob) (*agent.Agent, error) {
 	ctx, cancel := withStartLimit(ctx, w.job)
 	defer cancel()
-	process, err := c.Start(ctx, become.Request{Script: w.launch.Script(), As: w.job.Become, Guard: w.guard})
+	process, err := c.Start(ctx, w.becoming(w.launch.Script()))
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +170,9 @@ func (c *connection) runShell(ctx context.Context, w *preparedJob) (reply.Output
 	}
 	starting, started := withStartLimit(ctx, w.job)
 	defer started()
-	process, err := c.Start(starting, become.Request{Script: w.script.Reader(), Dir: w.job.Dir, As: w.job.Become, Guard: w.guard})
+	request := w.becoming(w.script.Reader())
+	request.Dir = w.job.Dir
+	process, err := c.Start(starting, request)
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/container"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/local"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh"
 )
@@ -22,14 +23,18 @@ func newDrivers(options Options) drivers {
 		options.Dir, _ = os.Getwd() // if that fails, paths stay relative, which means the same
 	}
 	return drivers{
-		"local": local.NewDriver(options.Env, options.Dir),
-		"ssh":   ssh.NewDialer(ssh.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log}),
+		"local":   local.NewDriver(options.Env, options.Dir),
+		"docker":  container.Docker(options.Env, options.Dir),
+		"podman":  container.Podman(options.Env, options.Dir),
+		"kubectl": container.Kubectl(options.Env, options.Dir),
+		"chroot":  container.Chroot(options.Env, options.Dir),
+		"ssh":     ssh.NewDialer(ssh.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log}),
 	}
 }
 
+// find returns the driver for resolved settings.
 func (d drivers) find(c record.Connection) (link.Driver, error) {
-	t, err := access.TypeOf(c)
-	return d[t.Name], err
+	return d[c.Type], access.Check(c)
 }
 
 func (d drivers) close() (err error) {

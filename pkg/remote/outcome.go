@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -37,7 +38,7 @@ func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
 		return notRun(interrupted)
 	case errors.Is(err, context.Canceled):
 		return unknown(record.Failure, interrupted+", and the job was told to end")
-	case isShortage(err) || errors.Is(err, errors.ErrUnsupported):
+	case isShortage(err) || errors.Is(err, errors.ErrUnsupported) || errors.As(err, &link.SetupError{}):
 		return record.Failure(describe(err))
 	case errors.As(err, &linkFailure{}) && hasStarted:
 		return unknown(record.NoContact, err.Error())

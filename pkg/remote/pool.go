@@ -25,7 +25,7 @@ type PoolOptions struct {
 type Pool struct {
 	connections sharedCache[connectionKey, *connection]
 	bundles     sharedCache[bundleKey, *agent.Bundle]
-	accounts    heldAccounts
+	holders     holders
 	// running counts the jobs that hold descriptors, and so will free some.
 	running atomic.Int64
 }
@@ -67,6 +67,6 @@ func (p *Pool) Close() error {
 
 // reset evicts the connections to a host, and the one to this machine, which may be that host.
 func (p *Pool) reset(host string) {
-	p.accounts.switchTo("")
+	p.holders.switchTo(hold{})
 	p.connections.evictAll(func(key connectionKey) bool { return key.host == host || key.host == "" })
 }

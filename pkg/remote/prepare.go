@@ -11,8 +11,10 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
@@ -34,6 +36,11 @@ type preparedJob struct {
 	request *agent.Request
 	// For a shell job, unless it is a bare command:
 	script *shelljob.Script
+}
+
+// becoming returns the request that starts a script as the job's user.
+func (w *preparedJob) becoming(script string) become.Request {
+	return become.Request{Script: script, Shell: w.job.Connection.Shell, As: w.job.Become, Guard: w.guard}
 }
 
 // stillWanted fails if the caller has abandoned the jobs that have not started.
@@ -68,7 +75,7 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, 
 		return nil, err
 	}
 	if job.Shell != nil {
-		if !shelljob.IsBare(job) {
+		if !shelljob.IsBare(job, w.driver.Traits()) {
 			w.script, err = shelljob.NewScript(job, w.driver.Traits())
 		}
 		return w, err
@@ -76,7 +83,8 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, 
 	if w.bundle, err = r.bundle(ctx, job.Payload); err != nil {
 		return nil, err
 	}
-	w.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache)
+	// A folder that serves as a host is mostly an image in the making, which our cache would end up in.
+	w.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache && !w.driver.Traits().HoldsFolder)
 	if w.request, err = agent.NewRequest(job, w.bundle); err != nil {
 		return nil, err
 	}
@@ -84,9 +92,13 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, 
 	return w, nil
 }
 
-// isWatched reports whether an interpreter can tell when becoming again would give another outcome. It knows the files
+// isWatched reports whether an interpreter can tell when starting again would give another outcome. It knows the files
 // that sudo, su and doas read, but not those of a wrapper or of a program that asks a server.
-func isWatched(as record.Become) bool {
+func isWatched(a record.Access) bool {
+	as, shell := a.Become, a.Connection.Shell
+	if !shquote.IsBourne(shell) || strings.Contains(shell, " ") {
+		return false // it may read start-up files, as "bash -l" does
+	}
 	method, _ := access.MethodOf(as) // check has refused an unknown one
 	return !access.IsEnabled(as) || watchedBecome.MatchString(cmp.Or(as.Exe, method.Name))
 }

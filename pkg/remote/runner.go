@@ -160,14 +160,14 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 // runOn runs a job on a connection. Like Ansible, a run keeps its connection whatever it changes about logging in.
 // But one that an earlier run left in the Pool serves only if the host finds that a new one would be the same.
 func (r *Runner) runOn(ctx context.Context, c *connection, w *preparedJob) (out reply.Output, err error) {
-	r.pool.accounts.switchTo(heldAccount(w.job))
+	r.pool.holders.switchTo(holdOf(w))
 	c.runner.CompareAndSwap(nil, r)
 	w.inheritsConnection = c.runner.Load() != r
 	switch {
 	case w.job.Shell != nil:
 		out, err = c.runShell(ctx, w)
-	case r.reuse && isWatched(w.job.Become):
-		out, err = c.runPayload(ctx, w, &r.pool.accounts)
+	case r.reuse && isWatched(w.job.Access):
+		out, err = c.runPayload(ctx, w, &r.pool.holders)
 	default:
 		out, err = c.runPayloadAlone(ctx, w)
 	}

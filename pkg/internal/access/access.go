@@ -5,7 +5,6 @@ package access
 import (
 	"cmp"
 	"os/user"
-	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -13,6 +12,7 @@ import (
 // Runner is what the program that runs jobs says about access. The zero Runner says nothing.
 type Runner struct {
 	flags, defaults record.Access
+	byType          map[string]record.Connection // by the type's first name
 	byMethod        map[string]record.Become
 }
 
@@ -22,12 +22,14 @@ type Runner struct {
 //  2. the runner's flags
 //  3. the runner's Ansible settings for the become method, such as [sudo_become_plugin]
 //  4. the job's Defaults, which are the builder's Ansible settings
-//  5. the runner's other Ansible settings
+//  5. the runner's other Ansible settings, those for the connection type first
 //  6. the built-in defaults
 func Resolve(job *record.Job, runner Runner) record.Access {
-	given, defaults := job.Or(runner.flags), job.Defaults.Or(runner.defaults)
-	connection, _ := TypeOf(given.Or(defaults).Connection) // what we lack is refused where it is needed
-	method, _ := MethodOf(given.Or(defaults).Become)
+	given := job.Or(runner.flags)
+	chosen := given.Or(job.Defaults).Or(runner.defaults)
+	connection, _ := TypeOf(chosen.Connection) // what we lack is refused where it is needed
+	method, _ := MethodOf(chosen.Become)
+	defaults := job.Defaults.Or(record.Access{Connection: runner.byType[connection.names[0]]}).Or(runner.defaults)
 	a := given.Or(record.Access{Become: runner.byMethod[method.Name]}).Or(defaults).Or(record.Access{
 		Connection: record.Connection{Host: job.Delegate, RemoteTmp: "~/.ansible/tmp"},
 		Become:     record.Become{User: method.user, Exe: method.Name, Flags: method.flags},
@@ -47,15 +49,11 @@ func Becomes(a record.Access) bool {
 	if !IsEnabled(a.Become) {
 		return false
 	}
-	login := a.Connection.User
-	if IsController(a.Connection) {
+	t, _ := TypeOf(a.Connection)
+	login := cmp.Or(t.user, a.Connection.User)
+	if t.isController {
 		current, _ := user.Current()
 		login = cmp.Or(current, &user.User{}).Username
 	}
 	return a.Become.AllowSameUser || a.Become.User != login
-}
-
-// shortName drops the collection from the name of one of ansible-core's own plugins.
-func shortName(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }

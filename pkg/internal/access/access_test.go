@@ -1,6 +1,7 @@
 package access
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func TestResolveTakesTheHighestSource(t *testing.T) {
@@ -70,17 +72,92 @@ func TestImpliedTimeoutIsTheGeneralOne(t *testing.T) {
 }
 
 func TestNoHostMayReportAVariableOfAnyRow(t *testing.T) {
-	var a record.Access
-	options := generalOptions(&a)
-	for _, method := range methods {
-		options = append(options, methodOptions(&a.Become, method.Name)...)
+	for name, want := range map[string]bool{
+		"ansible_docker_host": true, "ansible_kubectl_pod": true, "ansible_executable": true, "ansible_doas_exe": true,
+		"ansible_sshpass_prompt": true, "ansible_docker_gwbridge": false, "ansible_docker0": false,
+	} {
+		if IsVariable(name) != want {
+			t.Errorf("IsVariable(%s) is not %v", name, want)
+		}
 	}
-	for _, o := range options {
-		for name := range strings.FieldsSeq(o.vars) {
-			if !IsVariable(name) {
-				t.Errorf("a fact could be called %s", name)
+}
+
+func TestTimeoutsMayHaveAUnit(t *testing.T) {
+	settings := config(t, "[defaults]\ntimeout=1m30s")
+	got, err := Defaults(settings)
+	if implied := ImpliedSettings(record.Access{}, settings); err != nil || got.Connection.Timeout != 90 || implied.Connection.Timeout != 90 {
+		t.Errorf("got %+v, %+v and %v", got, implied, err)
+	}
+}
+
+// build returns the job for a host's variables, given as JSON, under the builder's ansible.cfg.
+func build(t *testing.T, variables, settings string) (*record.Job, error) {
+	t.Helper()
+	var defined value.Dict
+	if err := defined.UnmarshalJSON([]byte(variables)); err != nil {
+		t.Fatal(err)
+	}
+	job, loaded := &record.Job{}, config(t, settings)
+	job.Defaults, _ = Defaults(loaded)
+	return job, Variables{Config: loaded, Lookup: func(names ...string) (any, bool, error) {
+		for _, name := range slices.Backward(names) {
+			if v, isDefined := defined.Get(name); isDefined {
+				return v, true, nil
 			}
 		}
+		return nil, false, nil
+	}}.Apply(job)
+}
+
+func TestEachTypeHasItsOwnOptions(t *testing.T) {
+	const settings = "[paramiko_connection]\nremote_port=2201\n[docker_connection]\nprivileged=yes\nworking_dir=/a"
+	for variables, want := range map[string]string{
+		`{"ansible_paramiko_host": "b", "ansible_docker_working_dir": "/b"}`:                                                           `{"type":"ssh"}`,
+		`{"ansible_connection": "paramiko", "ansible_host": "a", "ansible_paramiko_host": "b", "ansible_paramiko_proxy_command": "c"}`: `{"type":"ssh","host":"b","port":2201,"options":{"proxy_command":"c"}}`,
+		`{"ansible_connection": "community.docker.docker", "ansible_docker_user": "u", "ansible_docker_working_dir": "/b"}`:            `{"type":"docker","user":"u","options":{"working_dir":"/b","privileged":true}}`,
+		`{"ansible_connection": "kubectl", "ansible_kubectl_verify_ssl": "no", "ansible_kubectl_config": {"a": 1}}`:                    `{"type":"kubectl","options":{"kubectl_kubeconfig":{"a":1},"validate_certs":false}}`,
+	} {
+		job, err := build(t, variables, settings)
+		c := Resolve(job, Runner{}).Connection
+		c.RemoteTmp = ""
+		if got, _ := json.Marshal(c); err != nil || string(got) != want {
+			t.Errorf("%s gave %s and %v", variables, got, err)
+		}
+	}
+}
+
+func TestAnSSHWrapperIsRefusedWhereverItIsSet(t *testing.T) {
+	const wrapper = "[ssh_connection]\nssh_executable=/opt/ssh"
+	for _, c := range []struct {
+		variables, settings string
+		isRefused           bool
+	}{
+		{`{"ansible_ssh_executable": "/opt/ssh"}`, "", true},
+		{`{}`, wrapper, true},
+		{`{"ansible_ssh_executable": "/usr/bin/ssh"}`, wrapper, false},
+		{`{"ansible_connection": "local"}`, wrapper, false},
+	} {
+		if _, err := build(t, c.variables, c.settings); (err != nil) != c.isRefused {
+			t.Errorf("%+v gave %v", c, err)
+		}
+	}
+	t.Setenv("ANSIBLE_SSH_EXECUTABLE", "wrapper")
+	runner, _ := NewRunner(record.Access{}, record.Access{}, config(t, ""))
+	if err := Check(Resolve(&record.Job{}, runner).Connection); err == nil || !strings.Contains(err.Error(), "ANSIBLE_SSH_EXECUTABLE") {
+		t.Errorf("the runner's setting gave %v", err)
+	}
+}
+
+func TestSecretOptionsAreMaskedOrLeftToTheRunner(t *testing.T) {
+	t.Setenv("K8S_AUTH_TOKEN", "hush")
+	job, err := build(t, `{"ansible_connection": "kubectl", "ansible_kubectl_password": "hush", "ansible_kubectl_pod": "web"}`, "")
+	shown, _ := json.Marshal([]record.Access{Mask(job.Access, "*"), job.Defaults})
+	if err != nil || strings.Contains(string(shown), "hush") || !strings.Contains(string(shown), "web") {
+		t.Errorf("got %s and %v", shown, err)
+	}
+	runner, _ := NewRunner(record.Access{}, record.Access{}, config(t, ""))
+	if options := Resolve(job, runner).Connection.Options.Dict(); value.Field[string](options, "kubectl_token") != "hush" {
+		t.Errorf("the runner has %s", value.Repr(options))
 	}
 }
 

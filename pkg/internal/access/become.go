@@ -2,24 +2,28 @@ package access
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Method is a become method. Its variables and settings follow from its name: see methodOptions.
+// Method is a become method. Most of its variables and settings follow from its name: see options.
 type Method struct {
 	Name string
-	// Command returns the line for sh that runs a script under resolved settings. prompt is the text to ask for the
+	// Command returns the line for sh that runs a command under resolved settings. prompt is the text to ask for the
 	// password with, or empty if there is none to give. As in Ansible, the program and its flags are shell text.
-	Command func(as record.Become, script, prompt string) string
+	Command func(as record.Become, command, prompt string) string
 	// OwnPrompt says that the program words its prompt itself, in the host's language.
 	OwnPrompt bool
 	// IsRefusal reports whether the program's last words, in lower case, mean that the password was wrong.
 	IsRefusal func(said string) bool
 
+	aliases     []string
 	user, flags string // the defaults
 }
 
@@ -36,19 +40,37 @@ var methods = []Method{
 		// Its complaint is translated too, so any failure counts except that of an account without a shell.
 		IsRefusal: func(said string) bool { return !strings.Contains(said, "not available") },
 	},
+	{
+		Name: "doas", aliases: []string{"community.general.doas"}, user: "root", Command: doasCommand, OwnPrompt: true,
+		IsRefusal: func(said string) bool {
+			return strings.Contains(said, "failed") || strings.Contains(said, "permission denied")
+		},
+	},
 }
 
 // MethodOf returns the become method. For one that we lack, it returns the bare name and an error.
 func MethodOf(as record.Become) (Method, error) {
-	name := shortName(cmp.Or(as.Method, methods[0].Name))
+	name := content.Short(cmp.Or(as.Method, methods[0].Name))
 	var known []string
 	for _, m := range methods {
-		if m.Name == name {
+		if m.Name == name || slices.Contains(m.aliases, name) {
 			return m, nil
 		}
 		known = append(known, m.Name)
 	}
 	return Method{Name: as.Method}, unsupported("become method "+strconv.Quote(as.Method), known)
+}
+
+// Prompts returns the further words with which the settings say that the method asks for a password.
+func Prompts(as record.Become) (prompts []string) {
+	listed, _ := as.Options.Dict().Get("prompt_l10n")
+	items, _ := value.Items(listed)
+	for _, item := range items {
+		if item != "" {
+			prompts = append(prompts, value.Str(item))
+		}
+	}
+	return prompts
 }
 
 // becomeOptions decide whether to become, and how.
@@ -63,12 +85,19 @@ func becomeOptions(b *record.Become) []option {
 	}
 }
 
-// methodOptions have the spellings of one method, such as ansible_sudo_pass. Its section of ansible.cfg outranks
+// options have the spellings of one method, such as ansible_sudo_pass. Its section of ansible.cfg outranks
 // [privilege_escalation], but not ANSIBLE_BECOME_*.
-func methodOptions(b *record.Become, method string) []option {
-	own := " ansible_" + method
+func (m Method) options(b *record.Become) []option {
+	own, env, section := " ansible_"+m.Name, "ANSIBLE_"+strings.ToUpper(m.Name), " "+m.Name+"_become_plugin."
 	settings := func(variable, key string) string {
-		return "ANSIBLE_" + strings.ToUpper(method) + variable + " ANSIBLE_BECOME" + variable + " " + method + "_become_plugin." + key
+		return env + variable + " ANSIBLE_BECOME" + variable + section + key
+	}
+	particular := option{field: entry{&b.Options, "sudo_chdir", asText}, vars: own + "_chdir", settings: env + "_CHDIR" + section + "chdir"}
+	if m.OwnPrompt {
+		particular = option{
+			field: entry{&b.Options, "prompt_l10n", asList}, vars: own + "_prompt_l10n",
+			settings: env + "_PROMPT_L10N" + section + "localized_prompts",
+		}
 	}
 	return []option{
 		{field: &b.User, vars: "ansible_become_user" + own + "_user", settings: settings("_USER", "user")},
@@ -78,30 +107,43 @@ func methodOptions(b *record.Become, method string) []option {
 		},
 		{field: &b.Exe, vars: "ansible_become_exe" + own + "_exe", settings: settings("_EXE", "executable")},
 		{field: &b.Flags, vars: "ansible_become_flags" + own + "_flags", settings: settings("_FLAGS", "flags")},
+		particular,
 	}
 }
 
-func suCommand(as record.Become, script, _ string) string {
-	return strings.Join([]string{as.Exe, as.Flags, shquote.Quote(as.User), "-c", shquote.Quote(shquote.Script(script))}, " ")
+func suCommand(as record.Become, command, _ string) string {
+	return strings.Join([]string{"exec", as.Exe, as.Flags, shquote.Quote(as.User), "-c", shquote.Quote(command)}, " ")
 }
 
-func sudoCommand(as record.Become, script, prompt string) string {
+func sudoCommand(as record.Become, command, prompt string) string {
 	flags := as.Flags + " -n"
 	if prompt != "" {
 		flags = interactive(as.Flags) + " -S -p " + prompt
 	}
-	return strings.Join([]string{as.Exe, flags, "-u", shquote.Quote(as.User), "/bin/sh", "-c", shquote.Quote(script)}, " ")
+	line := strings.Join([]string{"exec", as.Exe, flags, "-u", shquote.Quote(as.User), command}, " ")
+	if dir := value.Field[string](as.Options.Dict(), "sudo_chdir"); dir != "" {
+		return "cd " + shquote.Quote(dir) + " && " + line
+	}
+	return line
+}
+
+func doasCommand(as record.Become, command, prompt string) string {
+	flags := as.Flags
+	if prompt == "" {
+		flags += " -n"
+	}
+	return strings.Join([]string{"exec", as.Exe, flags, "-u", shquote.Quote(as.User), command}, " ")
 }
 
 // interactive takes -n out of sudo's flags.
 func interactive(flags string) string {
 	var kept []string
-	for flag := range strings.SplitSeq(flags, " ") {
-		if strings.HasPrefix(flag, "-") && strings.Trim(flag[1:], "EHPSikns") == "" {
-			flag = strings.ReplaceAll(flag, "n", "")
+	for word := range strings.SplitSeq(flags, " ") {
+		if strings.HasPrefix(word, "-") && strings.Trim(word[1:], "EHPSikns") == "" {
+			word = strings.ReplaceAll(word, "n", "")
 		}
-		if flag != "-" && flag != "--non-interactive" {
-			kept = append(kept, flag)
+		if word != "-" && word != "--non-interactive" {
+			kept = append(kept, word)
 		}
 	}
 	return strings.Join(kept, " ")

@@ -1,6 +1,8 @@
 package access
 
 import (
+	"cmp"
+
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -18,7 +20,7 @@ func ImpliedVariables() []Implied { return implied }
 var implied = []Implied{
 	{[]string{"ansible_connection"}, func(c *record.Connection) any { return c.Type }},
 	{[]string{"ansible_module_compression"}, func(*record.Connection) any { return "ZIP_DEFLATED" }},
-	{[]string{"ansible_shell_executable"}, func(*record.Connection) any { return "/bin/sh" }},
+	{[]string{"ansible_shell_executable"}, func(c *record.Connection) any { return cmp.Or(c.Shell, "/bin/sh") }},
 	{[]string{"ansible_ssh_host", "ansible_host"}, func(c *record.Connection) any { return unlessZero(c.Host) }},
 	{[]string{"ansible_ssh_user", "ansible_user"}, func(c *record.Connection) any { return unlessZero(c.User) }},
 	{[]string{"ansible_ssh_pass", "ansible_password"}, func(c *record.Connection) any { return unlessZero(c.Password) }},
@@ -42,6 +44,6 @@ func unlessZero[T comparable](v T) any {
 func ImpliedSettings(flags record.Access, config *ansiblecfg.Config) record.Access {
 	defaults, _ := Defaults(config) // the stage that builds jobs reports a bad setting
 	// As in Ansible, they do not show the timeout that is set for SSH alone.
-	defaults.Connection.Timeout, _ = config.Float(ansiblecfg.Defaults("timeout", "ANSIBLE_TIMEOUT", "10"))
+	defaults.Connection.Timeout, _ = seconds(ansiblecfg.Defaults("timeout", "ANSIBLE_TIMEOUT", "10"), config)
 	return flags.Or(defaults).Or(record.Access{Connection: record.Connection{Type: types[0].Name}})
 }

@@ -2,28 +2,28 @@ package access
 
 import (
 	"errors"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// option ties a field of record.Access to the places where Ansible looks for it. Spaces separate the names.
-type option struct {
-	field    any    // a *string, *int, *float64, *bool or **bool
-	vars     string // the last that is defined wins
-	settings string // environment variables, then section.keys; the first that is set wins
-	isSecret bool
-	isPath   bool
+// generalOptions are all but those of one connection type or become method.
+func generalOptions(a *record.Access) []option {
+	return slices.Concat(connectionOptions(&a.Connection), becomeOptions(&a.Become), loginOptions(&a.Connection))
 }
 
-// generalOptions are all but those of one become method.
-func generalOptions(a *record.Access) []option {
-	options := append(connectionOptions(&a.Connection), becomeOptions(&a.Become)...)
+// allOptions are those of every row.
+func allOptions(a *record.Access) []option {
+	options := generalOptions(a)
 	for _, t := range types {
-		if t.options != nil {
-			options = append(options, t.options(&a.Connection)...)
-		}
+		options = append(options, t.options(&a.Connection)...)
+	}
+	for _, method := range methods {
+		options = append(options, method.options(&a.Become)...)
 	}
 	return options
 }
@@ -39,20 +39,33 @@ func Defaults(config *ansiblecfg.Config) (a record.Access, err error) {
 func NewRunner(flags, defaults record.Access, config *ansiblecfg.Config) (Runner, error) {
 	var configured record.Access
 	err := configure(generalOptions(&configured), config)
-	r := Runner{flags, defaults.Or(configured), map[string]record.Become{}}
+	r := Runner{flags, defaults.Or(configured), map[string]record.Connection{}, map[string]record.Become{}}
 	for _, method := range methods {
 		var own record.Become
-		err = errors.Join(err, configure(methodOptions(&own, method.Name), config))
+		err = errors.Join(err, configure(method.options(&own), config))
 		r.byMethod[method.Name] = own
+	}
+	if err != nil { // some types would repeat it
+		return r, err
+	}
+	for _, t := range types {
+		var own record.Access
+		err = errors.Join(err, configure(t.options(&own.Connection), config))
+		r.byType[t.names[0]] = defaults.Or(own).Connection
 	}
 	return r, err
 }
 
 // Mask returns the settings with mask in place of each secret.
 func Mask(a record.Access, mask string) record.Access {
-	for _, o := range append(generalOptions(&a), methodOptions(&a.Become, "")...) {
-		if text, isText := o.field.(*string); isText && o.isSecret && *text != "" {
-			*text = mask
+	for _, o := range allOptions(&a) {
+		if !o.isSecret {
+			continue
+		}
+		if e, isEntry := o.field.(entry); isEntry {
+			e.Mask(mask)
+		} else if secret, isText := o.field.(*string); isText && *secret != "" {
+			*secret = mask
 		}
 	}
 	return a
@@ -86,12 +99,38 @@ func (o option) configure(setting ansiblecfg.Setting, config *ansiblecfg.Config)
 	case *int:
 		*field, err = config.Int(setting)
 	case *float64:
-		*field, err = config.Float(setting)
+		*field, err = seconds(setting, config)
 	case *bool:
 		*field, err = config.Bool(setting)
 	case **bool:
 		*field = new(bool)
 		**field, err = config.Bool(setting)
+	case entry:
+		return field.configure(setting, config)
 	}
 	return err
+}
+
+func (e entry) configure(setting ansiblecfg.Setting, config *ansiblecfg.Config) error {
+	switch e.kind {
+	case asFlag:
+		isOn, err := config.Bool(setting)
+		return errors.Join(err, e.set(isOn))
+	case asList:
+		items := value.NewList()
+		for _, item := range config.List(setting) {
+			items.Items = append(items.Items, item)
+		}
+		return e.set(items)
+	default:
+		return e.set(config.String(setting))
+	}
+}
+
+// seconds reads a number, or a time such as 1m30s, as the flags do.
+func seconds(setting ansiblecfg.Setting, config *ansiblecfg.Config) (float64, error) {
+	if length, err := time.ParseDuration(config.String(setting)); err == nil && length >= 0 {
+		return length.Seconds(), nil
+	}
+	return config.Float(setting)
 }

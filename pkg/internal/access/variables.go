@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -20,34 +21,52 @@ type Variables struct {
 	// Lookup returns the value of the last of names that is defined.
 	Lookup func(names ...string) (v any, defined bool, err error)
 	// Filled, if set, is told of each field that got a value, and of the names that it may have come from.
+	// A field is a pointer or a [Masker].
 	Filled func(field any, names []string)
+	// Config gives the settings of the job's connection type, which are added to its Defaults. It may be nil.
+	Config *ansiblecfg.Config
 }
+
+// Masker is a field whose value can be hidden.
+type Masker interface{ Mask(mask string) }
 
 // Apply puts the variables over the keywords and flags in a job's Access. It refuses a way in that we lack.
 func (v Variables) Apply(job *record.Job) error {
+	if err := v.applyConnection(job); err != nil {
+		return err
+	}
+	if err := v.read(becomeOptions(&job.Become)); err != nil {
+		return err
+	}
+	a := Resolve(job, Runner{})
+	method, _ := MethodOf(a.Become) // the runner refuses one that we lack, if it is needed
+	// Without become, a password that is locked in a vault must not stop the task.
+	if err := v.read(method.options(&job.Become)); err != nil && IsEnabled(a.Become) {
+		return err
+	}
+	return Check(a.Connection)
+}
+
+func (v Variables) applyConnection(job *record.Job) error {
 	c := &job.Connection
 	if err := v.read(connectionOptions(c)); err != nil {
 		return err
 	}
-	t, err := TypeOf(Resolve(job, Runner{}).Connection)
+	t, err := TypeOf(job.Or(job.Defaults).Connection)
 	if err != nil {
 		return err
 	}
 	if c.Type != "" { // otherwise the runner's flags may still choose
 		c.Type = t.Name
 	}
-	if t.options != nil {
-		err = v.read(t.options(c))
+	if t.logsIn {
+		err = v.read(loginOptions(c))
 	}
-	if err := cmp.Or(err, v.check(t.limits), v.read(becomeOptions(&job.Become))); err != nil {
-		return err
-	}
-	// Without become, a password that is locked in a vault must not stop the task.
-	as := Resolve(job, Runner{}).Become
-	if err := v.read(methodOptions(&job.Become, as.Method)); err != nil && IsEnabled(as) {
-		return err
-	}
-	return nil
+	var own record.Access
+	notSecret := slices.DeleteFunc(t.options(&own.Connection), func(o option) bool { return o.isSecret })
+	err = cmp.Or(err, v.read(t.options(c)), configure(notSecret, v.Config))
+	job.Defaults = own.Or(job.Defaults)
+	return err
 }
 
 // Text returns one variable as text, or "" if it is not set.
@@ -60,19 +79,6 @@ func (v Variables) Text(name string) (text string, err error) {
 func (v Variables) Address() string {
 	address, _ := v.Text(addressVariables) // Apply reports an error
 	return address
-}
-
-func (v Variables) check(limits []limit) error {
-	for _, l := range limits {
-		text, err := v.Text(l.name)
-		if err != nil {
-			return err
-		}
-		if text != "" && !slices.Contains(l.accepted, path.Base(text)) {
-			return fmt.Errorf("%s=%s is not supported", l.name, text)
-		}
-	}
-	return nil
 }
 
 // read fills in the fields whose variables are set. It goes on after an error, and returns the first.
@@ -94,6 +100,9 @@ func (v Variables) read(options []option) (first error) {
 }
 
 func assign(field, v any) error {
+	if e, isEntry := field.(entry); isEntry {
+		return e.assign(v)
+	}
 	switch v.(type) {
 	case *value.Dict, *value.List, value.Tuple:
 		return fmt.Errorf("must be a single value, not a %s", value.TypeName(v))
@@ -124,11 +133,50 @@ func assign(field, v any) error {
 	return nil
 }
 
+func (e entry) assign(v any) error {
+	_, isMapping := v.(*value.Dict)
+	_, isList := value.Items(v)
+	switch {
+	case e.kind == asMapping && isMapping, e.kind == asList && isList:
+		return e.set(v)
+	case e.kind == asFlag && v == "":
+		return nil
+	case e.kind == asFlag:
+		var isOn *bool
+		if err := assign(&isOn, v); err != nil {
+			return err
+		}
+		return e.set(*isOn)
+	}
+	var written string
+	if err := assign(&written, v); err != nil {
+		return err
+	}
+	if e.kind != asList {
+		return e.set(written)
+	}
+	items := value.NewList()
+	for item := range strings.SplitSeq(written, ",") {
+		items.Items = append(items.Items, strings.TrimSpace(item))
+	}
+	return e.set(items)
+}
+
 // IsVariable reports whether a variable of this name steers access, so that no host may report it as a fact.
 func IsVariable(name string) bool {
-	return record.IsAccessVariable(name) ||
-		slices.ContainsFunc(methods, func(m Method) bool { return strings.HasPrefix(name, "ansible_"+m.Name+"_") })
+	return record.IsAccessVariable(name) || variableNames()[name]
 }
+
+// variableNames has whole names, since some that start alike are facts, such as the interface ansible_docker_gwbridge.
+var variableNames = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for _, o := range allOptions(&record.Access{}) {
+		for name := range strings.FieldsSeq(o.vars) {
+			names[name] = true
+		}
+	}
+	return names
+})
 
 // Keywords reads a task's keywords.
 type Keywords interface {

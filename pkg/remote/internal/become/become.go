@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"strings"
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
@@ -21,6 +22,7 @@ import (
 type Gateway struct {
 	Host     string
 	Link     link.Link
+	NoTTY    bool // the link has no terminals
 	needsTTY atomic.Bool
 }
 
@@ -28,6 +30,7 @@ type Gateway struct {
 type Request struct {
 	// Script is one line for sh. It writes ${name} for $name, which "sudo -i" would let a login shell expand.
 	Script string
+	Shell  string // as in record.Connection
 	Dir    string
 	As     record.Become // as access.Resolve gives it
 	Guard  *lockout.Guard
@@ -36,15 +39,21 @@ type Request struct {
 // Start starts the script. If that takes a terminal, the process's stderr arrives on its stdout.
 func (g *Gateway) Start(ctx context.Context, request Request) (*link.Process, error) {
 	if !access.IsEnabled(request.As) {
-		return g.Link.Start(ctx, link.Command{Line: shquote.Script(request.Script), Dir: request.Dir})
+		return g.Link.Start(ctx, link.Command{Line: request.line(request.Script), Dir: request.Dir})
 	}
 	tty := g.needsTTY.Load()
 	process, err := g.elevate(ctx, request, tty)
-	if errors.Is(err, errNeedsTTY) && !tty {
-		g.needsTTY.Store(true)
-		return g.elevate(ctx, request, true)
+	// A program that wants a terminal says so in the host's language, so any early failure gets a try with one.
+	if errors.As(err, &earlyFailure{}) && !tty && !g.NoTTY {
+		process, err = g.elevate(ctx, request, true)
+		g.needsTTY.Store(err == nil)
 	}
 	return process, err
+}
+
+// line returns what the link is given to run a script.
+func (r Request) line(script string) string {
+	return "exec " + shquote.Under(r.Shell, "", script)
 }
 
 func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link.Process, error) {
@@ -54,6 +63,7 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 	}
 	talk := &dialogue{
 		method:   method,
+		prompts:  access.Prompts(request.As),
 		user:     request.As.User,
 		password: request.As.Password,
 		host:     g.Host,
@@ -61,16 +71,11 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 		token:    "fleetpipe-" + rand.Text()[:12],
 	}
 	talk.withheld = notOffered(talk.guard.Check(talk.try()))
-	line := shquote.Script(talk.command(request, tty))
-	process, err := g.Link.Start(ctx, link.Command{Line: line, TTY: tty, Dir: request.Dir})
+	process, err := g.Link.Start(ctx, link.Command{Line: request.line(talk.command(request, tty)), TTY: tty, Dir: request.Dir})
 	if err != nil {
 		return nil, err
 	}
-	stream := &process.Stderr
-	if tty {
-		stream = &process.Stdout
-	}
-	if err := talk.run(ctx, process, stream); err != nil {
+	if err := talk.run(ctx, process); err != nil {
 		process.Kill() // rather than an end of input, which would count as a failed attempt
 		process.Close()
 		return nil, err
@@ -80,13 +85,21 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 
 // command wraps the script, and the marks that the dialogue listens for, in the method's command.
 func (d *dialogue) command(request Request, tty bool) string {
-	inner := "echo " + d.token + readySuffix + " >&2; " + request.Script
+	script := "echo " + d.token + readySuffix + "; " + request.Script
 	if tty {
-		inner = "stty raw -echo -iexten; " + inner
+		script = "stty raw -echo -iexten; " + script
 	}
 	prompt := ""
 	if d.canAnswer() {
 		prompt = d.token + promptSuffix
 	}
-	return "echo " + d.token + beginSuffix + " >&2; exec " + d.method.Command(request.As, inner, prompt)
+	begin := "echo " + d.token + beginSuffix
+	return begin + "; " + begin + " >&2; " + d.method.Command(request.As, shquote.Under(request.Shell, ansibleStart(), script), prompt)
+}
+
+// ansibleStart returns the words with which Ansible starts every command that it becomes for. Some sites' sudoers
+// rules allow no others.
+func ansibleStart() string {
+	letters := strings.Map(func(c rune) rune { return 'a' + c%26 }, (rand.Text() + rand.Text())[:32])
+	return "echo BECOME-SUCCESS-" + letters + " ; "
 }

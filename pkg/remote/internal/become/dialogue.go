@@ -2,7 +2,6 @@ package become
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -26,19 +25,22 @@ const (
 // promptPause is how long a line must hang on a colon to count as a prompt in a language that we don't know.
 const promptPause = time.Second
 
-var errNeedsTTY = errors.New("it needs a terminal")
+// earlyFailure marks the error of a program that gave up before it asked for anything.
+type earlyFailure struct{ error }
+
+func (e earlyFailure) Unwrap() error { return e.error }
 
 // dialogue is one attempt to get past a become method.
 type dialogue struct {
 	method               access.Method
+	prompts              []string // besides those that we know
 	user, password, host string
 	guard                *lockout.Guard
 	withheld             error // why the password must not be offered
 	token                string
 
-	begun         bool
-	heard         string // since the command began, or the password was sent
-	awaitsVerdict bool   // on the password that was sent
+	stdout, stderr *stream
+	awaitsVerdict  bool // on the password that was sent
 }
 
 // try names no user to the guard, as sudo wants the login user's password whoever the target is.
@@ -59,75 +61,72 @@ func (d *dialogue) canAnswer() bool {
 	return d.password != "" && d.withheld == nil
 }
 
-// run listens to stream until the script runs, and leaves there what the script wrote.
-func (d *dialogue) run(ctx context.Context, process *link.Process, stream *io.Reader) error {
+// run listens until the script runs, and leaves in the process's outputs what the script wrote.
+func (d *dialogue) run(ctx context.Context, process *link.Process) error {
 	defer d.settle(lockout.Undecided)
-	var pending <-chan string
-	for {
-		if pending == nil {
-			pending = readOnce(*stream)
-		}
+	d.stdout, d.stderr = listenTo(process.Stdout), listenTo(process.Stderr)
+	for d.stdout.pending != nil || d.stderr.pending != nil {
 		var silence <-chan time.Time
-		if d.method.OwnPrompt && d.begun && endsInColon(d.heard) {
+		if d.method.OwnPrompt && (endsInColon(d.stdout.question()) || endsInColon(d.stderr.question())) {
 			silence = time.After(promptPause)
 		}
+		var from *stream
+		var text string
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%s did not finish: %w%s", d.method.Name, context.Cause(ctx), d.quoted())
 		case <-silence:
-		case text := <-pending:
-			pending = nil
-			if text == "" {
-				return d.explainExit(process)
-			}
-			if rest, ready := d.hear(text); ready {
-				d.settle(lockout.Accepted)
-				*stream = io.MultiReader(strings.NewReader(rest), *stream)
-				return nil
-			}
-			if len(d.heard) > reply.MaxNoise {
-				return reply.ErrNoise
-			}
-			if !d.isPrompted() {
-				continue
+		case text = <-d.stdout.pending:
+			from = d.stdout
+		case text = <-d.stderr.pending:
+			from = d.stderr
+		}
+		if from != nil && d.hear(from, text, process) {
+			d.settle(lockout.Accepted)
+			return nil
+		}
+		if len(d.heard()) > reply.MaxNoise {
+			return reply.ErrNoise
+		}
+		if from == nil || text != "" && d.isPrompt(from.question()) {
+			if err := d.answer(ctx, process.Stdin); err != nil {
+				return err
 			}
 		}
-		if err := d.answer(ctx, process.Stdin); err != nil {
-			return err
-		}
 	}
+	return d.explainExit(process)
 }
 
-// readOnce delivers what one read gives, or "" at the end.
-func readOnce(stream io.Reader) <-chan string {
-	text := make(chan string, 1)
-	go func() {
-		buffer := make([]byte, 4096)
-		n, _ := io.ReadAtLeast(stream, buffer, 1)
-		text <- string(buffer[:n])
-	}()
-	return text
+// hear takes in what a stream gave. If the script has announced itself, it hands the streams back to the process.
+func (d *dialogue) hear(from *stream, text string, process *link.Process) (isReady bool) {
+	from.hear(text, d.token+beginSuffix)
+	var rest string
+	if from == d.stdout {
+		_, rest, isReady = strings.Cut(from.heard, d.token+readySuffix+"\n")
+	}
+	if isReady {
+		// The script's first words on stderr may have overtaken its announcement.
+		process.Stderr = io.MultiReader(strings.NewReader(d.stderr.heard), d.stderr)
+		process.Stdout = io.MultiReader(strings.NewReader(rest), process.Stdout)
+	} else if text != "" {
+		from.readOn()
+	}
+	return isReady
 }
 
-func (d *dialogue) hear(text string) (rest string, ready bool) {
-	d.heard += text
-	if _, after, found := strings.Cut(d.heard, d.token+beginSuffix); found {
-		d.begun, d.heard = true, after
-	}
-	_, rest, ready = strings.Cut(d.heard, d.token+readySuffix+"\n")
-	return rest, ready
+func (d *dialogue) heard() string {
+	return d.stdout.heard + d.stderr.heard
 }
 
-func (d *dialogue) isPrompted() bool {
-	if !d.begun || !endsInColon(d.heard) {
-		return false
+func (d *dialogue) isPrompt(line string) bool {
+	line = strings.ToLower(line)
+	if slices.ContainsFunc(d.prompts, func(prompt string) bool { return strings.Contains(line, strings.ToLower(prompt)) }) {
+		return true
 	}
-	line := strings.ToLower(strings.TrimSpace(d.heard[strings.LastIndexByte(d.heard, '\n')+1:]))
-	return strings.HasSuffix(line, "password:") || strings.Contains(line, "password for ")
+	return endsInColon(line) && (strings.HasSuffix(line, "password:") || strings.Contains(line, "password for "))
 }
 
 func endsInColon(text string) bool {
-	text = strings.TrimRight(text, " ")
 	return strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：")
 }
 
@@ -141,7 +140,7 @@ func (d *dialogue) answer(ctx context.Context, stdin io.Writer) error {
 	if err := d.guard.Admit(ctx, d.try()); err != nil {
 		return notOffered(err)
 	}
-	d.heard, d.awaitsVerdict = "", true
+	d.stdout.heard, d.stderr.heard, d.awaitsVerdict = "", "", true
 	_, _ = io.WriteString(stdin, d.password+"\n") // a failure shows as the end of the output
 	return nil
 }
@@ -155,20 +154,23 @@ func (d *dialogue) settle(verdict lockout.Verdict) {
 
 func (d *dialogue) explainExit(process *link.Process) error {
 	status, err := process.Wait()
+	said := strings.ToLower(d.heard())
 	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(strings.ToLower(d.heard), p) })
+		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(said, p) })
 	}
 	switch {
 	case err != nil:
 		return err
-	case d.awaitsVerdict && d.method.IsRefusal(strings.ToLower(d.heard)):
+	case d.awaitsVerdict && d.method.IsRefusal(said):
 		return d.refusal()
-	case !d.canAnswer() && says("password is required", "authentication is required"):
+	case !d.canAnswer() && says("password is required", "authentication is required", "authentication required", "authorization required"):
 		return d.missingPassword()
-	case !d.awaitsVerdict && says("tty", "terminal"):
-		return fmt.Errorf("%s failed: %w%s", d.method.Name, errNeedsTTY, d.quoted())
 	}
-	return fmt.Errorf("%s to %s failed with status %d%s", d.method.Name, d.user, status, d.quoted())
+	err = fmt.Errorf("%s to %s failed with status %d%s", d.method.Name, d.user, status, d.quoted())
+	if d.awaitsVerdict {
+		return err
+	}
+	return earlyFailure{err}
 }
 
 func (d *dialogue) refusal() error {
@@ -186,7 +188,7 @@ func (d *dialogue) missingPassword() error {
 // quoted returns what the program said, for the end of a message. A terminal may have echoed the password.
 func (d *dialogue) quoted() string {
 	if d.password == "" {
-		return reply.Aside(d.heard)
+		return reply.Aside(d.heard())
 	}
-	return reply.Aside(strings.ReplaceAll(d.heard, d.password, "********"))
+	return reply.Aside(strings.ReplaceAll(d.heard(), d.password, "********"))
 }

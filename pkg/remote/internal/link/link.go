@@ -15,7 +15,8 @@ type Driver interface {
 	// Identity returns a digest of all that decides who logs in where. A link may serve in place of a new one
 	// with the same identity, even one from another Driver of the kind.
 	Identity(ctx context.Context, c record.Connection) (string, error)
-	// Dial connects and logs in; ctx bounds only that. An error other than ErrExhausted means that the host is unreachable.
+	// Dial connects and logs in; ctx bounds only that. An error other than ErrExhausted or a SetupError means that the
+	// host is unreachable.
 	Dial(ctx context.Context, c record.Connection) (Link, error)
 	// Close frees what the Driver holds. Its links live on until they are closed themselves.
 	Close() error
@@ -31,6 +32,10 @@ type Traits struct {
 	LoginShell bool
 	// MayIgnoreKill says that Kill is only a request to the host.
 	MayIgnoreKill bool
+	// Relayed says that a client program, such as docker, stands between. Kill ends only that, and there is no terminal.
+	Relayed bool
+	// HoldsFolder says that commands keep a folder of this machine busy, which other jobs may want to unmount.
+	HoldsFolder bool
 }
 
 // Link is a way to start commands on one host. It is safe for concurrent use.
@@ -49,7 +54,7 @@ type Link interface {
 
 // Command is something to run.
 type Command struct {
-	// Line is run by the login shell or by /bin/sh: see Traits.
+	// Line is run by the login shell or by the link's own: see Traits.
 	Line string
 	// TTY asks for a terminal without echo or newline translation. Stderr then arrives on Stdout.
 	TTY bool
@@ -90,6 +95,13 @@ var (
 	// ErrClosed is the Err of a link that was closed.
 	ErrClosed = errors.New("the connection was closed on this side")
 )
+
+// SetupError is an error from Dial that lies with this machine's settings. Like Ansible, we fail the task for it,
+// and do not call the host unreachable.
+type SetupError struct{ Err error }
+
+func (e SetupError) Error() string { return e.Err.Error() }
+func (e SetupError) Unwrap() error { return e.Err }
 
 // State implements a Link's Done and Err.
 type State struct {

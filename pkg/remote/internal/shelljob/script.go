@@ -53,6 +53,8 @@ func script(job *record.Job, inLoginShell bool) ([]byte, error) {
 	run := "eval"
 	if inLoginShell {
 		run = `exec "${SHELL:-/bin/sh}" -c`
+	} else if shell := job.Connection.Shell; len(job.Files) == 0 && !shquote.IsBourne(shell) {
+		run = "exec " + shell + " -c" // any other is running this script
 	}
 	fmt.Fprintf(&s, "%s %s\n)\nfleetpipe_status=$?\n%s\nexit $fleetpipe_status\n}\n", run, shquote.Quote(job.Shell.Command), cleanUp)
 	return s.Bytes(), nil

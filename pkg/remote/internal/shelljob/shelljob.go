@@ -18,9 +18,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
 
-// IsBare reports whether the job is for RunBare.
-func IsBare(job *record.Job) bool {
-	return !needsSh(job) && len(job.Environment) == 0 && job.Timeout == 0
+// IsBare reports whether the job is for RunBare. On a relayed link none is, since only a script can be ended there.
+func IsBare(job *record.Job, traits link.Traits) bool {
+	return !traits.Relayed && !needsSh(job) && len(job.Environment) == 0 && job.Timeout == 0
 }
 
 func needsSh(job *record.Job) bool {

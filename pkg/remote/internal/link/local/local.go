@@ -2,6 +2,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Driver implements link.Driver. Its commands get the caller's environment and folder.
@@ -39,14 +41,22 @@ func NewDriver(env []string, dir string) *Driver {
 func (*Driver) Traits() link.Traits { return link.Traits{Shared: true} }
 
 // Identity implements link.Driver.
-func (d *Driver) Identity(context.Context, record.Connection) (string, error) { return d.identity, nil }
+func (d *Driver) Identity(_ context.Context, c record.Connection) (string, error) {
+	return d.identity + shellOf(c), nil
+}
 
 // Close implements link.Driver.
 func (*Driver) Close() error { return nil }
 
 // Dial implements link.Driver.
-func (d *Driver) Dial(context.Context, record.Connection) (link.Link, error) {
-	return d.Through("/bin/sh", "-c"), nil
+func (d *Driver) Dial(_ context.Context, c record.Connection) (link.Link, error) {
+	return d.Through(shellOf(c), "-c"), nil
+}
+
+// shellOf returns the program of the executable setting. As in Ansible, its arguments are left out here.
+func shellOf(c record.Connection) string {
+	program, _, _ := strings.Cut(value.Field[string](c.Options.Dict(), "executable"), " ")
+	return cmp.Or(program, "/bin/sh")
 }
 
 // Through returns a link that runs each command line as the last argument of a program, such as
