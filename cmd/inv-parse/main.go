@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/inventory"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -29,7 +30,7 @@ type command struct {
 	Host   string `group:"Instead of host records" action:"" xor:"form" placeholder:"NAME" help:"Print one host's variables."`
 	Group  string `group:"Instead of host records" action:"" xor:"form" placeholder:"NAME" help:"Print one record with what a member of the group inherits."`
 	Graph  bool   `group:"Instead of host records" action:"" xor:"form" help:"Draw groups and hosts as a tree."`
-	Export bool   `group:"Instead of host records" ansible:"ANSIBLE_INVENTORY_EXPORT inventory.export" help:"Leave variables on their groups."`
+	Export bool   `group:"Instead of host records" ansible:"INVENTORY_EXPORT" help:"Leave variables on their groups."`
 	YAML   bool   `group:"Instead of host records" name:"yaml" short:"y" help:"With --list or --host: print YAML."`
 	Vars   bool   `group:"Instead of host records" action:"" xor:"drawing" help:"With --graph: show variables."`
 	Dot    bool   `group:"Instead of host records" action:"" xor:"drawing" help:"With --graph: draw the groups for Graphviz."`
@@ -44,6 +45,7 @@ func main() {
 		Name:    "inv-parse",
 		Summary: "Read Ansible inventories, with their group_vars and host_vars, and print one record for each host.",
 		Example: "inv-parse -i 'oak,elm:2222' --limit 'e*' --jq .vars.ansible_port",
+		Areas:   []setting.Area{setting.Inventory, setting.Variables},
 	}, &command{})
 }
 

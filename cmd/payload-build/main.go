@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -18,13 +19,13 @@ import (
 )
 
 type command struct {
-	Module string   `group:"Task" name:"module-name" aliases:"module" short:"m" default:"command" placeholder:"NAME" ansible:"defaults.module_name" help:"Module to run; command if not given."`
-	Args   string   `group:"Task" short:"a" placeholder:"ARGS" help:"Its arguments: name=value pairs, a command, or a JSON object."`
+	Module string   `group:"Task" name:"module-name" aliases:"module" short:"m" default:"command" placeholder:"NAME" ansible:"DEFAULT_MODULE_NAME" help:"Module to run; command if not given."`
+	Args   string   `group:"Task" short:"a" placeholder:"ARGS" ansible:"DEFAULT_MODULE_ARGS" help:"Its arguments: name=value pairs, a command, or a JSON object."`
 	When   []string `group:"Task" sep:"none" placeholder:"EXPR" help:"Skip the hosts for which this Jinja expression is false."`
 	Env    []string `group:"Task" sep:"none" placeholder:"NAME=VALUE" help:"Set an environment variable for the module."`
 	Check  bool     `group:"Task" short:"C" help:"Change nothing; report what would change."`
-	Diff   bool     `group:"Task" short:"D" help:"Report how files change."`
-	NoLog  bool     `group:"Task" ansible:"ANSIBLE_NO_LOG defaults.no_log" help:"Hide the result."`
+	Diff   bool     `group:"Task" short:"D" ansible:"DIFF_ALWAYS" help:"Report how files change."`
+	NoLog  bool     `group:"Task" ansible:"DEFAULT_NO_LOG" help:"Hide the result."`
 
 	ModulePath  []string `group:"Modules" short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Look for modules here first."`
 	PlaybookDir string   `group:"Modules" placeholder:"DIR" help:"Folder with library, collections, files and templates; the records' own if not given."`
@@ -50,7 +51,14 @@ func main() {
 		Name:    "payload-build",
 		Summary: "Turn one task into a self-contained job for each host record.",
 		Example: "inv-parse -i localhost, | payload-build -a 'echo {{ inventory_hostname }}' | remote-exec -c local",
+		Areas:   []setting.Area{setting.Variables, setting.Modules, setting.Access},
 	}, &command{})
+}
+
+// AnsibleCore serves --show-config.
+func (c *command) AnsibleCore() (root, version string, err error) {
+	found, err := payload.FindInstallation(c.AnsibleRoot)
+	return found.Root, found.Version, err
 }
 
 func (c *command) Run(s *cli.Session) error {

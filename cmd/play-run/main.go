@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/inventory"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/play"
@@ -29,11 +30,11 @@ type command struct {
 	cli.Inventory `embed:""`
 	cli.ExtraVars `embed:""`
 
-	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"ANSIBLE_RUN_TAGS tags.run" adds:"" help:"Run only the tasks with these tags."`
-	SkipTags      []string `placeholder:"TAG,..." ansible:"ANSIBLE_SKIP_TAGS tags.skip" adds:"" help:"Leave out the tasks with these tags."`
+	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"TAGS_RUN" adds:"" help:"Run only the tasks with these tags."`
+	SkipTags      []string `placeholder:"TAG,..." ansible:"TAGS_SKIP" adds:"" help:"Leave out the tasks with these tags."`
 	StartAtTask   string   `placeholder:"NAME" help:"Skip the tasks before the first of this name."`
 	Check         bool     `short:"C" help:"Change nothing, and report what would change."`
-	Diff          bool     `short:"D" ansible:"ANSIBLE_DIFF_ALWAYS diff.always" help:"Report how files change."`
+	Diff          bool     `short:"D" ansible:"DIFF_ALWAYS" help:"Report how files change."`
 	ForceHandlers bool     `help:"Run notified handlers even on a host that has failed."`
 	ModulePath    []string `short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Folder of further modules. Repeatable."`
 	AnsibleRoot   string   `placeholder:"DIR" help:"The installed Ansible whose modules to use. The default is the one on PATH."`
@@ -56,8 +57,15 @@ func main() {
 		Name:       "play-run",
 		Summary:    "Run Ansible playbooks on the hosts of stdin, or of -i, and print the results.",
 		Example:    "inv-parse -i hosts --limit web | play-run site.yml --check --diff",
+		Areas:      []setting.Area{setting.Inventory, setting.Variables, setting.Modules, setting.Access, setting.Playbook},
 		HoldsInput: true,
 	}, &command{})
+}
+
+// AnsibleCore serves --show-config.
+func (c *command) AnsibleCore() (root, version string, err error) {
+	found, err := payload.FindInstallation(c.AnsibleRoot)
+	return found.Root, found.Version, err
 }
 
 func (c *command) Run(s *cli.Session) error {
@@ -179,8 +187,13 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 		return err
 	}
 	defer run.Close()
+	retryFiles, err := run.RetryFiles()
+	if err != nil {
+		return err
+	}
 	runtime := play.Runtime{
-		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain, Sinks: run.Sinks(),
+		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
+		Sinks: append(run.Sinks(), retryFiles),
 	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
 
@@ -32,6 +33,7 @@ func main() {
 		Name:    "remote-exec",
 		Summary: "Run job records on their hosts, over SSH or locally, and print the results.",
 		Example: "inv-parse -i localhost, | payload-build -m ping | remote-exec -c local",
+		Areas:   []setting.Area{setting.Access},
 	}, &command{Daemon: runcli.NewDaemon()})
 }
 

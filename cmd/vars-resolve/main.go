@@ -6,6 +6,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
 )
 
@@ -25,7 +27,7 @@ type command struct {
 	Strict     bool     `group:"Resolving" help:"Exit 2 if any variable is unresolved."`
 	RunLookups bool     `group:"Resolving" help:"Let every variable run pipe, lines, url and password lookups, not only those that --var names."`
 
-	Format         string `group:"Printing" name:"output" enum:"json,env,yaml" default:"json" placeholder:"json|env|yaml" help:"Print JSON, shell assignments or YAML."`
+	Format         string `group:"Printing" name:"output" enum:"json,env,yaml" foreign:"text" default:"json" placeholder:"json|env|yaml" help:"Print JSON, shell assignments or YAML."`
 	Prefix         string `group:"Printing" placeholder:"TEXT" help:"Put this before each name of --output env."`
 	Split          string `group:"Printing" action:"" placeholder:"DIR" help:"Write one private file per host into a folder."`
 	Redact         bool   `group:"Printing" help:"Mask every variable that came from a vault."`
@@ -44,6 +46,7 @@ func main() {
 		Name:    "vars-resolve",
 		Summary: "Give every host's final variables, as a task in Ansible would see them.",
 		Example: "inv-parse -i hosts | vars-resolve --role app --var db_url --jq .vars.db_url -r",
+		Areas:   []setting.Area{setting.Inventory, setting.Variables},
 	}, &command{})
 }
 
@@ -104,6 +107,7 @@ func (c *command) open(s *cli.Session) (*vars.Stream, error) {
 		ExtraVars: c.ExtraVars.ExtraVars, Roles: c.Role, VarsFiles: c.VarsFile,
 		Playbook: c.Playbook, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts, AnsibleRoot: c.AnsibleRoot,
 		HoldEffects: !c.RunLookups && c.Var == nil && c.Render == "",
+		Magic:       value.DictOf("ansible_verbosity", s.Verbosity),
 		Explain:     c.Explain != "",
 	}
 	if len(c.Files) > 0 {

@@ -59,6 +59,8 @@ type Play struct {
 	File     string
 	Line     int
 	Strategy string
+	// Playbook is the one that was named to be run. File differs from it if the play was imported.
+	Playbook string
 }
 
 // Task identifies a task or handler.

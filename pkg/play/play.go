@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
@@ -52,6 +53,8 @@ type Playbook struct {
 	builder *payload.Builder
 	loader  *playbook.Loader
 	plays   []*playbook.Play
+	// pathOfPlay has, for each of plays, the one of Options.Playbooks that it came from.
+	pathOfPlay []string
 	// input holds each host's record; failed lists those that an earlier stage gave up on.
 	input  map[string]*record.Record
 	failed []*record.Record
@@ -72,6 +75,7 @@ func Load(hosts iter.Seq2[*record.Record, error], o Options) (*Playbook, error) 
 			return nil, err
 		}
 		p.plays = append(p.plays, plays...)
+		p.pathOfPlay = append(p.pathOfPlay, slices.Repeat([]string{path}, len(plays))...)
 	}
 	var anyHost string
 	if records := p.world.Hosts(); len(records) > 0 {

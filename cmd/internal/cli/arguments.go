@@ -22,7 +22,11 @@ func spellOut(args []string, flags []*kong.Flag) ([]string, error) {
 	}
 	var words []string
 	for len(args) > 0 && args[0] != "--" {
-		switches, name, text, isAttached := splitWord(args[0], named)
+		word, err := lengthen(args[0], named)
+		if err != nil {
+			return nil, err
+		}
+		switches, name, text, isAttached := splitWord(word, named)
 		words, args = append(words, switches...), args[1:]
 		flag := named[name]
 		if flag == nil {
@@ -69,7 +73,7 @@ func splitWord(word string, named map[string]*kong.Flag) (switches []string, nam
 // "-e $UNSET --check" into a run that changes hosts.
 func isFlag(word string, named map[string]*kong.Flag) bool {
 	name, _, _ := strings.Cut(word, "=")
-	return named[name] != nil || len(word) > 2 && named[word[:2]] != nil && !strings.Contains(word, " ")
+	return named[name] != nil || completions(word, named) != nil || len(word) > 2 && named[word[:2]] != nil && !strings.Contains(word, " ")
 }
 
 // takesFreeText reports whether a flag's value may well look like a flag, as in --ssh-extra-args -v.

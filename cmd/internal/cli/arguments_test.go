@@ -14,6 +14,7 @@ func TestFlagsAreReadAsArgparseReadsThem(t *testing.T) {
 		Args   string   `short:"a" placeholder:"ARGS"`
 		Path   []string `short:"M" prepends:""`
 		ExtraVars
+		Vault
 		Output
 		Logging
 	}
@@ -29,6 +30,12 @@ func TestFlagsAreReadAsArgparseReadsThem(t *testing.T) {
 		"-- -u=bob":             "-- -u=bob",
 		"-e --become":           "-e needs a value",
 		"--user -vv":            "--user needs a value",
+		"--bec --ext=x --us a":  "--become --extra-vars x --user a",
+		"--ar x":                "--args x",
+		"--raw --j":             "--raw --j",
+		"-e --bec":              "-e needs a value",
+		"--v=2":                 "--v could be any of --vault-id, --vault-pass-file, --verbose",
+		"--vault-p f":           "--vault-pass-file f",
 		"-bu":                   "-u needs a value",
 	} {
 		words, err := spellOut(strings.Fields(line), kong.Must(&flags).Model.Flags)

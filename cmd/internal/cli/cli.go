@@ -18,6 +18,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
 
@@ -32,6 +33,8 @@ type Program struct {
 	Name    string
 	Summary string
 	Example string // working commands, which end the help
+	// Areas are those of Ansible's settings that bear on the program.
+	Areas []setting.Area
 	// HoldsInput says that every record stays in memory, so that garbage must not double it.
 	HoldsInput bool
 }
@@ -108,7 +111,11 @@ func (s *Session) run(program Program, command Command, args []string) error {
 		return err
 	}
 	if command.common().ShowConfig {
-		return s.showConfig()
+		return s.showConfig(command)
+	}
+	s.openRunLog()
+	if err := setting.Check(s.Ansible, s.Log, program.Areas...); err != nil {
+		return err
 	}
 	if err := parsed.Validate(); err != nil {
 		return usageError(program, err)
@@ -156,7 +163,7 @@ func (s *Session) configure(parsed *kong.Context, common *Common) (err error) {
 	if err != nil {
 		return err
 	}
-	s.Log, s.Verbosity = slog.New(handler), common.Verbose
+	s.Log = slog.New(handler)
 	for _, warning := range s.settings.warnings {
 		s.Log.Warn(warning)
 	}
@@ -166,6 +173,11 @@ func (s *Session) configure(parsed *kong.Context, common *Common) (err error) {
 	if err := s.settings.applyAnsible(s.Ansible); err != nil {
 		return err
 	}
+	configured, err := s.Ansible.Int(setting.Of("DEFAULT_VERBOSITY"))
+	if err != nil {
+		return err
+	}
+	s.Verbosity = configured + common.Verbose // as in Ansible, each -v adds to the setting
 	for _, file := range s.filesRead() {
 		s.Log.Info("read settings from " + file)
 	}

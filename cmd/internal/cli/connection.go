@@ -18,21 +18,23 @@ import (
 // Inventory variables outrank all of it, as in Ansible. The libraries read Ansible's settings for themselves,
 // so except for passwords the ansible tags here serve only --show-config and the manual.
 type Connection struct {
-	Type                   string   `name:"connection" short:"c" group:"Connection" placeholder:"TYPE" ansible:"ANSIBLE_TRANSPORT defaults.transport" help:"How to reach hosts: ssh or local."`
-	User                   string   `short:"u" group:"Connection" placeholder:"NAME" ansible:"ANSIBLE_REMOTE_USER defaults.remote_user" help:"Log in as this user."`
-	PrivateKey             string   `aliases:"key-file" group:"Connection" placeholder:"FILE" ansible:"ANSIBLE_PRIVATE_KEY_FILE defaults.private_key_file" help:"Log in with this key."`
-	AskPass                bool     `short:"k" group:"Connection" ansible:"ANSIBLE_ASK_PASS defaults.ask_pass" help:"Ask for the login password."`
-	ConnectionPasswordFile string   `aliases:"conn-pass-file" group:"Connection" placeholder:"FILE" ansible:"ANSIBLE_CONNECTION_PASSWORD_FILE defaults.connection_password_file" help:"File or script that gives the login password."`
-	SSHCommonArgs          string   `name:"ssh-common-args" group:"Connection" placeholder:"ARGS" ansible:"ANSIBLE_SSH_COMMON_ARGS ssh_connection.ssh_common_args" help:"Options as ssh takes them, such as '-J bastion'."`
-	SSHExtraArgs           string   `name:"ssh-extra-args" group:"Connection" placeholder:"ARGS" ansible:"ANSIBLE_SSH_EXTRA_ARGS ssh_connection.ssh_extra_args" help:"Further ssh options."`
-	HostKeyChecking        bool     `negatable:"" default:"true" group:"Connection" ansible:"ANSIBLE_SSH_HOST_KEY_CHECKING ANSIBLE_HOST_KEY_CHECKING ssh_connection.host_key_checking defaults.host_key_checking" help:"Refuse hosts whose key is unknown or changed."`
-	Timeout                Duration `short:"T" default:"10" group:"Connection" placeholder:"SECONDS" ansible:"ANSIBLE_SSH_TIMEOUT ANSIBLE_TIMEOUT ssh_connection.timeout defaults.timeout" help:"Deadline for connecting and logging in (10)."`
+	Type                   string   `name:"connection" short:"c" group:"Connection" placeholder:"TYPE" ansible:"DEFAULT_TRANSPORT" help:"How to reach hosts: ssh or local."`
+	User                   string   `short:"u" group:"Connection" placeholder:"NAME" ansible:"DEFAULT_REMOTE_USER" help:"Log in as this user."`
+	PrivateKey             string   `aliases:"key-file" group:"Connection" placeholder:"FILE" ansible:"DEFAULT_PRIVATE_KEY_FILE" help:"Log in with this key."`
+	AskPass                bool     `short:"k" group:"Connection" ansible:"DEFAULT_ASK_PASS" help:"Ask for the login password."`
+	ConnectionPasswordFile string   `aliases:"conn-pass-file" group:"Connection" placeholder:"FILE" ansible:"CONNECTION_PASSWORD_FILE" help:"File or script that gives the login password."`
+	SSHCommonArgs          string   `name:"ssh-common-args" group:"Connection" placeholder:"ARGS" ansible:"connection.ssh.ssh_common_args" help:"Options as ssh takes them, such as '-J bastion'."`
+	SSHExtraArgs           string   `name:"ssh-extra-args" group:"Connection" placeholder:"ARGS" ansible:"connection.ssh.ssh_extra_args" help:"Further ssh options."`
+	SCPExtraArgs           string   `name:"scp-extra-args" group:"Connection" placeholder:"ARGS" help:"Accepted for Ansible's sake; files travel over the SSH connection."`
+	SFTPExtraArgs          string   `name:"sftp-extra-args" group:"Connection" placeholder:"ARGS" help:"Accepted for Ansible's sake, as --scp-extra-args is."`
+	HostKeyChecking        bool     `negatable:"" default:"true" group:"Connection" ansible:"connection.ssh.host_key_checking" help:"Refuse hosts whose key is unknown or changed."`
+	Timeout                Duration `short:"T" default:"10" group:"Connection" placeholder:"SECONDS" ansible:"connection.ssh.timeout" help:"Deadline for connecting and logging in (10)."`
 
-	Become             bool   `short:"b" group:"Become" ansible:"ANSIBLE_BECOME privilege_escalation.become" help:"Run as another user."`
-	BecomeUser         string `group:"Become" placeholder:"NAME" ansible:"ANSIBLE_BECOME_USER privilege_escalation.become_user" help:"The user to become (root)."`
-	BecomeMethod       string `group:"Become" placeholder:"METHOD" ansible:"ANSIBLE_BECOME_METHOD privilege_escalation.become_method" help:"sudo or su (sudo)."`
-	AskBecomePass      bool   `short:"K" group:"Become" ansible:"ANSIBLE_BECOME_ASK_PASS privilege_escalation.become_ask_pass" help:"Ask for the become password."`
-	BecomePasswordFile string `aliases:"become-pass-file" group:"Become" placeholder:"FILE" ansible:"ANSIBLE_BECOME_PASSWORD_FILE defaults.become_password_file" help:"File or script that gives the become password."`
+	Become             bool   `short:"b" group:"Become" ansible:"DEFAULT_BECOME" help:"Run as another user."`
+	BecomeUser         string `group:"Become" placeholder:"NAME" ansible:"DEFAULT_BECOME_USER" help:"The user to become (root)."`
+	BecomeMethod       string `group:"Become" placeholder:"METHOD" ansible:"DEFAULT_BECOME_METHOD" help:"sudo or su (sudo)."`
+	AskBecomePass      bool   `short:"K" group:"Become" ansible:"DEFAULT_BECOME_ASK_PASS" help:"Ask for the become password."`
+	BecomePasswordFile string `aliases:"become-pass-file" group:"Become" placeholder:"FILE" ansible:"BECOME_PASSWORD_FILE" help:"File or script that gives the become password."`
 }
 
 // Access returns what the flags say and, apart, the passwords that Ansible's settings call for.

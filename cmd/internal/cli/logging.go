@@ -20,7 +20,7 @@ const hintKey = "hint"
 type Logging struct {
 	LogLevel string `enum:"debug,info,notice,warn,warning,error" default:"notice" placeholder:"LEVEL" help:"Least level to show: debug, info, notice, warning or error."`
 	LogFile  string `placeholder:"FILE" help:"Also append messages, from info up, to FILE."`
-	Verbose  int    `short:"v" type:"counter" help:"Say more; twice for debugging."`
+	Verbose  int    `short:"v" type:"counter" help:"Say more: -vv adds each task's file and line, and -vvv its arguments."`
 }
 
 func (l *Logging) level() slog.Level {

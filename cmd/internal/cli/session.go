@@ -36,6 +36,7 @@ type Session struct {
 
 	program    string
 	settings   *settings
+	runLog     *runLog // nil without log_path
 	allowEmpty bool
 	out        *flushingWriter
 	onTerminal bool
@@ -68,6 +69,14 @@ func (s *Session) Given(flag string) bool {
 // Typed reports whether a flag is on the command line.
 func (s *Session) Typed(flag string) bool {
 	return s.settings.origins[flag].typed
+}
+
+// Spelling returns a flag as a message should name it: with the place that set it, unless it was typed.
+func (s *Session) Spelling(flag string) string {
+	if from := s.settings.origins[flag]; !from.typed && from.where != "" {
+		return fmt.Sprintf("--%s (set by %s)", flag, from.where)
+	}
+	return "--" + flag
 }
 
 // Notice prints a line on stderr that is neither a warning nor an error.

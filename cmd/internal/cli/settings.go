@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
 
@@ -19,9 +20,10 @@ import (
 const (
 	actionTag   = "action"   // it does something at once, so it can only be typed
 	secretTag   = "secret"   // --show-config masks it
-	ansibleTag  = "ansible"  // Ansible's environment variables and section.keys for it, highest first
+	ansibleTag  = "ansible"  // the name of Ansible's setting for it, in package setting
 	addsTag     = "adds"     // its values are added to those of Ansible's setting
 	prependsTag = "prepends" // when it is typed again, the new values come first
+	foreignTag  = "foreign"  // values that only other programs' flags of its name take
 )
 
 // layer is the kind of place that gave a flag its value.
@@ -39,11 +41,12 @@ type origin struct {
 	typed bool
 }
 
-// setting is a flag's value from somewhere other than the command line.
-type setting struct {
-	words  []string
-	isList bool
-	where  string
+// flagValue is a flag's value from somewhere other than the command line.
+type flagValue struct {
+	words    []string
+	isList   bool
+	where    string
+	isShared bool // it is for every program, rather than in one's section
 }
 
 // settings fills in the flags that were not typed, and remembers where each value came from.
@@ -112,23 +115,40 @@ func (s *settings) isSet(flag *kong.Flag) bool {
 func (s *settings) canSet(flag *kong.Flag) bool {
 	return !flag.Tag.Has(actionTag) && !slices.ContainsFunc(s.parsed.Flags(), func(other *kong.Flag) bool {
 		excludes := slices.ContainsFunc(other.Xor, func(group string) bool { return slices.Contains(flag.Xor, group) })
-		return s.isSet(other) && (other == flag || excludes)
+		return s.isSet(other) && (other == flag || excludes) || s.origins[other.Name].typed && s.displaces(other, flag)
 	})
 }
 
+// displaces reports whether a typed flag rules out the setting of another: a filter needs JSON, so of --jq and
+// "output: text" the one that was typed wins.
+func (s *settings) displaces(typed, other *kong.Flag) bool {
+	isFilter := func(flag *kong.Flag) bool {
+		return slices.Contains([]string{"jq", "template", "template-file"}, flag.Name)
+	}
+	return isFilter(typed) && other.Name == "output" || isFilter(other) && typed.Name == "output" && s.parsed.FlagValue(typed) != "json"
+}
+
 // own looks in FLEETPIPE_*, then in the files.
-func (s *settings) own(flag *kong.Flag) (setting, bool) {
+func (s *settings) own(flag *kong.Flag) (flagValue, bool) {
 	variable := environmentName(flag)
 	// An empty variable counts as unset, except where empty means something: --limit "" is no host.
 	if text, ok := os.LookupEnv(variable); text != "" || ok && flag.Target.Type() == reflect.TypeFor[*string]() {
-		return setting{words: []string{text}, where: variable}, true
-	}
-	for _, file := range slices.Backward(s.files) {
-		if found, ok := file.values[flag.Name]; ok {
+		found := flagValue{words: []string{text}, where: variable, isShared: true}
+		if !found.isForOthers(flag) {
 			return found, true
 		}
 	}
-	return setting{}, false
+	for _, file := range slices.Backward(s.files) {
+		if found, ok := file.values[flag.Name]; ok && !found.isForOthers(flag) {
+			return found, true
+		}
+	}
+	return flagValue{}, false
+}
+
+// isForOthers reports whether a value for every program, such as "output: text", is meant for those that can take it.
+func (s flagValue) isForOthers(flag *kong.Flag) bool {
+	return s.isShared && len(s.words) == 1 && slices.Contains(strings.Split(flag.Tag.Get(foreignTag), ","), s.words[0]) && s.words[0] != ""
 }
 
 func environmentName(flag *kong.Flag) string {
@@ -145,10 +165,13 @@ func (s *settings) applyOwn() error {
 
 // applyAnsible fills in what is still unset from ANSIBLE_* and ansible.cfg.
 func (s *settings) applyAnsible(config *ansiblecfg.Config) error {
-	return s.apply(ansibleLayer, func(flag *kong.Flag) (setting, bool) {
-		named := ansibleSetting(flag.Tag.Get(ansibleTag))
+	return s.apply(ansibleLayer, func(flag *kong.Flag) (flagValue, bool) {
+		if !flag.Tag.Has(ansibleTag) {
+			return flagValue{}, false
+		}
+		named := setting.Of(flag.Tag.Get(ansibleTag))
 		text, from, ok := config.Lookup(named)
-		found := setting{words: []string{text}, where: from.String()}
+		found := flagValue{words: []string{text}, where: from.String()}
 		switch {
 		case !ok || text == "":
 			return found, false
@@ -167,18 +190,7 @@ func (s *settings) applyAnsible(config *ansiblecfg.Config) error {
 	})
 }
 
-func ansibleSetting(names string) (named ansiblecfg.Setting) {
-	for name := range strings.FieldsSeq(names) {
-		if strings.Contains(name, ".") {
-			named.INI = append(named.INI, name)
-		} else {
-			named.Env = append(named.Env, name)
-		}
-	}
-	return named
-}
-
-func (s *settings) apply(from layer, find func(*kong.Flag) (setting, bool)) error {
+func (s *settings) apply(from layer, find func(*kong.Flag) (flagValue, bool)) error {
 	for _, flag := range s.parsed.Flags() {
 		found, ok := find(flag)
 		adds := from == ansibleLayer && flag.Tag.Has(addsTag) && s.isSet(flag)
@@ -201,7 +213,7 @@ func (s *settings) apply(from layer, find func(*kong.Flag) (setting, bool)) erro
 }
 
 // decode reads the setting as kong would read the flag, typed once for each word.
-func (s setting) decode(flag *kong.Flag) (reflect.Value, error) {
+func (s flagValue) decode(flag *kong.Flag) (reflect.Value, error) {
 	target := reflect.New(flag.Target.Type()).Elem()
 	if s.isList && !flag.IsCumulative() {
 		return target, fmt.Errorf("%s: %s takes one value, not a list", s.where, flag.Name)

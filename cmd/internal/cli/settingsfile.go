@@ -36,8 +36,8 @@ var settingNames string
 // settingsFile is what one file says to this program.
 type settingsFile struct {
 	path     string
-	values   map[string]setting
-	includes []setting
+	values   map[string]flagValue
+	includes []flagValue
 }
 
 func (s *settings) readProjectFile() error {
@@ -183,11 +183,11 @@ func readYAML(path string) (*yaml.Node, error) {
 
 // readSection checks a mapping, and returns the values in it that are for this program.
 // The top of a file is the section "".
-func (s *settings) readSection(file *settingsFile, node *yaml.Node, section string) (map[string]setting, error) {
+func (s *settings) readSection(file *settingsFile, node *yaml.Node, section string) (map[string]flagValue, error) {
 	if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
 		return nil, diag.Place{File: file.path, Line: node.Line}.Errorf("want a mapping of flag names to values")
 	}
-	values, specific, seen := map[string]setting{}, map[string]setting{}, map[string]bool{}
+	values, specific, seen := map[string]flagValue{}, map[string]flagValue{}, map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, content, place := pair[0].Value, dealias(pair[1]), diag.Place{File: file.path, Line: pair[0].Line}
 		if seen[key] {
@@ -218,8 +218,8 @@ func (s *settings) readSection(file *settingsFile, node *yaml.Node, section stri
 	return values, nil
 }
 
-func (s *settings) readKey(key string, content *yaml.Node, section string, place diag.Place) (setting, error) {
-	found := setting{where: place.String(), isList: content.Kind == yaml.SequenceNode}
+func (s *settings) readKey(key string, content *yaml.Node, section string, place diag.Place) (flagValue, error) {
+	found := flagValue{where: place.String(), isList: content.Kind == yaml.SequenceNode, isShared: section == ""}
 	if known := keysOf(section); !slices.Contains(known, key) {
 		err := place.Errorf("unknown setting %q%s", key, strings.TrimSuffix(" for "+section, " for "))
 		return found, diag.WithHint(err, spell.Suggest(key, known))
@@ -241,7 +241,7 @@ func (s *settings) readKey(key string, content *yaml.Node, section string, place
 	}
 	// A wrong type is an error even where a higher layer hides it.
 	for _, flag := range s.parsed.Flags() {
-		if flag.Name == key && (section == "" || section == s.parsed.Model.Name) {
+		if flag.Name == key && (section == "" || section == s.parsed.Model.Name) && !found.isForOthers(flag) {
 			_, err := found.decode(flag)
 			return found, err
 		}

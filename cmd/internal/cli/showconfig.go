@@ -7,6 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -24,7 +25,12 @@ func (s *Session) filesRead() []string {
 	return paths
 }
 
-func (s *Session) showConfig() error {
+// usesModules is a command that can say which ansible-core supplies its modules.
+type usesModules interface {
+	AnsibleCore() (root, version string, err error)
+}
+
+func (s *Session) showConfig(command Command) error {
 	shown := &value.Dict{}
 	for _, flag := range s.settings.parsed.Flags() {
 		if flag.Tag.Has(actionTag) {
@@ -36,8 +42,39 @@ func (s *Session) showConfig() error {
 		}
 		shown.Set(flag.Name, value.DictOf("value", v, "origin", cmp.Or(s.settings.origins[flag.Name].where, "default")))
 	}
+	report := value.DictOf("files", value.ListOf(s.filesRead()), "settings", shown, "ansible_settings", s.ansibleSettings())
+	if program, ok := command.(usesModules); ok {
+		root, version, err := program.AnsibleCore()
+		if err != nil {
+			return err
+		}
+		report.Set("ansible_core", nil)
+		if root != "" {
+			report.Set("ansible_core", value.DictOf("version", version, "root", root))
+		}
+	}
 	style := value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}
-	return s.WriteValue(value.DictOf("files", value.ListOf(s.filesRead()), "settings", shown), style)
+	return s.WriteValue(report, style)
+}
+
+// ansibleSettings describes every one of Ansible's settings, and what becomes of it.
+func (s *Session) ansibleSettings() *value.Dict {
+	all := &value.Dict{}
+	for _, row := range setting.All() {
+		v, origin, err := row.Value(s.Ansible)
+		if err != nil {
+			v = s.Ansible.String(row.Sources) // the code that reads it says what is wrong
+		}
+		if v != nil && (row.IsSecret() || looksSecret(value.Str(v))) {
+			v = mask
+		}
+		shown := value.DictOf("value", v, "origin", origin.String(), "class", string(row.Class))
+		if row.Note != "" {
+			shown.Set("note", row.Note)
+		}
+		all.Set(row.Name, shown)
+	}
+	return all
 }
 
 func (s *settings) shownValue(flag *kong.Flag) (any, error) {

@@ -9,8 +9,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-var diffColours = map[byte]colour{'+': green, '-': red, '@': cyan}
-
 // diffLines shows a result's "diff", in each of the forms that modules give it.
 func diffLines(result *value.Dict) []line {
 	var lines []line

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -23,8 +25,9 @@ type Options struct {
 
 // Display writes a run's events to a session. Its methods are safe for concurrent use.
 type Display struct {
-	options Options
-	session *cli.Session
+	options      Options
+	session      *cli.Session
+	tellsRetries bool
 
 	mu      sync.Mutex
 	format  format
@@ -34,23 +37,31 @@ type Display struct {
 }
 
 // heading stands above results, as in "TASK [name]".
-type heading struct{ kind, name string }
+type heading struct{ kind, name, place string }
 
 // New returns a display. Text gets a progress bar if stderr is a terminal.
-func New(s *cli.Session, o Options) *Display {
-	d := &Display{options: o, session: s, format: jsonFormat{s}}
+func New(s *cli.Session, o Options) (*Display, error) {
+	d := &Display{options: o, session: s, format: jsonFormat{s}, tellsRetries: o.Text || s.Verbosity > 0}
 	if !o.Text {
-		return d
+		return d, nil
 	}
 	isCapable := os.Getenv("TERM") != "dumb"
-	d.format = &textFormat{
-		out: s.Out(), isVerbose: s.Verbosity > 0, isQuiet: len(o.Only) > 0, wantsDiff: o.WantsDiff,
-		isColour: isCapable && cli.IsTerminal(s.Stdout) && os.Getenv("NO_COLOR") == "",
-	}
+	text, err := newTextFormat(s.Ansible, o)
+	colours, invalid := readPalette(s.Ansible, isCapable && cli.IsTerminal(s.Stdout))
+	text.out, text.verbosity, text.palette = s.Out(), s.Verbosity, colours
+	d.format = text
 	if isCapable && cli.IsTerminal(s.Stderr) {
 		d.bar.out = s.Stderr
 	}
-	return d
+	return d, cmp.Or(err, invalid, setting.Check(s.Ansible, s.Log, setting.Text))
+}
+
+// NewLog returns the sink that writes a run as plain text to the file of log_path, whatever stdout gets.
+func NewLog(s *cli.Session, wantsDiff *atomic.Bool) (event.Sink, error) {
+	text, err := newTextFormat(s.Ansible, Options{WantsDiff: wantsDiff})
+	verbosity, invalid := s.Ansible.Int(setting.Of("LOG_VERBOSITY"))
+	text.out, text.verbosity = s.RunLog(), max(s.Verbosity, verbosity)
+	return (&Display{session: s, format: text}).show, cmp.Or(err, invalid)
 }
 
 // Show is an [event.Sink]. It flushes each event, and so finds out at once that stdout is closed.
@@ -65,14 +76,14 @@ func (d *Display) Show(e event.Event) error {
 func (d *Display) show(e event.Event) error {
 	switch e.Kind {
 	case event.PlayStarted:
-		return d.startPart(heading{"PLAY", e.Play.Name})
+		return d.startPart(heading{kind: "PLAY", name: e.Play.Name})
 	case event.TaskStarted:
 		d.bar.expected = max(d.bar.expected, d.bar.done) + e.Expected
 		if e.Task != nil && e.Play.Strategy == "linear" {
 			return d.startPart(headingOf(e.Task))
 		}
 	case event.Retrying:
-		if d.options.Text || d.session.Verbosity > 0 {
+		if d.tellsRetries {
 			d.session.Notice("%s: trying again (%d left)", e.Hosts[0], e.RetriesLeft)
 		}
 	case event.Result:
@@ -86,10 +97,11 @@ func (d *Display) show(e event.Event) error {
 }
 
 func headingOf(task *event.Task) heading {
+	h := heading{"TASK", task.Name, diag.Place{File: task.File, Line: task.Line}.String()}
 	if task.Handler {
-		return heading{"HANDLER", task.Name}
+		h.kind = "HANDLER"
 	}
-	return heading{"TASK", task.Name}
+	return h
 }
 
 func (d *Display) startPart(h heading) error {

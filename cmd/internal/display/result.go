@@ -28,7 +28,7 @@ func (f *textFormat) details(r *record.Record) []string {
 		return nil
 	case isMessage && msg != "" && rest.Len() == 1:
 		return splitText(msg)
-	case isMessage || f.isVerbose:
+	case isMessage || f.verbosity > 0:
 		return splitText(report.JSON(rest, value.JSONStyle{Multiline: true, Indent: "  ", KeySeparator: ": "}))
 	case module == "include_tasks" && rest.Has("include"):
 		return []string{value.Field[string](rest, "include")}
@@ -69,14 +69,17 @@ func messages(r *record.Record) []string {
 	return lines
 }
 
-func notes(result *value.Dict) []string {
-	var lines []string
-	for _, warning := range asList(result, "warnings") {
-		lines = append(lines, "warning: "+value.Str(warning))
+func (f *textFormat) notes(result *value.Dict) []line {
+	var lines []line
+	for _, text := range asList(result, "warnings") {
+		lines = append(lines, line{warning, "    warning: " + value.Str(text)})
+	}
+	if f.hidesDeprecations {
+		return lines
 	}
 	for _, deprecation := range asList(result, "deprecations") {
 		details, _ := deprecation.(*value.Dict)
-		lines = append(lines, "deprecated: "+value.Field[string](details, "msg"))
+		lines = append(lines, line{deprecated, "    deprecated: " + value.Field[string](details, "msg")})
 	}
 	return lines
 }

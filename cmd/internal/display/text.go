@@ -13,24 +13,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// colour is a terminal's code for one.
-type colour string
-
-const (
-	plain   colour = ""
-	bold    colour = "1"
-	red     colour = "31"
-	green   colour = "32"
-	yellow  colour = "33"
-	magenta colour = "35"
-	cyan    colour = "36"
-	alarm   colour = "1;31"
-)
-
-var statusColours = map[record.Status]colour{
-	record.OK: green, record.Changed: yellow, record.Skipped: cyan, record.Failed: red, record.Unreachable: alarm,
-}
-
 // line is one line of the display. Its text is escaped when it is printed.
 type line struct {
 	colour colour
@@ -40,10 +22,13 @@ type line struct {
 // textFormat prints for people.
 type textFormat struct {
 	out       io.Writer
-	isColour  bool
-	isVerbose bool
-	isQuiet   bool // nothing is printed unless a result is
+	palette   palette
+	verbosity int
+	hidden    []record.Status // results that are left out, and with them the headings of tasks that have no others
+	isQuiet   bool            // nothing is printed unless a result is
 	wantsDiff *atomic.Bool
+
+	hidesDeprecations bool
 
 	hasHeadings bool
 	hasResults  bool
@@ -55,8 +40,8 @@ func (f *textFormat) print(lines ...line) error {
 	var text strings.Builder
 	for _, l := range slices.Concat(f.play, f.part, lines) {
 		safe := strings.ReplaceAll(cli.Printable(l.text), "\n", `\n`)
-		if f.isColour && l.colour != plain {
-			safe = "\x1b[" + string(l.colour) + "m" + safe + "\x1b[0m"
+		if code := f.palette[l.colour]; code != "" {
+			safe = "\x1b[" + code + "m" + safe + "\x1b[0m"
 		}
 		text.WriteString(safe + "\n")
 	}
@@ -68,18 +53,24 @@ func (f *textFormat) print(lines ...line) error {
 func (f *textFormat) heading(h heading) error {
 	f.hasHeadings = true
 	lines := []line{{}, {bold, h.kind + " [" + h.name + "]"}}
+	if h.place != "" && f.verbosity >= 2 {
+		lines = append(lines, line{plain, "task path: " + h.place})
+	}
 	if h.kind == "PLAY" {
 		f.play, f.part = lines, nil
 	} else {
 		f.part = lines
 	}
-	if f.isQuiet {
+	if f.isQuiet || len(f.hidden) > 0 && h.kind != "PLAY" {
 		return nil
 	}
 	return f.print()
 }
 
 func (f *textFormat) result(r *record.Record, hosts []string) error {
+	if f.hasHeadings && slices.Contains(f.hidden, r.Status) {
+		return nil
+	}
 	f.hasResults = true
 	if hosts == nil {
 		return f.print(f.lines(r, r.Host)...)
@@ -125,9 +116,7 @@ func (f *textFormat) lines(r *record.Record, hosts string) []line {
 	if r.Status == record.Failed && r.Hint != "" {
 		lines = append(lines, line{plain, "    hint: " + r.Hint})
 	}
-	for _, note := range notes(r.Result) {
-		lines = append(lines, line{magenta, "    " + note})
-	}
+	lines = append(lines, f.notes(r.Result)...)
 	if r.Status == record.Changed && f.wantsDiff.Load() {
 		lines = append(lines, diffLines(r.Result)...)
 	}
@@ -149,9 +138,9 @@ func handling(r *record.Record) []line {
 	switch {
 	case r.Item != nil: // it is said once for the whole loop
 	case r.Ignored:
-		return []line{{cyan, "    ...ignoring"}}
+		return []line{{statusColours[record.Skipped], "    ...ignoring"}}
 	case r.Rescued:
-		return []line{{cyan, "    ...rescuing"}}
+		return []line{{statusColours[record.Skipped], "    ...rescuing"}}
 	}
 	return nil
 }

@@ -17,9 +17,9 @@ func resultWith(details record.Details, fields ...any) *record.Record {
 func TestPlaybookDisplay(t *testing.T) {
 	var out strings.Builder
 	d := &textFormat{out: &out, isQuiet: true, wantsDiff: &atomic.Bool{}}
-	_ = d.heading(heading{"PLAY", "site"})
-	_ = d.heading(heading{"TASK", "hidden, for want of results"})
-	_ = d.heading(heading{"TASK", "shown"})
+	_ = d.heading(heading{kind: "PLAY", name: "site"})
+	_ = d.heading(heading{kind: "TASK", name: "hidden, for want of results"})
+	_ = d.heading(heading{kind: "TASK", name: "shown"})
 	for _, r := range []*record.Record{
 		resultWith(record.Details{Item: &record.Item{Value: 1}, Delegate: "b"}, "changed", true, "stdout", "unasked for"),
 		resultWith(record.Details{Ignored: true}, "failed", true, "results", value.NewList(value.DictOf("ansible_loop_var", "item"))),

@@ -1,15 +1,18 @@
 package runcli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 )
@@ -19,12 +22,8 @@ func (r *Run) conclude(e event.Event) error {
 	if e.Kind != event.RunEnded {
 		return nil
 	}
-	left := slices.Clone(e.Unfinished)
 	for _, recap := range e.Recaps {
 		r.session.RaiseFor(recap.Status)
-		if recap.Status.IsFailure() {
-			left = append(left, recap.Host)
-		}
 	}
 	if n := len(e.Unfinished); n > 0 {
 		cause := "the run ended"
@@ -37,7 +36,7 @@ func (r *Run) conclude(e event.Event) error {
 	if r.retryFile == "" {
 		return nil
 	}
-	if err := r.retryFile.write(left); err != nil {
+	if err := r.retryFile.write(hostsLeft(e)); err != nil {
 		r.session.Fail(fmt.Errorf("--retry-file was not rewritten: %w", err)) // a run reports only its first error
 	}
 	return nil
@@ -101,4 +100,39 @@ func limitLine(host string) string {
 		}
 	}
 	return string(pattern) + `\Z`
+}
+
+// RetryFiles returns the sink for Ansible's retry_files_enabled. Unlike --retry-file, it names the file after the
+// playbook, and writes it only if a host failed.
+func (r *Run) RetryFiles() (event.Sink, error) {
+	isEnabled, err := r.session.Ansible.Bool(setting.Of("RETRY_FILES_ENABLED"))
+	var playbook string
+	return func(e event.Event) error {
+		if e.Kind == event.PlayStarted {
+			playbook = e.Play.Playbook
+		}
+		left := hostsLeft(e)
+		if !isEnabled || r.retryFile != "" || playbook == "" || len(left) == 0 {
+			return nil
+		}
+		dir := cmp.Or(r.session.Ansible.Path(setting.Of("RETRY_FILES_SAVE_PATH")), filepath.Dir(playbook))
+		path := filepath.Join(dir, strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook))+".retry")
+		if err := cmp.Or(os.MkdirAll(dir, 0o777), retryFile(path).write(left)); err != nil {
+			r.session.Log.Warn("the retry file was not written: " + err.Error())
+			return nil
+		}
+		r.session.Notice("to try the failed hosts again, add --limit @%s", path)
+		return nil
+	}, err
+}
+
+// hostsLeft returns the hosts that failed or are unfinished when a run ends.
+func hostsLeft(e event.Event) []string {
+	left := slices.Clone(e.Unfinished)
+	for _, recap := range e.Recaps {
+		if recap.Status.IsFailure() {
+			left = append(left, recap.Host)
+		}
+	}
+	return left
 }

@@ -19,6 +19,7 @@ type Run struct {
 
 	session     *cli.Session
 	display     *display.Display
+	log         event.Sink // nil without log_path
 	retryFile   retryFile
 	drain       func()
 	stopSignals func()
@@ -27,6 +28,9 @@ type Run struct {
 
 // Sinks returns all that is to be told of the run's events.
 func (r *Run) Sinks() []event.Sink {
+	if r.log != nil {
+		return []event.Sink{r.log, r.display.Show, r.conclude}
+	}
 	return []event.Sink{r.display.Show, r.conclude}
 }
 

@@ -16,14 +16,14 @@ import (
 
 // Flags is the mix-in for running jobs.
 type Flags struct {
-	Forks       int          `short:"f" default:"50" group:"Running" placeholder:"N" ansible:"ANSIBLE_FORKS defaults.forks" help:"Hosts to work on at a time (50)."`
-	TaskTimeout cli.Duration `group:"Running" placeholder:"SECONDS" ansible:"ANSIBLE_TASK_TIMEOUT defaults.task_timeout" help:"End a job that runs for longer."`
+	Forks       int          `short:"f" default:"50" group:"Running" placeholder:"N" ansible:"DEFAULT_FORKS" help:"Hosts to work on at a time (50)."`
+	TaskTimeout cli.Duration `group:"Running" placeholder:"SECONDS" ansible:"TASK_TIMEOUT" help:"End a job that runs for longer."`
 	RetryFile   string       `group:"Running" placeholder:"FILE" help:"List the hosts that failed or were not run, for --limit @FILE."`
 	MaxIdle     int          `group:"Running" placeholder:"N" help:"Connections to keep open while they have no job."`
 	HostCache   bool         `negatable:"" default:"true" group:"Running" help:"Keep compiled modules in each host's ~/.cache."`
 	Reuse       bool         `negatable:"" default:"true" group:"Running" help:"Keep each host's login shell, become and Python from one task to the next."`
 
-	Format  string          `name:"output" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
+	Format  string          `name:"output" foreign:"env,yaml" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
 	Only    []record.Status `group:"Output" placeholder:"STATUS,..." help:"Print only these: ok, changed, skipped, failed, unreachable."`
 	Collate bool            `group:"Output" help:"Print identical results once, with the hosts that gave them."`
 
@@ -40,7 +40,14 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 		return nil, err
 	}
 	r := &Run{session: s, retryFile: retryFile(f.RetryFile)}
-	r.display = display.New(s, display.Options{Text: f.IsText(s), Only: f.Only, Collate: f.Collate, WantsDiff: &r.wantsDiff})
+	var err error
+	r.display, err = display.New(s, display.Options{Text: f.IsText(s), Only: f.Only, Collate: f.Collate, WantsDiff: &r.wantsDiff})
+	if err == nil && s.RunLog() != nil {
+		r.log, err = display.NewLog(s, &r.wantsDiff)
+	}
+	if err != nil {
+		return nil, err
+	}
 	r.listenForSignals()
 	options := remote.Options{NoHostCache: !f.HostCache, NoReuse: !f.Reuse, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
 	if f.DrainsLogins {
@@ -48,7 +55,6 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	}
 	executor := diffWatcher{f.executor(s, options), &r.wantsDiff}
 	settings := remote.Settings{Flags: flags, Defaults: defaults, Config: s.Ansible, Timeout: time.Duration(f.TaskTimeout).Seconds()}
-	var err error
 	if r.Executor, err = remote.WithSettings(executor, settings); err != nil {
 		r.stopSignals()
 		return nil, errors.Join(err, executor.Close())
@@ -70,7 +76,7 @@ func (f *Flags) check(s *cli.Session) error {
 	case !slices.Contains([]string{"", "json", "text"}, f.Format):
 		return fmt.Errorf("--output must be json or text, not %q", f.Format)
 	case f.Format == "text" && s.Filtered():
-		return errors.New("--output text cannot be combined with --jq or a template")
+		return errors.New(s.Spelling("output") + " text cannot be combined with --jq or a template")
 	}
 	for _, status := range f.Only {
 		if !slices.Contains(display.Statuses(), status) {

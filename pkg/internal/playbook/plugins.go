@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -21,7 +20,6 @@ func (l *Loader) CheckPlugins(plays []*Play, host string) error {
 	for _, path := range l.world.Content.Files(content.Callback) {
 		l.world.Files().Warn(path + ": callback plugins are not run")
 	}
-	l.warnOfSettings()
 	if paths := l.world.Content.Files(content.Vars); len(paths) > 0 {
 		return content.Unsupported(content.Vars, paths[0])
 	}
@@ -40,18 +38,6 @@ func (l *Loader) CheckPlugins(plays []*Play, host string) error {
 		}
 	}
 	return nil
-}
-
-func (l *Loader) warnOfSettings() {
-	for _, s := range []struct{ key, env, harmless, effect string }{
-		{"stdout_callback", "ANSIBLE_STDOUT_CALLBACK", "default", "callback plugins are not run"},
-		{"callbacks_enabled", "ANSIBLE_CALLBACKS_ENABLED", "", "callback plugins are not run"},
-		{"fact_caching", "ANSIBLE_CACHE_PLUGIN", "memory", "facts last for one run"},
-	} {
-		if text, origin, _ := l.config.Lookup(ansiblecfg.Defaults(s.key, s.env, s.harmless)); text != s.harmless {
-			l.world.Files().Warn(origin.String() + ": " + s.key + " has no effect: " + s.effect)
-		}
-	}
 }
 
 // plugin is a filter, test or lookup that a Python file defines.
