@@ -121,6 +121,11 @@ func Find(name string) (*Row, error) {
 	return nil, fmt.Errorf("%w named %q", ErrUnknown, name)
 }
 
+// HasPrefix reports whether any row's name starts with prefix, such as the "become.su." of a plugin.
+func HasPrefix(prefix string) bool {
+	return slices.ContainsFunc(All(), func(r *Row) bool { return strings.HasPrefix(r.Name, prefix) })
+}
+
 // Named is [Find] for a name that is written in our own code, so it panics if there is no such row.
 func Named(name string) *Row {
 	row, err := Find(name)

@@ -63,6 +63,8 @@ type Builder struct {
 	settings *value.Dict // Ansible's settings that modules are told of
 	sources  sources
 	defaults once.Map[string, []string] // a key of module_defaults to the full names that it covers
+	rejected rejectList
+	warnings once.Warnings
 	notice   sync.Once
 }
 
@@ -88,7 +90,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	for _, dir := range options.ModuleDirs {
 		index.AddModuleDir(dir)
 	}
-	b := &Builder{options: options}
+	b := &Builder{options: options, rejected: readRejectList(options)}
 	b.finder = &modules.Finder{
 		Content: index, Fallback: hostpython.OwnRuntime(), Log: options.Log,
 		Actions: slices.Collect(maps.Keys(actions())),
@@ -102,29 +104,6 @@ func NewBuilder(options Options) (*Builder, error) {
 // AddPluginDir makes the library and module_utils folders of a role or playbook count from now on.
 func (b *Builder) AddPluginDir(dir string) {
 	b.finder.Content.AddDir(dir)
-}
-
-// moduleSettings returns the _ansible_ parameters that differ from a module's own defaults.
-func moduleSettings(options Options, version string) (*value.Dict, error) {
-	config, settings := options.Config, &value.Dict{}
-	if version != "" {
-		settings.Set("version", version)
-	}
-	if options.Verbosity > 0 {
-		settings.Set("verbosity", options.Verbosity)
-	}
-	if facility := config.String(ansiblecfg.Defaults("syslog_facility", "ANSIBLE_SYSLOG_FACILITY", "")); facility != "" {
-		settings.Set("syslog_facility", facility)
-	}
-	special := ansiblecfg.Setting{Env: []string{"ANSIBLE_SELINUX_SPECIAL_FS"}, INI: []string{"selinux.special_context_filesystems"}}
-	if systems := config.List(special); len(systems) > 0 {
-		settings.Set("selinux_special_fs", value.ListOf(systems))
-	}
-	quiet, err := config.Bool(ansiblecfg.Defaults("no_target_syslog", "ANSIBLE_NO_TARGET_SYSLOG", "false"))
-	if quiet {
-		settings.Set("no_log", true)
-	}
-	return settings, err
 }
 
 func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bundle, error) {

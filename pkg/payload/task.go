@@ -83,6 +83,9 @@ func (t *Task) prepare() (err error) {
 	if t.module, err = t.builder.finder.Find(t.call.Module, t.call.Collections); err != nil {
 		return err
 	}
+	if err := t.builder.rejected.check(append([]string{t.call.Module}, t.module.Names...)); err != nil {
+		return err
+	}
 	t.action = action{build: buildModule, async: true}
 	if t.module.Action != "" {
 		t.action = actions()[t.module.Action]

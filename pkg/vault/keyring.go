@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
 
@@ -46,21 +47,22 @@ type Keyring struct {
 
 type identity struct {
 	label    string
-	password func() ([]byte, error)
+	password func() (spellings, error)
 }
 
 // NewKeyring returns the keyring for a set of options. A password file that is missing is an error.
 func NewKeyring(o Options) (*Keyring, error) {
-	ask, err := o.Config.Bool(ansiblecfg.Defaults("ask_vault_pass", "ANSIBLE_ASK_VAULT_PASS", ""))
+	ask, err := o.Config.Bool(setting.Of("DEFAULT_ASK_VAULT_PASS"))
 	if err != nil {
 		return nil, err
 	}
-	k := &Keyring{defaultLabel: o.Config.String(ansiblecfg.Defaults("vault_identity", "ANSIBLE_VAULT_IDENTITY", "default"))}
+	k := &Keyring{defaultLabel: o.Config.String(setting.Of("DEFAULT_VAULT_IDENTITY"))}
 	// Ansible takes any text here as true, even "false".
-	k.matchLabels = o.Config.String(ansiblecfg.Defaults("vault_id_match", "ANSIBLE_VAULT_ID_MATCH", "")) != ""
+	match, _, isSet := o.Config.Lookup(setting.Of("DEFAULT_VAULT_ID_MATCH"))
+	k.matchLabels = isSet && match != ""
 
-	ids := slices.Concat(o.Config.List(ansiblecfg.Defaults("vault_identity_list", "ANSIBLE_VAULT_IDENTITY_LIST", "")), o.IDs)
-	configured := o.Config.Path(ansiblecfg.Defaults("vault_password_file", "ANSIBLE_VAULT_PASSWORD_FILE", ""))
+	ids := slices.Concat(o.Config.List(setting.Of("DEFAULT_VAULT_IDENTITY_LIST")), o.IDs)
+	configured := o.Config.Path(setting.Of("DEFAULT_VAULT_PASSWORD_FILE"))
 	for _, file := range slices.Concat(o.PasswordFiles, []string{configured}) {
 		if file != "" {
 			ids = append(ids, "@"+file)
@@ -89,7 +91,7 @@ func (k *Keyring) addAll(ids []string, prompt func(string) ([]byte, error)) erro
 			label, source = "", id
 		}
 		label = cmp.Or(label, k.defaultLabel)
-		fetch := func() ([]byte, error) {
+		fetch := func() (spellings, error) {
 			prompting.Lock()
 			defer prompting.Unlock()
 			typed, err := prompt(fmt.Sprintf("Vault password (%s): ", label))
@@ -99,7 +101,7 @@ func (k *Keyring) addAll(ids []string, prompt func(string) ([]byte, error)) erro
 			var err error
 			if fetch, err = k.fileSource(source, label); err != nil {
 				missing = append(missing, err)
-				fetch = func() ([]byte, error) { return nil, err }
+				fetch = func() (spellings, error) { return nil, err }
 			}
 		}
 		k.identities = append(k.identities, identity{label, sync.OnceValues(fetch)})
@@ -114,7 +116,7 @@ func (k *Keyring) addAll(ids []string, prompt func(string) ([]byte, error)) erro
 func KeyringOf(passwords ...string) *Keyring {
 	k := &Keyring{}
 	for _, password := range passwords {
-		k.identities = append(k.identities, identity{password: func() ([]byte, error) { return []byte(password), nil }})
+		k.identities = append(k.identities, identity{password: func() (spellings, error) { return spellings{[]byte(password)}, nil }})
 	}
 	return k
 }
@@ -145,8 +147,10 @@ func (k *Keyring) open(data []byte) ([]byte, error) {
 			unavailable = cmp.Or(unavailable, err)
 			continue
 		}
-		if plain, err := sealed.open(password); !errors.Is(err, ErrWrongPassword) {
-			return plain, err
+		for _, spelling := range password {
+			if plain, err := sealed.open(spelling); !errors.Is(err, ErrWrongPassword) {
+				return plain, err
+			}
 		}
 	}
 	if unavailable == nil && sealed.label != "" {

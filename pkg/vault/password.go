@@ -18,8 +18,11 @@ import (
 
 var errEmptyPassword = errors.New("the password is empty")
 
+// spellings are the ways to read one password, which are tried in order.
+type spellings [][]byte
+
 // fileSource returns the way to get a password from a file, or from a script if it is executable.
-func (k *Keyring) fileSource(name, label string) (func() ([]byte, error), error) {
+func (k *Keyring) fileSource(name, label string) (func() (spellings, error), error) {
 	path := (*ansiblecfg.Config)(nil).Path(ansiblecfg.Setting{Default: name})
 	describe := func(err error) error { return fmt.Errorf("vault password file %w", textfile.Failed(name, err)) }
 	info, err := os.Stat(path)
@@ -31,11 +34,11 @@ func (k *Keyring) fileSource(name, label string) (func() ([]byte, error), error)
 	}
 	// A password file may itself be encrypted, with one of the passwords before it.
 	earlier := &Keyring{identities: slices.Clone(k.identities), defaultLabel: k.defaultLabel}
-	return func() (password []byte, err error) {
+	return func() (password spellings, err error) {
 		if info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
 			password, err = nonEmpty(runScript(path, label))
 		} else {
-			password, err = nonEmpty(readPassword(path, earlier))
+			password, err = readPassword(path, earlier)
 		}
 		if err != nil {
 			return nil, describe(err)
@@ -44,20 +47,27 @@ func (k *Keyring) fileSource(name, label string) (func() ([]byte, error), error)
 	}, nil
 }
 
-func readPassword(path string, earlier *Keyring) ([]byte, error) {
+// readPassword gives the file's bytes first, as Ansible does. If they start with a byte order mark, the text that
+// the editor showed comes next.
+func readPassword(path string, earlier *Keyring) (spellings, error) {
+	const space = " \t\r\n\v\f"
 	raw, err := textfile.Read(path)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	// A password may be any bytes, so what is not clearly marked text stays as it is.
-	if text, err := textfile.Decode(raw); err == nil {
-		raw = text
+	text, notText := textfile.Decode(raw)
+	if notText != nil { // a password may be any bytes
+		text = raw
 	}
-	password := bytes.Trim(raw, " \t\r\n\v\f")
-	if IsEncrypted(password) {
-		password, err = earlier.Decrypt(password)
+	raw, text = bytes.Trim(raw, space), bytes.Trim(text, space)
+	switch {
+	case IsEncrypted(text):
+		password, err := earlier.Decrypt(text)
+		return nonEmpty(bytes.Trim(password, "\r\n"), err)
+	case bytes.Equal(raw, text) || len(text) == 0:
+		return nonEmpty(text, nil)
 	}
-	return bytes.Trim(password, "\r\n"), err
+	return spellings{raw, text}, nil
 }
 
 func runScript(path, label string) ([]byte, error) {
@@ -78,9 +88,9 @@ func runScript(path, label string) ([]byte, error) {
 	return bytes.Trim(output, "\r\n"), err
 }
 
-func nonEmpty(password []byte, err error) ([]byte, error) {
+func nonEmpty(password []byte, err error) (spellings, error) {
 	if err == nil && len(password) == 0 {
 		return nil, errEmptyPassword
 	}
-	return password, err
+	return spellings{password}, err
 }

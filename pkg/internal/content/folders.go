@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
 
@@ -53,7 +54,7 @@ func (k Kind) noun() string {
 
 // FilesIn returns the plugin files of a kind that belong to one folder of a project or inventory.
 func FilesIn(dir string, kind Kind) []string {
-	return slices.Sorted(maps.Values(list(kind, filepath.Join(dir, kind.folder()))))
+	return slices.Sorted(maps.Values(list(filepath.Join(dir, kind.folder()), isPython)))
 }
 
 // Folders returns the existing folders that offer plugins of a kind by their short names, in the order of
@@ -89,7 +90,7 @@ type searchPath struct {
 	files   listing
 }
 
-func (p *searchPath) add(kind Kind, folders ...string) {
+func (p *searchPath) add(offers fileTest, folders ...string) {
 	if p.files == nil {
 		p.files = listing{}
 	}
@@ -98,7 +99,7 @@ func (p *searchPath) add(kind Kind, folders ...string) {
 			continue
 		}
 		p.folders = append(p.folders, folder)
-		for name, path := range list(kind, folder) {
+		for name, path := range list(folder, offers) {
 			if p.files[name] == "" {
 				p.files[name] = path
 			}
@@ -111,14 +112,14 @@ func (x *Index) legacyOf(kind Kind) *legacyPlugins {
 	plugins := x.legacy[kind]
 	if plugins == nil {
 		plugins = &legacyPlugins{}
-		plugins.configured.add(kind, x.configuredFolders(kind)...)
+		plugins.configured.add(x.fileTest(kind), x.configuredFolders(kind)...)
 		if kind == Module {
-			plugins.project.add(kind, x.moduleDirs...)
+			plugins.project.add(x.fileTest(kind), x.moduleDirs...)
 		}
 		x.legacy[kind] = plugins
 	}
 	for _, dir := range x.projectDirs[plugins.scanned:] {
-		plugins.project.add(kind, filepath.Join(dir, kind.folder()))
+		plugins.project.add(x.fileTest(kind), filepath.Join(dir, kind.folder()))
 	}
 	plugins.scanned = len(x.projectDirs)
 	return plugins
@@ -159,13 +160,13 @@ func (x *Index) listing(kind Kind, folder string) listing {
 	defer x.mu.Unlock()
 	key := string(kind) + " " + folder
 	if x.listings[key] == nil {
-		x.listings[key] = list(kind, folder)
+		x.listings[key] = list(folder, x.fileTest(kind))
 	}
 	return x.listings[key]
 }
 
-// list reads a folder. A module may have any suffix, though .py beats the others; other plugins are Python.
-func list(kind Kind, folder string) listing {
+// list reads a folder. Of files with one name, .py beats the others.
+func list(folder string, offers fileTest) listing {
 	files := listing{}
 	entries, _ := os.ReadDir(folder) // most do not exist
 	for _, entry := range entries {
@@ -174,14 +175,27 @@ func list(kind Kind, folder string) listing {
 		if name == "__init__" || isSubfolder(folder, entry) {
 			continue
 		}
-		if suffix == ".py" || kind == Module && files[name] == "" && !isClutter(suffix) {
+		if offers(entry.Name()) && (suffix == ".py" || files[name] == "") {
 			files[name] = filepath.Join(folder, entry.Name())
 		}
 	}
 	return files
 }
 
-func isClutter(suffix string) bool {
-	return strings.HasSuffix(suffix, "~") ||
-		slices.Contains([]string{".pyc", ".pyo", ".swp", ".bak", ".rpm", ".md", ".txt", ".rst", ".yaml", ".yml", ".ini"}, suffix)
+// fileTest reports whether a file of some name is a plugin.
+type fileTest func(name string) bool
+
+func isPython(name string) bool {
+	return filepath.Ext(name) == ".py"
+}
+
+// fileTest returns a kind's. A module may have any ending that the settings do not rule out; other plugins are Python.
+func (x *Index) fileTest(kind Kind) fileTest {
+	if kind != Module {
+		return isPython
+	}
+	ignored := x.config.List(setting.Of("MODULE_IGNORE_EXTS"))
+	return func(name string) bool {
+		return !slices.ContainsFunc(ignored, func(ending string) bool { return strings.HasSuffix(name, ending) })
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
@@ -57,7 +58,7 @@ func Open(o Options) (*Index, error) {
 		INI:     []string{"defaults.collections_path", "defaults.collections_paths"},
 		Default: x.home() + "/collections:/usr/share/ansible/collections",
 	}, ":")
-	scanPython, err := o.Config.Bool(ansiblecfg.Defaults("collections_scan_sys_path", "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH", "true"))
+	scanPython, err := o.Config.Bool(setting.Of("COLLECTIONS_SCAN_SYS_PATH"))
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func Open(o Options) (*Index, error) {
 }
 
 func (x *Index) home() string {
-	return x.config.Path(ansiblecfg.Defaults("home", "ANSIBLE_HOME", "~/.ansible"))
+	return x.config.Path(setting.Of("ANSIBLE_HOME"))
 }
 
 // AddPlaybookDir is AddDir for a playbook that the user named, whose collections folder counts too.

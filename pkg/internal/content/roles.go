@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 )
 
@@ -67,8 +67,7 @@ func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 }
 
 func (x *Index) roleFolders(from RoleSearch) (folders []string) {
-	setting := ansiblecfg.Defaults("roles_path", "ANSIBLE_ROLES_PATH", x.home()+"/roles:/usr/share/ansible/roles:/etc/ansible/roles")
-	all := slices.Insert(x.config.Paths(setting, ":"), 0, filepath.Join(from.PlayDir, "roles"))
+	all := slices.Insert(setting.SearchPath(x.config, "DEFAULT_ROLES_PATH"), 0, filepath.Join(from.PlayDir, "roles"))
 	if from.ParentDir != "" {
 		all = append(all, from.ParentDir)
 	}

@@ -2,12 +2,12 @@ package playbook
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -26,12 +26,14 @@ type Loader struct {
 	tags         Selection
 	defaults     Keywords // what Ansible's settings give every play
 	privateRoles bool
+	// checksIncludes refuses a task's keyword on an include, rather than passing over it.
+	checksIncludes bool
 }
 
 // NewLenientLoader returns a loader for variables alone. It checks no keyword and passes over every
 // task but imports, so a play that could not be run still has its variables.
 func NewLenientLoader(world *scope.World, config *ansiblecfg.Config) (*Loader, error) {
-	private, err := config.Bool(ansiblecfg.Defaults("private_role_vars", "ANSIBLE_PRIVATE_ROLE_VARS", "false"))
+	private, err := config.Bool(setting.Of("DEFAULT_PRIVATE_ROLE_VARS"))
 	return &Loader{world: world, config: config, defaults: Keywords{}, privateRoles: private}, err
 }
 
@@ -46,16 +48,18 @@ func NewLoader(world *scope.World, modules Modules, config *ansiblecfg.Config, t
 		return nil, err
 	}
 	l.modules, l.tags = modules, tags
-	l.Gathering = config.String(ansiblecfg.Defaults("gathering", "ANSIBLE_GATHERING", "implicit"))
-	if !slices.Contains([]string{"implicit", "explicit", "smart"}, l.Gathering) {
-		return nil, fmt.Errorf("the gathering setting must be implicit, explicit or smart, not %q", l.Gathering)
+	if l.Gathering, err = setting.Choice(config, "DEFAULT_GATHERING", "implicit", "explicit", "smart"); err != nil {
+		return nil, err
 	}
-	for _, name := range []string{"any_errors_fatal", "no_log", "strategy"} {
-		if text, origin, set := config.Lookup(ansiblecfg.Defaults(name, "ANSIBLE_"+strings.ToUpper(name), "")); set {
-			l.defaults[name] = []Setting{{text, diag.Place{File: cmp.Or(origin.File, origin.Env), Line: origin.Line}}}
+	for keyword, name := range map[string]string{
+		"any_errors_fatal": "ANY_ERRORS_FATAL", "no_log": "DEFAULT_NO_LOG", "poll": "DEFAULT_POLL_INTERVAL", "strategy": "DEFAULT_STRATEGY",
+	} {
+		if text, origin, set := config.Lookup(setting.Of(name)); set {
+			l.defaults[keyword] = []Setting{{text, diag.Place{File: cmp.Or(origin.File, origin.Env), Line: origin.Line}}}
 		}
 	}
-	return l, nil
+	l.checksIncludes, err = config.Bool(setting.Of("INVALID_TASK_ATTRIBUTE_FAILED"))
+	return l, err
 }
 
 // Load reads a playbook and those that it imports, with all their roles and tasks.

@@ -147,6 +147,10 @@ func (x *expander) task(m mapping, outer Context) (*Task, error) {
 	here := onTask
 	if isInclude(t.Action) {
 		here = onInclude
+		if stray := x.strayKeyword(m); stray != "" {
+			m.Dict = m.Filter(func(key string, _ any) bool { return key != stray })
+			return x.task(m, outer)
+		}
 	}
 	if outer.handlers {
 		here |= onHandler
@@ -167,6 +171,20 @@ func (x *expander) task(m mapping, outer Context) (*Task, error) {
 		err = t.include.finish(t, m, outer)
 	}
 	return t, err
+}
+
+// strayKeyword returns, with a warning, a keyword that an include cannot take, if the settings let it pass.
+func (x *expander) strayKeyword(m mapping) string {
+	if x.checksIncludes || x.lenient() {
+		return ""
+	}
+	for key := range m.All() {
+		if sites := keywords[key].sites; sites&onTask != 0 && sites&onInclude == 0 {
+			x.world.Files().Warn(m.at(key).Errorf("%q is not a keyword of an include, and is ignored", key).Error())
+			return key
+		}
+	}
+	return ""
 }
 
 func isLookupLoop(key string) bool {

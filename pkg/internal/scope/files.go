@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -27,7 +28,9 @@ type Files struct {
 	keys         *vault.Keyring
 	log          *slog.Logger
 	mergesHashes bool
-	badSetting   error // reported by NewWorld
+	repeatedKeys string
+	varsRoot     string // the setting playbook_vars_root
+	badSetting   error  // reported by NewWorld
 
 	documents once.Map[version, *yaml11.Document]
 	layers    once.Map[*yaml11.Document, *Layer]
@@ -40,7 +43,11 @@ func NewFiles(config *ansiblecfg.Config, keys *vault.Keyring, log *slog.Logger) 
 		log = slog.New(slog.DiscardHandler)
 	}
 	f := &Files{config: config, keys: keys, log: log}
-	f.mergesHashes, f.badSetting = config.MergesHashes()
+	var invalid [3]error
+	f.mergesHashes, invalid[0] = config.MergesHashes()
+	f.repeatedKeys, invalid[1] = yaml11.RepeatedKeys(config)
+	f.varsRoot, invalid[2] = setting.Choice(config, "PLAYBOOK_VARS_ROOT", "top", "bottom", "all")
+	f.badSetting = cmp.Or(invalid[:]...)
 	return f
 }
 
@@ -113,5 +120,5 @@ func (f *Files) Warn(message string, attributes ...any) {
 }
 
 func (f *Files) yamlOptions() yaml11.Options {
-	return yaml11.Options{Keys: f.keys, Log: f.log}
+	return yaml11.Options{Keys: f.keys, Log: f.log, RepeatedKeys: f.repeatedKeys}
 }

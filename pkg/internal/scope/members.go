@@ -62,6 +62,9 @@ func (w *World) Scope(name string, t *TaskVars) (*Scope, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := h.useTaskFolders(t); err != nil {
+		return nil, err
+	}
 	return w.newScope(h, t)
 }
 

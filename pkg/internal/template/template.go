@@ -5,6 +5,7 @@ package template
 import (
 	"log/slog"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/filters"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -31,14 +32,23 @@ type Options struct {
 func NewEngine(o Options) *jinja.Engine {
 	library := filters.Library()
 	library.Lookups = lookups.New(o.Lookups())
-	extensions := o.Config.List(ansiblecfg.Defaults("jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", ""))
+	extensions := o.Config.List(setting.Of("DEFAULT_JINJA2_EXTENSIONS"))
 	return jinja.NewEngine(jinja.Options{
 		Library: library, Log: o.Log, Reuse: o.Reuse, Extensions: append(extensions, o.Extensions...),
+		AllowBrokenConditionals: o.isOn("ALLOW_BROKEN_CONDITIONALS"),
+		NoEmbeddedTemplates:     !o.isOn("ALLOW_EMBEDDED_TEMPLATES"),
+		NoDeprecations:          !o.isOn("DEPRECATION_WARNINGS"),
 		Decrypt: func(sealed value.Sealed) (string, error) {
 			plain, err := o.Keys.Decrypt([]byte(sealed))
 			return string(plain), err
 		},
 	})
+}
+
+// isOn reads a switch. As in Ansible, text that does not mean yes means no.
+func (o Options) isOn(name string) bool {
+	isOn, _ := o.Config.Bool(setting.Of(name))
+	return isOn
 }
 
 // Lookups returns the part of the options that lookups and template files need.

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -77,6 +78,7 @@ type Inventory struct {
 	leaving      map[*Host]bool // have joined a group, but are still listed in ungrouped
 	folders      []*folder
 	playbook     *folder
+	taskFolders  once.Map[string, *folder] // see VarsWith
 
 	// What follows is derived, and is dropped when its inputs change.
 	depths     map[*Group]int

@@ -106,18 +106,9 @@ func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
 	if l.layers != nil {
 		return l, nil
 	}
-	layers := []*Layer{}
-	for _, level := range inv.settings.Precedence {
-		groups := l.groups
-		if level.ofAll {
-			groups = []*Group{inv.all}
-		}
-		var err error
-		if level.kind == InSource {
-			layers = appendSourceLayers(layers, groups)
-		} else if layers, err = appendFileLayers(layers, groups, inv.foldersOf(level.kind)); err != nil {
-			return nil, err
-		}
+	layers, err := inv.groupLayers(l, inv.foldersOf(PlaybookFolder))
+	if err != nil {
+		return nil, err
 	}
 	var key []byte
 	for _, layer := range layers {
@@ -125,6 +116,29 @@ func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
 	}
 	l.layers, l.key = layers, string(key)
 	return l, nil
+}
+
+// groupLayers returns all that a lineage inherits, in order of precedence.
+func (inv *Inventory) groupLayers(l *lineage, playbookFolders []*folder) (_ []*Layer, err error) {
+	layers := []*Layer{}
+	for _, level := range inv.settings.Precedence {
+		groups := l.groups
+		if level.ofAll {
+			groups = []*Group{inv.all}
+		}
+		switch level.kind {
+		case InSource:
+			layers = appendSourceLayers(layers, groups)
+		case InventoryFolder:
+			layers, err = appendFileLayers(layers, groups, inv.folders)
+		default:
+			layers, err = appendFileLayers(layers, groups, playbookFolders)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return layers, nil
 }
 
 // collect returns the layers of groups alone: first from sources, then from folders.

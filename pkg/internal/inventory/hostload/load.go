@@ -53,11 +53,12 @@ type Options struct {
 type Loaded struct {
 	*hostdb.Inventory
 
-	recipe    *value.Dict // the records' source field, without its digest
-	contents  []byte      // the digest of the sources alone
-	snapshot  snapshot
-	evaluated bool
-	log       *slog.Logger
+	recipe       *value.Dict // the records' source field, without its digest
+	contents     []byte      // the digest of the sources alone
+	snapshot     snapshot
+	evaluated    bool
+	log          *slog.Logger
+	repeatedKeys string
 }
 
 // stage says how a load relates to earlier ones.
@@ -113,7 +114,7 @@ func load(o Options, stage stage, earlier snapshot) (*Loaded, error) {
 	}
 	loaded := &Loaded{
 		Inventory: l.Finish(), recipe: l.recipe(sources, saltFiles), contents: l.contents.Sum(nil),
-		snapshot: l.snapshot, evaluated: l.evaluated, log: o.Log,
+		snapshot: l.snapshot, evaluated: l.evaluated, repeatedKeys: settings.repeatedKeys, log: o.Log,
 	}
 	if o.PlaybookDir != "" {
 		if err := loaded.usePlaybookDir(o.PlaybookDir, l.yamlOptions()); err != nil {
@@ -124,7 +125,7 @@ func load(o Options, stage stage, earlier snapshot) (*Loaded, error) {
 }
 
 func (l *loader) yamlOptions() yaml11.Options {
-	return yaml11.Options{Keys: l.Keys, Log: l.Log}
+	return yaml11.Options{Keys: l.Keys, Log: l.Log, RepeatedKeys: l.settings.repeatedKeys}
 }
 
 // warn logs a message once for each file, however many lines repeat the mistake.

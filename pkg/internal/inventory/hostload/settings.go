@@ -6,16 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 )
 
 // settings is what ansible.cfg and the environment say about reading an inventory.
 type settings struct {
 	hostdb.Settings
 
+	repeatedKeys    string
 	plugins         []string
 	ignoredEndings  []string
 	ignoredPatterns []*pyre.Regexp
@@ -23,35 +26,33 @@ type settings struct {
 
 // The settings that can change what is loaded.
 var (
-	hashBehaviour = ansiblecfg.Defaults("hash_behaviour", "ANSIBLE_HASH_BEHAVIOUR", "")
-	precedence    = ansiblecfg.Defaults("precedence", "ANSIBLE_PRECEDENCE", "")
-	groupNames    = ansiblecfg.Defaults("force_valid_group_names", "ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS", "never")
-	varsPlugins   = ansiblecfg.Defaults("vars_plugins_enabled", "ANSIBLE_VARS_ENABLED", "host_group_vars")
-	yamlEndings   = ansiblecfg.Defaults("yaml_valid_extensions", "ANSIBLE_YAML_FILENAME_EXT", ".yml, .yaml, .json")
-	plugins       = ansiblecfg.Setting{
-		Env: []string{"ANSIBLE_INVENTORY_ENABLED"}, INI: []string{"inventory.enable_plugins"},
-		Default: "host_list, script, auto, yaml, ini, toml",
-	}
-	ignoredEndings = ansiblecfg.Setting{
-		Env: []string{"ANSIBLE_INVENTORY_IGNORE"}, INI: []string{"inventory.ignore_extensions", "defaults.inventory_ignore_extensions"},
-		Default: ".pyc, .pyo, .swp, .bak, ~, .rpm, .md, .txt, .rst, .orig, .cfg, .retry",
-	}
-	ignoredPatterns = ansiblecfg.Setting{
-		Env: []string{"ANSIBLE_INVENTORY_IGNORE_REGEX"}, INI: []string{"inventory.ignore_patterns", "defaults.inventory_ignore_patterns"},
-	}
-	allSettings = []ansiblecfg.Setting{hashBehaviour, precedence, groupNames, varsPlugins, yamlEndings, plugins, ignoredEndings, ignoredPatterns}
+	hashBehaviour   = setting.Of("DEFAULT_HASH_BEHAVIOUR")
+	precedence      = setting.Of("VARIABLE_PRECEDENCE")
+	groupNames      = setting.Of("TRANSFORM_INVALID_GROUP_CHARS")
+	varsPlugins     = setting.Of("VARIABLE_PLUGINS_ENABLED")
+	yamlEndings     = setting.Of("YAML_FILENAME_EXTENSIONS")
+	plugins         = setting.Of("INVENTORY_ENABLED")
+	ignoredEndings  = setting.Of("INVENTORY_IGNORE_EXTS")
+	ignoredPatterns = setting.Of("INVENTORY_IGNORE_PATTERNS")
+	allSettings     = []ansiblecfg.Setting{hashBehaviour, precedence, groupNames, varsPlugins, yamlEndings, plugins, ignoredEndings, ignoredPatterns}
 )
 
 func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 	if s.MergeHashes, err = config.MergesHashes(); err != nil {
 		return s, err
 	}
+	if s.repeatedKeys, err = yaml11.RepeatedKeys(config); err != nil {
+		return s, err
+	}
 	s.Endings = append([]string{""}, config.List(yamlEndings)...)
 	s.ignoredEndings = config.List(ignoredEndings)
 	s.NoFolders = len(config.List(varsPlugins)) == 0
+	if _, _, isSet := config.Lookup(precedence); isSet { // the default is left out of an inventory's digest
+		err = eachItem(config, precedence, s.addLevel)
+	}
 	return s, cmp.Or(
+		err,
 		eachItem(config, plugins, s.addPlugin),
-		eachItem(config, precedence, s.addLevel),
 		eachItem(config, ignoredPatterns, s.addIgnoredPattern),
 		eachItem(config, groupNames, s.setGroupNames),
 		eachItem(config, varsPlugins, checkVarsPlugin),

@@ -123,7 +123,8 @@ func loadAgain(field *value.Dict, stage stage, again Again) (*Loaded, error) {
 	loaded.recipe = hostdb.Combine(field, loaded.recipe, false)
 	loaded.log = cmp.Or(again.Log, loaded.log)
 	if again.PlaybookDir != "" {
-		if err := loaded.usePlaybookDir(again.PlaybookDir, yaml11.Options{Keys: again.Keys, Log: again.Log}); err != nil {
+		options := yaml11.Options{Keys: again.Keys, Log: again.Log, RepeatedKeys: loaded.repeatedKeys}
+		if err := loaded.usePlaybookDir(again.PlaybookDir, options); err != nil {
 			return nil, err
 		}
 	}

@@ -2,7 +2,6 @@ package jinja
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -19,12 +18,26 @@ func (v *Vars) Condition(definition any) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	holds, ok := result.Value.(bool)
-	if !ok {
-		err := fmt.Errorf("this condition gives %s. %s", value.TypeName(result.Value), phrase.NotBoolean)
-		return false, diag.WithHint(place.Wrap(err), "add a test or a filter, such as `is truthy`, `| bool` or `| length > 0`")
+	if holds, ok := result.Value.(bool); ok {
+		return holds, nil
 	}
-	return holds, nil
+	err = place.Errorf("this condition gives %s. %s", value.TypeName(result.Value), phrase.NotBoolean)
+	return value.Truthy(result.Value) && v.allowsBroken(), v.broken(err, "add a test or a filter, such as `is truthy`, `| bool` or `| length > 0`")
+}
+
+func (v *Vars) allowsBroken() bool {
+	return v.session.engine.options.AllowBrokenConditionals
+}
+
+// broken returns the error for a condition that Ansible took before 2.19, or only warns of it if such are allowed.
+func (v *Vars) broken(err error, advice string) error {
+	if !v.allowsBroken() {
+		return diag.WithHint(err, advice+"; allow_broken_conditionals = true in ansible.cfg lets older roles run as they are")
+	}
+	if engine := v.session.engine; !engine.options.NoDeprecations {
+		engine.warn(strings.TrimSuffix(err.Error(), ".") + "; only allow_broken_conditionals lets it pass")
+	}
+	return nil
 }
 
 func (v *Vars) condition(definition any, place diag.Place) (any, error) {
@@ -39,13 +52,16 @@ func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 	}
 	source := strings.TrimFunc(value.Str(definition), pytext.IsSpace)
 	if source == "" {
-		return nil, place.Errorf("a condition cannot be empty")
+		return true, v.broken(place.Errorf("a condition cannot be empty"), "remove it")
 	}
 	if !isAllTemplate(source) {
 		return v.evaluate(source, inCondition, place)
 	}
 	result, err := v.session.Resolve(v.bindAnonymous(&value.Template{Source: source, File: place.File, Line: place.Line}))
 	text, isText := result.(string)
+	if err == nil && v.allowsBroken() && (result == nil || isText && strings.TrimFunc(text, pytext.IsSpace) == "") {
+		return v.condition("", place)
+	}
 	if !isText {
 		return result, err
 	}

@@ -28,6 +28,12 @@ type Options struct {
 	Extensions []string
 	// Reuse shares a costly result between scopes in which the definitions that it read are equal.
 	Reuse bool
+	// AllowBrokenConditionals takes any result of a condition by its truth, and an empty condition as true.
+	AllowBrokenConditionals bool
+	// NoEmbeddedTemplates leaves Jinja as it is within the strings of a condition or a lookup's terms.
+	NoEmbeddedTemplates bool
+	// NoDeprecations silences the warnings about what a later Ansible will refuse.
+	NoDeprecations bool
 }
 
 // Engine compiles templates for all hosts. It is safe for concurrent use.

@@ -209,7 +209,7 @@ func (p *parser) stringLiteral() expr {
 		text += part
 	}
 	p.noteWord(text)
-	if value.HoldsJinja(text) {
+	if value.HoldsJinja(text) && !p.engine.options.NoEmbeddedTemplates {
 		if p.dialect == inCondition {
 			return &embeddedTemplate{text}
 		}

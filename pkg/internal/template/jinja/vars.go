@@ -210,6 +210,12 @@ func (v *Vars) With(values *value.Dict) *Vars {
 	return v.session.newVars(&overlay{top: values, under: v.scope, data: true}, 0)
 }
 
+// WithDefinitions is With for trusted definitions, which are rendered when they are read.
+func (v *Vars) WithDefinitions(definitions *value.Dict) *Vars {
+	v.session.trace |= touchedScope
+	return v.session.newVars(&overlay{top: definitions, under: v.scope}, 0)
+}
+
 // read looks a variable up on behalf of the template being rendered.
 func (v *Vars) read(name string) *entry {
 	e := v.entry(name)

@@ -1,92 +1,64 @@
 package lookups
 
 import (
-	_ "embed"
 	"errors"
-	"fmt"
-	"strings"
+	"slices"
 
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-//go:embed settings.tsv
-var settingsTable string
-
+// config gives a setting, or an option of a plugin that is built in. For another plugin's, its error
+// holds [setting.ErrUnknown], whatever on_missing says.
 func (o Options) config(c *jinja.Call, name string, given *options) ([]any, error) {
-	if given.has("plugin_type") || given.has("plugin_name") {
-		return nil, errors.New("the settings of plugins are not supported")
+	if given.has("plugin_type") != given.has("plugin_name") {
+		return nil, errors.New("plugin_type and plugin_name must be given together")
 	}
-	if name == "CONFIG_FILE" {
-		return []any{textOrNone(o.Config.File())}, nil
+	var plugin string
+	if given.has("plugin_type") {
+		plugin = given.text("plugin_type", "") + "." + content.Short(given.text("plugin_name", "")) + "."
 	}
-	kind, setting, ok := o.findSetting(name)
-	if !ok {
-		unknown := fmt.Errorf("the setting %q does not exist, or is not supported", name)
-		if given.choice("on_missing", "error", "warn", "skip") == "error" {
-			return nil, unknown
+	row, err := setting.Find(plugin + name)
+	if err != nil {
+		onMissing := given.choice("on_missing", "error", "warn", "skip")
+		if onMissing == "error" || !setting.HasPrefix(plugin) {
+			return nil, err
 		}
-		c.Warn(unknown.Error())
+		if onMissing == "warn" {
+			c.Warn(err.Error())
+		}
 		return nil, nil
 	}
-	v, err := o.settingValue(kind, setting)
+	v, origin, err := o.configured(c, row)
 	if given.flag("show_origin", false) {
-		v = value.Tuple{v, o.originOf(setting)}
+		v = value.NewList(v, origin)
 	}
 	return []any{v}, err
 }
 
-func (o Options) findSetting(name string) (kind string, setting ansiblecfg.Setting, ok bool) {
-	_, rest, ok := strings.Cut(settingsTable, "\n"+name+"\t")
-	if !ok || strings.Contains(name, "\t") {
-		return "", setting, false
+// configured returns a setting's value, and its origin as Ansible words it.
+func (o Options) configured(c *jinja.Call, row *setting.Row) (v any, origin string, err error) {
+	for _, name := range slices.Backward(row.Vars) {
+		v, found, err := c.Vars().Lookup(name)
+		if found && err == nil {
+			v, err = c.Force(v)
+		}
+		if err != nil {
+			return nil, "", err
+		}
+		if found {
+			v, err = row.ValueOfVariable(name, v)
+			return v, "var: " + name, err
+		}
 	}
-	row, _, _ := strings.Cut(rest, "\n")
-	fields := strings.Split(row+"\t", "\t")
-	setting = ansiblecfg.Setting{Env: fields[1:2], INI: fields[2:3], Default: fields[3]}
-	if below, ok := strings.CutPrefix(setting.Default, "{home}"); ok {
-		_, home, _ := o.findSetting("ANSIBLE_HOME")
-		setting.Default = o.Config.Path(home) + below
+	v, from, err := row.Value(o.Config)
+	switch {
+	case from.Env != "":
+		return v, "env: " + from.Env, err
+	case from.File != "":
+		return v, from.File, err
 	}
-	return fields[0], setting, true
-}
-
-func (o Options) settingValue(kind string, setting ansiblecfg.Setting) (any, error) {
-	if text, _, set := o.Config.Lookup(setting); text == "" && !set && kind != "list" {
-		return nil, nil
-	}
-	switch kind {
-	case "flag":
-		return o.Config.Bool(setting)
-	case "number":
-		return o.Config.Int(setting)
-	case "list":
-		return value.ListOf(o.Config.List(setting)), nil
-	case "path":
-		return o.Config.Path(setting), nil
-	case "paths":
-		return value.ListOf(o.Config.Paths(setting, ",")), nil
-	case "search":
-		return value.ListOf(o.Config.Paths(setting, ":")), nil
-	}
-	return o.Config.String(setting), nil
-}
-
-func (o Options) originOf(setting ansiblecfg.Setting) string {
-	switch _, origin, set := o.Config.Lookup(setting); {
-	case !set:
-		return "default"
-	case origin.Env != "":
-		return "env: " + origin.Env
-	default:
-		return origin.File
-	}
-}
-
-func textOrNone(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
+	return v, "default", err
 }

@@ -1,6 +1,7 @@
 package lookups
 
 import (
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -11,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytime"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -99,8 +100,12 @@ func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Di
 		return jinja.Result{}, textfile.Failed(path, err)
 	}
 	about := o.describe(name, path, info)
-	if vars.Has("ansible_managed") {
-		about.Delete("ansible_managed")
+	if !vars.Has("ansible_managed") {
+		managed, err := o.managed(info)
+		if err != nil {
+			return jinja.Result{}, err
+		}
+		vars = vars.WithDefinitions(value.DictOf("ansible_managed", managed))
 	}
 	about.Update(extra)
 	return vars.With(about).RenderFile(jinja.File{Path: path, Source: source, Secret: secret, Syntax: o.Syntax, SearchPath: folders})
@@ -108,14 +113,32 @@ func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Di
 
 // describe returns the variables that tell a template about itself.
 func (o FileOptions) describe(name, path string, info os.FileInfo) *value.Dict {
-	host, owner := hostname(), ownerOf(info)
-	managed := strings.NewReplacer("{host}", host, "{uid}", owner, "{file}", strings.ReplaceAll(name, "%", "%%")).
-		Replace(o.Config.String(ansiblecfg.Setting{INI: []string{"defaults.ansible_managed"}, Default: "Ansible managed"}))
 	return value.DictOf(
-		"template_host", host, "template_path", name, "template_fullpath", path, "template_destpath", textOrNone(o.Dest),
-		"template_uid", owner, "template_mtime", jinja.Naive(info.ModTime()), "template_run_date", jinja.Naive(time.Now()),
-		"ansible_managed", pytime.CStrftime(managed, info.ModTime()),
+		"template_host", hostname(), "template_path", name, "template_fullpath", path, "template_destpath", textOrNone(o.Dest),
+		"template_uid", ownerOf(info), "template_mtime", jinja.Naive(info.ModTime()), "template_run_date", jinja.Naive(time.Now()),
 	)
+}
+
+// managed returns the definition of ansible_managed. The setting goes through Python's str.format and strftime,
+// and is then a template. Its fields become variables, so that a file's name is never rendered.
+func (o FileOptions) managed(info os.FileInfo) (any, error) {
+	text, origin, _ := o.Config.Lookup(setting.Of("DEFAULT_MANAGED_STR"))
+	if strings.ContainsAny(text, "{}") {
+		if rest := strings.NewReplacer("{{", "", "}}", "", "{host}", "", "{uid}", "", "{file}", "").Replace(text); strings.ContainsAny(rest, "{}") {
+			return nil, fmt.Errorf("%s: ansible_managed may hold {host}, {uid} and {file}; any other brace must be doubled", origin)
+		}
+		text = strings.NewReplacer(
+			"{{", "{", "}}", "}", "{host}", "{{ template_host }}", "{uid}", "{{ template_uid }}", "{file}", "{{ template_path }}",
+		).Replace(text)
+	}
+	return value.Trusted(pytime.CStrftime(text, info.ModTime()), origin.File, origin.Line), nil
+}
+
+func textOrNone(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
 }
 
 var hostname = sync.OnceValue(func() string {

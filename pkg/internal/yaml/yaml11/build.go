@@ -237,7 +237,11 @@ func (b *builder) entry(dict *value.Dict, keyNode, valueNode *yaml.Node) (any, e
 	}
 	before := dict.Len()
 	dict.Store(key, v)
-	if dict.Len() == before && b.options.Log != nil {
+	switch {
+	case dict.Len() > before || b.options.RepeatedKeys == "ignore":
+	case b.options.RepeatedKeys == "error":
+		return nil, b.errorf(keyNode, "the key %q is repeated, which duplicate_dict_key forbids", value.Str(key))
+	case b.options.Log != nil:
 		place := diag.Place{File: b.document.File, Line: keyNode.Line}
 		b.options.Log.Warn(fmt.Sprintf("%s: the key %q is repeated, and only its last value counts", place, value.Str(key)))
 	}

@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -27,6 +29,13 @@ type Options struct {
 	Keys *vault.Keyring
 	// Log gets a warning for each repeated key.
 	Log *slog.Logger
+	// RepeatedKeys is what to do in place of that warning: "error" or "ignore".
+	RepeatedKeys string
+}
+
+// RepeatedKeys reads the setting duplicate_dict_key, for [Options].
+func RepeatedKeys(config *ansiblecfg.Config) (string, error) {
+	return setting.Choice(config, "DUPLICATE_YAML_DICT_KEY", "warn", "error", "ignore")
 }
 
 // Document is a loaded file, which remembers where its parts were written.

@@ -1,0 +1,123 @@
+package payload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+// moduleSettings returns the _ansible_ parameters that are the same for all hosts, and differ from a module's defaults.
+func moduleSettings(options Options, version string) (*value.Dict, error) {
+	config, settings := options.Config, &value.Dict{}
+	if version != "" {
+		settings.Set("version", version)
+	}
+	if options.Verbosity > 0 {
+		settings.Set("verbosity", options.Verbosity)
+	}
+	if facility, _, isSet := config.Lookup(setting.Of("DEFAULT_SYSLOG_FACILITY")); isSet && facility != "" {
+		settings.Set("syslog_facility", facility)
+	}
+	special := setting.Of("DEFAULT_SELINUX_SPECIAL_FS")
+	if _, _, isSet := config.Lookup(special); isSet {
+		settings.Set("selinux_special_fs", value.ListOf(config.List(special)))
+	}
+	debug, err := config.Bool(setting.Of("DEFAULT_DEBUG"))
+	if debug {
+		settings.Set("debug", true)
+	}
+	return settings, err
+}
+
+// addHostSettings adds to a plan the settings that a host's variables can change.
+func (d *draft) addHostSettings(plan *value.Dict) error {
+	for _, warning := range setting.VariableWarnings(d.Scope.Setting) {
+		d.builder.warnings.Warn(d.builder.options.Log, warning)
+	}
+	var failure error
+	read := func(name string) any {
+		v, err := setting.Named(name).ForHost(d.builder.options.Config, d.Scope.Setting)
+		failure = cmp.Or(failure, err)
+		return v
+	}
+	tell := func(parameter string, v any) {
+		settings := value.Field[*value.Dict](plan, "settings").Clone() // all hosts share it
+		settings.Set(parameter, v)
+		plan.Set("settings", settings)
+	}
+	if read("DEFAULT_NO_TARGET_SYSLOG") == true {
+		tell("no_log", true)
+	}
+	// The modules of earlier releases refuse the parameter.
+	if info := read("TARGET_LOG_INFO"); info != nil && d.builder.finder.Content.Minor() >= 17 {
+		tell("target_log_info", info)
+	}
+	if limit := read("PYTHON_MODULE_RLIMIT_NOFILE"); value.Truthy(limit) {
+		files, err := strconv.ParseUint(strings.TrimSpace(value.Str(limit)), 10, 62)
+		if err != nil {
+			return fmt.Errorf("python_module_rlimit_nofile must be a whole number, not %q", value.Str(limit))
+		}
+		plan.Set("open_files", int(files))
+	}
+	return failure
+}
+
+// systemFilters is where plugin_filters_cfg points by default.
+const systemFilters = "/etc/ansible/plugin_filters.yml"
+
+// rejectList holds the modules that the administrator has forbidden.
+type rejectList struct {
+	file  string
+	names []string
+}
+
+// readRejectList passes over a file that it cannot use, with a warning, as Ansible does.
+func readRejectList(options Options) rejectList {
+	named := options.Config.Path(setting.Of("PLUGIN_FILTERS_CFG"))
+	file := cmp.Or(named, systemFilters)
+	names, err := rejectedNames(file)
+	if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		options.Log.Warn(err.Error() + "; so plugin_filters_cfg forbids no module")
+	}
+	return rejectList{file, names}
+}
+
+func rejectedNames(file string) (names []string, err error) {
+	document, err := yaml11.Load(file, yaml11.Options{Data: true})
+	if err != nil {
+		return nil, err
+	}
+	filters, _ := document.Value.(*value.Dict)
+	if version, _ := filters.Get("filter_version"); strings.TrimSpace(value.Str(version)) != "1.0" {
+		return nil, diag.Place{File: file}.Errorf("filter_version must be 1.0")
+	}
+	listed, _ := filters.Get("module_rejectlist")
+	items, isList := value.Items(listed)
+	if !isList {
+		return nil, diag.Place{File: file}.Errorf("module_rejectlist must be a list")
+	}
+	for _, item := range items {
+		names = append(names, content.Short(value.Str(item)))
+	}
+	return names, nil
+}
+
+// check refuses a module by any of the names that lead to it.
+func (l rejectList) check(names []string) error {
+	for _, name := range names {
+		if short := content.Short(name); slices.Contains(l.names, short) {
+			return fmt.Errorf("the module %s is forbidden by %s", short, l.file)
+		}
+	}
+	return nil
+}
