@@ -33,6 +33,8 @@ type command struct {
 	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"TAGS_RUN" adds:"" help:"Run only the tasks with these tags."`
 	SkipTags      []string `placeholder:"TAG,..." ansible:"TAGS_SKIP" adds:"" help:"Leave out the tasks with these tags."`
 	StartAtTask   string   `placeholder:"NAME" help:"Skip the tasks before the first of this name."`
+	Step          bool     `help:"Ask on the terminal before each task."`
+	FlushCache    bool     `help:"Delete the cached facts of every host in the inventory first."`
 	Check         bool     `short:"C" help:"Change nothing, and report what would change."`
 	Diff          bool     `short:"D" ansible:"DIFF_ALWAYS" help:"Report how files change."`
 	ForceHandlers bool     `help:"Run notified handlers even on a host that has failed."`
@@ -90,9 +92,10 @@ func (c *command) Run(s *cli.Session) error {
 	if c.isListing() {
 		return c.list(s, playbook, c.IsText(s))
 	}
-	if c.hasOnlyLocalhost(s) && !matchesAHost(playbook) {
-		err := errors.New("there is no inventory, and no play is for localhost")
-		return diag.WithHint(err, "name one with -i, or pipe the records of inv-parse in")
+	if c.hasOnlyLocalhost(s) {
+		if err := checkWithoutInventory(s, playbook); err != nil {
+			return diag.WithHint(err, "name one with -i, or pipe the records of inv-parse in")
+		}
 	}
 	return c.run(s, playbook, options.Payload.Defaults)
 }
@@ -118,7 +121,7 @@ func (c *command) options(s *cli.Session) (play.Options, error) {
 			AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, Defaults: defaults, Verbosity: s.Verbosity,
 			Readable: !c.Reuse, // stripping sources is a shortcut too
 		},
-		Tags: trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask,
+		Tags: trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask, FlushCache: c.FlushCache,
 		ForceHandlers: c.ForceHandlers, NoForceHandlers: s.Given("force-handlers") && !c.ForceHandlers,
 	}, err
 }
@@ -165,6 +168,18 @@ func (c *command) hasInventory() bool {
 	return len(c.Sources) > 0 || err == nil
 }
 
+func checkWithoutInventory(s *cli.Session, playbook *play.Playbook) error {
+	switch isNeeded, err := s.Ansible.Bool(setting.Of("INVENTORY_UNPARSED_IS_FAILED")); {
+	case err != nil:
+		return err
+	case isNeeded:
+		return errors.New("there is no inventory, which unparsed_is_failed forbids")
+	case !matchesAHost(playbook):
+		return errors.New("there is no inventory, and no play is for localhost")
+	}
+	return nil
+}
+
 // matchesAHost reports whether any play has a host. A pattern that only the run can render counts as one.
 func matchesAHost(playbook *play.Playbook) bool {
 	outlines, err := playbook.Outline(true)
@@ -193,7 +208,7 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	}
 	runtime := play.Runtime{
 		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
-		Sinks: append(run.Sinks(), retryFiles),
+		Step: c.Step, Sinks: append(run.Sinks(), retryFiles),
 	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt

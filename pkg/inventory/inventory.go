@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -78,7 +79,7 @@ func Load(o Options) (*Inventory, error) {
 			return nil, err
 		}
 	}
-	o.PlaybookDir = cmp.Or(o.PlaybookDir, o.Config.Path(ansiblecfg.Defaults("playbook_dir", "ANSIBLE_PLAYBOOK_DIR", "")))
+	o.PlaybookDir = cmp.Or(o.PlaybookDir, o.Config.Path(setting.Of("PLAYBOOK_DIR")))
 	playbookDir := o.PlaybookDir
 	if playbookDir == "" && !o.Export {
 		playbookDir = "."
@@ -94,7 +95,9 @@ func Load(o Options) (*Inventory, error) {
 }
 
 func defaultSources(o Options) ([]string, error) {
-	if configured := o.Config.Paths(ansiblecfg.Defaults("inventory", "ANSIBLE_INVENTORY", ""), ","); configured != nil {
+	sources := setting.Of("DEFAULT_HOST_LIST")
+	sources.Default = "" // which, unlike a source that was named, need not exist
+	if configured := o.Config.Paths(sources, ","); configured != nil {
 		return configured, nil
 	}
 	if _, err := os.Stat(DefaultSource); err == nil {
@@ -120,7 +123,7 @@ func (inv *Inventory) selected() ([]*hostdb.Host, error) {
 	if len(hosts) == 0 {
 		return nil, inv.suggest(fmt.Errorf("no host matches the limit %.200q", *limit), unknown)
 	}
-	policy := inv.options.Config.String(ansiblecfg.Setting{Env: []string{"ANSIBLE_HOST_PATTERN_MISMATCH"}, INI: []string{"inventory.host_pattern_mismatch"}})
+	policy := inv.options.Config.String(setting.Of("HOST_PATTERN_MISMATCH"))
 	for _, name := range unknown {
 		mismatch := fmt.Errorf("no host or group matches %q in the limit", name)
 		if policy == "error" {

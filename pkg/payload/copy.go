@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -41,7 +41,7 @@ func (p *placement) run(kind, origin string) error {
 		plan.Set("links", value.NewList(p.links...))
 	}
 	if p.Diff {
-		limit, err := p.builder.options.Config.Int(ansiblecfg.Defaults("max_diff_size", "ANSIBLE_MAX_DIFF_SIZE", "104448"))
+		limit, err := p.builder.options.Config.Int(setting.Of("MAX_FILE_SIZE_FOR_DIFF"))
 		if err != nil {
 			return err
 		}

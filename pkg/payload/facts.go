@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -40,7 +40,7 @@ func buildGatherFacts(d *draft) error {
 
 // factsModules returns the modules that gather facts. On a POSIX host "smart" is setup, and comes last.
 func (d *draft) factsModules() ([]string, error) {
-	names := d.builder.options.Config.List(ansiblecfg.Defaults("facts_modules", "ANSIBLE_FACTS_MODULES", "smart"))
+	names := d.builder.options.Config.List(setting.Of("FACTS_MODULES"))
 	v, _, err := d.Scope.Get("ansible_facts_modules")
 	if err != nil {
 		return nil, err

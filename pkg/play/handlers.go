@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -113,8 +113,8 @@ func (t *runningTask) notify(h *batchHost, result *taskrun.Result) error {
 
 func (t *runningTask) missingHandler(notification string) error {
 	err := t.task.Place.Errorf("no handler is named %q or listens for it", notification)
-	setting := ansiblecfg.Defaults("error_on_missing_handler", "ANSIBLE_ERROR_ON_MISSING_HANDLER", "true")
-	if isError, badSetting := t.run.playbook.options.Vars.Config.Bool(setting); !isError && badSetting == nil {
+	config := t.run.playbook.options.Vars.Config
+	if isError, badSetting := config.Bool(setting.Of("ERROR_ON_MISSING_HANDLER")); !isError && badSetting == nil {
 		t.run.world.Files().Warn(err.Error())
 		return nil
 	}

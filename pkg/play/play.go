@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
@@ -44,6 +45,8 @@ type Options struct {
 	StartAtTask string
 	// ForceHandlers and NoForceHandlers beat Ansible's force_handlers setting, but not a play's keyword.
 	ForceHandlers, NoForceHandlers bool
+	// FlushCache makes Load delete the cached facts of every host in the inventory.
+	FlushCache bool
 }
 
 // Playbook is a list of plays, checked and ready to run once.
@@ -133,12 +136,17 @@ func (p *Playbook) open(hosts iter.Seq2[*record.Record, error]) error {
 	if p.world, err = stream.World(); err != nil {
 		return err
 	}
+	if p.options.FlushCache {
+		if err := scope.FlushFacts(p.world); err != nil {
+			return err
+		}
+	}
 	p.options.Payload.Content = p.world.Content
 	if p.builder, err = payload.NewBuilder(p.options.Payload); err != nil {
 		return err
 	}
 	if o := &p.options; !o.ForceHandlers && !o.NoForceHandlers {
-		o.ForceHandlers, err = o.Vars.Config.Bool(ansiblecfg.Defaults("force_handlers", "ANSIBLE_FORCE_HANDLERS", "false"))
+		o.ForceHandlers, err = o.Vars.Config.Bool(setting.Of("DEFAULT_FORCE_HANDLERS"))
 		if err != nil {
 			return err
 		}

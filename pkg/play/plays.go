@@ -75,8 +75,7 @@ func (p *runningPlay) isLinear() bool {
 
 // needsFacts reports whether the play starts by gathering a host's facts.
 func (p *runningPlay) needsFacts(h *batchHost) bool {
-	isSmart := p.run.playbook.loader.Gathering == "smart" && !p.source.Keywords.Has("gather_facts")
-	return p.gatherFacts && (!isSmart || !p.run.world.HasFacts(h.name))
+	return p.gatherFacts && (p.run.playbook.loader.Gathering != "smart" || !scope.WasGathered(p.run.world, h.name))
 }
 
 // prepare asks the play's prompts, renders its keywords, and returns its batches.

@@ -30,6 +30,8 @@ type Runtime struct {
 	Drain <-chan struct{}
 	// Prompt asks for vars_prompt and pause. It is nil if there is no one to ask.
 	Prompt func(question string, secret bool) (string, error)
+	// Step asks through Prompt before each task.
+	Step bool
 	// Sinks are each told of every event. There is a result for each thing that the recap counts,
 	// and one with an Item for each item of a loop.
 	Sinks []event.Sink
@@ -78,10 +80,11 @@ type run struct {
 	hosts       map[string]*host
 	taskIDs     map[*playbook.Task]int
 	startAt     string // the task to skip to; empty once it has been reached
-	hostsDown   int    // how many have failed or become unreachable, as of the last batch
-	tooManyDown bool   // for Runtime.MaxFail
-	stopped     bool   // failures have ended the run
-	err         error  // what ended the run
+	isStepping  bool
+	hostsDown   int   // how many have failed or become unreachable, as of the last batch
+	tooManyDown bool  // for Runtime.MaxFail
+	stopped     bool  // failures have ended the run
+	err         error // what ended the run
 }
 
 // Run runs the plays and returns a recap for each host that took part, sorted by name, even with an error.
@@ -90,14 +93,18 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 	if err := p.checkStart(); err != nil {
 		return nil, err
 	}
+	if rt.Step && rt.Prompt == nil {
+		return nil, errors.New("there is no terminal to confirm each step on")
+	}
 	p.world.Context = ctx
 	rt.Forks, rt.Sinks = max(rt.Forks, 1), append(slices.Clip(rt.Sinks), rt.callbacks())
 	r := &run{
 		playbook: p, world: p.world, runtime: rt, ctx: ctx, slots: make(chan struct{}, rt.Forks),
-		hosts: map[string]*host{}, taskIDs: map[*playbook.Task]int{}, startAt: p.options.StartAtTask,
+		hosts: map[string]*host{}, taskIDs: map[*playbook.Task]int{}, startAt: p.options.StartAtTask, isStepping: rt.Step,
 		runner: &taskrun.Runner{
 			World: p.world, Builder: p.builder, Executor: rt.Executor, Log: p.options.Vars.Log,
 			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt,
+			ShowsArguments: p.options.Payload.Verbosity >= 3,
 		},
 	}
 	r.mu.Lock()

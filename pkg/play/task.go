@@ -36,7 +36,7 @@ func (b *batch) runTask(task *playbook.Task, hosts []*batchHost, within enclosur
 	if task.Gathers {
 		t.hosts = filter(hosts, t.play.needsFacts)
 	}
-	if len(t.hosts) == 0 || t.abort(t.readKeywords()) {
+	if len(t.hosts) == 0 || t.abort(t.readKeywords()) || !t.isConfirmed() {
 		return
 	}
 	if t.isOnceForAll() {

@@ -5,21 +5,23 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 const localFacts = "ansible_local"
 
-// facts is what a host reported. None of it is trusted.
-type facts struct {
+// hostFacts is what a host reported. None of it is trusted.
+type hostFacts struct {
 	reported *value.Dict
 	// namespaced is the ansible_facts variable, whose keys lack the ansible_ prefix.
 	namespaced func() *value.Dict
+	isWhole    bool // it has those of the fact cache already
 }
 
-func newFacts(reported *value.Dict) *facts {
-	return &facts{reported, sync.OnceValue(func() *value.Dict {
+func newFacts(reported *value.Dict) *hostFacts {
+	return &hostFacts{reported: reported, namespaced: sync.OnceValue(func() *value.Dict {
 		namespaced := value.NewDict(reported.Len())
 		for name, v := range reported.All() {
 			if name != localFacts {
@@ -27,19 +29,20 @@ func newFacts(reported *value.Dict) *facts {
 			}
 			namespaced.Set(name, v)
 		}
+		namespaced.Delete(facts.Gathered)
 		return namespaced
 	})}
 }
 
 // factVariables shows facts, which may be nil, as variables.
 type factVariables struct {
-	*facts
+	*hostFacts
 	injected bool // each fact is a variable of its own, too
 }
 
 // Lookup implements [jinja.Scope].
 func (f factVariables) Lookup(name string) (jinja.Variable, bool) {
-	if f.facts == nil {
+	if f.hostFacts == nil {
 		if name == "ansible_facts" {
 			return data(&value.Dict{})
 		}
@@ -57,7 +60,7 @@ func (f factVariables) Lookup(name string) (jinja.Variable, bool) {
 
 // Names implements [jinja.Scope].
 func (f factVariables) Names() []string {
-	if f.facts == nil {
+	if f.hostFacts == nil {
 		return []string{"ansible_facts"}
 	}
 	return definedAmong(f, append([]string{"ansible_facts"}, f.reported.Names()...)...)
@@ -67,5 +70,5 @@ func (f factVariables) Names() []string {
 // that was discovered may be read, because [Scope.Setting] never looks at facts.
 func mayBeVariable(name string) bool {
 	return strings.HasPrefix(name, "discovered_interpreter_") ||
-		!access.IsVariable(name) && name != "vars" && name != "omit" && name != "hostvars"
+		!access.IsVariable(name) && name != "vars" && name != "omit" && name != "hostvars" && name != facts.Gathered
 }

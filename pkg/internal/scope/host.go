@@ -3,6 +3,7 @@ package scope
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -25,7 +26,7 @@ type host struct {
 
 // hostState is what tasks have given a host. A change makes a new one.
 type hostState struct {
-	facts      *facts
+	facts      *hostFacts
 	included   *Layer
 	registered *registry
 }
@@ -42,7 +43,7 @@ func stateOf(r *record.Record, secrets map[string]bool) hostState {
 }
 
 func (l hostState) hasGathered() bool {
-	return l.facts != nil && (l.facts.reported.Has("module_setup") || l.facts.reported.Has("_ansible_facts_gathered"))
+	return l.facts != nil && (l.facts.reported.Has("module_setup") || l.facts.reported.Has(facts.Gathered))
 }
 
 var identityNames = []string{"inventory_file", "inventory_dir", "inventory_hostname", "inventory_hostname_short", "group_names"}

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -13,7 +13,7 @@ import (
 
 // runConstants returns the magic variables that stay the same for a whole run.
 func (w *World) runConstants() *value.Dict {
-	forks, _ := w.files.config.Int(ansiblecfg.Defaults("forks", "ANSIBLE_FORKS", "5"))
+	forks, _ := w.files.config.Int(setting.Of("DEFAULT_FORKS"))
 	listed, _ := w.Source.Get(string(source.Inventory))
 	sources, _ := value.Items(listed)
 	var configFile any

@@ -1,6 +1,9 @@
 package scope
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -14,15 +17,20 @@ func (w *World) changeState(host string, change func(l *hostState)) {
 	w.states[host], w.hostvars = known, nil
 }
 
-// SetFacts adds the ansible_facts of a module's result to a host's.
+// SetFacts adds the ansible_facts of a module's result to a host's, and to the fact cache.
 func (w *World) SetFacts(host string, reported *value.Dict) {
+	_, unreadable := w.overCached(host, nil) // before the lock is taken, since it may be slow
+	var all *value.Dict
 	w.changeState(host, func(l *hostState) {
-		var earlier *value.Dict
-		if l.facts != nil {
-			earlier = l.facts.reported
-		}
-		l.facts = newFacts(w.files.Combine(earlier, reported))
+		earlier, _ := w.overCached(host, l.facts)
+		all = w.files.Combine(cmp.Or(earlier, &hostFacts{}).reported, reported)
+		l.facts = wholeFacts(all)
 	})
+	if unreadable != nil { // to write would lose what it holds
+		w.files.Warn(fmt.Sprintf("the facts of %s are not cached: %v", host, unreadable))
+	} else if w.factCache != nil {
+		w.factCache.Set(host, all)
+	}
 }
 
 // WithFacts returns a child that also has the given facts. It serves the rest of the task that
@@ -41,9 +49,16 @@ func (s *Scope) WithFacts(reported *value.Dict) *Scope {
 	return child
 }
 
-// ClearFacts forgets a host's facts.
+// ClearFacts forgets a host's facts, in the fact cache too.
 func (w *World) ClearFacts(host string) {
-	w.changeState(host, func(l *hostState) { l.facts = nil })
+	if w.factCache == nil {
+		w.changeState(host, func(l *hostState) { l.facts = nil })
+		return
+	}
+	w.changeState(host, func(l *hostState) { l.facts = wholeFacts(&value.Dict{}) })
+	if err := w.factCache.Delete(host); err != nil {
+		w.files.Warn(fmt.Sprintf("the facts of %s are still cached: %v", host, err))
+	}
 }
 
 // HasFacts reports whether a host's facts have been gathered.

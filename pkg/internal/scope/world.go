@@ -9,10 +9,11 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
@@ -64,6 +65,7 @@ type World struct {
 	files         *Files
 	Source        *value.Dict
 	injectsFacts  bool
+	factCache     *facts.Cache // nil if facts last for one run
 	earlierExtra  []*Layer
 	constants     *Layer
 	reserved      []string // magic variables, which hide definitions
@@ -75,7 +77,8 @@ type World struct {
 	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
 	original      func() (*hostload.Loaded, error) // with the folder of the source
 	rebasedSource func() (*value.Dict, error)
-	matches       once.Map[string, *value.List]          // the hosts of a play that is not running, by pattern
+	matches       once.Map[string, *value.List] // the hosts of a play that is not running, by pattern
+	cachedFacts   once.Map[string, *hostFacts]
 	joined        once.Map[[joinedLayers]*Layer, *Layer] // see Compact
 
 	mu             sync.RWMutex
@@ -117,7 +120,10 @@ func NewWorld(o Options) (*World, error) {
 		return nil, err
 	}
 	w.Content = w.Bridge.Content
-	w.injectsFacts, err = o.Files.config.Bool(ansiblecfg.Defaults("inject_facts_as_vars", "ANSIBLE_INJECT_FACT_VARS", "true"))
+	if w.factCache, err = facts.Open(facts.Options{Config: o.Files.config, Content: w.Content, Log: o.Files.log}); err != nil {
+		return nil, err
+	}
+	w.injectsFacts, err = o.Files.config.Bool(setting.Of("INJECT_FACTS_AS_VARS"))
 	w.dir = w.PlaybookDir
 	w.Access = access.ImpliedSettings(o.Access, o.Files.config)
 	w.constants = dataLayer(w.runConstants())
@@ -298,17 +304,4 @@ func inventoryLayers(inventory *hostdb.Inventory, h *hostdb.Host) ([]*Layer, err
 	names, err := inventory.Secret(h)
 	secrets := setOf(names)
 	return []*Layer{{Vars: shared, secrets: secrets}, {Vars: own, secrets: secrets}}, err
-}
-
-// addSavedFacts puts the facts of --facts beneath those that the host has reported since.
-func (h *host) addSavedFacts() error {
-	saved, err := h.world.savedFacts(h.name)
-	if saved == nil {
-		return err
-	}
-	if h.facts != nil {
-		saved.Update(h.facts.reported)
-	}
-	h.facts = newFacts(saved)
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -28,8 +29,12 @@ func (c *call) attempt() (record.Outcome, error) {
 	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
 		outcome, err = c.await(outcome)
 	}
-	facts, variables := outcome.Sets()
-	c.update.facts = facts
+	reported, variables := outcome.Sets()
+	if reported != nil && c.prepared.Builtin() == "gather_facts" {
+		reported = reported.Clone()
+		reported.Set(facts.Gathered, true)
+	}
+	c.update.facts = reported
 	if variables != nil {
 		c.update.assigned = scope.Sealed(c.run.Scope, variables)
 	}
@@ -81,8 +86,11 @@ func (c *call) execute() (record.Outcome, error) {
 		return outcome, err
 	})
 	if job != nil && !outcome.Status.IsFailure() {
-		c.result.args, job.Invocation = job.Args, c.Task.Register != "" || c.Rescued
+		c.result.args, job.Invocation = job.Args, c.Task.Register != "" || c.Rescued || c.runner.ShowsArguments
 		outcome = c.runJob(job)
+		if c.runner.ShowsArguments {
+			c.result.masking.arguments = value.Field[*value.Dict](value.Field[*value.Dict](outcome.Result, "invocation"), "module_args")
+		}
 	}
 	return outcome, err
 }

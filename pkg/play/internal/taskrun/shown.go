@@ -13,6 +13,7 @@ type masking struct {
 	secrets    *scope.Secrets // nil if the task got no variables
 	loopVars   *value.Dict    // an item's variables with their vaulted leaves masked, if it has a label
 	passwords  []any          // given to add_host
+	arguments  *value.Dict    // as the module reported them, if they are to be shown
 	addsHost   bool
 	ownMessage bool // msg is the playbook's own text, as in debug and fail
 }
@@ -78,6 +79,33 @@ func (m masking) result(result *value.Dict) *value.Dict {
 	if added, given := shown.Get("add_host"); given && m.addsHost {
 		shown.Set("add_host", m.secrets.MaskLeaves(added))
 		shown, _ = m.withoutPasswords(shown).(*value.Dict)
+	}
+	if m.arguments != nil {
+		shown.Set("invocation", value.DictOf("module_args", m.argument(m.secrets.MaskLeaves(m.arguments))))
+	}
+	return shown
+}
+
+// argument masks what the module has not, at any depth: each secret within a text, a file's content, and whatever
+// has a name that sounds secret.
+func (m masking) argument(v any) any {
+	if items, isList := value.Items(v); isList {
+		shown := value.NewList()
+		for _, item := range items {
+			shown.Items = append(shown.Items, m.argument(item))
+		}
+		return shown
+	}
+	fields, isDict := v.(*value.Dict)
+	if !isDict {
+		return m.message(v)
+	}
+	shown := &value.Dict{}
+	for name, field := range fields.All() {
+		if field != nil && (name == "content" || scope.SoundsSecret(name)) {
+			field = scope.Mask
+		}
+		shown.Set(m.secrets.MaskMessage(name), m.argument(field))
 	}
 	return shown
 }

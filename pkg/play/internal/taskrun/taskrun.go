@@ -28,6 +28,8 @@ type Runner struct {
 	// Access is what the flags say; keywords beat it.
 	Access record.Access
 	Diff   bool
+	// ShowsArguments keeps a module's arguments in its printed result, with secrets masked.
+	ShowsArguments bool
 	// Drain is closed when nothing new may start.
 	Drain <-chan struct{}
 	// Prompt asks the user. It is nil if there is no one to ask.

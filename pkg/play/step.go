@@ -1,0 +1,37 @@
+package play
+
+import (
+	"fmt"
+	"strings"
+)
+
+// isConfirmed asks whether to run the task, if the run goes step by step. Just Enter skips it, as in Ansible.
+func (t *runningTask) isConfirmed() bool {
+	r := t.run
+	if !r.isStepping {
+		return true
+	}
+	about := "TASK [" + t.about.Name + "]"
+	if t.about.Handler {
+		about = "HANDLER [" + t.about.Name + "]"
+	}
+	if !t.play.isLinear() {
+		about += " on " + t.hosts[0].name
+	}
+	answer, err := r.runtime.Prompt(fmt.Sprintf("Run %s? (N)o, (y)es, or (c)ontinue without asking: ", about), false)
+	if err != nil && r.interrupted() {
+		t.batch.ready(t.hosts) // which notes that they had work left
+		return false
+	}
+	if t.abort(err) {
+		return false
+	}
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "c", "continue":
+		r.isStepping = false
+		return true
+	case "y", "yes":
+		return true
+	}
+	return false
+}
