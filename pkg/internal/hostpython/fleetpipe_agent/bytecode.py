@@ -1,5 +1,6 @@
 """Compiled code, kept in memory and in one append-only file per build of Python."""
 
+import marshal
 import os
 import sys
 import zlib
@@ -8,7 +9,8 @@ from .wire import DIGEST_SIZE, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Dict, List, Optional
+    from types import CodeType
+    from typing import Callable, Dict, List, Optional, Union
 
 MAX_PACK_SIZE = 8 << 20
 MAX_PACKS = 4
@@ -53,7 +55,7 @@ def open_pack() -> int:
 
 
 class Bytecode:
-    """Marshalled code by the digest of its source.
+    """Marshalled code by the digest of its source. What a task asks to have remembered is a digest without code.
 
     An entry on disk is the digest, the code's length, a checksum of both digest and code,
     and the code. Whatever goes wrong with the file only means that code is compiled again.
@@ -87,6 +89,16 @@ class Bytecode:
     def _header(digest: bytes, code: bytes) -> bytes:
         checksum = zlib.crc32(code, zlib.crc32(digest))
         return digest + len(code).to_bytes(4, "big") + checksum.to_bytes(4, "big")
+
+    def compiled(self, digest: bytes, filename: str, read: "Callable[[], Union[str, bytes]]") -> "CodeType":
+        """Return the code of a source, which is read only if it has not been compiled before."""
+        known = self.get(digest)
+        if known:
+            code: "CodeType" = marshal.loads(known)
+        else:
+            code = compile(read(), filename, "exec", dont_inherit=True)
+            self.add(digest, marshal.dumps(code))
+        return code
 
     def get(self, digest: bytes) -> "Optional[bytes]":
         return self._code.get(digest)

@@ -1,6 +1,5 @@
 """The importer that serves a payload's files from memory."""
 
-import marshal
 import sys
 import zlib
 
@@ -18,6 +17,15 @@ else:
 # Nobody can create this folder. It is the same everywhere, so compiled code can be shared.
 ROOT = "/dev/null/payload/"
 
+# Standard modules that, when imported, read nothing that a task could change unseen, and start nothing.
+INERT_MODULES = """argparse ast base64 binascii calendar configparser contextlib copy csv ctypes.util datetime decimal
+difflib email email.message email.mime.application email.mime.multipart email.parser email.policy email.utils filecmp
+fnmatch getpass glob gzip hashlib hmac http.client importlib.util inspect ipaddress netrc pathlib pickle pkgutil
+platform pty queue runpy secrets selectors shlex shutil socket ssl stat string struct subprocess tarfile tempfile
+textwrap threading traceback typing urllib.parse xml.etree.ElementTree zipfile""".split()
+# Others of which the same is known. They are not upgraded with Python, so their folders are watched.
+INERT_PACKAGES = "psycopg2", "psycopg2.extras"
+
 
 class Bundle:
     """What one zip holds."""
@@ -26,6 +34,9 @@ class Bundle:
         self.files = files  # path to digest
         self.preload = preload
         self.imported: "Set[str]" = set()  # by its last task, and worth importing before the next
+
+    def note_imports(self, names: "List[str]") -> None:
+        self.imported.update(set(names).intersection([*INERT_MODULES, *INERT_PACKAGES]))
 
 
 class Library:
@@ -82,13 +93,7 @@ class Library:
 
     def get_code(self, name: str) -> "CodeType":
         path = self._path(name)
-        known = self.bytecode.get(self.files[path])
-        if known:
-            code: "CodeType" = marshal.loads(known)
-        else:
-            code = compile(self.get_data(ROOT + path), ROOT + path, "exec", dont_inherit=True)
-            self.bytecode.add(self.files[path], marshal.dumps(code))
-        return code
+        return self.bytecode.compiled(self.files[path], ROOT + path, lambda: self.get_data(ROOT + path))
 
     def prepare(self, bundle: Bundle) -> None:
         """Make bundle current, and import what its tasks should find ready."""

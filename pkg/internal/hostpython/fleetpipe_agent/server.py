@@ -9,7 +9,7 @@ from . import wire
 from .bytecode import Bytecode
 from .checkpoint import forks_can_be_reused
 from .child import Child, Job
-from .library import Bundle, Library
+from .library import INERT_PACKAGES, Bundle, Library
 from .watch import Watch, changed_since_connecting
 from .wire import CHUNK_SIZE, DIGEST_SIZE, Inbox, frame, write_all
 
@@ -19,12 +19,6 @@ if TYPE_CHECKING:
     from typing import Dict, Optional, Set
 else:
     import _signal as signal
-
-# Standard modules that, when imported, read nothing that a task could change, and start nothing.
-INERT_MODULES = """argparse ast base64 binascii calendar configparser contextlib copy csv datetime decimal difflib
-email email.message email.parser email.utils filecmp fnmatch glob gzip hashlib importlib.util inspect ipaddress
-pathlib pickle pkgutil platform queue runpy selectors shlex shutil socket stat string struct subprocess tarfile
-tempfile textwrap threading traceback typing urllib.parse zipfile""".split()
 
 # A pipe holds no more than this, so whatever follows was written after the task's end.
 MAX_PIPE_CHUNKS = 17
@@ -142,6 +136,7 @@ class Server:
         if not job.is_tidy:
             self._library.postponer.catch_up()
         self._library.prepare(job.bundle)
+        self._watch.add_packages(job.bundle.imported.intersection(INERT_PACKAGES))
         self._library.bytecode.save()
         sys.stdout.flush()  # or each fork would repeat what an import printed
         if hasattr(gc, "freeze"):
@@ -165,7 +160,7 @@ class Server:
             if kind == wire.COMPILED:
                 self._library.bytecode.add(body[:DIGEST_SIZE], body[DIGEST_SIZE:])
             elif kind == wire.IMPORTED:
-                child.job.bundle.imported.update(set(body.decode().split()).intersection(INERT_MODULES))
+                child.job.bundle.note_imports(body.decode().split())
             elif kind == wire.TMPDIR:
                 child.tmpdir = os.fsdecode(body)
             elif kind == wire.DONE:
@@ -222,8 +217,7 @@ class Server:
             self._outbox.clear()
 
 
-def main(host_cache: bool, python: str) -> None:
-    gc.disable()  # the agent makes no cycles, and collecting would only slow its imports
+def main(bytecode: Bytecode, python: str) -> None:
     received = sys.stdin.buffer.read1(1 << 20)  # type: ignore[union-attr]
     inlet, outlet, stderr = os.dup(0), os.dup(1), os.dup(2)
     null = os.open(os.devnull, os.O_RDWR)
@@ -231,7 +225,7 @@ def main(host_cache: bool, python: str) -> None:
         os.dup2(null, fd)
     os.close(null)
     try:
-        Server(Inbox(inlet, received), outlet, stderr, Bytecode(host_cache), Watch(python)).serve()
+        Server(Inbox(inlet, received), outlet, stderr, bytecode, Watch(python)).serve()
     except Exception:
         import traceback
 

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 SPARE_BYTES = 1 << 16
 
 
+def digest_of(claim: str) -> bytes:
+    import hashlib
+
+    return hashlib.sha256(b"claim\0" + claim.encode("utf-8", "surrogatepass")).digest()
+
+
 class Task:
     """One job, as seen from the fork that runs it."""
 
@@ -56,6 +62,13 @@ class Task:
     def remove_tmpdir(self) -> None:
         if self._tmpdir and not self.job["keep_remote_files"]:
             remove_tree(self._tmpdir)
+
+    def remember(self, claim: str) -> None:
+        """Note something that is true for ever. Later tasks may be told of it, in later runs too."""
+        self._library.bytecode.add(digest_of(claim), b"")
+
+    def remembers(self, claim: str) -> bool:
+        return self._library.bytecode.get(digest_of(claim)) is not None
 
     def zip_path(self) -> str:
         """Return the path of a real zip of the payload."""
@@ -164,7 +177,7 @@ def flush_streams() -> None:
 
 def run_task(request: bytes, library: Library, inbox: Inbox, outlet: int) -> int:
     """Run a job in this fork, then pass on what later forks need not work out again."""
-    pid, inherited = os.getpid(), len(sys.modules)
+    pid, inherited, search_path = os.getpid(), len(sys.modules), list(sys.path)
     task = Task(request, library, inbox, outlet)
     gc.enable()
     status = call_entry(task)
@@ -174,7 +187,8 @@ def run_task(request: bytes, library: Library, inbox: Inbox, outlet: int) -> int
             while library.bytecode.fresh:
                 digest = library.bytecode.fresh.pop(0)
                 task.send_frame(COMPILED, digest + (library.bytecode.get(digest) or b""))
-            task.send_frame(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
+            if sys.path == search_path:  # or the same names might lead the agent to other files
+                task.send_frame(IMPORTED, " ".join(list(sys.modules)[inherited:]).encode())
         except OSError:  # the agent was killed, or the module closed descriptors that were not its own
             task.remove_tmpdir()
     return status

@@ -20,7 +20,8 @@ SSHD_FILES = "/etc/ssh/sshd_config /etc/ssh/sshd_config.d".split()
 # These count at each login or become, or are read once by the C library.
 SYSTEM_FILES = """/etc/login.defs /etc/login.conf /etc/default/locale /etc/default/su /etc/locale.conf /etc/localtime
 /usr/lib/locale/locale-archive /etc/nologin /run/nologin /etc/shells /etc/sudo.conf /etc/doas.conf /etc/selinux/config
-/etc/nsswitch.conf /etc/ld.so.cache /etc/ld.so.preload""".split()
+/etc/nsswitch.conf /etc/ld.so.cache /etc/ld.so.preload /etc/ssl/openssl.cnf /etc/pki/tls/openssl.cnf
+/etc/crypto-policies/back-ends""".split()
 RULE_FILES = "/etc/sudoers /etc/sudoers.d /usr/local/etc/sudoers /usr/local/etc/sudoers.d /etc/pam.d".split()
 SYSTEM_SCRIPTS = """/etc/profile /etc/profile.d /etc/bashrc /etc/bash.bashrc /etc/zshenv /etc/zprofile /etc/zlogin
 /etc/zsh/zshenv /etc/zsh/zprofile /etc/zsh/zlogin /etc/csh.cshrc /etc/csh.login /etc/fish/config.fish /etc/fish/conf.d
@@ -107,6 +108,13 @@ class Watch:
         self._add_scripts(shared, os.path.expanduser("~"))
         for home in homes:
             self._add_scripts([os.path.join(home, name) for name in HOME_SCRIPTS], home)
+
+    def add_packages(self, names: "Iterable[str]") -> None:
+        """Watch the files of those packages that this process has imported."""
+        folders = [folder for name in names for folder in getattr(sys.modules.get(name), "__path__", [])]
+        for folder in folders:
+            if (folder, True) not in self._stamps:
+                self._add([folder, *(os.path.join(folder, name) for name in entries(folder) if name != "__pycache__")])
 
     def has_changed(self) -> bool:
         if self._budget <= 0 or len(self._stamps) >= MAX_WATCHED_PATHS or os.uname().nodename != self._hostname:

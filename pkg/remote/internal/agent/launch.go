@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -14,14 +15,15 @@ import (
 
 const bootPath = Mark + "/boot.py"
 
-// bootText is boot.py, followed by a dict of the package's sources. What Go quotes in ASCII, Python reads alike.
+// bootText is boot.py, followed by a dict of the package's sources and their digests. What Go quotes in ASCII, Python
+// reads alike.
 var bootText = sync.OnceValue(func() string {
 	text, _ := hostpython.Agent.ReadFile(bootPath) // these files are embedded, so they are there
 	paths, _ := fs.Glob(hostpython.Agent, Mark+"/*.py")
 	text = append(text, "SOURCES = {}\n"...)
 	for _, path := range paths {
 		source, _ := hostpython.Agent.ReadFile(path)
-		text = fmt.Appendf(text, "SOURCES[%q] = %+q\n", path, source)
+		text = fmt.Appendf(text, "SOURCES[%q] = %+q, \"%x\"\n", path, source, sha256.Sum256(append([]byte(path), source...)))
 	}
 	return string(text)
 })
