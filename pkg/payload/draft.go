@@ -209,6 +209,9 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 	if zip.Respawns {
 		plan.Set("respawns", true)
 	}
+	if len(zip.Shortcuts) > 0 {
+		plan.Set("shortcuts", shortcutsOf(zip, members))
+	}
 	d.job.Payload = &record.Payload{
 		Digest: zip.Digest, Entry: bundle.Entry, Plan: plan, Preload: zip.Preload, Runtime: zip.Runtime,
 		MinPython: minPython(d.builder.finder.Content.Minor()),
@@ -222,6 +225,16 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 		return d.planAsync(plan)
 	}
 	return nil
+}
+
+func shortcutsOf(zip *bundle.Bundle, members []*modules.Module) *value.Dict {
+	shortcuts := &value.Dict{}
+	for _, module := range members {
+		if name, found := zip.Shortcuts[module.Import]; found {
+			shortcuts.Set(module.Import, name)
+		}
+	}
+	return shortcuts
 }
 
 func (d *draft) planAsync(plan *value.Dict) error {

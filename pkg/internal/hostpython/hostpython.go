@@ -17,7 +17,7 @@ var Agent embed.FS
 // Launcher is the package fleetpipe_payload, which goes into each zip. It runs Ansible's modules, and the host's half
 // of actions. It knows nothing of the wire.
 //
-//go:embed fleetpipe_payload/*.py
+//go:embed fleetpipe_payload/*.py fleetpipe_payload/shortcuts/*.py
 var Launcher embed.FS
 
 //go:embed ansible/*.py ansible/*/*.py ansible/*/*/*.py ansible/*/*/*/*.py

@@ -8,6 +8,7 @@ The job's plan may hold:
   action    the file in this package whose run(task) takes the place of the only module
   async     the time limit, folder and files of a job that outlives its task
   respawns  true if a module may start another Python, which needs the zip as a file
+  shortcuts the file in the package shortcuts that serves a module, by the module's import name
 """
 
 import contextlib
@@ -38,6 +39,8 @@ if TYPE_CHECKING:
         def file(self, name: str) -> str: ...
         def data(self, name: str) -> Optional[bytes]: ...
         def send(self, name: str, path: str) -> bool: ...
+        def remember(self, claim: str) -> None: ...
+        def remembers(self, claim: str) -> bool: ...
 
 
 class ActionError(Exception):
@@ -139,13 +142,13 @@ def run_module(task: "Task", name: str, args: Values) -> None:
     settings.update(job["plan"].get("settings", {}))
     args = dict(args, **{"_ansible_" + key: value for key, value in settings.items()})
     params = json.dumps({"ANSIBLE_MODULE_ARGS": args}).encode()
-    library = task.zip_path() if job["plan"].get("respawns") else ""
 
     basic: Any = importlib.import_module("ansible.module_utils.basic")
     adapt(basic.AnsibleModule, task, module)
-    spawn = sys.modules.get("fleetpipe_payload.spawn")  # there only if it was preloaded
-    if spawn and module.startswith("ansible.modules."):  # others may take subprocess from basic, and want the real one
-        basic.subprocess = spawn.Subprocess()
+    shortcuts = sys.modules.get("fleetpipe_payload.shortcuts")  # there only if it was preloaded
+    if shortcuts and module.startswith("ansible.modules."):
+        shortcuts.take(task, module, basic)
+    library = task.zip_path() if job["plan"].get("respawns") else ""
     with own_excepthook():
         if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
             loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")

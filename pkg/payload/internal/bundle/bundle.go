@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -44,6 +45,8 @@ type Bundle struct {
 	Respawns bool
 	// Tidy says that the zip holds only the files of a tested ansible-core, and only modules from tidyModules.
 	Tidy bool
+	// Shortcuts names the launcher's shortcut for each module that has one, by the module's import name.
+	Shortcuts map[string]string
 
 	Data   []byte `json:"-"`
 	Cached bool   `json:"-"` // the cache holds Data under Digest
@@ -66,6 +69,9 @@ func build(c *closure, request Request) (*Bundle, error) {
 		if err := c.addModule(module); err != nil {
 			return nil, err
 		}
+	}
+	if bundle.Shortcuts, err = c.addShortcuts(request.Modules); err != nil {
+		return nil, err
 	}
 	if !request.Verbatim {
 		c.strip()
@@ -115,7 +121,7 @@ func (c *closure) addRuntime() (preload []string, err error) {
 	}
 	ours := []string{Entry}
 	if c.finder.Content.IsTested() {
-		ours = append(ours, launcher+".spawn") // importing it is what turns it on
+		ours = append(ours, shortcuts) // importing it is what turns it on
 	}
 	for _, name := range ours {
 		if err := c.addLauncher(name); err != nil {
@@ -125,18 +131,26 @@ func (c *closure) addRuntime() (preload []string, err error) {
 	return append(preload, ours...), nil
 }
 
-// addLauncher takes in one of our own files, and those of ours that it imports.
+// addLauncher takes in one of our own files or packages, its parents, and those of ours that it imports.
 func (c *closure) addLauncher(name string) error {
-	source, err := hostpython.Launcher.ReadFile(strings.ReplaceAll(name, ".", "/") + ".py")
-	if err != nil || c.members[name] != nil {
+	if name == "" || c.members[name] != nil {
+		return nil
+	}
+	if err := c.addLauncher(parentOf(name)); err != nil || c.members[name] != nil { // the parent may import it
 		return err
 	}
-	m := &member{name: name, source: string(source), core: true}
+	info, err := fs.Stat(hostpython.Launcher, strings.ReplaceAll(name, ".", "/"))
+	m := &member{name: name, isPackage: err == nil && info.IsDir(), core: true}
+	source, err := hostpython.Launcher.ReadFile(m.path())
+	if err != nil {
+		return err
+	}
+	m.source = string(source)
 	if err := c.add(m); err != nil {
 		return err
 	}
 	for _, statement := range m.scan.Imports {
-		if statement.Level == 1 && !statement.Nested {
+		if statement.Level > 0 && !statement.Nested {
 			if err := c.addLauncher(absoluteName(m, statement)); err != nil {
 				return err
 			}

@@ -111,7 +111,8 @@ func TestClosureOfCollectionModule(t *testing.T) {
 		ansible_collections/acme/__init__.py ansible_collections/acme/tools/__init__.py @/__init__.py @/module_utils/__init__.py
 		@/module_utils/bare/__init__.py @/module_utils/bare/leaf.py @/module_utils/new.py @/module_utils/old/__init__.py
 		@/module_utils/pkg/__init__.py @/module_utils/pkg/sibling.py @/modules/__init__.py @/modules/m.py
-		fleetpipe_payload/__init__.py fleetpipe_payload/launch.py fleetpipe_payload/spawn.py`, "@", "ansible_collections/acme/tools/plugins"))
+		fleetpipe_payload/__init__.py fleetpipe_payload/launch.py
+		fleetpipe_payload/shortcuts/__init__.py fleetpipe_payload/shortcuts/spawn.py`, "@", "ansible_collections/acme/tools/plugins"))
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
@@ -146,7 +147,7 @@ func TestAnUntestedReleaseGetsNoShortcuts(t *testing.T) {
 		bundle := newProject(t, map[string]string{
 			"ansible/modules/file.py": importBasic, "ansible/release.py": "__version__ = '" + version + "'",
 		}).mustPack("file")
-		if bundle.Tidy != want || slices.Contains(bundle.Preload, launcher+".spawn") != want {
+		if bundle.Tidy != want || slices.Contains(bundle.Preload, shortcuts) != want {
 			t.Errorf("%s: tidy is %v, and it preloads %q", version, bundle.Tidy, bundle.Preload)
 		}
 	}
