@@ -35,9 +35,10 @@ type command struct {
 	Vars   bool   `group:"Instead of host records" action:"" xor:"drawing" help:"With --graph: show variables."`
 	Dot    bool   `group:"Instead of host records" action:"" xor:"drawing" help:"With --graph: draw the groups for Graphviz."`
 
-	cli.Vault  `embed:""`
-	cli.Output `embed:""`
-	cli.Common `embed:""`
+	cli.Vault   `embed:""`
+	cli.Plugins `embed:""`
+	cli.Output  `embed:""`
+	cli.Common  `embed:""`
 }
 
 func main() {

@@ -41,6 +41,7 @@ type command struct {
 	cli.ExtraVars  `embed:""`
 	cli.Connection `embed:""`
 	cli.Vault      `embed:""`
+	cli.Plugins    `embed:""`
 	cli.Input      `embed:""`
 	cli.Output     `embed:""`
 	cli.Common     `embed:""`
@@ -76,7 +77,7 @@ func (c *command) build(s *cli.Session) error {
 	}
 	stage.Hosts, err = vars.Open(s.Records(), vars.Options{
 		Config: s.Ansible, Vault: options.Vault, Log: s.Log, ExtraVars: c.ExtraVars.ExtraVars, PlaybookDir: c.PlaybookDir,
-		AnsibleRoot: c.AnsibleRoot, Context: s.Context,
+		AnsibleRoot: c.AnsibleRoot, Context: s.Context, Plugins: c.Python(),
 		Access: stage.Run.Access, Check: c.Check, Diff: c.Diff, Magic: value.DictOf("ansible_verbosity", s.Verbosity),
 	})
 	if err != nil {

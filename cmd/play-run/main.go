@@ -49,6 +49,7 @@ type command struct {
 	runcli.Flags   `embed:""`
 	cli.Connection `embed:""`
 	cli.Vault      `embed:""`
+	cli.Plugins    `embed:""`
 	cli.Input      `embed:""`
 	cli.Output     `embed:""`
 	cli.Common     `embed:""`
@@ -112,7 +113,7 @@ func (c *command) options(s *cli.Session) (play.Options, error) {
 	return play.Options{
 		Playbooks: c.Playbooks,
 		Vars: vars.Options{
-			Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context, ExtraVars: c.ExtraVars.ExtraVars,
+			Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context, Plugins: c.Python(), ExtraVars: c.ExtraVars.ExtraVars,
 			PlaybookDir: cmp.Or(c.PlaybookDir, filepath.Dir(c.Playbooks[0])),
 			Access:      flags, Check: c.Check, Diff: c.Diff,
 			Magic: value.DictOf("ansible_forks", c.Forks, "ansible_verbosity", s.Verbosity),

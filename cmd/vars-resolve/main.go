@@ -36,6 +36,7 @@ type command struct {
 
 	cli.ExtraVars `embed:""`
 	cli.Vault     `embed:""`
+	cli.Plugins   `embed:""`
 	cli.Input     `embed:""`
 	cli.Output    `embed:""`
 	cli.Common    `embed:""`
@@ -103,7 +104,7 @@ func (c *command) open(s *cli.Session) (*vars.Stream, error) {
 		return nil, err
 	}
 	options := vars.Options{
-		Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context,
+		Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context, Plugins: c.Python(),
 		ExtraVars: c.ExtraVars.ExtraVars, Roles: c.Role, VarsFiles: c.VarsFile,
 		Playbook: c.Playbook, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts, AnsibleRoot: c.AnsibleRoot,
 		HoldEffects: !c.RunLookups && c.Var == nil && c.Render == "",

@@ -80,11 +80,16 @@ func Load(hosts iter.Seq2[*record.Record, error], o Options) (*Playbook, error) 
 		p.plays = append(p.plays, plays...)
 		p.pathOfPlay = append(p.pathOfPlay, slices.Repeat([]string{path}, len(plays))...)
 	}
-	var anyHost string
-	if records := p.world.Hosts(); len(records) > 0 {
-		anyHost = records[0].Host
+	return p, p.loader.CheckPlugins(p.plays, p.firstHost)
+}
+
+// firstHost returns the record of a host that is sure to start a play for a pattern, or nil.
+func (p *Playbook) firstHost(pattern string) *record.Record {
+	matched, _ := p.world.Match(pattern) // the play reports any fault in it
+	if matched, _ = p.limited(matched); len(matched) == 0 || p.options.StartAtTask != "" {
+		return nil
 	}
-	return p, p.loader.CheckPlugins(p.plays, anyHost)
+	return cmp.Or(p.input[matched[0]], &record.Record{})
 }
 
 // Locate returns the file of a collection's playbook, given as namespace.collection.name.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
@@ -83,7 +84,11 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 // folder or without its environment.
 func projectConfig(own *ansiblecfg.Config, field *value.Dict) *ansiblecfg.Config {
 	path, env := cmp.Or(own.File(), source.Config.Of(field)), source.Env.Of(field)
-	if path == own.File() && env == nil {
+	isUnset := func(name string) bool {
+		_, set := os.LookupEnv(name)
+		return !set
+	}
+	if path == own.File() && !slices.ContainsFunc(env.Names(), isUnset) {
 		return own
 	}
 	config, err := ansiblecfg.Load(ansiblecfg.Options{Path: path, NoFile: path == "", LookupEnv: func(name string) (string, bool) {

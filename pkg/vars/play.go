@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
@@ -74,6 +75,9 @@ func (o *origin) describe(r *record.Record, task *scope.TaskVars) {
 		magic.Update(part)
 	}
 	source.Play.Put(r, magic)
+	if dirs := o.world.Content.DirsWith(content.Filter, content.Test, content.Lookup, content.Vars); len(dirs) > 0 {
+		source.PluginDirs.Put(r, value.ListOf(dirs))
+	}
 	if o.options.Playbook != "" {
 		source.Playbook.Put(r, absolute(o.options.Playbook))
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 )
 
 // version is set by the linker in release builds, and never changes afterwards.
@@ -122,6 +123,9 @@ func (s *Session) run(program Program, command Command, args []string) error {
 	}
 	if input, ok := command.(interface{ input() *Input }); ok {
 		s.allowEmpty = input.input().AllowEmpty
+	}
+	if mixin, ok := command.(interface{ openPlugins() *plugins.Runtime }); ok {
+		defer mixin.openPlugins().Close()
 	}
 	return command.Run(s)
 }

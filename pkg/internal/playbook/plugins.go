@@ -1,181 +1,208 @@
 package playbook
 
 import (
+	"errors"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// CheckPlugins refuses plays that need one of the project's own Python plugins, and warns of
-// what would only change how the run is shown. Variables are followed as the host sees them.
-// Action plugins are refused when their task is loaded.
-func (l *Loader) CheckPlugins(plays []*Play, host string) error {
+// CheckPlugins looks at the filters, tests and lookups that plays name, before any host is touched. It refuses
+// one that needs Python where that cannot run. One that does not exist is refused if it is sure to fail a host, and
+// otherwise warned of, since Ansible minds it only when it is reached. FirstHost gives a pattern's first host, or nil.
+func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *record.Record) error {
 	for _, path := range l.world.Content.Files(content.Callback) {
 		l.world.Files().Warn(path + ": callback plugins are not run")
 	}
 	if paths := l.world.Content.Files(content.Vars); len(paths) > 0 {
 		return content.Unsupported(content.Vars, paths[0])
 	}
-	search := pluginSearch{plugins: l.templatePlugins(), words: regexp.MustCompile(`[A-Za-z_]\w*`), seen: map[any]bool{}}
-	if len(search.plugins) == 0 {
-		return nil
-	}
+	c := &pluginCheck{world: l.world, seen: map[sighting]bool{}}
 	for _, play := range plays {
-		playVars := play.Variables(play.Public)
-		for _, t := range slices.Concat(flatten(slices.Concat(play.Sections[:]...)), slices.Concat(play.Handlers...)) {
-			// Without variables the task's own text can still be searched.
-			search.scope, _ = l.world.Scope(host, t.Variables(playVars))
-			if err := search.task(t); err != nil {
-				return err
-			}
+		c.host, c.playVars = nil, play.Variables(play.Public)
+		if hosts := play.Keywords["hosts"]; len(hosts) > 0 && !value.NeedsRendering(hosts[0].Value) {
+			c.host = firstHost(strings.Join(texts(hosts[0].Value), ","))
+		}
+		c.steps(slices.Concat(play.Sections[:]...), c.host != nil)
+		for _, handler := range slices.Concat(play.Handlers...) {
+			c.task(handler, false)
 		}
 	}
-	return nil
+	return c.err
 }
 
-// plugin is a filter, test or lookup that a Python file defines.
-type plugin struct {
-	kind       content.Kind
-	name, path string
-	use        *regexp.Regexp
+// pluginCheck follows each task's templates through the variables and files that they use.
+// Its methods take whether a failure in what they look at is sure to fail a host.
+type pluginCheck struct {
+	world *scope.World
+	seen  map[sighting]bool
+	err   error
+
+	host      *record.Record
+	playVars  scope.TaskVars
+	current   *Task
+	variables *scope.Scope // of current, made at the first need
+
+	// What the tasks so far may have done by the time that a run gets here.
+	ended, redefined, addedPlugins bool
 }
 
-func (l *Loader) templatePlugins() (plugins []plugin) {
-	add := func(kind content.Kind, name, path, use string) {
-		pattern := regexp.MustCompile(strings.ReplaceAll(use, "NAME", regexp.QuoteMeta(name)))
-		plugins = append(plugins, plugin{kind, name, path, pattern})
+// sighting is a template, container, file or plugin that has been looked at.
+type sighting struct {
+	what any
+	sure bool
+}
+
+func (c *pluginCheck) isNew(what any, sure bool) bool {
+	if c.err != nil || c.seen[sighting{what, sure}] {
+		return false
 	}
-	for _, path := range l.world.Content.Files(content.Filter) {
-		for _, name := range offered(path, "def filters") {
-			add(content.Filter, name, path, `\|\s*NAME\b|\bmap\(\s*['"]NAME['"]`)
+	c.seen[sighting{what, sure}] = true
+	return true
+}
+
+func (c *pluginCheck) steps(steps []Step, sure bool) {
+	for _, step := range steps {
+		switch step := step.(type) {
+		case *Task:
+			c.task(step, sure)
+		case *Block:
+			c.steps(step.Steps, sure && len(step.Rescue) == 0)
+			c.steps(step.Rescue, false)
+			c.steps(step.Always, sure)
 		}
 	}
-	for _, path := range l.world.Content.Files(content.Test) {
-		for _, name := range offered(path, "def tests") {
-			add(content.Test, name, path, `\bis\s+(not\s+)?NAME\b|\b(select|reject)\w*\([^)]*['"]NAME['"]`)
+}
+
+func (c *pluginCheck) task(t *Task, sure bool) {
+	c.current, c.variables = t, nil
+	sure = sure && !c.ended && t.Loop == nil && len(t.Keywords["ignore_errors"]) == 0
+	for _, when := range t.Keywords["when"] {
+		for _, condition := range listOf(when.Value) {
+			c.expressions(condition, when.Place, sure)
+			sure = false
 		}
 	}
-	for _, path := range l.world.Content.Files(content.Lookup) {
-		add(content.Lookup, strings.TrimSuffix(filepath.Base(path), ".py"), path, `\b(lookup|query|q)\(\s*['"]NAME['"]`)
-	}
-	return plugins
-}
-
-// offered returns the keys of the mapping that a plugin's method returns, as far as text can tell.
-func offered(path, method string) (names []string) {
-	source, _ := os.ReadFile(path) // a plugin that cannot be read offers Ansible nothing either
-	_, body, _ := strings.Cut(string(source), method)
-	if end := regexp.MustCompile(`\n\s*(def|class) `).FindStringIndex(body); end != nil {
-		body = body[:end[0]]
-	}
-	for _, match := range regexp.MustCompile(`['"](\w+)['"]\s*:|[(,]\s*(\w+)=`).FindAllStringSubmatch(body, -1) {
-		names = append(names, match[1]+match[2])
-	}
-	return names
-}
-
-// pluginSearch follows a task's templates through the variables and files that they use.
-type pluginSearch struct {
-	plugins []plugin
-	words   *regexp.Regexp
-	scope   *scope.Scope
-	seen    map[any]bool // templates and files
-}
-
-func (s *pluginSearch) task(t *Task) error {
-	definitions := []any{t.call.Args}
 	for name, settings := range t.Keywords {
 		for _, setting := range settings {
-			definitions = append(definitions, setting.Value)
-			if name == "when" || name == "until" || strings.HasSuffix(name, "_when") {
-				definitions = append(definitions, expressions(setting.Value, setting.Place))
+			if name == "until" || strings.HasSuffix(name, "_when") {
+				c.expressions(setting.Value, setting.Place, false)
 			}
+			c.definition(setting.Value, false)
 		}
 	}
-	if t.Action == "assert" || t.Action == "debug" {
-		definitions = append(definitions, expressions(firstOf(t.prepared.RawArgs(), "that", "var"), t.Place))
+	if t.Loop != nil {
+		c.definition(t.Loop.Terms.Value, false)
 	}
-	if t.Action == "template" {
-		definitions = append(definitions, s.templateFile(value.Field[string](t.prepared.RawArgs(), "src")))
+	c.definition(t.call.Args, sure && t.include == nil)
+	c.definition(t.call.BaseArgs, false)
+	switch t.Action {
+	case "assert", "debug":
+		c.expressions(firstOf(t.prepared.RawArgs(), "that", "var"), t.Place, sure && t.Action == "assert")
+	case "template":
+		c.templateFile(t.prepared.RawArgs(), sure)
 	}
-	return s.definition(value.Tuple(definitions))
+	c.ended = c.ended || t.Action == "meta" && strings.HasPrefix(t.Meta(), "end_")
+	c.redefined = c.redefined || t.Action == "set_fact" || t.Action == "include_vars" || t.IsInclude()
+	c.addedPlugins = c.addedPlugins || t.IsInclude()
 }
 
-// expressions returns conditions as the templates that they stand for.
-func expressions(conditions any, at diag.Place) any {
-	return value.MapLeaves(conditions, func(leaf any) any {
-		return &value.Template{Source: "{{ " + source(leaf) + " }}", File: at.File, Line: at.Line}
-	})
-}
-
-func (s *pluginSearch) templateFile(name string) any {
-	if name == "" || s.scope == nil {
-		return nil
-	}
-	path, err := s.scope.FindFile("templates", name)
-	if err != nil || s.seen[path] {
-		return nil
-	}
-	s.seen[path] = true
-	text, _ := os.ReadFile(path) // the task will report it
-	return &value.Template{Source: string(text), File: path, Line: 1}
-}
-
-func (s *pluginSearch) definition(definition any) (err error) {
-	value.AnyLeaf(definition, func(leaf any) bool {
-		if template, isTemplate := leaf.(*value.Template); isTemplate && !s.seen[template] {
-			s.seen[template] = true
-			err = s.template(template)
-		}
-		return err != nil
-	})
-	return err
-}
-
-func (s *pluginSearch) template(template *value.Template) error {
-	for code, line := range jinjaCode(template.Source) {
-		for _, p := range s.plugins {
-			if strings.Contains(code, p.name) && p.use.MatchString(code) {
-				at := diag.Place{File: template.File, Line: template.Line + line}
-				return at.Wrap(content.Unsupported(p.kind, p.name+" ("+p.path+")"))
-			}
-		}
-		if s.scope == nil {
-			continue
-		}
-		for _, word := range s.words.FindAllString(code, -1) {
-			if definition, defined := s.scope.Definition(word); defined {
-				if err := s.definition(definition); err != nil {
-					return err
-				}
-			}
+func (c *pluginCheck) expressions(written any, at diag.Place, sure bool) {
+	for _, expression := range listOf(written) {
+		if text := source(expression); c.isNew(text, sure) {
+			c.template(&value.Template{Source: "{{ " + text + " }}", File: at.File, Line: at.Line}, sure)
 		}
 	}
-	return nil
 }
 
-// jinjaCode yields what stands between a template's braces, with the number of lines before it.
-func jinjaCode(text string) func(yield func(code string, line int) bool) {
-	closers := map[string]string{"{{": "}}", "{%": "%}", "{#": "#}"}
-	return func(yield func(string, int) bool) {
-		for i, line := 0, 0; i+1 < len(text); i++ {
-			closer, opens := closers[text[i:i+2]]
-			if !opens {
-				line += strings.Count(text[i:i+1], "\n")
-				continue
-			}
-			code, _, _ := strings.Cut(text[i+2:], closer)
-			if closer != "#}" && !yield(code, line) {
-				return
-			}
-			i, line = i+len(code)+3, line+strings.Count(code, "\n")
+func (c *pluginCheck) templateFile(args *value.Dict, sure bool) {
+	name := value.Field[string](args, "src")
+	changesSyntax := slices.ContainsFunc(args.Names(), func(arg string) bool { return strings.HasSuffix(arg, "_string") })
+	if name == "" || changesSyntax || c.scope() == nil {
+		return
+	}
+	if path, err := c.scope().FindFile("templates", name); err == nil && c.isNew(path, sure) {
+		text, _ := os.ReadFile(path) // the task will report it
+		c.template(&value.Template{Source: string(text), File: path, Line: 1}, sure)
+	}
+}
+
+func (c *pluginCheck) definition(definition any, sure bool) {
+	switch definition.(type) {
+	case *value.Template, *value.Dict, *value.List:
+		if !c.isNew(definition, sure) {
+			return
 		}
+		value.AnyLeaf(definition, func(leaf any) bool {
+			if template, isTemplate := leaf.(*value.Template); isTemplate {
+				c.template(template, sure)
+			}
+			return c.err != nil
+		})
+	}
+}
+
+func (c *pluginCheck) template(template *value.Template, sure bool) {
+	uses := c.world.Functions().Builtins().Uses(template.Source)
+	for _, use := range uses.Plugins {
+		c.plugin(use.Kind, use.Name, diag.Place{File: template.File, Line: template.Line + use.Line - 1}, sure && !use.InBranch)
+	}
+	for _, name := range uses.Variables {
+		c.variable(name, sure && !uses.Branches && !c.redefined)
+	}
+}
+
+// variable follows what the play defines and what the inventory does, since either may win for some host.
+func (c *pluginCheck) variable(name string, sure bool) {
+	var ofPlay, ofHost any
+	var inPlay, inHost bool
+	if c.scope() != nil && !scope.IsMagic(c.world, name) {
+		ofPlay, inPlay = c.scope().Definition(name)
+	}
+	if c.host != nil {
+		ofHost, inHost = c.host.Templates.Get(name)
+		inHost = inHost || c.host.Vars.Has(name)
+	}
+	for _, definition := range []any{ofPlay, ofHost} {
+		_, isWhole := definition.(*value.Template) // of a container, only the parts that are read are rendered
+		c.definition(definition, sure && isWhole && inPlay != inHost)
+	}
+}
+
+// scope returns the task's variables but for the host's, or nil if the run is going to find fault with them.
+func (c *pluginCheck) scope() *scope.Scope {
+	if c.variables == nil {
+		c.variables, _ = c.world.Scope("", c.current.Variables(c.playVars))
+	}
+	return c.variables
+}
+
+// plugin starts Python only for a name that the run is sure to need it for.
+func (c *pluginCheck) plugin(kind jinja.PluginKind, name string, at diag.Place, sure bool) {
+	if !c.isNew([2]string{string(kind), name}, sure) {
+		return
+	}
+	needsPython, err := c.world.Functions().Probe(kind, name)
+	if needsPython && (sure || c.world.Bridge.Check() != nil) {
+		_, err = c.world.Functions().Engine().Find(kind, name)
+	}
+	_, _, isFull := content.Split(name)
+	switch {
+	case err == nil:
+	case errors.Is(err, plugin.ErrUnavailable):
+		c.err = at.Wrap(err)
+	case c.addedPlugins && !isFull: // a role that is included may bring it
+	case sure:
+		c.err = at.Wrap(err)
+	default:
+		c.world.Files().Warn(at.Wrap(err).Error() + "; it fails its task if the run gets there")
 	}
 }

@@ -206,9 +206,10 @@ func (x *expander) loop(m mapping) (*Loop, error) {
 			return nil, m.at(key).Errorf("%s needs a value", key)
 		case !isLookup:
 			lookup = ""
-		case !x.world.HasLookup(lookup):
-			err := m.at(key).Errorf("%s: there is no lookup named %s", key, lookup)
-			return nil, diag.WithHint(err, "lookups that are Python plugins of a project or collection are not supported")
+		default:
+			if err := x.world.CheckLookup(lookup); err != nil {
+				return nil, m.at(key).Errorf("%s: %w", key, err)
+			}
 		}
 		loop = &Loop{Lookup: lookup, Terms: Setting{terms, m.at(key)}}
 	}

@@ -39,6 +39,11 @@ func (w *World) runConstants() *value.Dict {
 	return constants
 }
 
+// IsMagic reports whether a variable gets its value from the run, whatever defines it.
+func IsMagic(w *World, name string) bool {
+	return slices.Contains(w.reserved, name)
+}
+
 // controllerPython stands in for the interpreter that would have run Ansible.
 func (w *World) controllerPython() string {
 	if w.Content.Python != "" {

@@ -164,8 +164,13 @@ func (w *World) engine() *jinja.Engine {
 
 // HasLookup reports whether with_NAME names a lookup.
 func (w *World) HasLookup(name string) bool {
+	return w.CheckLookup(name) == nil
+}
+
+// CheckLookup returns an error unless with_NAME names a lookup that can run.
+func (w *World) CheckLookup(name string) error {
 	_, err := w.engine().Find(jinja.LookupPlugin, name)
-	return err == nil
+	return err
 }
 
 // NewSession returns a session that one goroutine can carry from host to host.
@@ -241,8 +246,14 @@ func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
 }
 
 // NoteRecord keeps what hostvars needs of an input record: its facts, its registered values and, if
-// there is no source to load, its inventory variables. [Settle] must have seen the record.
+// there is no source to load, its inventory variables. The plugins of its roles count from now on.
+// [Settle] must have seen the record.
 func NoteRecord(w *World, r *record.Record) {
+	listed, _ := r.Source.Get(string(source.PluginDirs))
+	dirs, _ := value.Items(listed)
+	for _, dir := range dirs {
+		w.Content.AddDir(value.Str(dir))
+	}
 	hasSource := source.Inventory.In(w.Source)
 	if hasSource && r.Facts.Len() == 0 && r.Registered.Len() == 0 {
 		return

@@ -42,6 +42,8 @@ const (
 	Rendered Key[*value.Dict] = "rendered"
 	// Play holds the hosts pattern and the magic variables of the play that was added.
 	Play Key[*value.Dict] = "play"
+	// PluginDirs lists the roles and playbook folders whose plugins the added definitions may need.
+	PluginDirs Key[*value.List] = "plugin_dirs"
 
 	// These tell a reader which files were added. No stage loads them again.
 	Playbook  Key[string]      = "playbook"

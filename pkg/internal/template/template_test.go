@@ -85,15 +85,16 @@ func TestTheEndOfTheContextStopsALookup(t *testing.T) {
 }
 
 func TestUses(t *testing.T) {
-	const source = "{{ a | one }}\n{% if b is two %}{{ q('three', a) }}{% endif %}{{ c | four if d }}{{ lookup(e) }}"
-	plugins, variables := template.NewEngine(template.Options{}).Uses(source)
+	const source = "{{ a | one }}\n{% if b is two %}{{ q('three', a) }}{% endif %}{{ c | four if d }}{{ lookup(e) | selectattr('x', 'five') }}"
+	uses := template.NewEngine(template.Options{}).Uses(source)
 	var got []string
-	for _, use := range plugins {
+	for _, use := range uses.Plugins {
 		got = append(got, fmt.Sprintf("%s %s %d %t", use.Kind, use.Name, use.Line, use.InBranch))
 	}
-	want := []string{"filter one 1 false", "test two 2 true", "lookup three 2 true", "filter four 2 true", "a", "b", "c", "d", "e", "lookup", "q"}
-	got = append(got, variables...)
-	if !slices.Equal(got, want) {
+	want := []string{"filter one 1 false", "test two 2 true", "lookup three 2 true", "filter four 2 true", "filter selectattr 2 false", "test five 2 true"}
+	want = append(want, "a", "b", "c", "d", "e", "lookup", "q")
+	got = append(got, slices.Sorted(slices.Values(uses.Variables))...)
+	if !slices.Equal(got, want) || !uses.Branches {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -1,8 +1,10 @@
 package templating
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -51,13 +53,21 @@ func playbookDir(vars *jinja.Vars) any {
 	return nil
 }
 
-// withFallback returns our own version of a collection's plugin, backed by the original. A newer or older
-// collection may take arguments and input that ours refuses.
-func (p *plugins) withFallback(ours *jinja.Function, kind jinja.PluginKind, name string) *jinja.Function {
+// mayBeArguments tells the errors that another release of a collection may not have, since it takes other arguments or input.
+func mayBeArguments(err error) bool {
+	return jinja.KindOf(err) == jinja.KindOther || jinja.KindOf(err) == jinja.KindType
+}
+
+func isUnknownSetting(err error) bool {
+	return errors.Is(err, setting.ErrUnknown)
+}
+
+// withFallback returns our own version of a plugin, which leaves a call to the original after some errors.
+func (p *plugins) withFallback(ours *jinja.Function, kind jinja.PluginKind, name string, after func(error) bool) *jinja.Function {
 	wrapper := passingThrough(ours)
 	wrapper.Run = func(c *jinja.Call, in any) (any, error) {
 		result, err := c.Apply(ours, in, c.Rest, c.Keywords)
-		if class := jinja.KindOf(err); err == nil || class != jinja.KindOther && class != jinja.KindType {
+		if err == nil || !after(err) {
 			return result, err
 		}
 		original, _ := p.inCollection(kind, name) // without it, our own error is the one that helps
@@ -66,7 +76,7 @@ func (p *plugins) withFallback(ours *jinja.Function, kind jinja.PluginKind, name
 		}
 		result, theirs := c.Apply(original, in, c.Rest, c.Keywords)
 		if theirs != nil {
-			return nil, fmt.Errorf("%v; the collection's own %s: %w", err, kind, theirs) //nolint:errorlint // one cause is enough
+			return nil, fmt.Errorf("%v; the original %s: %w", err, kind, theirs) //nolint:errorlint // one cause is enough
 		}
 		return result, nil
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+// rebuiltMinor is the release of ansible-core whose filters and tests are all built in.
+const rebuiltMinor = 20
+
 // plugins implements [jinja.Plugins] for one state of the folders.
 type plugins struct {
 	ctx      context.Context
@@ -57,7 +60,9 @@ func (p *plugins) find(kind jinja.PluginKind, name string) (*jinja.Function, err
 	case ours == nil:
 		return p.routed(kind, name)
 	case collection != content.Legacy && collection != content.Builtin:
-		return p.withFallback(ours, kind, name), nil
+		return p.withFallback(ours, kind, name, mayBeArguments), nil
+	case kind == jinja.LookupPlugin && short == "config":
+		return p.withFallback(ours, kind, content.Builtin+".config", isUnknownSetting), nil
 	}
 	return ours, nil
 }
@@ -128,7 +133,8 @@ func (p *plugins) exists(kind jinja.PluginKind, name string) (bool, error) {
 		return true, needs(found.Path, p.bridge.Check())
 	}
 	collection, _, _ := content.Split(name)
-	if _, installed := p.bridge.Content.Collection(collection); !installed {
+	_, installed := p.bridge.Content.Collection(collection)
+	if isNewerCore := collection == content.Builtin && p.bridge.Content.Minor() > rebuiltMinor; !installed && !isNewerCore {
 		return false, nil
 	}
 	answer, err := p.ask("templating.exists", value.DictOf("kind", string(kind), "name", name))

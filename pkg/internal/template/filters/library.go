@@ -40,8 +40,7 @@ func Library() jinja.Library {
 			combinationFilters(), dictFilters(), jsonFilters(), yamlFilters(), encodingFilters(), hashFilters(),
 			secretFilters(), pathFilters(), fileFilters(), timeFilters(), randomFilters(),
 		),
-		Tests:     merged(typeTests(), comparisonTests(), resultTests(), regexTests(), urlTests(), fileTests(), versionTests(), secretTests()),
-		Elsewhere: map[string]string{},
+		Tests: merged(typeTests(), comparisonTests(), resultTests(), regexTests(), urlTests(), fileTests(), versionTests(), secretTests()),
 	}
 	for _, c := range collections() {
 		c.addTo(library)

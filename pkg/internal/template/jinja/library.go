@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,8 +15,6 @@ import (
 // Library holds the built-in plugins: ansible.builtin's by short name, and a collection's by full name.
 type Library struct {
 	Filters, Tests, Lookups map[string]*Function
-	// Elsewhere names the collection of plugins that are known but not available by short name.
-	Elsewhere map[string]string
 }
 
 // PluginKind is what a template uses a plugin as.
@@ -60,31 +59,26 @@ func (e *Engine) Find(kind PluginKind, name string) (*Function, error) {
 	if f, ok := table[short]; ok {
 		return f, nil
 	}
-	return nil, diag.WithHint(errorf(class, "unknown %s %q", kind, name), library.hint(table, kind, short))
+	return nil, diag.WithHint(errorf(class, "unknown %s %q", kind, name), hintFor(table, kind, short))
 }
 
-func (l *Library) hint(table map[string]*Function, kind PluginKind, name string) string {
+func hintFor(table map[string]*Function, kind PluginKind, name string) string {
 	known := slices.Sorted(maps.Keys(table))
 	for _, full := range known {
 		if strings.HasSuffix(full, "."+name) {
 			return fmt.Sprintf("did you mean %q?", full)
 		}
 	}
-	collection := l.Elsewhere[name]
-	if strings.Count(name, ".") >= 2 {
-		collection = name[:strings.LastIndexByte(name, '.')]
-		known = slices.DeleteFunc(known, func(full string) bool { return !strings.HasPrefix(full, collection+".") })
+	if strings.Count(name, ".") < 2 {
+		return cmp.Or(spell.Suggest(name, known),
+			fmt.Sprintf("a collection's %s needs its full name, and a project's own goes in a folder named %[1]s_plugins", kind))
 	}
-	if collection == "" {
-		if suggestion := spell.Suggest(name, known); suggestion != "" {
-			return suggestion
-		}
-		return fmt.Sprintf("a project's own Python %s plugins are not supported", kind)
-	}
+	collection := name[:strings.LastIndexByte(name, '.')]
+	known = slices.DeleteFunc(known, func(full string) bool { return !strings.HasPrefix(full, collection+".") })
 	if nearest := spell.Nearest(name, known); len(nearest) > len(collection) && isMisspelling(name, nearest) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
-	return fmt.Sprintf("it comes from the collection %s, whose Python plugins are not supported", collection)
+	return fmt.Sprintf("check the name, and that its collection is installed: ansible-galaxy collection install %s", collection)
 }
 
 // isMisspelling compares two qualified names by their last parts alone.

@@ -279,9 +279,12 @@ func (p *parser) argumentList() (args argumentList) {
 }
 
 func (p *parser) filter(input expr) expr {
-	applied := p.plugin(FilterPlugin, input)
+	line, applied := p.peek().line, p.plugin(FilterPlugin, input)
 	if p.peek().is("(") {
 		applied.args = p.argumentList()
+	}
+	if kind, name, ok := pluginNamed(applied); ok {
+		p.uses = append(p.uses, Use{kind, name, line, true, nil})
 	}
 	return applied
 }

@@ -35,7 +35,7 @@ func TestErrorsNameTheRootCause(t *testing.T) {
 		{"out: '{{ 1 is defind }}'", `vars.yml:1: unknown test "defind"`, `did you mean "defined"?`},
 		{"out: '{{ 1 | ipaddr }}'", `vars.yml:1: unknown filter "ipaddr"`, `did you mean "ansible.utils.ipaddr"?`},
 		{`out: '{{ q("flie") }}'`, `vars.yml:1: unknown lookup "flie"`, `did you mean "file"?`},
-		{`out: '{{ q("a.b.c") }}'`, `vars.yml:1: unknown lookup "a.b.c"`, "it comes from the collection a.b, whose Python plugins are not supported"},
+		{`out: '{{ q("a.b.c") }}'`, `vars.yml:1: unknown lookup "a.b.c"`, "check the name, and that its collection is installed: ansible-galaxy collection install a.b"},
 	} {
 		_, err := bind(newEngine(), definitions(t, test.vars)).Get("out")
 		if err == nil || err.Error() != test.want || diag.Hint(err) != test.hint {
