@@ -49,6 +49,8 @@ type Options struct {
 
 	// Content is set by package play, which has found the installation already. Others leave it nil.
 	Content *content.Index
+	// CheckPlugins is set by package play too, which runs action plugins. It returns why it cannot.
+	CheckPlugins func() error
 
 	Inline   bool // put zips and files into the jobs
 	Readable bool // keep the comments and documentation of Python sources

@@ -21,7 +21,7 @@ import (
 // ErrNoModule is in the error for a name that no module has.
 var ErrNoModule = content.ErrNotFound
 
-// ErrUnsupported is in the error for a module that needs Windows or an action plugin.
+// ErrUnsupported is in the error for a module that needs Windows, or an action plugin where none can run.
 var ErrUnsupported = content.ErrUnsupported
 
 // Call is a module call as it was written.
@@ -90,6 +90,11 @@ func (t *Task) prepare() (err error) {
 	if t.module.Action != "" {
 		t.action = actions()[t.module.Action]
 	}
+	if t.module.Plugin.Path != "" {
+		if t.action, err = t.pluginAction(); err != nil {
+			return err
+		}
+	}
 	for _, name := range t.action.modules {
 		if _, err := t.helper(name); err != nil {
 			return fmt.Errorf("%s cannot run: %w", t.call.Module, err)
@@ -139,7 +144,7 @@ func (t *Task) PlayAction() playaction.Action {
 // Build returns a host's job, or no job and the outcome if the task needs no host.
 // An error means that the task could not even start there: most often a template failed.
 func (t *Task) Build(run Run) (*record.Job, record.Outcome, error) {
-	if t.NeedsPlay() {
+	if t.NeedsPlay() || t.Plugin() != nil {
 		return nil, record.Outcome{}, fmt.Errorf("%s works only in a playbook", t.call.Module)
 	}
 	if run.Async > 0 && !t.action.async {

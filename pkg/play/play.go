@@ -146,7 +146,7 @@ func (p *Playbook) open(hosts iter.Seq2[*record.Record, error]) error {
 			return err
 		}
 	}
-	p.options.Payload.Content = p.world.Content
+	p.options.Payload.Content, p.options.Payload.CheckPlugins = p.world.Content, p.world.Bridge.Check
 	if p.builder, err = payload.NewBuilder(p.options.Payload); err != nil {
 		return err
 	}

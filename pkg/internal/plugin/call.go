@@ -46,21 +46,30 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s (%s at %s)", e.Message, e.Type, e.Place)
 }
 
+// ErrorOf reads an exception as channel.describe in Python gives it.
+func ErrorOf(fields *value.Dict) *Error {
+	return &Error{
+		Message:     value.Field[string](fields, "message"),
+		Type:        value.Field[string](fields, "type"),
+		Place:       diag.Place{File: value.Field[string](fields, "file"), Line: value.Field[int](fields, "line")},
+		Unreachable: value.Field[bool](fields, "unreachable"),
+	}
+}
+
+// HiddenMessage stands in for text from Python that could hold a secret.
+const HiddenMessage = "the message is hidden, because the plugin was given a secret"
+
 // Conceal returns text from Python, or a stand-in if it could hold a secret.
 func (c *Call) Conceal(text string) string {
 	if c.Secret {
-		return "the message is hidden, because the plugin was given a secret"
+		return HiddenMessage
 	}
 	return text
 }
 
 func (c *Call) errorFrom(fields *value.Dict) error {
-	raised := &Error{
-		Message:     c.Conceal(value.Field[string](fields, "message")),
-		Type:        value.Field[string](fields, "type"),
-		Place:       diag.Place{File: value.Field[string](fields, "file"), Line: value.Field[int](fields, "line")},
-		Unreachable: value.Field[bool](fields, "unreachable"),
-	}
+	raised := ErrorOf(fields)
+	raised.Message = c.Conceal(raised.Message)
 	if raised.Type == "" && raised.Place.File != "" {
 		return diag.WithHint(raised, "the plugin failed at "+raised.Place.String())
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -40,6 +41,8 @@ type server struct {
 	process *os.Process
 	exited  chan struct{}
 	sockets *net.UnixConn // carries each new worker's socket
+	// loaded has what Preload has imported, by module and name.
+	loaded once.Map[[2]string, any]
 
 	mu      sync.Mutex
 	control *link

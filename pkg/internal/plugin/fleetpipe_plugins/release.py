@@ -24,11 +24,13 @@ from ansible.vars.hostvars import HostVars, HostVarsVars
 TAGS_TRUST = tuple(int(part) for part in __version__.split(".")[:2]) >= (2, 19)
 
 if TAGS_TRUST:
+    from ansible._internal._datatag._tags import Origin
     from ansible._internal._templating import _access, _engine, _jinja_bits, _jinja_common, _lazy_containers, _utils
+    from ansible.module_utils._internal import _messages
 
     OMIT = _utils.Omit
 else:
-    from ansible.parsing.yaml.objects import AnsibleUnicode, AnsibleVaultEncryptedUnicode
+    from ansible.parsing.yaml.objects import AnsibleMapping, AnsibleUnicode, AnsibleVaultEncryptedUnicode
     from ansible.utils.unsafe_proxy import AnsibleUnsafeText
 
     OMIT = "__omit_place_holder__" + secrets.token_hex(20)
@@ -258,3 +260,50 @@ def accept_as_variables(kind: type) -> None:
 
     _jinja_bits._flatten_and_lazify_vars = flatten_ours
     _lazy_containers.register_known_types(kind, _Rendering)
+
+
+# Tasks and their results, for actions and callbacks
+
+
+def written(text: str) -> Any:
+    """Return text that stands in a task and holds no Jinja, which an action may evaluate as an expression."""
+    return template(text) if TAGS_TRUST else text
+
+
+def set_place(thing: Any, file: str, line: int) -> None:
+    """Say where a play or task was written."""
+    if TAGS_TRUST:
+        thing._ds, thing._origin = {}, Origin(path=file, line_num=line)
+    else:
+        thing._ds = AnsibleMapping()
+        thing._ds.ansible_pos = (file, line, 1)
+
+
+def set_resolved_action(task: Any, name: str) -> None:
+    is_computed = isinstance(getattr(type(task), "resolved_action", None), property)
+    setattr(task, "_resolved_action" if is_computed else "resolved_action", name)
+
+
+def start_callback(callback: Any) -> None:
+    if TAGS_TRUST:
+        callback._init_callback_methods()
+    callback.set_options()
+
+
+def result_for(callback: Any, host: Any, task: Any, fields: dict[str, Any]) -> Any:
+    """Return a callback's own copy of a result."""
+    from ansible.executor import task_result  # few runs need it
+
+    keywords = {"name": task.name, "args": task.args, "ignore_errors": task.ignore_errors}
+    fields = dict(fields)
+    has_failed = fields.pop("exception", None)  # ours holds no traceback
+    if not TAGS_TRUST:
+        return task_result.TaskResult(host, task, fields, keywords).clean_copy()
+    if has_failed:
+        fields["exception"] = _messages.ErrorSummary(event=_messages.Event(msg=str(fields.get("msg", ""))))
+    for name, summary in (("warnings", _messages.WarningSummary), ("deprecations", _messages.DeprecationSummary)):
+        if isinstance(fields.get(name), list):
+            texts = [note.get("msg") if isinstance(note, dict) else note for note in fields[name]]
+            fields[name] = [summary(event=_messages.Event(msg=str(text))) for text in texts]
+    callback._current_task_result = task_result._RawTaskResult(host, task, fields, keywords).as_callback_task_result()
+    return callback._current_task_result

@@ -53,6 +53,7 @@ class Codec:
             "template": release.template,
             "timedelta": lambda microseconds: datetime.timedelta(microseconds=microseconds),
             "tuple": tuple,
+            "written": release.written,
         }
         # A writer returns None to leave a value to the usual rules.
         self.writers: dict[type, Callable[[Any], dict[str, Any] | None]] = {}

@@ -1,6 +1,7 @@
 package modules
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -48,8 +49,8 @@ func (f *Finder) Find(name string, collections []string) (*Module, error) {
 }
 
 // FindFile is Find for an action, which wants a module to run and never another action.
-func (f *Finder) FindFile(name string) (*Module, error) {
-	return f.first(name, nil, func(name string) (*Module, error) {
+func (f *Finder) FindFile(name string, collections ...string) (*Module, error) {
+	return f.first(name, collections, func(name string) (*Module, error) {
 		plugin, err := f.Content.Resolve(content.Module, name)
 		if err != nil {
 			return nil, err
@@ -76,67 +77,94 @@ func (f *Finder) first(name string, collections []string, try func(fullName stri
 }
 
 func (f *Finder) actionOrModule(name string) (*Module, error) {
-	if plugin := f.Content.File(content.Action, name); plugin != "" && strings.HasPrefix(name, content.Legacy+".") {
-		return nil, needsPlugin(content.Display(name), plugin)
+	if own := f.ownAction(name); own.Path != "" {
+		return &Module{Names: own.Names, Plugin: own}, nil
 	}
 	if action := f.action([]string{name}); action != nil {
 		return action, nil
 	}
-	plugin, err := f.Content.Resolve(content.Module, name)
+	module, err := f.Content.Resolve(content.Module, name)
 	if err != nil {
 		return nil, err
 	}
+	f.warnOf(module)
+	if action := f.action(module.Names); action != nil {
+		return action, nil
+	}
+	plugin, err := f.routedAction(name, module)
+	if err != nil {
+		return nil, err
+	}
+	if plugin.Path == "" {
+		return f.readWithAction(module)
+	}
+	f.warnOf(plugin)
+	if module.Path != "" {
+		return &Module{Names: module.Names, Plugin: plugin}, nil
+	}
+	names := slices.Concat(module.Names, plugin.Names)
+	if action := f.action(names); action != nil {
+		return action, nil
+	}
+	return &Module{Names: names, Plugin: plugin}, nil
+}
+
+func (f *Finder) warnOf(plugin content.Plugin) {
 	for _, warning := range plugin.Deprecations {
 		f.warned.Warn(f.Log, warning)
 	}
-	if action := f.action(plugin.Names); action != nil {
-		return action, nil
-	}
-	routed, err := f.routedAction(plugin)
-	if err != nil {
-		return nil, err
-	}
-	if routed == "" {
-		return f.read(plugin)
-	}
-	module, err := f.Find(routed, nil)
-	if err == nil {
-		module.Names = slices.Concat(plugin.Names, module.Names)
-	}
-	return module, err
 }
+
+// ownAction returns the plugin that a short name has in a folder of the project or the settings, if any.
+func (f *Finder) ownAction(name string) content.Plugin {
+	if !strings.HasPrefix(name, content.Legacy+".") {
+		return content.Plugin{}
+	}
+	return content.Plugin{Names: []string{name}, Path: f.Content.File(content.Action, name)}
+}
+
+// handsOverTo lists the actions of ansible-core that leave their work to another, which a project may replace.
+var handsOverTo = map[string]string{"shell": "command", "template": "copy"}
 
 // action returns the first of ansible-core's actions along a chain of redirects, or nil.
 func (f *Finder) action(names []string) *Module {
 	for i, name := range names {
-		if short := content.Short(name); slices.Contains(f.Actions, short) {
-			return &Module{Names: append(slices.Clone(names[:i]), content.Builtin+"."+short), Action: short}
+		short := content.Short(name)
+		if !slices.Contains(f.Actions, short) {
+			continue
 		}
+		full := content.Builtin + "." + short
+		module := &Module{Names: append(slices.Clone(names[:i]), full), Action: short}
+		if next := handsOverTo[short]; next != "" && f.ownAction(content.Legacy+"."+next).Path != "" {
+			module.Plugin = content.Plugin{Names: []string{full}, Path: f.Content.File(content.Action, full)}
+		}
+		return module
 	}
 	return nil
 }
 
-// routedAction refuses a collection's module that needs an action plugin. If the collection has no
-// such module and only names one of ansible-core's actions, it returns that name.
-func (f *Finder) routedAction(module content.Plugin) (string, error) {
-	collection, short, _ := content.Split(module.Name())
-	if collection == content.Builtin || collection == content.Legacy || isPowerShell(File{Path: module.Path}) {
-		return "", nil
+// routedAction returns the action plugin that a collection has for a name. It has no Path if there is none.
+func (f *Finder) routedAction(name string, module content.Plugin) (content.Plugin, error) {
+	collection, _, _ := content.Split(module.Name())
+	if module.Path != "" && (collection == content.Builtin || collection == content.Legacy) || isPowerShell(File{Path: module.Path}) {
+		return content.Plugin{}, nil
 	}
-	if plugin := f.Content.File(content.Action, module.Name()); plugin != "" {
-		return "", needsPlugin(module.Name(), plugin)
+	plugin, err := f.Content.Resolve(content.Action, cmp.Or(module.ActionPlugin, name))
+	switch {
+	case err != nil || plugin.Name() == content.Builtin+".normal":
+		return content.Plugin{}, err
+	case plugin.Path == "" && module.ActionPlugin != "":
+		return plugin, f.Content.NotFound(content.Action, plugin.Name(), nil, nil)
 	}
-	route, err := f.Content.Route(collection, content.Action, short)
-	for _, routed := range []string{module.ActionPlugin, route.Redirect} {
-		action, isBuiltin := content.BuiltinName(routed)
-		if isBuiltin && module.Path == "" {
-			return routed, nil
-		}
-		if routed != "" && (!isBuiltin || action != "normal") {
-			return "", needsPlugin(module.Name(), routed)
-		}
+	return plugin, nil
+}
+
+// readWithAction is read for a task. A project may replace the action that runs plain modules.
+func (f *Finder) readWithAction(module content.Plugin) (*Module, error) {
+	if own := f.ownAction(content.Legacy + ".normal"); own.Path != "" && module.Path != "" {
+		return &Module{Names: module.Names, Plugin: own}, nil
 	}
-	return "", err
+	return f.read(module)
 }
 
 // read loads a module's file. It returns nil if the name is unknown.
@@ -185,8 +213,4 @@ func (f *Finder) load(module *Module) error {
 func isPowerShell(file File) bool {
 	stem := strings.TrimSuffix(file.Path, filepath.Ext(file.Path))
 	return stem != "" && File{file.FS, stem + ".ps1"}.exists()
-}
-
-func needsPlugin(name, plugin string) error {
-	return fmt.Errorf("%s cannot run: %w", name, content.Unsupported(content.Action, plugin))
 }

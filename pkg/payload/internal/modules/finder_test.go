@@ -90,6 +90,8 @@ func TestFind(t *testing.T) {
 		"acme.tools.sub.drill": "/plugins/modules/sub/drill.py",
 		"copy":                 "action copy",
 		"acme.tools.duplicate": "action copy",
+		"acme.tools.sync":      "/plugins/action/sync.py",
+		"merge":                "/action_plugins/merge.py",
 
 		"pign":              `no module named "pign"; did you mean ping?`,
 		"acme.tools.sw":     "did you mean acme.tools.saw?",
@@ -99,9 +101,7 @@ func TestFind(t *testing.T) {
 		"acme.tools.axe":    "acme.tools.axe has been removed; use saw",
 		"acme.tools.round":  "acme.tools.round -> acme.tools.about -> acme.tools.round",
 		"acme.tools.win":    "acme.tools.win is a PowerShell module",
-		"acme.tools.sync":   "/plugins/action/sync.py is not supported",
-		"acme.tools.routed": "the action plugin acme.tools.shared",
-		"merge":             "/action_plugins/merge.py is not supported",
+		"acme.tools.routed": `no action plugin named "acme.tools.shared"`,
 		"headless":          "/library/headless:1: the module names no interpreter",
 	} {
 		words := strings.Fields(call)
@@ -109,7 +109,7 @@ func TestFind(t *testing.T) {
 		if module, err := finder.Find(words[0], words[1:]); err != nil {
 			got = err.Error() + "; " + diag.Hint(err)
 		} else {
-			got = cmp.Or(module.File.Path, "action "+module.Action)
+			got = cmp.Or(module.Plugin.Path, module.File.Path, "action "+module.Action)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", call, got, want)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
 // Style is how a module takes its arguments.
@@ -37,6 +39,8 @@ type Module struct {
 	// Action is the short name of ansible-core's action plugin that takes the task, if one does.
 	// Such a module has no file: the action decides what to run.
 	Action string
+	// Plugin is the Python action plugin that takes the task, if it has a Path. Then too there is no file.
+	Plugin content.Plugin
 
 	File   File
 	Import string // its dotted name in a zip

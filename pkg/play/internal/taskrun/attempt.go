@@ -79,6 +79,9 @@ func (c *call) act() (*value.Dict, error) {
 }
 
 func (c *call) execute() (record.Outcome, error) {
+	if plugin := c.prepared.Plugin(); plugin != nil {
+		return c.runPlugin(plugin)
+	}
 	var job *record.Job
 	outcome, err := c.inTime(func() (outcome record.Outcome, err error) {
 		job, outcome, err = c.prepared.Build(c.run)

@@ -3,6 +3,7 @@ package taskrun
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -10,12 +11,13 @@ import (
 
 // masking says what to hide when a result is printed. What is registered stays whole.
 type masking struct {
-	secrets    *scope.Secrets // nil if the task got no variables
-	loopVars   *value.Dict    // an item's variables with their vaulted leaves masked, if it has a label
-	passwords  []any          // given to add_host
-	arguments  *value.Dict    // as the module reported them, if they are to be shown
-	addsHost   bool
-	ownMessage bool // msg is the playbook's own text, as in debug and fail
+	secrets      *scope.Secrets // nil if the task got no variables
+	loopVars     *value.Dict    // an item's variables with their vaulted leaves masked, if it has a label
+	passwords    []any          // given to add_host
+	arguments    *value.Dict    // as the module reported them, if they are to be shown
+	addsHost     bool
+	ownMessage   bool // msg is the playbook's own text, as in debug and fail
+	hidesMessage bool // msg is that of a plugin that was given a secret, which it may quote in any form
 }
 
 // messageFields are the fields of a result that explain rather than report.
@@ -75,6 +77,9 @@ func (m masking) result(result *value.Dict) *value.Dict {
 		if message, given := shown.Get(name); given && !m.ownMessage {
 			shown.Set(name, value.MapLeaves(message, m.message))
 		}
+	}
+	if m.hidesMessage {
+		shown.Set("msg", plugin.HiddenMessage)
 	}
 	if added, given := shown.Get("add_host"); given && m.addsHost {
 		shown.Set("add_host", m.secrets.MaskLeaves(added))
