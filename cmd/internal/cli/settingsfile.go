@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/pasted"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 )
 
@@ -146,26 +148,27 @@ func (s *settings) readIncludes(file *settingsFile) error {
 }
 
 func (s *settings) read(path string) (*settingsFile, error) {
-	root, err := readYAML(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	file := &settingsFile{path: path}
-	if file.values, err = s.readSection(file, root, ""); err != nil {
-		return nil, err
+	root, err := parseYAML(data, path)
+	if err == nil {
+		file.values, err = s.readSection(file, root, "")
+	}
+	if err != nil {
+		return nil, cmp.Or(pasted.Fault(data, path), err)
 	}
 	s.files = append(s.files, file)
 	return file, nil
 }
 
-func readYAML(path string) (*yaml.Node, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
+func parseYAML(data []byte, path string) (*yaml.Node, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	if err = decoder.Decode(&document); errors.Is(err, io.EOF) {
+	err := decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
 		return &yaml.Node{Tag: "!!null"}, nil
 	}
 	if err == nil {

@@ -4,12 +4,15 @@
 package yaml11
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/pasted"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
@@ -44,6 +47,7 @@ type Document struct {
 	File    string
 	Vaulted bool
 
+	text  []byte
 	keys  map[*value.Dict][]keyAt
 	items map[*value.List][]int
 	line  int // where Value starts
@@ -71,7 +75,7 @@ func Decode(raw []byte, file string, o Options) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	document := &Document{File: file, Vaulted: vaulted, keys: map[*value.Dict][]keyAt{}, items: map[*value.List][]int{}}
+	document := &Document{File: file, Vaulted: vaulted, text: text, keys: map[*value.Dict][]keyAt{}, items: map[*value.List][]int{}}
 	if err := document.parse(text, o); err != nil {
 		return nil, err
 	}
@@ -116,7 +120,7 @@ func ParseAll(text []byte, file string, o Options) ([]any, error) {
 func (d *Document) parse(text []byte, o Options) error {
 	var jsonErr error
 	if !o.NoJSON {
-		if d.Value, jsonErr = ParseJSON(text, d.File, o); jsonErr == nil {
+		if d.Value, jsonErr = parseJSON(text, d.File, o); jsonErr == nil {
 			d.locate = sync.OnceFunc(func() { d.locateJSON(text) })
 			return nil
 		}
@@ -124,12 +128,15 @@ func (d *Document) parse(text []byte, o Options) error {
 	stream, err := readStream(text, d.File)
 	switch {
 	case err != nil && jsonErr != nil && meantAsJSON(text, d.File):
-		return jsonErr
+		return explained(jsonErr, text, d.File)
 	case err != nil || len(stream.documents) == 0:
 		return err
 	case len(stream.documents) > 1:
 		return diag.WithHint(errorAt(d.File, stream.documents[1].Line, "a second YAML document starts here"),
 			"a file holds one document: remove this ---")
+	}
+	if fault := pasted.NoBreakSpace(text, d.File); fault != nil && o.Log != nil {
+		o.Log.Warn(fault.Error()+", and is read as part of a text", "hint", diag.Hint(fault))
 	}
 	root := stream.documents[0].Content[0]
 	d.line = root.Line
@@ -148,9 +155,16 @@ func (d *Document) Vars() (*value.Dict, error) {
 	kind := "a single value"
 	if _, isList := d.Value.(*value.List); isList {
 		kind = "a list"
+	} else if fault := pasted.Fault(d.text, d.File); fault != nil {
+		return nil, fault
 	}
 	return nil, diag.WithHint(errorAt(d.File, d.line, "a file of variables must hold a mapping, but this is %s", kind),
 		"write each variable as name: value")
+}
+
+// Mentions reports whether a word is anywhere in the file.
+func (d *Document) Mentions(word string) bool {
+	return bytes.Contains(d.text, []byte(word))
 }
 
 // KeyLine returns the line of a key of any dict inside the document, or 0 if that is unknown.
@@ -178,6 +192,14 @@ func (d *Document) ItemLine(list *value.List, i int) int {
 		return 0
 	}
 	return d.items[list][i]
+}
+
+// explained returns the likely cause of a syntax error in a file, or else the error.
+func explained(err error, text []byte, file string) error {
+	if err == nil || file == "" {
+		return err
+	}
+	return cmp.Or(pasted.Fault(text, file), err)
 }
 
 // errorAt keeps the line even when the text came from no file.

@@ -18,6 +18,11 @@ const (
 
 // ParseJSON loads JSON as Ansible does: text is trusted, and markers stand for vault and unsafe values.
 func ParseJSON(text []byte, file string, o Options) (any, error) {
+	parsed, err := parseJSON(text, file, o)
+	return parsed, explained(err, text, file)
+}
+
+func parseJSON(text []byte, file string, o Options) (any, error) {
 	parsed, err := value.ParseJSON(string(text))
 	if failure, ok := errors.AsType[*value.JSONError](err); ok {
 		return nil, errorAt(file, failure.Line, "%w", err)

@@ -13,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/pasted"
 )
 
 // yaml.v3 differs from Ansible's parser on ? inside [ ] and { }, and on the escapes \/ and \'.
@@ -38,7 +39,7 @@ func readStream(text []byte, file string) (*stream, error) {
 	masked = asVersion11(masked)
 	var err error
 	if s.documents, err = readDocuments(masked); err != nil {
-		return nil, syntaxError(masked, file, err)
+		return nil, explained(syntaxError(masked, file, err), masked, file)
 	}
 	return s, nil
 }
@@ -140,6 +141,8 @@ func syntaxError(text []byte, file string, failure error) error {
 	number, line := faultyLine(text)
 	var hint string
 	switch {
+	case file != "" && bytes.HasPrefix(bytes.TrimSpace(line), []byte("```")):
+		return pasted.Fence(diag.Place{File: file, Line: number})
 	case regexp.MustCompile(`^[ -]*\t`).Match(line):
 		hint = "indent with spaces, not tabs"
 	case regexp.MustCompile(`(^|:|-)\s+\{[{%]`).Match(line):

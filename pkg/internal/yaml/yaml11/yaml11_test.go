@@ -2,6 +2,7 @@ package yaml11
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -50,29 +51,54 @@ func laughs() string {
 
 func TestRefusalsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: 1\nb:\n  c: 1\n d: 2\ne: 3":  "f:4: invalid YAML",
-		"a: 1\nb: {{ x }}/y\nc: 2":       "f:2: invalid YAML: did not find expected key; put quotes",
-		"a: 1\nb: {{ x }}":               "f:2: invalid YAML: a key must be a single plain value; put quotes",
-		"a:\n\tb: 1":                     "f:2: invalid YAML: found character that cannot start any token; indent with spaces",
-		"a: 'open\nb: 1\nc: 2":           "f:1: invalid YAML",
-		"a: 1\nb: \"\\'\"":               "f:2: invalid YAML: found unknown escape",
-		"a: 1\nb: caf\xe9\nc: 2":         "f:2: invalid YAML",
-		"a: 1\nb: *hunter2":              "f:2: invalid YAML: a value starts with * but names no anchor",
-		"a: !hunter2":                    "f:1: the value starts with a ! tag",
-		"a: 1\n---\nb: 2":                "f:2: a second YAML document",
-		"  a: 1\nb: 2":                   "f:2: invalid YAML",
-		"a: 2024-02-30":                  "f:1: the value has the form of a date",
-		"a: =":                           "f:1: a bare =",
-		"a: &x 1\nb: &x 2":               "f:2: the anchor &x is defined twice",
-		"a: &x [*x]":                     "f:1: the alias *x",
-		"<<: 1":                          "f:1: << takes a mapping",
-		"{\"a\": 1,\n\"b\" 2}":           "f:2: invalid JSON",
-		laughs():                         "f:7: aliases repeat more than the limit",
-		strings.Repeat("- ", maxDepth+1): "f:1: values are nested deeper than the limit",
+		"a: 1\nb:\n  c: 1\n d: 2\ne: 3": "f:4: invalid YAML",
+		"a: 1\nb: {{ x }}/y\nc: 2":      "f:2: invalid YAML: did not find expected key; put quotes",
+		"a: 1\nb: {{ x }}":              "f:2: invalid YAML: a key must be a single plain value; put quotes",
+		"a:\n\tb: 1":                    "f:2: invalid YAML: found character that cannot start any token; indent with spaces",
+		"a: 'open\nb: 1\nc: 2":          "f:1: invalid YAML",
+		"a: 1\nb: \"\\'\"":              "f:2: invalid YAML: found unknown escape",
+		"a: 1\nb: caf\xe9\nc: 2":        "f:2: invalid YAML",
+		"a: 1\nb: *hunter2":             "f:2: invalid YAML: a value starts with * but names no anchor",
+		"a: !hunter2":                   "f:1: the value starts with a ! tag",
+		"a: 1\n---\nb: 2":               "f:2: a second YAML document",
+		"  a: 1\nb: 2":                  "f:2: invalid YAML",
+		"a: 2024-02-30":                 "f:1: the value has the form of a date",
+		"a: =":                          "f:1: a bare =",
+		"a: &x 1\nb: &x 2":              "f:2: the anchor &x is defined twice",
+		"a: &x [*x]":                    "f:1: the alias *x",
+		"<<: 1":                         "f:1: << takes a mapping",
+		"{\"a\": 1,\n\"b\" 2}":          "f:2: invalid JSON",
+		"a:\u00a01\nb: 2":               "f:1: a no-break space follows the key's colon",
+		"a: |\n x:\u00a0y\nb: 'c:\u00a0d'\ne:\u00a01\n\nf: 2": "f:4: a no-break space follows",
+		"- name:\u00a0x\n  ping:":                             "f:1: a no-break space follows",
+		"a: 'b:\u00a0c'\n d: 1":                               "f:2: invalid YAML",
+		"{\"a\": 1,\n\"b\":\u00a0[\n2]}":                      "f:2: a no-break space follows",
+		"```yaml\na: 1\n```":                                  "f:1: this line is a Markdown fence",
+		"Try this\n\n~~~\na: 1\n~~~":                          "f:3: this line is a Markdown fence",
+		"  ```\n  a: 1":                                       "f:1: this line is a Markdown fence",
+		"{\"a\": 1}\n```":                                     "f:2: this line is a Markdown fence",
+		"a: |\n  ```\nb: [":                                   "f:3: invalid YAML",
+		laughs():                                              "f:7: aliases repeat more than the limit",
+		strings.Repeat("- ", maxDepth+1):                      "f:1: values are nested deeper than the limit",
 	} {
 		_, err := Parse([]byte(text), "f", Options{})
 		if got := fmt.Sprintf("%v; %s", err, diag.Hint(err)); !strings.HasPrefix(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%.40q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestANoBreakSpaceThatAnsibleAcceptsKeepsItsValue(t *testing.T) {
+	for _, c := range []struct{ text, value, warning string }{
+		{"a:\n  b:\u00a01", `{'a': 'b:\xa01'}`, "f:2: a no-break space follows"},
+		{"{\"a\":\u00a01}", `{'a': '\xa01'}`, "f:1: a no-break space follows"},
+		{"a: b:\u00a01", `{'a': 'b:\xa01'}`, ""},
+		{"a: |\n  b:\u00a01\n  ```", "{'a': 'b:\\xa01\\n```'}", ""},
+	} {
+		var log strings.Builder
+		got, err := Parse([]byte(c.text), "f", Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
+		if err != nil || value.Repr(got) != c.value || !strings.Contains(log.String(), c.warning) || c.warning == "" && log.Len() > 0 {
+			t.Errorf("%q: got %s, %v, and logged %q", c.text, value.Repr(got), err, &log)
 		}
 	}
 }
