@@ -38,6 +38,16 @@ func CStrftime(format string, t time.Time) string {
 	return expand(format, t, func(string) (string, bool) { return "", false })
 }
 
+// FilterStrftime is CStrftime with the two directives of Strftime that the C library lacks.
+func FilterStrftime(format string, t time.Time, zoned bool) string {
+	return expand(format, t, func(directive string) (string, bool) {
+		if directive != "%f" && directive != "%:z" {
+			return "", false
+		}
+		return Strftime(directive, t, zoned), true
+	})
+}
+
 // expand replaces each directive, asking override first. It copies those that the C library lacks.
 func expand(format string, t time.Time, override func(directive string) (string, bool)) string {
 	var out []byte

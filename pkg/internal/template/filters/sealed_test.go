@@ -101,6 +101,22 @@ func TestWhatLeavesAVaultValueSealed(t *testing.T) {
 	}
 }
 
+// The answers are ansible-core 2.21.0's.
+func TestVaultBehavior(t *testing.T) {
+	e := sealedEvaluator(true)
+	e.check(t, map[string]string{
+		`{'a': [secret]} | to_yaml(vault_behavior='decrypt')`:             `"a: [s3cret]\n"`,
+		`[secret, 'b'] | to_nice_yaml(vault_behavior='redact')`:           `"- <redacted>\n- b\n"`,
+		`'!vault' in [secret] | to_yaml(vault_behavior='keep_encrypted')`: `true`,
+		`[1] | to_yaml(vault_behavior='fail')`:                            `"[1]\n"`,
+	})
+	for _, expression := range []string{`{'a': [secret]} | to_yaml(vault_behavior='fail')`, `1 | to_yaml(vault_behavior='hide')`} {
+		if result, err := e.eval(expression); err == nil {
+			t.Errorf("%s gives %q", expression, result.Value)
+		}
+	}
+}
+
 func TestAVaultValueIsTextToEveryOtherFunction(t *testing.T) {
 	sealed, plain, library := sealedEvaluator(true), sealedEvaluator(false), filters.Library()
 	var calls []string

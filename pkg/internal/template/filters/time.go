@@ -3,6 +3,7 @@ package filters
 import (
 	"errors"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytime"
@@ -22,14 +23,19 @@ func formatTime(c *jinja.Call, format string) (string, error) {
 	if epoch := c.Arg(0, nil); epoch == nil {
 		c.MarkVolatile()
 	} else if seconds, ok := pyFloat(epoch); ok && math.Abs(seconds) < farthest {
-		moment = time.Unix(int64(math.Floor(seconds)), 0)
+		whole, micro := math.Floor(seconds), 0.0
+		if strings.Contains(format, "%f") { // rounding may reach the next second
+			micro = math.RoundToEven((seconds - whole) * 1e6)
+		}
+		moment = time.Unix(int64(whole), int64(micro)*int64(time.Microsecond))
 	} else {
 		return "", errors.New("the time must be a number of seconds since 1970")
 	}
-	if c.Bool(1, false) {
+	utc := c.Bool(1, false)
+	if utc {
 		moment = moment.In(time.FixedZone("GMT", 0))
 	}
-	return pytime.CStrftime(format, moment), nil
+	return pytime.FilterStrftime(format, moment, utc), nil
 }
 
 func parseTime(c *jinja.Call, text string) (any, error) {

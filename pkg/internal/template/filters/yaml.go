@@ -41,14 +41,52 @@ func toNiceYAML(c *jinja.Call, in any) (any, error) {
 }
 
 func dumpYAML(c *jinja.Call, in any, options yamlout.Options) (any, error) {
-	options.SortKeys, options.MaxSize, options.Envelope = true, jinja.MaxText, jinja.Envelope
+	options.SortKeys, options.MaxSize, options.Replace = true, jinja.MaxText, keepEncrypted
 	for name, setting := range c.Keywords.All() {
-		if err := setYAMLOption(&options, name, jinja.Plain(setting)); err != nil {
+		var err error
+		if name == "vault_behavior" {
+			options.Replace, err = vaultBehavior(jinja.Plain(setting), in)
+		} else {
+			err = setYAMLOption(&options, name, jinja.Plain(setting))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	text, err := options.Dump(in)
 	return string(text), err
+}
+
+func keepEncrypted(v any) any {
+	if envelope, ok := jinja.Envelope(v); ok {
+		return envelope
+	}
+	return v
+}
+
+// vaultBehavior returns how to write the vault values of data. One that could not be opened stays encrypted.
+func vaultBehavior(name, data any) (func(any) any, error) {
+	switch name {
+	case nil, "keep_encrypted":
+		return keepEncrypted, nil
+	case "decrypt", "redact":
+		return func(v any) any {
+			opened, isOpened := v.(jinja.Unsealed)
+			switch {
+			case !isOpened:
+				return keepEncrypted(v)
+			case name == "redact":
+				return "<redacted>"
+			}
+			return opened.Text
+		}, nil
+	case "fail":
+		if value.AnyLeaf(data, func(leaf any) bool { return is[value.Sealed](keepEncrypted(leaf)) }) {
+			return nil, errors.New("vault_behavior forbids it to dump a vaulted value")
+		}
+		return keepEncrypted, nil
+	}
+	return nil, errors.New("vault_behavior must be one of decrypt, keep_encrypted, redact, fail")
 }
 
 func setYAMLOption(o *yamlout.Options, name string, v any) (err error) {

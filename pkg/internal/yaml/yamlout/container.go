@@ -204,7 +204,7 @@ func (w *writer) container(v any, as role) {
 }
 
 func (w *writer) needsBlock(v any) bool {
-	switch w.resealed(v).(type) {
+	switch w.replaced(v).(type) {
 	case value.Bytes, value.Sealed:
 		return true
 	}

@@ -24,7 +24,7 @@ const textTag = "!!str"
 
 func (w *writer) scalarOf(v any) scalar {
 	s := scalar{tag: textTag, style: w.Style}
-	switch v := w.resealed(v).(type) {
+	switch v := w.replaced(v).(type) {
 	case string, *value.Template:
 		s.text = value.Str(v)
 	case nil:
@@ -55,11 +55,9 @@ func (w *writer) scalarOf(v any) scalar {
 	return s
 }
 
-func (w *writer) resealed(v any) any {
-	if w.Envelope != nil {
-		if envelope, ok := w.Envelope(v); ok {
-			return envelope
-		}
+func (w *writer) replaced(v any) any {
+	if w.Replace != nil {
+		return w.Replace(v)
 	}
 	return v
 }

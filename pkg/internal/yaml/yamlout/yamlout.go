@@ -48,8 +48,8 @@ type Options struct {
 	Canonical     bool
 	NoAliases     bool // repeat a container that occurs twice
 	MaxSize       int  // in bytes; 0 is no limit
-	// Envelope, if set, recognises the text of opened vault values, which are then written sealed.
-	Envelope func(v any) (value.Sealed, bool)
+	// Replace, if set, gives what is written in place of a value, such as the sealed form of an opened vault value.
+	Replace func(v any) any
 
 	portable bool
 }
