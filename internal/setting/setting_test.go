@@ -42,16 +42,23 @@ func ansibleConfig(t *testing.T, home string, args ...string) any {
 	return parsed
 }
 
+// builtIn lists ansible-core's plugins that have settings, and whose work is done here without Python.
+const builtIn = `connection.ssh connection.local shell.sh become.sudo become.su callback.default cache.jsonfile
+	vars.host_group_vars inventory.constructed inventory.script inventory.yaml`
+
 // definitions returns Ansible's settings and the options of the plugins that are built in, by our names.
 func definitions(t *testing.T, home string) *value.Dict {
 	all, _ := ansibleConfig(t, home, "list", "--type", "all").(*value.Dict)
 	plugins := value.Field[*value.Dict](all, "PLUGINS")
 	all.Delete("PLUGINS")
 	all.Delete("GALAXY_SERVERS")
-	for plugin := range strings.FieldsSeq("connection.ssh connection.local shell.sh become.sudo become.su callback.default cache.jsonfile vars.host_group_vars") {
+	for plugin := range strings.FieldsSeq(builtIn) {
 		kind, name, _ := strings.Cut(plugin, ".")
 		for option, definition := range value.Field[*value.Dict](value.Field[*value.Dict](plugins, strings.ToUpper(kind)), name).All() {
-			all.Set(plugin+"."+option, definition)
+			sources, _ := definition.(*value.Dict)
+			if sources.Has("env") || sources.Has("ini") || sources.Has("vars") { // the others are arguments
+				all.Set(plugin+"."+option, definition)
+			}
 		}
 	}
 	return all

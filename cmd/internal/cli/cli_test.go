@@ -18,8 +18,8 @@ import (
 
 // relay passes records on, and stops at a host named "bad".
 type relay struct {
-	Forks  int      `short:"f" default:"50" ansible:"ANSIBLE_FORKS defaults.forks"`
-	Tags   []string `short:"t" ansible:"tags.run" adds:""`
+	Forks  int      `short:"f" default:"50" ansible:"DEFAULT_FORKS"`
+	Tags   []string `short:"t" ansible:"TAGS_RUN" adds:""`
 	Input  `embed:""`
 	Output `embed:""`
 	Common `embed:""`

@@ -36,7 +36,7 @@ func (r *Run) conclude(e event.Event) error {
 	if r.retryFile == "" {
 		return nil
 	}
-	if err := r.retryFile.write(hostsLeft(e)); err != nil {
+	if err := r.retryFile.write(slices.Concat(e.Unfinished, failedHosts(e))); err != nil {
 		r.session.Fail(fmt.Errorf("--retry-file was not rewritten: %w", err)) // a run reports only its first error
 	}
 	return nil
@@ -103,7 +103,7 @@ func limitLine(host string) string {
 }
 
 // RetryFiles returns the sink for Ansible's retry_files_enabled. Unlike --retry-file, it names the file after the
-// playbook, and writes it only if a host failed.
+// playbook, lists only the hosts that failed, and writes it only if one did.
 func (r *Run) RetryFiles() (event.Sink, error) {
 	isEnabled, err := r.session.Ansible.Bool(setting.Of("RETRY_FILES_ENABLED"))
 	var playbook string
@@ -111,13 +111,13 @@ func (r *Run) RetryFiles() (event.Sink, error) {
 		if e.Kind == event.PlayStarted {
 			playbook = e.Play.Playbook
 		}
-		left := hostsLeft(e)
-		if !isEnabled || r.retryFile != "" || playbook == "" || len(left) == 0 {
+		failed := failedHosts(e)
+		if !isEnabled || r.retryFile != "" || playbook == "" || len(failed) == 0 {
 			return nil
 		}
 		dir := cmp.Or(r.session.Ansible.Path(setting.Of("RETRY_FILES_SAVE_PATH")), filepath.Dir(playbook))
 		path := filepath.Join(dir, strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook))+".retry")
-		if err := cmp.Or(os.MkdirAll(dir, 0o777), retryFile(path).write(left)); err != nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o777), retryFile(path).write(failed)); err != nil {
 			r.session.Log.Warn("the retry file was not written: " + err.Error())
 			return nil
 		}
@@ -126,13 +126,11 @@ func (r *Run) RetryFiles() (event.Sink, error) {
 	}, err
 }
 
-// hostsLeft returns the hosts that failed or are unfinished when a run ends.
-func hostsLeft(e event.Event) []string {
-	left := slices.Clone(e.Unfinished)
+func failedHosts(e event.Event) (hosts []string) {
 	for _, recap := range e.Recaps {
 		if recap.Status.IsFailure() {
-			left = append(left, recap.Host)
+			hosts = append(hosts, recap.Host)
 		}
 	}
-	return left
+	return hosts
 }

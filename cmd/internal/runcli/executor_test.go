@@ -5,10 +5,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
@@ -51,9 +53,13 @@ func accessWith(t *testing.T, setting string) record.Access {
 func TestEachSettingThatAConnectionFlagShowsTakesEffect(t *testing.T) {
 	plain := accessWith(t, "")
 	for field := range reflect.TypeFor[cli.Connection]().Fields() {
-		for setting := range strings.FieldsSeq(field.Tag.Get("ansible")) {
-			if !strings.Contains(field.Name, "Pass") && accessWith(t, setting) == plain {
-				t.Errorf("%s has no effect", setting)
+		name, hasSetting := field.Tag.Lookup("ansible")
+		if !hasSetting || strings.Contains(field.Name, "Pass") {
+			continue
+		}
+		for _, source := range slices.Concat(setting.Of(name).Env, setting.Of(name).INI) {
+			if accessWith(t, source) == plain {
+				t.Errorf("%s has no effect", source)
 			}
 		}
 	}

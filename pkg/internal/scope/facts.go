@@ -29,7 +29,6 @@ func newFacts(reported *value.Dict) *hostFacts {
 			}
 			namespaced.Set(name, v)
 		}
-		namespaced.Delete(facts.Gathered)
 		return namespaced
 	})}
 }

@@ -78,6 +78,9 @@ func (p *Plugin) configure(top *value.Dict) error {
 			p.Warn(p.placeOf(top, name), "%s", strings.TrimSuffix("constructed has no option "+name+"; "+spell.Suggest(name, known), "; "))
 		}
 	}
+	if wanted, _ := top.Get("use_extra_vars"); boolean.IsYes(wanted) {
+		p.Warn(p.placeOf(top, "use_extra_vars"), "use_extra_vars is ignored: an inventory is read without the variables of -e")
+	}
 	p.leadingSeparator = true
 	return cmp.Or(
 		p.readSwitch(top, "strict", &p.strict),

@@ -68,7 +68,7 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 		return l.ifEnabled("toml", in, l.readTOML)
 	}
 	opening := firstContent(in.text)
-	mayBeYAML := slices.Contains(l.settings.Endings, extension) || extension == ".config" && l.settings.enables("constructed")
+	mayBeYAML := slices.Contains(l.settings.sourceEndings, extension) || extension == ".config" && l.settings.enables("constructed")
 	if !mayBeYAML || !couldStartMapping(opening) {
 		return l.readOtherThanYAML(in, opening)
 	}
@@ -90,7 +90,7 @@ func (l *loader) readStatic(in *input, raw []byte) (err error) {
 
 func (l *loader) readOtherThanYAML(in *input, opening string) error {
 	err := l.ifEnabled("ini", in, l.readINI)
-	isNamedYAML := in.extension() != "" && slices.Contains(l.settings.Endings, in.extension())
+	isNamedYAML := in.extension() != "" && slices.Contains(l.settings.sourceEndings, in.extension())
 	switch {
 	case err != nil && in.extension() == ".json" && strings.HasPrefix(opening, "/"):
 		return diag.WithHint(in.at(0).Errorf("invalid JSON: it starts with a comment"), "remove it: JSON has no comments")

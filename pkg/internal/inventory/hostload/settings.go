@@ -20,6 +20,7 @@ type settings struct {
 
 	repeatedKeys    string
 	plugins         []string
+	sourceEndings   []string // of the inventories that may be YAML
 	ignoredEndings  []string
 	ignoredPatterns []*pyre.Regexp
 }
@@ -31,10 +32,14 @@ var (
 	groupNames      = setting.Of("TRANSFORM_INVALID_GROUP_CHARS")
 	varsPlugins     = setting.Of("VARIABLE_PLUGINS_ENABLED")
 	yamlEndings     = setting.Of("YAML_FILENAME_EXTENSIONS")
+	sourceEndings   = setting.Of("inventory.yaml.yaml_extensions")
 	plugins         = setting.Of("INVENTORY_ENABLED")
 	ignoredEndings  = setting.Of("INVENTORY_IGNORE_EXTS")
 	ignoredPatterns = setting.Of("INVENTORY_IGNORE_PATTERNS")
-	allSettings     = []ansiblecfg.Setting{hashBehaviour, precedence, groupNames, varsPlugins, yamlEndings, plugins, ignoredEndings, ignoredPatterns}
+	allSettings     = []ansiblecfg.Setting{
+		hashBehaviour, precedence, groupNames, varsPlugins, yamlEndings, sourceEndings, plugins, ignoredEndings, ignoredPatterns,
+		setting.Of("DUPLICATE_YAML_DICT_KEY"),
+	}
 )
 
 func readSettings(config *ansiblecfg.Config) (s settings, err error) {
@@ -45,6 +50,7 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 		return s, err
 	}
 	s.Endings = append([]string{""}, config.List(yamlEndings)...)
+	s.sourceEndings = append([]string{""}, config.List(sourceEndings)...)
 	s.ignoredEndings = config.List(ignoredEndings)
 	s.NoFolders = len(config.List(varsPlugins)) == 0
 	if _, _, isSet := config.Lookup(precedence); isSet { // the default is left out of an inventory's digest

@@ -87,6 +87,12 @@ func (m masking) result(result *value.Dict) *value.Dict {
 	}
 	if m.arguments != nil {
 		shown.Set("invocation", value.DictOf("module_args", m.argument(m.secrets.MaskLeaves(m.arguments))))
+		// Many modules repeat an argument in their result, and command repeats its own as cmd.
+		for name, v := range result.All() {
+			if name == "cmd" || m.arguments.Has(name) {
+				shown.Set(name, m.argument(m.secrets.MaskLeaves(v)))
+			}
+		}
 	}
 	return shown
 }
