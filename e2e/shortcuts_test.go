@@ -45,8 +45,8 @@ func (c shortcutCase) tasks(namespace string) string {
 	return fmt.Sprintf(`
     - shell: %q
     - {ansible.%s.%s, loop: [1], register: call, ignore_errors: true, %s}
-    - shell: cat - /var/lib/dpkg/status /var/lib/apt/extended_states /var/lib/apt/m | md5sum; ls /run/seen >&2
-      args: {stdin: "invocation: {{ call.results[0].invocation | default({}) | to_json }}"}`,
+    - shell: cat - /var/lib/dpkg/status /var/lib/apt/extended_states /var/lib/apt/{m,lists/*_*,hooked} | md5sum; ls /run/seen >&2
+      args: {executable: /bin/bash, stdin: "invocation: {{ call.results[0].invocation | default({}) | to_json }}"}`,
 		"set -e; reset-packages; "+cmp.Or(c.change, "true")+"; rm -f /run/seen/*", namespace, c.call, c.keywords)
 }
 
@@ -58,14 +58,15 @@ func TestShortcutsMatchTheModules(t *testing.T) {
 			machine, sh, cases := testenv.NewMachine(t), newShell(t), shortcutCases(t)
 			machine.Shell(readText(t, "testdata/shortcuts/prepare.sh"))
 			roots, _ := filepath.Glob(filepath.Join(ansible(t), "../lib/python3*/*-packages/ansible"))
-			sh.output("mkdir library; cp " + roots[0] + "/modules/{apt,package_facts}.py library")
+			sh.output("mkdir library; cp " + roots[0] + "/modules/{apt,package_facts,service_facts}.py library")
 			play := "- hosts: all\n  become: true\n  gather_facts: false\n  tasks:"
 			for _, c := range cases {
 				play += c.tasks("builtin") + c.tasks("legacy")
 			}
 			sh.write("site.yml", play)
 			const recordsOfTasks = 4
-			records := sh.records("play-run -T 60 site.yml -i " + machine.Inventory + " --ansible-root " + roots[0])
+			playRun := "play-run -T 60 site.yml -i " + machine.Inventory + " --ansible-root " + roots[0]
+			records := sh.records(playRun)
 			if len(records) != 2*recordsOfTasks*len(cases) {
 				t.Fatalf("the play ended early, with %s", value.Repr(records[len(records)-1]))
 			}
@@ -81,6 +82,12 @@ func TestShortcutsMatchTheModules(t *testing.T) {
 					t.Errorf("%s logged other lines, or none:\n%s", module, sh.run("diff got want").stdout)
 				}
 			}
+			machine.Shell("reset-packages; rm -f /run/seen/*")
+			sh.write("site.yml", "[{hosts: all, become: true, gather_facts: false, tasks: [ansible.builtin.apt: {name: plain}]}]")
+			sh.output(playRun + " --no-reuse")
+			if seen := machine.Shell("ls /run/seen"); !strings.HasPrefix(seen, "cache\nlibrary\n") {
+				t.Errorf("--no-reuse took a shortcut, and only these steps: %s", seen)
+			}
 		})
 	}
 }
@@ -95,21 +102,21 @@ func (c shortcutCase) compare(t *testing.T, quick, slow []*value.Dict) {
 	if value.Field[string](after, "stdout") != value.Field[string](slowAfter, "stdout") {
 		t.Errorf("%s\nthe invocation differs, or the packages or their marks afterwards", c.line)
 	}
-	spared, seen := "none", value.Field[string](after, "stderr")
-	if !strings.Contains(seen, "library") && strings.Contains(value.Field[string](slowAfter, "stderr"), "library") {
-		spared = "all"
-	} else if !strings.Contains(seen, "apt-mark") && strings.Contains(value.Field[string](slowAfter, "stderr"), "apt-mark") {
-		spared = "mark"
+	spared := "none"
+	for _, step := range []string{"mark", "cache", "library"} {
+		if !strings.Contains(value.Field[string](after, "stderr"), step) && strings.Contains(value.Field[string](slowAfter, "stderr"), step) {
+			spared = strings.Replace(step, "library", "all", 1)
+		}
 	}
 	if spared != c.spared {
 		t.Errorf("%s\nit spared %s", c.line, spared)
 	}
 }
 
-// steadyPart leaves out of a result the time and speed of an update that was really made, and the module's namespace.
+// steadyPart leaves out of a result the time and speed of an update, process ids, and the module's namespace.
 func steadyPart(result *value.Dict) string {
 	if value.Field[bool](result, "cache_updated") {
 		result.Delete("cache_update_time")
 	}
-	return regexp.MustCompile(`ansible\.(builtin|legacy)\.|Fetched .*?B/s\)`).ReplaceAllString(value.Repr(result), "")
+	return regexp.MustCompile(`ansible\.(builtin|legacy)\.|Fetched .*?B/s\)|process \d+`).ReplaceAllString(value.Repr(result), "")
 }

@@ -38,10 +38,17 @@ apt-get update -qq
 apt-get install -qq plain old=1.0 g++-tool >/dev/null
 touch -d '-1 hour' /var/lib/apt/lists
 
-# Only the slow way imports apt's wrappers, or runs apt-mark.
-echo 'open("/run/seen/library", "w").close()' >>/usr/lib/python3/dist-packages/apt/__init__.py
+# Each costly step leaves a file.
+cat >>/usr/lib/python3/dist-packages/apt/__init__.py <<'PYTHON'
+open("/run/seen/library", "w").close()
+def seen_open(cache, progress=None, real=Cache.open):
+    if apt_pkg.config.find("Dir::Cache::pkgcache"):
+        open("/run/seen/cache", "w").close()
+    real(cache, progress)
+Cache.open = seen_open
+PYTHON
 mv /usr/bin/apt-mark /usr/lib/apt-mark
-printf '#!/bin/sh\ntouch /run/seen/apt-mark\nexec /usr/lib/apt-mark "$@"\n' >/usr/bin/apt-mark
+printf '#!/bin/sh\ntouch /run/seen/mark\nexec /usr/lib/apt-mark "$@"\n' >/usr/bin/apt-mark
 chmod +x /usr/bin/apt-mark
 install -d -m 777 /run/seen
 

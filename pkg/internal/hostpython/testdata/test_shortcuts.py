@@ -4,6 +4,7 @@ TestShortcutsMatchTheModules, in e2e, holds the same decisions against the real 
 """
 
 import email
+import inspect
 import os
 import pathlib
 import sys
@@ -13,7 +14,7 @@ import types
 import unittest
 from unittest import mock
 
-from fleetpipe_payload.shortcuts import apt, aptdatabase, imports, package_facts
+from fleetpipe_payload.shortcuts import apt, aptdatabase, frames, imports, package_facts, service_facts
 
 PACKAGES = [
     ("plain", "amd64", "1:1.0", "install ok installed"),
@@ -85,7 +86,9 @@ class Decisions(unittest.TestCase):
         params = dict(state="present", upgrade="no", purge=False, autoremove=False, update_cache=None)
         params.update({"package": list(package), "cache_valid_time": 0, "deb": None}, **options)
         try:
-            return apt.unchanged_result(params, aptdatabase.Database(self.library()), self.task)
+            if apt.is_update_due(params):
+                return None
+            return apt.idle_result(params, aptdatabase.Database(self.library()), self.task, cache_updated=False)
         except aptdatabase.DOUBTS:
             return None
 
@@ -163,6 +166,32 @@ class Decisions(unittest.TestCase):
             self.assertIs(sys.modules["colorsys"], stand_in)
             self.assertEqual(rgb_to_hsv(1, 0, 0), (0, 1, 1))
             self.assertIs(stand_in.hsv_to_rgb, sys.modules["colorsys"].hsv_to_rgb)
+
+    def test_a_deferred_package_gives_its_modules(self):
+        with mock.patch.dict(sys.modules):
+            imports.defer("wsgiref")
+            import wsgiref.util
+
+            self.assertTrue(wsgiref.util.is_hop_by_hop("Connection"))
+
+    def test_the_frames_are_those_that_inspect_finds(self):
+        found = [(entry.frame, entry.filename) for entry in list(frames.stack())]
+        self.assertEqual(found, [(entry.frame, entry.filename) for entry in inspect.stack()])
+
+    def test_units_are_asked_for_at_once_or_else_one_by_one(self):
+        def states(batch):
+            listing = "a.service static -\nb@.service static -\nc.service masked -\n"
+            replies = [(0, listing, ""), batch, *[(0, "ActiveState=alone\n", "")] * 3]
+            module = type("Module", (), {"run_command": mock.Mock(side_effect=replies)})
+            service_facts.install(self.task, module)
+            module().run_command("/bin/systemctl list-unit-files --all")
+            question = "/bin/systemctl show {}.service --property=ActiveState"
+            return [module().run_command(question.format(unit))[1].partition("=")[2].strip() for unit in ("a", "b@", "c")]
+
+        both = "ActiveState=active\n\nActiveState=failed\n"
+        self.assertEqual(states((0, both, "")), ["active", "alone", "failed"])
+        for batch in (1, both, ""), (0, both, "a warning"), (0, "ActiveState=active\n", ""):
+            self.assertEqual(states(batch), ["alone"] * 3, batch)
 
 
 unittest.main()

@@ -112,7 +112,7 @@ func TestClosureOfCollectionModule(t *testing.T) {
 		@/module_utils/bare/__init__.py @/module_utils/bare/leaf.py @/module_utils/new.py @/module_utils/old/__init__.py
 		@/module_utils/pkg/__init__.py @/module_utils/pkg/sibling.py @/modules/__init__.py @/modules/m.py
 		fleetpipe_payload/__init__.py fleetpipe_payload/launch.py
-		fleetpipe_payload/shortcuts/__init__.py fleetpipe_payload/shortcuts/spawn.py`, "@", "ansible_collections/acme/tools/plugins"))
+		fleetpipe_payload/shortcuts/__init__.py fleetpipe_payload/shortcuts/frames.py fleetpipe_payload/shortcuts/spawn.py`, "@", "ansible_collections/acme/tools/plugins"))
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}

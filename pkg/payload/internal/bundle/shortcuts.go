@@ -12,9 +12,11 @@ const shortcuts = launcher + ".shortcuts"
 // shortcutFor returns the file in that package that serves a module, or "".
 func shortcutFor(module *modules.Module) string {
 	switch name := strings.TrimPrefix(module.Import, "ansible.modules."); name {
-	case "apt", "package_facts":
+	case "apt", "package_facts", "service_facts":
 		return name
-	case "hostname", "systemd", "systemd_service", "unarchive":
+	case "get_url", "uri":
+		return "download"
+	case "apt_key", "apt_repository", "hostname", "rpm_key", "setup", "systemd", "systemd_service", "unarchive":
 		return "imports"
 	}
 	return ""

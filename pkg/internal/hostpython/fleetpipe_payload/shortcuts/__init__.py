@@ -9,10 +9,13 @@ Preloading this package is what turns shortcuts on.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .frames import install as walk_frames_cheaply
 from .spawn import Subprocess
 
 if TYPE_CHECKING:
     from ..launch import Task
+
+walk_frames_cheaply()
 
 
 def take(task: "Task", module: str, basic: Any) -> None:

@@ -1,5 +1,6 @@
 """For the apt module: prove that it has nothing to do, or at least that apt-mark has not."""
 
+import contextlib
 import datetime
 import importlib
 import os
@@ -9,6 +10,7 @@ import time
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, List
 
+from .aptcache import late_cache
 from .aptdatabase import DOUBTS, Database, Unsure, load_library, system_program
 from .imports import install as defer_imports
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 PACKAGE = r"([a-z0-9][a-z0-9+.-]+)(?:=([A-Za-z0-9+.:~-]+))?"
 NO_OTHER_CANDIDATE = r"  Installed: (\S+)\n  Candidate: \1\n"
 
+STATES = "present", "latest", "absent"
 # The options that the proof looks at, and then those that count only once there is work to do.
 UNDERSTOOD = """package pkg name state purge autoremove update_cache update-cache cache_valid_time upgrade
 allow_change_held_packages allow_downgrade allow-downgrade allow_downgrades allow-downgrades allow_unauthenticated
@@ -43,13 +46,11 @@ def install(task: "Task", ansible_module: Any) -> None:
 
     def start(module: Any, *args: Any, **options: Any) -> None:
         check_arguments(module, *args, **options)
-        try:
-            result = unchanged_result(module.params, Database(library), task)
-        except DOUBTS:
-            import_wrappers(task)
-        else:
-            module.params["upgrade"] = None  # as the result's invocation has it
-            module.exit_json(**result)
+        with contextlib.suppress(*DOUBTS):
+            if not is_update_due(module.params):
+                exit_if_idle(module, library, task, cache_updated=False)
+        import_wrappers(task)
+        put_off_cache(library, task)
 
     def run_unless_idle(module: Any, command: Any, *args: Any, **options: Any) -> Any:
         words = command.split() if isinstance(command, str) else list(command)
@@ -72,25 +73,56 @@ def import_wrappers(task: "Task") -> None:
         module.update(HAS_PYTHON_APT=False, _modlib_path=task.zip_path())
 
 
-def unchanged_result(params: "Values", database: Database, task: "Task") -> "Values":
-    """Return the module's result if it would change nothing, or else raise Unsure."""
+def put_off_cache(library: Any, task: "Task") -> None:
+    """Have the running module's cache open late, as long as apt finds no fault that opening it would report."""
+    namespace = vars(sys.modules["__main__"])
+    get_cache = namespace["get_cache"]
+
+    def get_late_cache(module: Any) -> Any:
+        if module.params["default_release"] or not is_sound(library, task):
+            return get_cache(module)
+        before = int(last_update().timestamp())
+
+        def after_update() -> bool:
+            with contextlib.suppress(*DOUBTS):
+                exit_if_idle(module, library, task, module.check_mode or int(last_update().timestamp()) != before)
+            return is_sound(library, task)
+
+        return late_cache(namespace["apt"], library, after_update)
+
+    namespace["get_cache"] = get_late_cache
+
+
+def exit_if_idle(module: Any, library: Any, task: "Task", cache_updated: bool) -> None:
+    result = idle_result(module.params, Database(library), task, cache_updated)
+    module.params["upgrade"] = None  # as the result's invocation has it
+    module.exit_json(**result)
+
+
+def idle_result(params: "Values", database: Database, task: "Task", cache_updated: bool) -> "Values":
+    """Return the module's result if its lists are fresh and it would change no package, or else raise Unsure."""
     state, wanted = params["state"], [str(package).strip() for package in params["package"] or []]
     if any(value for option, value in params.items() if option not in UNDERSTOOD):
         raise Unsure("an option asks for more")
-    if params["upgrade"] != "no" or state not in ("present", "latest", "absent") or params["autoremove"] and not wanted:
+    if params["upgrade"] not in ("no", None) or params["autoremove"] and not wanted or state not in STATES:
         raise Unsure("there is more to do than look at packages")
-    updated = last_update()
-    may_update = params["update_cache"] or params["cache_valid_time"]
-    if may_update and updated + datetime.timedelta(seconds=params["cache_valid_time"]) <= datetime.datetime.now():
-        raise Unsure("the lists are to be updated")
-
     names = [require_state(package, state, params["purge"], database) for package in wanted]
     if state != "absent" and names:
         require_manual(names, database)
     require_sound(database, task, newest=names if state == "latest" else [])
-    if state == "absent" and (names or not may_update):
+    if state == "absent" and (names or not may_update(params)):
         return {"changed": False}
-    return {"changed": False, "cache_updated": False, "cache_update_time": int(time.mktime(updated.timetuple()))}
+    updated = int(time.mktime(last_update().timetuple()))
+    return {"changed": cache_updated and not names, "cache_updated": cache_updated, "cache_update_time": updated}
+
+
+def may_update(params: "Values") -> bool:
+    return bool(params["update_cache"] or params["cache_valid_time"])
+
+
+def is_update_due(params: "Values") -> bool:
+    expiry = last_update() + datetime.timedelta(seconds=params["cache_valid_time"])
+    return may_update(params) and expiry <= datetime.datetime.now()
 
 
 def last_update() -> datetime.datetime:
@@ -130,6 +162,13 @@ def require_sound(database: Database, task: "Task", newest: List[str]) -> None:
     elif not all(re.match(NO_OTHER_CANDIDATE, policy) for policy in database.policies(newest).values()):
         raise Unsure("a package is to be upgraded")
     task.remember(claim)
+
+
+def is_sound(library: Any, task: "Task") -> bool:
+    with contextlib.suppress(*DOUBTS):
+        require_sound(Database(library), task, newest=[])
+        return True
+    return False
 
 
 def is_idle_marking(command: List[str], library: Any, task: "Task") -> bool:

@@ -12,24 +12,32 @@ if TYPE_CHECKING:
 def install(task: "Task", ansible_module: Any) -> None:
     # Any one file of the facts package brings in every collector, for the sake of these two.
     defer("ansible.module_utils.facts.compat", "ansible_facts", "get_all_facts")
-    defer("ansible.module_utils.facts.timeout")  # which brings in multiprocessing
     # This brings in TLS, HTTP and MIME, and few tasks download anything.
-    defer("ansible.module_utils.urls", "fetch_file")
+    defer("ansible.module_utils.urls", "fetch_file", "fetch_url")
+    if "multiprocessing" not in sys.modules:  # for the time limit of facts that few systems have
+        vars(defer("multiprocessing"))["pool"] = defer("multiprocessing.pool")
 
 
-def defer(utility: str, *functions: str) -> None:
-    """Put off a costly import until one of its functions is called, or anything else is asked of it."""
-    stand_in = ModuleType(utility)
+class Deferred(ModuleType):
+    """Puts off a costly import until one of its named functions is called, or anything else is asked of it."""
 
-    def real(name: str) -> Any:
-        if sys.modules.get(utility) is stand_in:
-            del sys.modules[utility]
-        return getattr(importlib.import_module(utility), name)
-
-    def attribute(name: str) -> Any:
-        if name.startswith("__"):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") and name != "__path__":
             raise AttributeError(name)
-        return (lambda *args, **options: real(name)(*args, **options)) if name in functions else real(name)
+        return self.real(name)
 
-    stand_in.__class__ = type("Deferred", (ModuleType,), {"__getattr__": staticmethod(attribute)})
-    sys.modules.setdefault(utility, stand_in)
+    def real(self, name: str) -> Any:
+        for other in [other for other, module in sys.modules.items() if type(module) is Deferred]:
+            del sys.modules[other]  # all of them, since one may import another
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+def defer(name: str, *functions: str) -> ModuleType:
+    stand_in = Deferred(name)
+
+    def late(function: str) -> Any:
+        return lambda *args, **options: stand_in.real(function)(*args, **options)
+
+    if functions:  # importing one asks for __path__
+        vars(stand_in).update({function: late(function) for function in functions}, __path__=[])
+    return sys.modules.setdefault(name, stand_in)
