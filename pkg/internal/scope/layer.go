@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"slices"
+
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -57,14 +59,15 @@ func join(mergeHashes bool, layers ...*Layer) *Layer {
 			continue
 		}
 		joined.data = joined.data && l.data
-		hostdb.Overlay(joined.Vars, l.Vars, mergeHashes)
 		for name := range l.Vars.All() {
+			merges := mergeHashes && value.Field[*value.Dict](l.Vars, name) != nil && value.Field[*value.Dict](joined.Vars, name) != nil
 			if l.Secret || l.secrets[name] {
 				joined.secrets[name] = true
-			} else if !mergeHashes {
+			} else if !merges {
 				delete(joined.secrets, name)
 			}
 		}
+		hostdb.Overlay(joined.Vars, l.Vars, mergeHashes)
 	}
 	return joined
 }
@@ -76,16 +79,49 @@ const joinedLayers = 16
 // in a play with hundreds of roles. Lists that begin alike share the work. The result does not
 // know the files and lines that [Scope.Explain] shows.
 func Compact(w *World, layers []*Layer) []*Layer {
-	// Merging hashes layer by layer is not the same as merging them in groups.
-	if len(layers) < 2*joinedLayers || w.files.mergesHashes {
+	if len(layers) < 2*joinedLayers {
 		return layers
 	}
 	var groups []*Layer
-	for ; len(layers) >= joinedLayers; layers = layers[joinedLayers:] {
-		group := [joinedLayers]*Layer(layers)
-		groups = append(groups, w.joined.Value(group, func() *Layer { return join(false, group[:]...) }))
+	rest := layers
+	for ; len(rest) >= joinedLayers; rest = rest[joinedLayers:] {
+		group := [joinedLayers]*Layer(rest)
+		if joined := w.joined.Value(group, func() *Layer { return joinGroup(w.files.mergesHashes, group[:]) }); joined != nil {
+			groups = append(groups, joined)
+		} else {
+			groups = append(groups, group[:]...)
+		}
 	}
-	return append(Compact(w, groups), layers...)
+	if len(groups)+len(rest) == len(layers) {
+		return layers
+	}
+	return append(Compact(w, groups), rest...)
+}
+
+// joinGroup returns nil if no one layer has the effect of the group on the layers below it.
+func joinGroup(mergeHashes bool, group []*Layer) *Layer {
+	for i, high := range group {
+		if mergeHashes && high != nil && slices.ContainsFunc(group[:i], func(low *Layer) bool {
+			return low != nil && startsAfresh(low.Vars, high.Vars)
+		}) {
+			return nil
+		}
+	}
+	return join(mergeHashes, group...)
+}
+
+// startsAfresh reports whether high has a dict, at any depth, where low has another kind of value.
+// That dict is then merged with nothing that lies below low.
+func startsAfresh(low, high *value.Dict) bool {
+	for key, v := range high.Pairs() {
+		upper, isDict := v.(*value.Dict)
+		if below, found := low.Lookup(key); isDict && found {
+			if lower, isDict := below.(*value.Dict); !isDict || startsAfresh(lower, upper) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func setOf(names []string) map[string]bool {

@@ -76,17 +76,20 @@ func TestCompactChangesNoVariable(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	layers := []*scope.Layer{nil}
 	for i := range 600 {
-		var v any = value.DictOf(fmt.Sprint(i), i)
-		if random.IntN(4) == 0 {
+		var v any = value.DictOf(fmt.Sprint(i), i, "deep", value.DictOf(fmt.Sprint(i), i))
+		switch random.IntN(16) {
+		case 0:
 			v = i
+		case 1:
+			v = value.DictOf("deep", i)
 		}
 		layers = append(layers, &scope.Layer{Vars: value.DictOf(fmt.Sprint("v", random.IntN(100)), v), Secret: random.IntN(2) == 0})
 	}
-	if n := len(scope.Compact(newWorld(t, "replace"), layers)); n > 32 {
-		t.Errorf("%d layers are left", n)
-	}
-	for _, behaviour := range []string{"replace", "merge"} {
+	for behaviour, most := range map[string]int{"replace": 32, "merge": 200} {
 		w := newWorld(t, behaviour)
+		if n := len(scope.Compact(w, layers)); n > most {
+			t.Errorf("%s: %d layers are left", behaviour, n)
+		}
 		whole := must(w.Scope("a", &scope.TaskVars{Defaults: layers}))
 		compact := must(w.Scope("a", &scope.TaskVars{Defaults: scope.Compact(w, layers)}))
 		for i := range 100 {
