@@ -155,6 +155,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		identities = l.identities()
 	}
 	carried := &value.Dict{} // what earlier items registered and set
+	kept := assignments{registered: e.Task.Register != "" || e.Rescued}
 	for i := range l.items.Items {
 		if i > 0 {
 			if err := e.sleep(l.pause); err != nil {
@@ -181,6 +182,11 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			l.mask(result, i, scope.SecretsOf(s))
 		}
 		result.Module, result.Duration = e.Task.ModuleFor(s), time.Since(began)
+		if err := kept.add(result); err != nil {
+			result.Fail(err)
+			result.Result.Update(vars)
+			result, stop = e.conclude(result, s), true
+		}
 		e.Item(result)
 		results = append(results, result)
 		if stop || result.Refusal != nil {

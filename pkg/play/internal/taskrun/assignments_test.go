@@ -1,0 +1,40 @@
+package taskrun
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+func TestALongLoopKeepsOnlyWhatCanStillBeRead(t *testing.T) {
+	const loop, grow = `, loop: "{{ range(150) | list }}"`, `set_fact: {l: "{{ l | default([]) + [item] }}"}`
+	for _, c := range []struct {
+		keywords, expression, want string
+		kept                       int
+	}{
+		{grow, "l | length", "150", wholeItems + 1},
+		{grow + ", when: item != 149", "l | length", "149", wholeItems + 1},
+		{grow + ", register: r", "r.results[120].ansible_facts.l | length", "121", 150},
+		{`set_fact: {"v{{ item }}": "{{ item }}"}`, "v120", "120", 150},
+	} {
+		r := run(t, c.keywords+loop)
+		r.Apply(r.runner.World, []string{"a"})
+		kept := strings.Count(value.Repr(r.Result.Result), "ansible_facts")
+		if got := r.eval(t, "a", c.expression); got != c.want || kept != c.kept {
+			t.Errorf("%s: %s is %s, and %d items keep their facts", c.keywords, c.expression, got, kept)
+		}
+	}
+}
+
+func TestALoopThatMustKeepTooMuchFails(t *testing.T) {
+	item := &Result{updates: []update{{assigned: value.DictOf("l", value.NewList(make([]any, maxKeptEntries/10)...))}}}
+	item.Outcome = record.OutcomeOf(&value.Dict{})
+	kept := assignments{registered: true}
+	for i := range 11 {
+		if err := kept.add(item); (err != nil) != (i == 10) {
+			t.Errorf("item %d: %v", i, err)
+		}
+	}
+}
