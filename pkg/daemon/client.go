@@ -196,6 +196,9 @@ func (c *client) Run(ctx context.Context, host string, job *record.Job) record.O
 	c.passOnAbandon()
 	// A job on this machine or in a container belongs in the caller's process tree, and a download under its umask.
 	isOwn := !access.LogsIn(access.Resolve(job, access.Runner{}).Connection)
+	if watch := remote.WatchIn(ctx); watch != nil && watch.Show != nil {
+		isOwn = true // a slow reader would hold up all that the daemon sends
+	}
 	if ctx.Err() == nil && !isOwn && (len(job.Downloads) == 0 || c.sameUmask) {
 		if outcome, taken := c.offer(ctx, host, job); taken {
 			return outcome
@@ -206,7 +209,7 @@ func (c *client) Run(ctx context.Context, host string, job *record.Job) record.O
 
 // offer sends a job to the daemon. Unless it was taken, it surely has not started.
 func (c *client) offer(ctx context.Context, host string, job *record.Job) (outcome record.Outcome, taken bool) {
-	began, request := time.Now(), &message{Kind: kindRun, Host: host, Job: job}
+	began, request := time.Now(), &message{Kind: kindRun, Host: host, Job: job, Watched: remote.WatchIn(ctx) != nil}
 	call := c.open(request)
 	defer call.close()
 	// Asking first keeps the job from a daemon that has already stalled.

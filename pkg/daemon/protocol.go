@@ -55,8 +55,9 @@ type message struct {
 	Build   build           `json:"build,omitzero"`
 	Umask   int             `json:"umask,omitempty"`
 
-	Host string      `json:"host,omitempty"`
-	Job  *record.Job `json:"job,omitempty"`
+	Host    string      `json:"host,omitempty"`
+	Job     *record.Job `json:"job,omitempty"`
+	Watched bool        `json:"watched,omitempty"` // the job's context has a remote.Watch
 
 	Ending   record.Status `json:"ending,omitempty"`
 	Duration time.Duration `json:"duration,omitempty"`

@@ -66,6 +66,9 @@ func (s *session) handle(ctx context.Context, m *message) {
 			return
 		}
 		ctx, cancel := context.WithCancel(ctx)
+		if m.Watched {
+			ctx = (&remote.Watch{}).In(ctx)
+		}
 		s.cancels.Store(m.ID, cancel)
 		s.running.Go(func() {
 			defer s.server.endJob()

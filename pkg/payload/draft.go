@@ -48,6 +48,9 @@ func (d *draft) build() (err error) {
 	if err := d.action.build(d); err != nil || d.result != nil {
 		return err
 	}
+	if err := d.feed(); err != nil {
+		return err
+	}
 	if d.builder.options.Redact {
 		d.redactJob()
 	} else if d.builder.options.Inline {

@@ -29,8 +29,12 @@ type Call struct {
 	Module string
 	// Args is nil, a dict of definitions, or text: name=value pairs, a command, or one
 	// expression that gives a dict. As everywhere, only a [*value.Template] is rendered.
-	Args        any
-	BaseArgs    any      // the args keyword, which Args overrides: a dict, or a template that gives one
+	Args     any
+	BaseArgs any // the args keyword, which Args overrides: a dict, or a template that gives one
+	// Words, if not nil, is the command line of command, shell, raw or script. They are neither rendered nor split.
+	Words []string
+	// Stdin, if not empty, is the path of a file for such a command to read.
+	Stdin       string
 	Collections []string // where to look for a short name first
 	File        string
 	Line        int
@@ -63,6 +67,7 @@ type Task struct {
 	module  *modules.Module
 	action  action
 	layers  []any // the arguments, lowest first: dicts of definitions, and templates that give dicts
+	stdin   source
 	flaw    error
 
 	helpers  once.Map[string, *modules.Module] // by name
@@ -100,7 +105,10 @@ func (t *Task) prepare() (err error) {
 			return fmt.Errorf("%s cannot run: %w", t.call.Module, err)
 		}
 	}
-	return t.splitArgs()
+	if err := t.splitArgs(); err != nil {
+		return err
+	}
+	return t.prepareCommand()
 }
 
 // helper finds a module that an action runs. As in Ansible, one in a library folder comes first.
@@ -201,6 +209,9 @@ func (t *Task) pack(host string, async bool, members []*modules.Module) (*bundle
 			return nil, fmt.Errorf("%s cannot work through %s, which is not a Python module", t.call.Module, module.File.Path)
 		}
 		key += " " + module.Import
+		if module.Import == commandModule {
+			extras = append(extras, "relay")
+		}
 	}
 	return t.bundles.Get(key, func() (*bundle.Bundle, error) { return t.builder.pack(extras, members) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
 )
 
@@ -85,7 +86,7 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, 
 	}
 	// A folder that serves as a host is mostly an image in the making, which our cache would end up in.
 	w.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache && !w.driver.Traits().HoldsFolder)
-	if w.request, err = agent.NewRequest(job, w.bundle); err != nil {
+	if w.request, err = agent.NewRequest(job, w.bundle, reply.TranscriptIn(ctx)); err != nil {
 		return nil, err
 	}
 	w.request.ReuseFork = r.reuse && job.Payload.Tidy

@@ -61,8 +61,10 @@ func NewRunner(options Options) *Runner {
 func (r *Runner) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	began := time.Now()
 	job = completed(host, *job)
-	out, err := r.runWithRetries(ctx, job)
-	outcome := outcomeOf(job, out, err)
+	outcome := transcribed(ctx, job, func(ctx context.Context) record.Outcome {
+		out, err := r.runWithRetries(ctx, job)
+		return outcomeOf(job, out, err)
+	})
 	outcome.Duration = time.Since(began)
 	return outcome
 }

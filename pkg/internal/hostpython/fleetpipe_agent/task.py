@@ -10,7 +10,7 @@ import time
 
 from .library import ROOT, Library
 from .tmpdir import make_tmpdir, remove_tree
-from .wire import CHUNK_SIZE, COMPILED, DATA, END, IMPORTED, OFFER, TMPDIR, WANT, Inbox, frame, write_all
+from .wire import CHUNK_SIZE, COMPILED, DATA, END, IMPORTED, OFFER, PRINTED, TMPDIR, WANT, Inbox, frame, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +49,17 @@ class Task:
         if kind == END and body:
             raise OSError(body.decode())
         return kind, body
+
+    def show(self, stream: int, data: bytes) -> None:
+        """Tell the controller what a command has printed on descriptor 1 or 2."""
+        for start in range(0, len(data), CHUNK_SIZE):
+            self.send_frame(PRINTED, bytes([stream]) + data[start : start + CHUNK_SIZE])
+
+    def is_heard(self) -> bool:
+        """Report whether the controller is still there. Nothing but its end is sent to a task unasked."""
+        import select
+
+        return not select.select([self._inbox.fd], [], [], 0)[0]
 
     def tmpdir(self) -> str:
         """Return a private folder with room for the job's files. The agent removes it."""

@@ -9,6 +9,7 @@ The job's plan may hold:
   async     the time limit, folder and files of a job that outlives its task
   respawns  true if a module may start another Python, which needs the zip as a file
   shortcuts the file in the package shortcuts that serves a module, by the module's import name
+  stdin     the name of the job's file that is the command's input
 """
 
 import contextlib
@@ -16,6 +17,7 @@ import functools
 import importlib
 import io
 import json
+import os
 import runpy
 import sys
 from typing import TYPE_CHECKING, Any, Dict, Iterator, Optional, Tuple
@@ -41,6 +43,8 @@ if TYPE_CHECKING:
         def send(self, name: str, path: str) -> bool: ...
         def remember(self, claim: str) -> None: ...
         def remembers(self, claim: str) -> bool: ...
+        def show(self, stream: int, data: bytes) -> None: ...
+        def is_heard(self) -> bool: ...
 
 
 class ActionError(Exception):
@@ -56,8 +60,9 @@ class ActionError(Exception):
 class CappedPipe:
     """A command's output, which the command module would gather until the host had no memory left."""
 
-    def __init__(self, process: Any, pipe: Any) -> None:
+    def __init__(self, task: "Task", process: Any, pipe: Any) -> None:
         self.fileno, self.close = pipe.fileno, pipe.close
+        self._task, self._stream = task, 1 if pipe is process.stdout else 2
         self._process, self._pipe, self._size = process, pipe, 0
 
     def read(self, _size: int = 0) -> Optional[bytes]:
@@ -77,13 +82,30 @@ class CappedPipe:
         if self._size > MAX_OUTPUT:
             self._process.kill()
             message = "the command printed more than the limit of {} MiB, and was ended".format(MAX_OUTPUT >> 20)
-            print(json.dumps({"failed": True, "changed": True, "msg": message}))
+            print(json.dumps(final({"failed": True, "changed": True, "msg": message})))
             sys.exit(1)
+        if self._task.job.get("copy_output"):
+            self._task.show(self._stream, bytes(data))
         return bytes(data)
 
 
-def cap_output(process: Any) -> None:
-    process.stdout, process.stderr = CappedPipe(process, process.stdout), CappedPipe(process, process.stderr)
+def adapt_command(ansible_module: Any, task: "Task") -> None:
+    """Give the command module's process its input, and watch its output."""
+
+    def cap(process: Any) -> None:
+        process.stdout, process.stderr = (CappedPipe(task, process, pipe) for pipe in (process.stdout, process.stderr))
+
+    if "stdin" in task.job["plan"]:
+        with open(task.file(task.job["plan"]["stdin"]), "rb") as file:
+            os.dup2(file.fileno(), 0)
+    if task.job.get("stream_tail"):
+        from .relay import relaying
+
+        ansible_module.run_command = relaying(ansible_module.run_command, task, task.job["stream_tail"])
+    else:
+        ansible_module.run_command = functools.partialmethod(
+            ansible_module.run_command, before_communicate_callback=cap
+        )
 
 
 def adapt(ansible_module: Any, task: "Task", module: str) -> None:
@@ -94,9 +116,7 @@ def adapt(ansible_module: Any, task: "Task", module: str) -> None:
     if "async" not in task.job["plan"]:
         ansible_module.tmpdir = property(lambda _: task.tmpdir())
     if module == "ansible.modules.command":
-        ansible_module.run_command = functools.partialmethod(
-            ansible_module.run_command, before_communicate_callback=cap_output
-        )
+        adapt_command(ansible_module, task)
 
 
 def final(result: Values) -> Values:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -31,7 +32,8 @@ type Request struct {
 }
 
 // NewRequest reads the job's small files and encodes it. Its RemoteTmp must be set, and Dir only if it applies.
-func NewRequest(job *record.Job, bundle *Bundle) (*Request, error) {
+// With a transcript, the host also tells what the job's command prints.
+func NewRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript) (*Request, error) {
 	var blobs bytes.Buffer
 	files := value.NewDict(len(job.Files))
 	for _, file := range job.Files {
@@ -49,12 +51,16 @@ func NewRequest(job *record.Job, bundle *Bundle) (*Request, error) {
 		environment.Set(name, job.Environment[name])
 	}
 	keep, become := job.Connection.KeepRemoteFiles, job.Become.Enabled
+	var tail int
+	if transcript.IsShown() {
+		tail = transcript.Limit()
+	}
 	text, err := value.AppendJSON(nil, value.DictOf(
 		"entry", job.Payload.Entry, "dir", job.Dir, "environment", environment, "files", files,
 		"become", become != nil && *become,
 		"job", value.DictOf(
 			"module", job.Module, "args", job.Args.Clone(), "plan", job.Payload.Plan.Clone(),
-			"check", job.Check, "diff", job.Diff, "no_log", job.NoLog,
+			"check", job.Check, "diff", job.Diff, "no_log", job.NoLog, "copy_output", transcript != nil, "stream_tail", tail,
 			"remote_tmp", job.Connection.RemoteTmp, "keep_remote_files", keep != nil && *keep)))
 	if err != nil {
 		return nil, err

@@ -20,11 +20,12 @@ var errEnded = errors.New("the task is over")
 
 // task is the controller's side of one fork.
 type task struct {
-	agent  *Agent
-	number uint32
-	job    *record.Job
-	abort  context.CancelCauseFunc
-	done   chan struct{}
+	agent      *Agent
+	number     uint32
+	job        *record.Job
+	abort      context.CancelCauseFunc
+	transcript *reply.Transcript
+	done       chan struct{}
 	// replies holds the answer that the fork is waiting for; it waits for one at a time.
 	replies chan func(context.Context)
 
@@ -46,6 +47,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(errEnded)
 	t := &task{agent: a, job: request.job, abort: abort, done: make(chan struct{}), replies: make(chan func(context.Context), 1)}
+	t.transcript = reply.TranscriptIn(ctx)
 	if !a.register(t) {
 		return reply.Output{}, ErrSpent
 	}
@@ -54,6 +56,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	select {
 	case <-t.done:
 	case <-ctx.Done():
+		t.transcript.Hurry()
 		select {
 		case <-t.done:
 		case <-time.After(reply.KillGrace):
@@ -119,6 +122,14 @@ func (t *task) finishLocked(err error) {
 
 // receive handles a frame from the host. An error ends the agent.
 func (t *task) receive(f frame) error {
+	if f.kind == kindPrinted && len(f.body) > 0 { // without the lock, since it may wait for a reader
+		stream := reply.Stderr
+		if f.body[0] == 1 {
+			stream = reply.Stdout
+		}
+		t.transcript.Add(stream, f.body[1:])
+		return nil
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {

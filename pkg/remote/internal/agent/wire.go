@@ -28,6 +28,7 @@ const (
 const (
 	kindStdout          = '1'
 	kindStderr          = '2'
+	kindPrinted         = 'P' // the byte 1 or 2, and a piece of that stream of a command that the task runs
 	kindExit            = 'X' // the task's status, in one byte
 	kindSignalled       = 'Z' // the signal that ended the task, in one byte
 	kindStaleConnection = 'L' // not started: a new connection would differ from this one

@@ -30,17 +30,18 @@ type collector struct {
 	mu     sync.Mutex
 	output reply.Output
 	err    error
+	pieces int // that have been read
 }
 
 // collect waits for a process and returns its output. If ctx ends first or the output is too much,
 // it calls kill, whose channel is closed when there is no more need. With errCut it returns what has arrived.
-func collect(ctx context.Context, process *link.Process, kill func(ended <-chan struct{})) (reply.Output, error) {
+func collect(ctx context.Context, process *link.Process, taps taps, kill func(ended <-chan struct{})) (reply.Output, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	c := &collector{abort: abort}
 	closed := make(chan struct{}, 2)
-	go c.read(process.Stdout, &c.output.Stdout, closed)
-	go c.read(process.Stderr, &c.output.Stderr, closed)
+	go c.read(process.Stdout, taps.stdout, &c.output.Stdout, closed)
+	go c.read(process.Stderr, taps.stderr, &c.output.Stderr, closed)
 
 	var status int
 	exited := make(chan error, 1)
@@ -51,16 +52,21 @@ func collect(ctx context.Context, process *link.Process, kill func(ended <-chan 
 	}()
 	select {
 	case err := <-exited:
+		reply.TranscriptIn(ctx).Hurry()
 		if err != nil {
 			return reply.Output{}, err
 		}
 	case <-ctx.Done():
+		reply.TranscriptIn(ctx).Hurry()
 		return reply.Output{}, end(context.Cause(ctx), kill, exited)
 	}
 	isWhole := c.awaitRest(process, closed)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return reply.Output{Stdout: c.output.Stdout, Stderr: c.output.Stderr, Status: status, MayBeCut: !isWhole || c.err != nil}, c.err
+	return reply.Output{
+		Stdout: taps.stdout.complete(c.output.Stdout), Stderr: taps.stderr.complete(c.output.Stderr),
+		Status: status, MayBeCut: !isWhole || c.err != nil,
+	}, c.err
 }
 
 func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) error {
@@ -77,13 +83,15 @@ func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) err
 	return fmt.Errorf("%w; the host has not confirmed its end", cause)
 }
 
-func (c *collector) read(stream io.Reader, into *[]byte, closed chan<- struct{}) {
+func (c *collector) read(stream io.Reader, tap *tap, into *[]byte, closed chan<- struct{}) {
 	buffer := make([]byte, 8<<10)
 	for {
 		n, readErr := stream.Read(buffer)
+		keep := tap.pass(buffer[:n])
 		c.mu.Lock()
+		c.pieces++
 		if c.err == nil {
-			if c.err = c.output.Append(into, buffer[:n]); c.err != nil {
+			if c.err = c.output.Append(into, keep); c.err != nil {
 				c.abort(c.err)
 			}
 		}
@@ -104,8 +112,8 @@ func (c *collector) awaitRest(process *link.Process, closed <-chan struct{}) boo
 	defer cancel()
 	silent := make(chan struct{})
 	go func() {
-		for before := -1; ctx.Err() == nil && before != c.size(); {
-			before = c.size()
+		for before := -1; ctx.Err() == nil && before != c.progress(); {
+			before = c.progress()
 			time.Sleep(trailingSilence)
 			if ctx.Err() == nil {
 				process.Ping()
@@ -124,8 +132,8 @@ func (c *collector) awaitRest(process *link.Process, closed <-chan struct{}) boo
 	return ctx.Err() == nil
 }
 
-func (c *collector) size() int {
+func (c *collector) progress() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.output.Stdout) + len(c.output.Stderr)
+	return c.pieces
 }

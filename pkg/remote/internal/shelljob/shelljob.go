@@ -36,7 +36,7 @@ func RunBare(ctx context.Context, l link.Link, job *record.Job, alsoKill func())
 	}
 	defer process.Close()
 	_ = process.Stdin.Close() // it fails if the command has ended already
-	out, err := collect(ctx, process, func(ended <-chan struct{}) {
+	out, err := collect(ctx, process, newTaps(ctx, job.Shell, false), func(ended <-chan struct{}) {
 		process.Kill()
 		select {
 		case <-ended:
@@ -81,7 +81,7 @@ func (s *Script) Run(ctx context.Context, process *link.Process) (reply.Output, 
 		defer close(sent)
 		_, _ = process.Stdin.Write(s.text) // a failure shows in how the process ends
 	}()
-	out, err := collect(ctx, process, func(ended <-chan struct{}) {
+	out, err := collect(ctx, process, newTaps(ctx, s.shell, true), func(ended <-chan struct{}) {
 		<-sent
 		for { // head may swallow a line that follows the script closely
 			_, _ = io.WriteString(process.Stdin, "\n")

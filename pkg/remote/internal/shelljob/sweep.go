@@ -30,5 +30,5 @@ func KillBare(l link.Link) {
 		return
 	}
 	defer process.Close()
-	_, _ = collect(ctx, process, func(<-chan struct{}) {}) // the commands' own sessions tell whether it worked
+	_, _ = collect(ctx, process, taps{}, func(<-chan struct{}) {}) // the commands' own sessions tell whether it worked
 }

@@ -65,8 +65,9 @@ def _communicate(process: Any, data: bytes) -> Tuple[bytes, bytes]:
     import select
 
     output = {process.stdout: bytearray(), process.stderr: bytearray()}
-    readers, writers, unsent = list(output), [process.stdin], memoryview(data)
-    os.set_blocking(process.stdin.fileno(), False)
+    readers, writers, unsent = list(output), [process.stdin] if data else [], memoryview(data)
+    if data:
+        os.set_blocking(process.stdin.fileno(), False)
     while readers or writers:
         readable, writable, _ = select.select(readers, writers, [], 1)
         if not readable and not writable and process.poll() is not None:
@@ -189,7 +190,7 @@ class AnsibleModule:
                 words,
                 bufsize=0,
                 executable=executable,
-                stdin=subprocess.PIPE,
+                stdin=subprocess.PIPE if data else None,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 cwd=folder if os.path.isdir(folder) else None,
