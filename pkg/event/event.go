@@ -21,6 +21,7 @@ const (
 	PlayStarted Kind = "play_started"
 	TaskStarted Kind = "task_started"
 	Retrying    Kind = "retrying"
+	Output      Kind = "output" // only from remote-exec --stream
 	Result      Kind = "result"
 	PlayEnded   Kind = "play_ended"
 	RunEnded    Kind = "run_ended"
@@ -34,13 +35,16 @@ type Event struct {
 	// remaining tasks were not run, and no play either if it came from an earlier stage.
 	Play *Play
 	Task *Task
-	// Hosts are those that start a play or task, or the one that a retry or result is about.
+	// Hosts are those that start a play or task, or the one that a retry, output or result is about.
 	Hosts []string
 
 	// Expected is how many results a task that starts will give, or 0 if that is not known.
 	Expected int
 	// RetriesLeft is how many more attempts may follow.
 	RetriesLeft int
+	// Lines are what a running command has printed on a Stream, "stdout" or "stderr".
+	Stream string
+	Lines  []string
 	// Record is a result as it may be printed, and Started is when the work on it began.
 	Record  *record.Record
 	Started time.Time

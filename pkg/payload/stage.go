@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
@@ -27,6 +28,8 @@ type Stage struct {
 	Run Run
 	// When lists Jinja expressions. A host for which one is false is skipped.
 	When []string
+	// IgnoreErrors lets a host go on to later jobs and stages although this task fails there.
+	IgnoreErrors bool
 	// Keep carries each host's fields on with its job. Register does too, and names a variable for the result.
 	Keep     bool
 	Register string
@@ -37,7 +40,7 @@ type Stage struct {
 // Convert returns a host's job record, or its result if the task needs no host or cannot start there.
 // It returns a failed record as it is, and nil for a job that went into a script.
 func (s *Stage) Convert(host *record.Record) (next *record.Record, err error) {
-	if host.Status.IsFailure() {
+	if host.HasFailed() {
 		return host, nil
 	}
 	if err := checkInput(host); err != nil {
@@ -64,8 +67,11 @@ func (s *Stage) convert(host *record.Record, variables *vars.Scope) *record.Reco
 		outcome = failure(err)
 	}
 	next := s.carry(host)
+	if host.Status != "" {
+		next.SetDetails(record.Details{}) // they tell of the task before
+	}
 	next.Job = cmp.Or(job, &record.Job{Task: cmp.Or(run.Name, module), Module: module, Check: run.Check, NoLog: run.NoLog})
-	next.Job.Register = s.Register
+	next.Job.Register, next.Job.IgnoreErrors = s.Register, s.IgnoreErrors
 	if variables.UsedSecret() {
 		_, set := outcome.Sets()
 		markSecret(next, append(set.Names(), s.Register))
@@ -74,6 +80,7 @@ func (s *Stage) convert(host *record.Record, variables *vars.Scope) *record.Reco
 		return next
 	}
 	done := next.Finish(outcome)
+	done.Started = time.Now()
 	if message := value.Field[string](done.Result, "msg"); err != nil && message != "" {
 		done.Result = done.Result.Clone() // what is registered stays whole
 		done.Result.Set("msg", scope.SecretsOf(variables).MaskMessage(message))

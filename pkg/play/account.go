@@ -66,7 +66,7 @@ func (t *runningTask) fail(h *batchHost, task, result *value.Dict) {
 
 func (t *runningTask) recordOf(result *taskrun.Result) *record.Record {
 	r := &record.Record{Task: t.about.Name, Module: result.Module, Outcome: result.Shown()}
-	r.Delegate, r.Ignored, r.Item = result.Delegate, result.Ignored, result.ShownItem()
+	r.Delegate, r.Ignored, r.Item, r.HidesDiff = result.Delegate, result.Ignored, result.ShownItem(), result.HidesDiff
 	if result.Status == record.Failed {
 		r.At, r.Hint = cmp.Or(result.At, t.task.Place).String(), result.ShownHint()
 		r.Rescued = t.within.rescue && !result.Ignored

@@ -24,6 +24,7 @@ func (p *runningPlay) report(h *host, task *event.Task, r *record.Record) {
 	if h.input != nil {
 		r.Extra = h.input.Extra
 	}
+	r.Started, r.Handler = time.Now().Add(-r.Duration), task != nil && task.Handler
 	r.SetDetails(r.Details)
 	p.run.emit(event.Event{Kind: event.Result, Play: p.about, Task: task, Hosts: []string{h.name}, Record: r})
 }

@@ -167,7 +167,7 @@ func (p *Playbook) admit(hosts iter.Seq2[*record.Record, error]) iter.Seq2[*reco
 		for r, err := range hosts {
 			switch {
 			case err != nil:
-			case r.Status.IsFailure():
+			case r.HasFailed():
 				p.failed = append(p.failed, r)
 			default:
 				err = refusal(r)

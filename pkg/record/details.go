@@ -2,11 +2,12 @@ package record
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Details are the fields that a playbook's run adds to a result. A record that is no result has none.
+// Details are the fields that a run adds to a result. A record that is no result has none.
 type Details struct {
 	// Delegate is the host that the task ran on, if that is not the record's own.
 	Delegate string
@@ -18,6 +19,12 @@ type Details struct {
 	Rescued bool
 	// Item is set in the record of one item of a loop, which the recap does not count.
 	Item *Item
+	// Started is when the work began.
+	Started time.Time
+	// Handler says that the task is a handler.
+	Handler bool
+	// HidesDiff says that the result holds a diff that the run did not ask for, and so did not show.
+	HidesDiff bool
 }
 
 // Item is one item of a loop.
@@ -26,7 +33,15 @@ type Item struct {
 	Label any // what loop_control shows in its place, or nil
 }
 
-var detailNames = []string{"delegate", "at", "hint", "ignored", "rescued", "item", "label"}
+var detailNames = []string{"delegate", "at", "hint", "ignored", "rescued", "handler", "hides_diff", "item", "label", "started_at"}
+
+// timeLayout is RFC 3339, with a fixed width so that times sort as text.
+const timeLayout = "2006-01-02T15:04:05.000Z07:00"
+
+// HasFailed reports whether r is a result after which its host is given no more work.
+func (r *Record) HasFailed() bool {
+	return r.Status.IsFailure() && !r.Ignored && !r.Rescued && r.Item == nil
+}
 
 // SetDetails replaces r's details, and any fields of the same names that came from its host record.
 // Unlike an assignment, it also updates the copies in Extra.
@@ -38,12 +53,15 @@ func (r *Record) SetDetails(d Details) {
 // readDetails takes a result's details from the fields that were read. One of another type means nothing.
 func (r *Record) readDetails() {
 	r.Details = Details{
-		Delegate: value.Field[string](r.Extra, "delegate"),
-		At:       value.Field[string](r.Extra, "at"),
-		Hint:     value.Field[string](r.Extra, "hint"),
-		Ignored:  value.Field[bool](r.Extra, "ignored"),
-		Rescued:  value.Field[bool](r.Extra, "rescued"),
+		Delegate:  value.Field[string](r.Extra, "delegate"),
+		At:        value.Field[string](r.Extra, "at"),
+		Hint:      value.Field[string](r.Extra, "hint"),
+		Ignored:   value.Field[bool](r.Extra, "ignored"),
+		Rescued:   value.Field[bool](r.Extra, "rescued"),
+		Handler:   value.Field[bool](r.Extra, "handler"),
+		HidesDiff: value.Field[bool](r.Extra, "hides_diff"),
 	}
+	r.Started, _ = time.Parse(time.RFC3339, value.Field[string](r.Extra, "started_at"))
 	if item, inLoop := r.Extra.Get("item"); inLoop {
 		r.Item = &Item{Value: item, Label: value.Field[any](r.Extra, "label")}
 	}
@@ -61,7 +79,7 @@ func (r *Record) extraFields() *value.Dict {
 
 func (d Details) fields() *value.Dict {
 	fields := &value.Dict{}
-	for i, v := range []any{d.Delegate, d.At, d.Hint, d.Ignored, d.Rescued} {
+	for i, v := range []any{d.Delegate, d.At, d.Hint, d.Ignored, d.Rescued, d.Handler, d.HidesDiff} {
 		if value.Truthy(v) {
 			fields.Set(detailNames[i], v)
 		}
@@ -71,6 +89,9 @@ func (d Details) fields() *value.Dict {
 		if d.Item.Label != nil {
 			fields.Set("label", d.Item.Label)
 		}
+	}
+	if !d.Started.IsZero() {
+		fields.Set("started_at", d.Started.UTC().Format(timeLayout))
 	}
 	return fields
 }

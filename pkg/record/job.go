@@ -28,6 +28,8 @@ type Job struct {
 	NoLog       bool              `json:"no_log,omitempty"`
 	Timeout     float64           `json:"timeout,omitempty"`  // seconds
 	Register    string            `json:"register,omitempty"` // the name for the result in a kept record
+	// IgnoreErrors marks a failure as ignored, so that the host goes on.
+	IgnoreErrors bool `json:"ignore_errors,omitempty"`
 	// Invocation keeps the result's field of that name, which repeats the module's arguments.
 	Invocation bool `json:"invocation,omitempty"`
 }

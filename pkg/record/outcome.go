@@ -129,11 +129,15 @@ func (r *Record) Finish(outcome Outcome) *Record {
 			done.Register(r.Job.Register, outcome.Result)
 		}
 	}
+	isAnswer := !value.Field[bool](outcome.Result, "not_run") && !value.Field[bool](outcome.Result, "outcome_unknown")
 	if r.Job.NoLog {
 		outcome = outcome.Censored()
 	}
 	done.Task, done.Module, done.Outcome = r.Job.Task, r.Job.Module, outcome
-	done.SetDetails(Details{})
+	done.SetDetails(Details{
+		Ignored:   r.Job.IgnoreErrors && outcome.Status == Failed && isAnswer,
+		HidesDiff: !r.Job.Diff && outcome.Result.Has("diff"),
+	})
 	return done
 }
 

@@ -34,7 +34,22 @@ func NewReader(in io.Reader, name string) *Reader {
 }
 
 // Read returns the next record, or [io.EOF] after the last. An error names the line.
+// It passes over the lines of output that remote-exec --stream puts before results.
 func (r *Reader) Read() (*Record, error) {
+	for {
+		next, err := r.read()
+		if err != nil || !next.isOutputLine() {
+			return next, err
+		}
+	}
+}
+
+func (r *Record) isOutputLine() bool {
+	stream := value.Field[string](r.Extra, "stream")
+	return (stream == "stdout" || stream == "stderr") && r.Extra.Has("line") && r.Status == "" && r.Job == nil && r.Vars == nil
+}
+
+func (r *Reader) read() (*Record, error) {
 	r.rest = strings.TrimLeft(r.rest, jsonSpace)
 	for r.rest == "" {
 		line, err := r.readLine(0)

@@ -39,9 +39,9 @@ type batch struct{ size, failedBefore int }
 
 // ending says that a lane's job is over and its result is out.
 type ending struct {
-	lane    *lane
-	status  record.Status
-	emitErr error
+	lane      *lane
+	hasFailed bool
+	emitErr   error
 }
 
 func newDispatcher(s Schedule, executor Executor, emit func(*record.Record) error) *dispatcher {
@@ -95,7 +95,8 @@ func (d *dispatcher) advance(ctx context.Context, l *lane) {
 				return
 			}
 			r = r.Finish(notRun(reason))
-		} else if r.Status.IsFailure() {
+			r.Started = time.Now()
+		} else if r.HasFailed() {
 			d.failed[l.host] = true
 		}
 		d.emitErr = cmp.Or(d.emitErr, d.emit(r))
@@ -135,15 +136,17 @@ func (d *dispatcher) start(ctx context.Context, l *lane, r *record.Record) {
 	d.running++
 	l.hasBegun = true
 	go func() {
-		outcome := d.executor.Run(ctx, r.Host, r.Job)
-		d.endings <- ending{l, outcome.Status, d.emit(r.Finish(outcome))}
+		started := time.Now()
+		done := r.Finish(d.executor.Run(ctx, r.Host, r.Job))
+		done.Started = started
+		d.endings <- ending{l, done.HasFailed(), d.emit(done)}
 	}()
 }
 
 // end lets the lane keep its fork, and so its warm connection, while it has records.
 func (d *dispatcher) end(ctx context.Context, e ending) {
 	d.running--
-	if e.status.IsFailure() {
+	if e.hasFailed {
 		d.failed[e.lane.host] = true
 	}
 	d.emitErr = cmp.Or(d.emitErr, e.emitErr)

@@ -14,7 +14,9 @@ type Modules struct {
 
 // Prepare implements [playbook.Modules].
 func (m Modules) Prepare(call playbook.Call) (playbook.Prepared, error) {
-	task, err := m.Builder.Prepare(payload.Call(call))
+	task, err := m.Builder.Prepare(payload.Call{
+		Module: call.Module, Args: call.Args, BaseArgs: call.BaseArgs, Collections: call.Collections, File: call.File, Line: call.Line,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
 	if c.result.Outcome, err = c.carryOut(item); err != nil {
 		c.result.Fail(err)
 	}
+	c.result.HidesDiff = !c.run.Diff && c.result.Result.Has("diff")
 	return e.conclude(c.result, s)
 }
 

@@ -21,7 +21,9 @@ type Result struct {
 	NoLog   bool
 	// Ignored says that ignore_errors or ignore_unreachable covers this outcome.
 	Ignored bool
-	Notify  []string
+	// HidesDiff says that the module gave a diff, though the task asked for none.
+	HidesDiff bool
+	Notify    []string
 	// Inclusions are what an include task asks for.
 	Inclusions []Inclusion
 	// Added lists the hosts that add_host named.
