@@ -2,6 +2,7 @@
 package wholefile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -73,8 +74,8 @@ func about(path string, err error) error {
 	return err
 }
 
-// WriteAll writes private files into dir, by name. It replaces none until all have been written, and none
-// at all if ctx is cancelled before then. Meanwhile they are in a folder within dir, whose name starts with prefix.
+// WriteAll writes private files into dir, by relative path. It replaces none until all have been written, and
+// none at all if ctx is cancelled before then. Meanwhile they are in a folder within dir, whose name starts with prefix.
 func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) (err error) {
 	staging, err := os.MkdirTemp(dir, prefix)
 	if err != nil {
@@ -90,8 +91,14 @@ func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) 
 		if info, err := os.Lstat(path); err == nil && info.IsDir() {
 			return &fs.PathError{Op: "replace", Path: path, Err: errors.New("is a directory")}
 		}
-		if err := os.WriteFile(filepath.Join(staging, name), files[name], 0o600); err != nil {
+		draft := filepath.Join(staging, name)
+		if err := cmp.Or(makeFolderOf(draft), os.WriteFile(draft, files[name], 0o600)); err != nil {
 			return about(path, err)
+		}
+	}
+	for _, name := range names {
+		if err := makeFolderOf(filepath.Join(dir, name)); err != nil {
+			return err
 		}
 	}
 	for _, name := range names {
@@ -100,4 +107,8 @@ func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) 
 		}
 	}
 	return nil
+}
+
+func makeFolderOf(path string) error {
+	return os.MkdirAll(filepath.Dir(path), 0o700)
 }

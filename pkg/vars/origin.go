@@ -19,12 +19,13 @@ import (
 
 // origin is what the records of one run of inv-parse share. A stream may join several.
 type origin struct {
-	options   *Options
-	world     *scope.World
-	loader    *playbook.Loader
-	plays     func() ([]*playbook.Play, error)
-	playHosts once.Map[*playbook.Play, func(host string) bool]
-	playVars  once.Map[*playbook.Play, *scope.TaskVars]
+	options     *Options
+	world       *scope.World
+	loader      *playbook.Loader
+	plays       func() ([]*namedPlay, error)
+	emptyPlay   *playbook.Play // for the hosts that are in none
+	playHosts   once.Map[*playbook.Play, func(host string) bool]
+	loadedPlays once.Map[*playbook.Play, *loadedPlay]
 	// sessions are idle. Passing them from host to host keeps what they rendered through hostvars.
 	sessions chan *jinja.Session
 }
@@ -61,7 +62,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 	world, err := scope.NewWorld(scope.Options{
 		Files: files, First: first, ReadAll: s.readAll,
 		AnsibleRoot: o.AnsibleRoot, CacheDir: o.CacheDir, Plugins: o.Plugins,
-		PlaybookDir: o.PlaybookDir, FactsDir: o.FactsDir, Extra: s.extra,
+		PlaybookDir: o.PlaybookDir, FactsDir: o.FactsDir, SavedFacts: s.facts, Extra: s.extra,
 		Access: o.Access, Check: o.Check || first.Check, Diff: o.Diff, Magic: o.Magic,
 		Standalone: s.standalone, HoldEffects: o.HoldEffects, Explaining: o.Explain, Context: o.Context,
 	})
@@ -73,7 +74,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 		return nil, err
 	}
 	from := &origin{
-		options: o, world: world, loader: loader,
+		options: o, world: world, loader: loader, emptyPlay: playbook.EmptyPlay(world.PlaybookDir),
 		sessions: make(chan *jinja.Session, runtime.GOMAXPROCS(0)),
 	}
 	from.plays = sync.OnceValues(from.loadPlays)

@@ -16,42 +16,34 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// taskOf returns what the options add to a record's variables. Only as much of a play is loaded as some host needs.
-func (o *origin) taskOf(r *record.Record) (*scope.TaskVars, error) {
+// loadedPlay is what a play and the options add to a host's variables.
+type loadedPlay struct {
+	task  scope.TaskVars
+	roles []*playbook.Role
+}
+
+// taskOf returns what the options add to a record's variables, inside one of the play's roles if that is not nil.
+func (o *origin) taskOf(r *record.Record, role *playbook.Role) (*scope.TaskVars, error) {
 	if !o.options.addsPlay() {
 		return earlierTask(r), nil
 	}
-	p, err := o.playOf(r.Host)
+	loaded, err := o.loadedPlayOf(r)
 	if err != nil {
 		return nil, err
 	}
-	return o.playVars.Get(p, func() (*scope.TaskVars, error) { return o.loadTask(p) })
+	if role == nil {
+		return &loaded.task, nil
+	}
+	return new(role.Enter(loaded.task)), nil
 }
 
-// playOf returns the first play that selects a host.
-func (o *origin) playOf(host string) (*playbook.Play, error) {
-	plays, err := o.plays()
+// loadedPlayOf loads a play only when some host needs it.
+func (o *origin) loadedPlayOf(r *record.Record) (*loadedPlay, error) {
+	p, err := o.playOf(r)
 	if err != nil {
 		return nil, err
 	}
-	last := len(plays) - 1
-	for _, p := range plays[:last] {
-		selects, err := o.playHosts.Get(p, func() (func(string) bool, error) {
-			pattern, _, err := o.pattern(p)
-			if err != nil {
-				return nil, err
-			}
-			selects, err := o.world.Selects(pattern)
-			return selects, p.Place.Wrap(err)
-		})
-		if err != nil || host == "" || selects(host) {
-			return p, err
-		}
-	}
-	if o.options.Playbook != "" {
-		o.world.Files().Warn(o.options.Playbook + ": some hosts are in none of its plays, and get nothing from it")
-	}
-	return plays[last], nil
+	return o.loadedPlays.Get(p, func() (*loadedPlay, error) { return o.load(p) })
 }
 
 func earlierTask(r *record.Record) *scope.TaskVars {
@@ -93,14 +85,6 @@ func (o *origin) describe(r *record.Record, task *scope.TaskVars) {
 	}
 }
 
-// loadPlays returns the playbook's plays, and last an empty one for the hosts that they leave out.
-func (o *origin) loadPlays() (plays []*playbook.Play, err error) {
-	if o.options.Playbook != "" {
-		plays, err = o.loader.Read(o.options.Playbook)
-	}
-	return append(plays, playbook.EmptyPlay(o.world.PlaybookDir)), err
-}
-
 // pattern returns a play's hosts, and the variables that it has before any host is known.
 func (o *origin) pattern(p *playbook.Play) (string, *Scope, error) {
 	task := p.Variables(nil)
@@ -116,7 +100,7 @@ func (o *origin) pattern(p *playbook.Play) (string, *Scope, error) {
 	return pattern, variables, nil
 }
 
-func (o *origin) loadTask(p *playbook.Play) (*scope.TaskVars, error) {
+func (o *origin) load(p *playbook.Play) (*loadedPlay, error) {
 	pattern, variables, err := o.pattern(p)
 	if err != nil {
 		return nil, err
@@ -139,7 +123,7 @@ func (o *origin) loadTask(p *playbook.Play) (*scope.TaskVars, error) {
 	for _, layer := range layers {
 		task.VarsFiles = append(slices.Clip(task.VarsFiles), scope.VarsFile{Layer: layer})
 	}
-	return &task, o.refuseOtherFolder(p)
+	return &loadedPlay{task, roles}, o.refuseOtherFolder(p)
 }
 
 // readRolesEarly parses the roles that were given by folder while the stage before is still

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yamlout"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -43,7 +44,7 @@ func (s *Stream) RenderString(r *record.Record, text string) (v any, err error) 
 // Resolve renders a record's templates into its Vars, and notes those that fail in its Errors.
 // A record that has failed is left as it is, except that its secrets are masked if l says so.
 func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {
-	if r.Status.IsFailure() {
+	if r.HasFailed() {
 		if l.Redact {
 			scope.Redact(r)
 		}
@@ -59,9 +60,38 @@ func (s *Stream) Resolve(r *record.Record, l Listing) ([]Unresolved, error) {
 		if len(unresolved) > 1 {
 			message += fmt.Sprintf(" (and %d more: see errors)", len(unresolved)-1)
 		}
-		r.Status, r.Result = record.Failed, value.DictOf("failed", true, "msg", message)
+		fail(r, message)
 	}
 	return unresolved, err
+}
+
+func fail(r *record.Record, message string) {
+	r.Status, r.Result = record.Failed, value.DictOf("failed", true, "msg", message)
+	r.SetDetails(record.Details{})
+}
+
+// Where reports whether all conditions, written as in when, hold for a record's host. One that cannot be
+// evaluated fails the record, as it would a task, and is returned as an [Unresolved].
+func (s *Stream) Where(r *record.Record, conditions []string) (holds bool, failure *Unresolved, err error) {
+	if len(conditions) == 0 {
+		return true, nil, nil
+	}
+	err = s.using(r, false, func(variables *Scope) error {
+		for _, condition := range conditions {
+			isTrue, err := variables.Condition(value.Trusted(condition, "", 0))
+			if err != nil {
+				message := scope.SecretsOf(variables).MaskMessage(err.Error())
+				failure = &Unresolved{Name: "--where", Err: diag.WithHint(errors.New(message), diag.Hint(err))}
+				fail(r, "--where: "+message)
+			}
+			if err != nil || !isTrue {
+				return nil
+			}
+		}
+		holds = true
+		return nil
+	})
+	return holds, failure, err
 }
 
 // Explain traces one variable of a record's host.
@@ -76,32 +106,6 @@ func (s *Stream) Explain(r *record.Record, name string) (e *Explanation, err err
 	return e, err
 }
 
-// Render returns the text that the template module would write for a record's host,
-// and whether it drew on a secret.
-func (s *Stream) Render(r *record.Record, path string) (text string, secret bool, err error) {
-	err = s.using(r, false, func(variables *Scope) error {
-		if found := scope.FirstFile(path, "."); found != "" {
-			path = absolute(found)
-		} else if _, err := variables.FindFile("templates", path); err != nil {
-			return err
-		}
-		if text, err = variables.RenderFile(path, scope.FileOptions{}); err != nil {
-			return &RenderError{err}
-		}
-		secret = variables.UsedSecret()
-		return nil
-	})
-	return text, secret, err
-}
-
-// RenderError is a template file's failure for one host.
-type RenderError struct {
-	Err error
-}
-
-func (e *RenderError) Error() string { return e.Err.Error() }
-func (e *RenderError) Unwrap() error { return e.Err }
-
 // Using calls use with the variables of a record from [Stream.All]. It must not keep them: in return,
 // what one host renders through hostvars is not rendered again for the next. What the options
 // define is written into the record, so that it reaches later stages.
@@ -112,11 +116,16 @@ func (s *Stream) Using(r *record.Record, use func(*Scope) error) error {
 // using calls use with a record's variables. An inventory that turns out to have changed is no
 // one variable's failure, so it outranks whatever use found.
 func (s *Stream) using(r *record.Record, fold bool, use func(*Scope) error) error {
+	return s.usingIn(nil, r, fold, use)
+}
+
+// usingIn is using for a task inside a role, if that is not nil.
+func (s *Stream) usingIn(role *playbook.Role, r *record.Record, fold bool, use func(*Scope) error) error {
 	if !r.Kept && (r.Job != nil || r.Status != "") {
 		return diag.WithHint(fmt.Errorf("%s: this record is a job or a result, and has no variables", r.Host),
 			"pass --keep to payload-build")
 	}
-	variables, from, err := s.scope(r, fold)
+	variables, from, err := s.scope(role, r, fold)
 	if err != nil {
 		return err
 	}
@@ -127,5 +136,10 @@ func (s *Stream) using(r *record.Record, fold bool, use func(*Scope) error) erro
 
 // YAML writes finished values so that YAML 1.1 and 1.2 read them back alike.
 func YAML(values *value.Dict) ([]byte, error) {
-	return yamlout.Portable(values)
+	return YAMLDocument(values)
+}
+
+// YAMLDocument is [YAML] for any value.
+func YAMLDocument(v any) ([]byte, error) {
+	return yamlout.Portable(v)
 }

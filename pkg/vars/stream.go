@@ -30,6 +30,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -51,7 +52,10 @@ type Options struct {
 	Roles     []string // names or folders
 	VarsFiles []string
 	Playbook  string // each host gets the variables of the first play that selects it
-	FactsDir  string // a jsonfile fact cache, or what `ansible -m setup --tree` wrote
+	Play      string // a shell pattern for the names of the plays that count
+	// AllPlays makes [Stream.All] give a record for each host and each play that selects it.
+	AllPlays bool
+	FactsDir string // a jsonfile fact cache, what `ansible -m setup --tree` wrote, or a file of saved records
 	// PlaybookDir supplies group_vars and host_vars. It defaults to Playbook's, else the records'.
 	PlaybookDir string
 	// AnsibleRoot is the folder of ansible-core, beside which collections are installed.
@@ -106,6 +110,7 @@ type Stream struct {
 	options    Options
 	files      *scope.Files
 	extra      []*scope.Layer
+	facts      map[string]*value.Dict // by host, if they came from a file
 	standalone bool
 
 	reading sync.Mutex
@@ -130,10 +135,11 @@ func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
 		}
 		o.PlaybookDir = filepath.Dir(o.Playbook)
 	}
-	for _, folder := range []*string{&o.PlaybookDir, &o.FactsDir} {
-		if *folder, err = existingFolder(*folder); err != nil {
-			return nil, err
-		}
+	if o.PlaybookDir, err = existingFolder(o.PlaybookDir); err != nil {
+		return nil, err
+	}
+	if s.facts, err = readFacts(o.FactsDir); err != nil {
+		return nil, err
 	}
 	o.Fresh = o.Fresh || o.addsDefinitions() || o.FactsDir != "" || o.PlaybookDir != "" || o.Explain
 	s.options = o
@@ -168,8 +174,20 @@ func (s *Stream) All() iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
 		for {
 			r, err := s.take()
-			if r == nil && err == nil || !yield(r, err) || err != nil {
+			records := []*record.Record{r}
+			if r != nil && s.options.AllPlays && !r.HasFailed() {
+				records, err = s.perPlay(r)
+			}
+			if err != nil {
+				yield(nil, err)
+			}
+			if r == nil || err != nil {
 				return
+			}
+			for _, r := range records {
+				if !yield(r, nil) {
+					return
+				}
 			}
 		}
 	}
@@ -213,7 +231,7 @@ func (s *Stream) readAhead() bool {
 }
 
 func (s *Stream) meet(r *record.Record) error {
-	if !r.Status.IsFailure() {
+	if !r.HasFailed() {
 		o := &s.options
 		scope.Settle(r, o.Fresh, o.Check || o.Diff || r.Check || o.Access != record.Access{})
 	}
@@ -224,7 +242,7 @@ func (s *Stream) meet(r *record.Record) error {
 	return err
 }
 
-func (s *Stream) scope(r *record.Record, fold bool) (*Scope, *origin, error) {
+func (s *Stream) scope(role *playbook.Role, r *record.Record, fold bool) (*Scope, *origin, error) {
 	if r.Partial {
 		return nil, nil, partialError(r)
 	}
@@ -235,7 +253,7 @@ func (s *Stream) scope(r *record.Record, fold bool) (*Scope, *origin, error) {
 	if err := from.world.Rebase(r); err != nil {
 		return nil, nil, err
 	}
-	task, err := from.taskOf(r)
+	task, err := from.taskOf(r, role)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -260,62 +278,4 @@ func forHost(r *record.Record) string {
 func partialError(r *record.Record) error {
 	return diag.WithHint(fmt.Errorf("%s: the record is partial, so later stages cannot use it", r.Host),
 		"--var, --redact, --stringify and --keep-unresolved belong on the last stage")
-}
-
-// World reads the whole input, and returns its hosts for a playbook to run on.
-// Records that have failed are part of it, for hostvars. The world is safe for concurrent use.
-// These are its methods:
-//
-//	Hosts() []*record.Record                          the records of the input
-//	Match(pattern) ([]string, error)                  the names of the hosts that a pattern selects
-//	Scope(host, nil) (*Scope, error)                  a host's variables as they are now
-//	SetFacts(host, facts), ClearFacts(host)           as setup and meta: clear_facts do
-//	HasFacts(host) bool                               whether its facts have been gathered
-//	Register(host, values, secret)                    as set_fact and register do
-//	AddHost(name, groups, vars) (changed, err)        as add_host does
-//	GroupBy(host, group, parents) (changed, err)      as group_by does
-//	Refresh() error                                   as meta: refresh_inventory does
-//
-// The other methods serve fleetpipe's own stages.
-func (s *Stream) World() (*scope.World, error) {
-	if err := s.readAll(); err != nil {
-		return nil, err
-	}
-	records, from, err := s.soleOrigin()
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range records {
-		if r.Partial {
-			return nil, partialError(r)
-		}
-		if !r.Status.IsFailure() {
-			if err := from.world.Rebase(r); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return from.world, scope.SetHosts(from.world, records)
-}
-
-// soleOrigin returns the records that are left, which must all come from one inventory.
-// A record with no source that has failed is the result of some earlier task, and tells nothing.
-func (s *Stream) soleOrigin() ([]*record.Record, *origin, error) {
-	var records []*record.Record
-	first := &record.Record{}
-	for r, err := range s.All() {
-		switch {
-		case err != nil:
-			return nil, nil, err
-		case r.Status.IsFailure() && r.Source == nil:
-		case first.Host == "":
-			first = r
-		case keyOf(r) != keyOf(first):
-			return nil, nil, diag.WithHint(fmt.Errorf("%s and %s come from different inventories", first.Host, r.Host),
-				"give all sources to one inv-parse, with several -i")
-		}
-		records = append(records, r)
-	}
-	from, err := s.originOf(first)
-	return records, from, err
 }

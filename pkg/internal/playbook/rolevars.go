@@ -41,6 +41,11 @@ func RoleNames(roles []*Role) *value.Dict {
 	)
 }
 
+// Enter returns a play's variables t as a task inside one of its roles sees them.
+func (r *Role) Enter(t scope.TaskVars) scope.TaskVars {
+	return r.enter(t, nil)
+}
+
 // enter returns t as a task inside r sees it. Parents holds the roles that depend on r or
 // include it, outermost first.
 func (r *Role) enter(t scope.TaskVars, parents []*Role) scope.TaskVars {

@@ -12,7 +12,7 @@ func (h *host) addSavedFacts() (err error) {
 		h.facts, err = w.overCached(h.name, h.facts)
 		return err
 	}
-	saved, err := facts.ReadSaved(w.FactsDir, h.name, w.files.config)
+	saved, err := w.savedFacts(h.name)
 	if saved == nil {
 		return err
 	}
@@ -21,6 +21,17 @@ func (h *host) addSavedFacts() (err error) {
 	}
 	h.facts = newFacts(saved)
 	return nil
+}
+
+// savedFacts returns a copy of what --facts has for a host, or nil.
+func (w *World) savedFacts(host string) (*value.Dict, error) {
+	if w.SavedFacts == nil {
+		return facts.ReadSaved(w.FactsDir, host, w.files.config)
+	}
+	if saved := w.SavedFacts[host]; saved != nil {
+		return saved.Clone(), nil
+	}
+	return nil, nil
 }
 
 // overCached returns a host's facts, which may be nil, on top of those in the fact cache. The cache is read once for

@@ -19,7 +19,7 @@ const Mask = "********"
 
 // Listing says which variables to resolve into a record, and how to show them.
 type Listing struct {
-	Names          []string // only these, if there are any
+	Names          []string // only these, if there are any: names, shell patterns, or paths such as app.port
 	Stringify      bool     // a template's number or boolean becomes text
 	KeepUnresolved bool     // a variable that fails shows its definition
 	Redact         bool
@@ -61,6 +61,7 @@ func (s *Scope) Resolve(r *record.Record, l Listing) []Unresolved {
 		s.dropReserved(r)
 		names = s.unfinished(r)
 	default:
+		names = ExpandNames(names, s.matchable)
 		r.Secret, r.Vars, r.Templates, r.Facts, r.Registered = nil, nil, nil, nil, nil
 	}
 	out := resolution{Scope: s, Listing: l, values: make([]resolved, 0, len(names)), secrets: setOf(r.Secret)}
@@ -151,15 +152,24 @@ func (out *resolution) add(r *record.Record, name string) {
 
 // value returns a variable's finished value, which JSON can show.
 func (s *Scope) value(name string) (v any, secret bool, err error) {
-	if !s.Has(name) {
-		return nil, false, diag.WithHint(fmt.Errorf("%q is not defined", name), spell.Suggest(name, s.defined()))
-	}
-	result, err := s.vars().Get(name)
+	result, err := s.follow(name)
 	v, err = s.unpack(result, err)
 	if err == nil && value.AnyLeaf(v, mayNotBeJSON) {
 		_, err = value.AppendJSON(nil, v)
 	}
 	return v, result.Secret, err
+}
+
+// follow renders a variable, or the part of one that a path leads to.
+func (s *Scope) follow(name string) (jinja.Result, error) {
+	if s.Has(name) {
+		return s.vars().Get(name)
+	}
+	root, keys := splitPath(name)
+	if !s.Has(root) {
+		return jinja.Result{}, diag.WithHint(fmt.Errorf("%q is not defined", root), spell.Suggest(root, s.defined()))
+	}
+	return s.vars().Render(pathTemplate(root, keys))
 }
 
 func mayNotBeJSON(leaf any) bool {
@@ -183,7 +193,7 @@ func (out *resolution) fail(name string, err error) {
 		out.unresolved = append(out.unresolved, Unresolved{name, err})
 	}
 	if variable, found := out.stack.Lookup(name); found && out.KeepUnresolved && value.NeedsRendering(variable.Value) {
-		out.values = append(out.values, resolved{name, value.MapLeaves(variable.Value, asText)})
+		out.values = append(out.values, resolved{name, AsWritten(variable.Value)})
 	}
 }
 

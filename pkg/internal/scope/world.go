@@ -39,6 +39,7 @@ type Options struct {
 	AnsibleRoot string // found from the ansible program on PATH if empty
 	CacheDir    string // the user's cache folder if empty
 	FactsDir    string
+	SavedFacts  map[string]*value.Dict // by host, if FactsDir is a file of records
 	Extra       []*Layer
 	Access      record.Access
 	Check, Diff bool

@@ -44,6 +44,8 @@ const (
 	Play Key[*value.Dict] = "play"
 	// PluginDirs lists the roles and playbook folders whose plugins the added definitions may need.
 	PluginDirs Key[*value.List] = "plugin_dirs"
+	// PlayNumber is the position of that play in its playbook, where a host has a record for each of its plays.
+	PlayNumber Key[int] = "play_number"
 
 	// These tell a reader which files were added. No stage loads them again.
 	Playbook  Key[string]      = "playbook"
