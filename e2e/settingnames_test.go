@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,12 +29,35 @@ func TestSettingNames(t *testing.T) {
 		slices.Sort(names)
 		fmt.Fprintf(&want, "%s: %s\n\n", program, strings.Join(names, " "))
 	}
+	wantCurrent(t, path, want.String())
+	wantCurrent(t, "../cmd/internal/cli/flag-owners.txt", flagOwners(sh))
+}
+
+// flagOwners lists the programs that have each flag which some lack, for the hint about a flag at the wrong stage.
+func flagOwners(sh *shell) string {
+	owners := map[string][]string{}
+	for _, program := range programs() {
+		for _, match := range regexp.MustCompile(`(?m)^ *'\*(-[\w-]+)\[`).FindAllStringSubmatch(sh.output(program+" --completion zsh"), -1) {
+			owners[match[1]] = append(owners[match[1]], program)
+		}
+	}
+	var list strings.Builder
+	for _, flag := range slices.Sorted(maps.Keys(owners)) {
+		if len(owners[flag]) < len(programs()) {
+			fmt.Fprintln(&list, flag, strings.Join(owners[flag], " "))
+		}
+	}
+	return list.String()
+}
+
+func wantCurrent(t *testing.T, path, want string) {
+	t.Helper()
 	if *update {
-		if err := os.WriteFile(path, []byte(want.String()), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got, _ := os.ReadFile(path); string(got) != want.String() {
+	if got, _ := os.ReadFile(path); string(got) != want {
 		t.Errorf("%s is stale; run: go test ./e2e -run TestSettingNames -update", path)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
+	"os"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
@@ -19,6 +19,8 @@ import (
 )
 
 type command struct {
+	Words []string `arg:"" optional:"" passthrough:"partial" name:"word" help:"After --, a command to run as it is: no Jinja, no splitting."`
+
 	Module string   `group:"Task" name:"module-name" aliases:"module" short:"m" default:"command" placeholder:"NAME" ansible:"DEFAULT_MODULE_NAME" help:"Module to run; command if not given."`
 	Args   string   `group:"Task" short:"a" placeholder:"ARGS" ansible:"DEFAULT_MODULE_ARGS" help:"Its arguments: name=value pairs, a command, or a JSON object."`
 	When   []string `group:"Task" sep:"none" placeholder:"EXPR" help:"Skip the hosts for which this Jinja expression is false."`
@@ -26,6 +28,9 @@ type command struct {
 	Check  bool     `group:"Task" short:"C" help:"Change nothing; report what would change."`
 	Diff   bool     `group:"Task" short:"D" ansible:"DIFF_ALWAYS" help:"Report how files change."`
 	NoLog  bool     `group:"Task" ansible:"DEFAULT_NO_LOG" help:"Hide the result."`
+
+	Stdin        string `group:"Task" action:"" placeholder:"FILE" help:"Give the command this file as its input."`
+	IgnoreErrors bool   `group:"Task" help:"Let a host on which the task fails go on to later jobs and stages."`
 
 	ModulePath  []string `group:"Modules" short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Look for modules here first."`
 	PlaybookDir string   `group:"Modules" placeholder:"DIR" help:"Folder with library, collections, files and templates; the records' own if not given."`
@@ -63,11 +68,39 @@ func (c *command) AnsibleCore() (root, version string, err error) {
 }
 
 func (c *command) Run(s *cli.Session) error {
+	if err := cmp.Or(c.takeWords(), c.checkStdin(s)); err != nil {
+		return err
+	}
 	return s.UntilSignal(func() error { return c.build(s) })
 }
 
+// takeWords demands the -- before a command. Without it, a stray word would be run, and a command's flag taken for ours.
+func (c *command) takeWords() error {
+	switch {
+	case len(c.Words) == 0:
+	case c.Words[0] != "--":
+		return diag.WithHint(fmt.Errorf("unexpected argument %s", c.Words[0]), "put -- before a command, or quote it after -a")
+	case len(c.Words) == 1:
+		return errors.New("no command follows --")
+	default:
+		c.Words = c.Words[1:]
+	}
+	return nil
+}
+
+func (c *command) checkStdin(s *cli.Session) error {
+	var records os.FileInfo
+	if file, ok := s.Stdin.(*os.File); ok {
+		records, _ = file.Stat() // nil is the same as no file
+	}
+	if named, _ := os.Stat(c.Stdin); c.Stdin == "-" || os.SameFile(named, records) {
+		return diag.WithHint(errors.New("--stdin cannot be standard input, which holds the records"), "name a file, or <(command)")
+	}
+	return nil
+}
+
 func (c *command) build(s *cli.Session) error {
-	stage := &payload.Stage{When: c.When, Keep: c.Keep, Register: c.Register, ScriptDir: c.Emit}
+	stage := &payload.Stage{When: c.When, IgnoreErrors: c.IgnoreErrors, Keep: c.Keep, Register: c.Register, ScriptDir: c.Emit}
 	options, err := c.options(s, stage)
 	if err != nil {
 		return err
@@ -146,14 +179,14 @@ func (c *command) prepare(options payload.Options) (*payload.Task, error) {
 		return nil, err
 	}
 	builder.AddPluginDir(".")
-	task, err := builder.Prepare(payload.Call{Module: c.Module, Args: args})
+	task, err := builder.Prepare(payload.Call{Module: c.Module, Args: args, Words: c.Words, Stdin: c.Stdin})
 	switch {
 	case err != nil:
 		return nil, err
 	case task.NeedsPlay():
 		return nil, diag.WithHint(fmt.Errorf("%s acts on a running play", c.Module), "put it in a playbook, and use play-run")
-	case args == nil && !c.List && slices.Contains([]string{"command", "shell", "raw", "script"}, task.Builtin()):
-		return nil, diag.WithHint(fmt.Errorf("%s has nothing to run", c.Module), "give a command with -a, or another module with -m")
+	case args == nil && c.Words == nil && !c.List && task.RunsCommand():
+		return nil, diag.WithHint(fmt.Errorf("%s has nothing to run", c.Module), "give a command with -a or after --, or another module with -m")
 	}
 	return task, task.Flaw()
 }

@@ -20,6 +20,10 @@ type command struct {
 	Serial    remote.Share `group:"Running" placeholder:"N|N%" help:"Finish this many hosts before starting the next ones."`
 	MaxFail   remote.Share `group:"Running" placeholder:"N|N%" help:"Begin no further host once more than N in all, or N% of a batch, have failed."`
 
+	Stream    bool   `group:"Running" help:"Print each line of command, shell, raw and script as it comes."`
+	FailedIf  string `group:"Running" placeholder:"EXPR" help:"A job has failed if this jq expression holds for its result, as in '.rc > 1'."`
+	ChangedIf string `group:"Running" placeholder:"EXPR" help:"A job has changed its host if this jq expression holds for its result."`
+
 	Daemon runcli.Daemon `embed:""`
 
 	cli.Connection `embed:""`
@@ -41,6 +45,14 @@ func (c *command) Run(s *cli.Session) error {
 	if c.Daemon.IsWanted() {
 		return c.Daemon.Act(s, &c.Flags)
 	}
+	if c.Stream && c.ReportsToStdout() > 0 {
+		return runcli.StdoutTaken(s.Spelling("stream"))
+	}
+	failed, err := c.Condition("--failed-if", c.FailedIf)
+	changed, invalid := c.Condition("--changed-if", c.ChangedIf)
+	if err := cmp.Or(err, invalid); err != nil {
+		return err
+	}
 	flags, defaults, err := c.Access(s)
 	if err != nil {
 		return err
@@ -53,5 +65,5 @@ func (c *command) Run(s *cli.Session) error {
 	defer run.Close()
 	return run.RunJobs(remote.Schedule{
 		Forks: c.Forks, KeepGoing: c.KeepGoing, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain, Log: s.Log,
-	})
+	}, remote.Conditions{Changed: changed, Failed: failed}, c.Stream)
 }

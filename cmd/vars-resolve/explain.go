@@ -15,13 +15,9 @@ import (
 
 // explain prints text, or JSON if that was asked for or a filter needs it.
 func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
-	for r, err := range stream.All() {
+	for r, err := range c.chosen(s, stream, nil) {
 		if err != nil {
 			return err
-		}
-		if r.Status.IsFailure() {
-			reportLeftOut(s, r)
-			continue
 		}
 		e, err := stream.Explain(r, c.Explain)
 		if err != nil {
@@ -31,12 +27,15 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 			reportUnresolved(s, r.Host, vars.Unresolved{Name: e.Name, Err: e.Err})
 			s.Raise(cli.ExitFailed)
 		}
-		if s.Filtered() || s.Given("output") {
+		if s.Filtered() || s.Given("output") && c.Format == "json" {
 			object := value.DictOf("host", r.Host)
+			if c.AllPlays {
+				object.Set("play", r.Play)
+			}
 			object.Update(explanationObject(e))
 			err = s.WriteValue(object, value.JSONStyle{})
 		} else {
-			err = s.WriteText(explanationText(r.Host, e))
+			err = s.WriteText(explanationText(subjectOf(r).String(), e))
 		}
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +18,14 @@ import (
 func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	unresolved := unresolvedCount{examples: map[string]example{}}
 	err := s.Map(stream.All(), func(r *record.Record) (*record.Record, error) {
+		if !r.HasFailed() {
+			holds, failure, err := stream.Where(r, c.Where)
+			if failure != nil {
+				reportUnresolved(s, r.Host, *failure)
+			} else if !holds {
+				return nil, err
+			}
+		}
 		failures, err := stream.Resolve(r, c.listing())
 		if len(failures) > 0 {
 			unresolved.add(r.Host, failures)
@@ -26,15 +35,48 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range c.Var {
-		if e, failed := unresolved.examples[name]; failed {
-			reportUnresolved(s, e.host, e.Unresolved)
+	if c.Var != nil {
+		for _, name := range slices.Sorted(maps.Keys(unresolved.examples)) {
+			reportUnresolved(s, unresolved.examples[name].host, unresolved.examples[name].Unresolved)
 		}
 	}
 	if unresolved.hosts > 1 || unresolved.hosts == 1 && c.Var == nil {
 		s.Notice("%s", unresolved.summary())
 	}
 	return nil
+}
+
+// chosen returns the records that meet --where, for output that has no place for failed ones.
+// If it is not nil, leftOut is told of the others.
+func (c *command) chosen(s *cli.Session, stream *vars.Stream, leftOut func(*record.Record)) iter.Seq2[*record.Record, error] {
+	return func(yield func(*record.Record, error) bool) {
+		for r, err := range stream.All() {
+			var isChosen bool
+			if err == nil {
+				isChosen, err = c.chooses(s, stream, r)
+			}
+			if err != nil || isChosen {
+				if !yield(r, err) {
+					return
+				}
+			} else if leftOut != nil {
+				leftOut(r)
+			}
+		}
+	}
+}
+
+func (c *command) chooses(s *cli.Session, stream *vars.Stream, r *record.Record) (bool, error) {
+	defer s.RaiseForRecord(r)
+	if r.HasFailed() {
+		s.Notice("%s: left out, because an earlier stage reports it as %s", r.Host, r.Status)
+		return false, nil
+	}
+	holds, failure, err := stream.Where(r, c.Where)
+	if failure != nil {
+		reportUnresolved(s, r.Host, *failure)
+	}
+	return holds, err
 }
 
 // reportUnresolved names each failure on stderr.

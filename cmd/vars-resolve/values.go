@@ -1,14 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/cmd/internal/jq"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -16,130 +16,180 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
-// errWithheld says that a host's page would be unsafe to use, so that none is printed.
-var errWithheld = errors.New("nothing is printed")
+// sheet is what is to be printed for one record: its variables, or what --jq makes of it.
+type sheet struct {
+	subject
+	values []any
+}
 
-// printValues prints variables with no record around them. That leaves no errors field, so each
-// omission is named on stderr.
-func (c *command) printValues(s *cli.Session, stream *vars.Stream) error {
-	extension := map[string]string{"json": ".json", "env": ".env", "yaml": ".yml"}[c.Format]
-	return c.printPages(s, stream, extension, c.Format == "yaml", func(r *record.Record) ([]byte, error) {
-		failures, err := stream.Resolve(r, c.listing())
+// printMerged prints the variables of FILE arguments as one JSON object.
+func (c *command) printMerged(s *cli.Session, stream *vars.Stream) error {
+	for r, err := range stream.All() {
+		if err == nil {
+			_, err = c.resolveAloud(s, stream, r)
+		}
+		if err == nil {
+			err = s.WriteValue(r.Vars, value.JSONStyle{})
+		}
 		if err != nil {
-			return nil, err
-		}
-		reportUnresolved(s, r.Host, failures...)
-		s.RaiseFor(r.Status)
-		switch {
-		case !c.printsText():
-			return nil, s.WriteValue(r.Vars, value.JSONStyle{})
-		case slices.ContainsFunc(failures, needsPassword):
-			return nil, fmt.Errorf("%w, because a vault value could not be opened", errWithheld)
-		}
-		return c.format(s, r)
-	})
-}
-
-func needsPassword(failure vars.Unresolved) bool {
-	return errors.Is(failure.Err, vault.ErrNoPassword) || errors.Is(failure.Err, vault.ErrWrongPassword)
-}
-
-func (c *command) format(s *cli.Session, r *record.Record) ([]byte, error) {
-	switch c.Format {
-	case "env":
-		text, omitted := assignments(r.Vars, c.Prefix)
-		reportUnresolved(s, r.Host, omitted...)
-		if len(omitted) > 0 && c.listing().Strict {
-			s.Raise(cli.ExitFailed)
-		}
-		return text, nil
-	case "yaml":
-		text, err := vars.YAML(r.Vars)
-		if r.Host == "" {
-			return text, err
-		}
-		name := strconv.QuoteToASCII(r.Host) // a line break would end the comment
-		return append([]byte("--- # "+name[1:len(name)-1]+"\n"), text...), err
-	}
-	text, err := value.AppendJSON(nil, r.Vars)
-	return append(text, '\n'), err
-}
-
-// render prints a template file.
-func (c *command) render(s *cli.Session, stream *vars.Stream) error {
-	extension := filepath.Ext(strings.TrimSuffix(c.Render, ".j2"))
-	return c.printPages(s, stream, extension, false, func(r *record.Record) ([]byte, error) {
-		text, secret, err := stream.Render(r, c.Render)
-		if failure, failed := errors.AsType[*vars.RenderError](err); failed {
-			reportUnresolved(s, r.Host, vars.Unresolved{Name: "--render", Err: failure})
-			return nil, errWithheld
-		}
-		if secret && c.Redact {
-			return nil, diag.WithHint(fmt.Errorf("%s draws on a secret, and --redact can't mask part of a file", c.Render),
-				"leave out --redact, or give the secret a stand-in with -e")
-		}
-		return []byte(text), err
-	})
-}
-
-// page is one host's output.
-type page struct {
-	host string
-	text []byte
-}
-
-// printPages prints a page for each host, or with --split writes it to a file: all or none.
-// Pages that are not joinable can share no stream.
-func (c *command) printPages(
-	s *cli.Session, stream *vars.Stream, extension string, joinable bool, write func(*record.Record) ([]byte, error),
-) error {
-	pages, err := collectPages(s, stream, joinable || c.Split != "", write)
-	switch {
-	case errors.Is(err, errWithheld):
-		s.Notice("%v", err)
-		s.Raise(cli.ExitFailed)
-		return nil
-	case err != nil:
-		return err
-	case c.Split != "":
-		return split(s, c.Split, extension, pages)
-	}
-	for _, p := range pages {
-		if _, err := s.Out().Write(p.text); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func collectPages(s *cli.Session, stream *vars.Stream, several bool, write func(*record.Record) ([]byte, error)) ([]page, error) {
-	var records []*record.Record
-	var pages []page
-	for r, err := range stream.All() {
-		switch {
-		case err != nil:
-			return nil, err
-		case r.Status.IsFailure():
-			reportLeftOut(s, r)
-		case len(records) > 0 && !several:
-			return nil, diag.WithHint(errors.New("this form of output holds one host, and the input has several"),
-				"choose one with inv-parse --limit HOST, or write a file for each with --split DIR")
-		default:
-			records = append(records, r)
-		}
+// resolveAloud is for output that has no errors field: it names each omission on stderr.
+func (c *command) resolveAloud(s *cli.Session, stream *vars.Stream, r *record.Record) ([]vars.Unresolved, error) {
+	failures, err := stream.Resolve(r, c.listing())
+	if err == nil {
+		reportUnresolved(s, r.Host, failures...)
+		s.RaiseForRecord(r)
 	}
+	return failures, err
+}
+
+// valuePages returns variables with no record around them.
+func (c *command) valuePages(s *cli.Session, stream *vars.Stream) (pages []page, err error) {
+	query := s.TakeQuery()
+	records, err := c.collect(s, stream, c.Format != "env" || c.isQueried())
+	if err != nil {
+		return nil, err
+	}
+	isOnePage := c.Slurp || c.Format == "csv" && c.Split == ""
+	var held []sheet
 	for i, r := range records {
-		text, err := write(r)
+		next, err := c.sheetOf(s, stream, r, query)
+		records[i] = nil
+		if isOnePage {
+			held = append(held, next)
+		} else if err == nil && len(next.values) > 0 {
+			pages, err = c.appendPage(s, pages, next.subject, next)
+		}
 		if err != nil {
 			return nil, err
 		}
-		pages, records[i] = append(pages, page{r.Host, text}), nil
+	}
+	if c.Slurp {
+		if held, err = slurp(held, query); err != nil {
+			return nil, err
+		}
+	}
+	if isOnePage {
+		return c.appendPage(s, nil, subject{}, held...)
+	}
+	if len(pages) > 1 && c.Format == "env" && c.Split == "" {
+		return nil, c.oneHostError()
 	}
 	return pages, nil
 }
 
-// reportLeftOut tells of a failed record, where the output has no place for it.
-func reportLeftOut(s *cli.Session, r *record.Record) {
-	s.Notice("%s: left out, because an earlier stage reports it as %s", r.Host, r.Status)
-	s.RaiseFor(r.Status)
+func (c *command) sheetOf(s *cli.Session, stream *vars.Stream, r *record.Record, query *jq.Query) (sheet, error) {
+	failures, err := c.resolveAloud(s, stream, r)
+	if slices.ContainsFunc(failures, needsPassword) {
+		err = cmp.Or(err, fmt.Errorf("%w, because a vault value could not be opened", errWithheld))
+	}
+	whole := r.Vars
+	if err == nil && query != nil && len(c.Files) == 0 {
+		whole, err = r.Dict()
+	}
+	next := sheet{subjectOf(r), []any{whole}}
+	if err == nil && query != nil && !c.Slurp {
+		next.values, err = query.Values(whole, cli.IsPublic(r))
+		err = next.blame(err)
+	}
+	return next, err
+}
+
+func needsPassword(failure vars.Unresolved) bool {
+	return errors.Is(failure.Err, vault.ErrNoPassword) || errors.Is(failure.Err, vault.ErrWrongPassword)
+}
+
+func slurp(sheets []sheet, query *jq.Query) ([]sheet, error) {
+	all := value.NewList()
+	for _, sh := range sheets {
+		all.Items = append(all.Items, sh.values...)
+	}
+	values, err := query.Values(all, false)
+	return []sheet{{values: values}}, err
+}
+
+// appendPage encodes sheets as one page. Only a table takes several.
+func (c *command) appendPage(s *cli.Session, pages []page, about subject, sheets ...sheet) (_ []page, err error) {
+	next := page{subject: about, name: "." + c.Format}
+	switch c.Format {
+	case "csv":
+		next.text, err = c.table(sheets)
+	case "env":
+		next.text, err = c.envText(s, sheets[0])
+	case "yaml":
+		next.name = ".yml"
+		next.text, err = yamlText(sheets[0])
+	default:
+		next.text, err = c.jsonText(sheets[0])
+	}
+	return append(pages, next), err
+}
+
+// objectsOf returns the values of a form that needs names. A table takes its rows from a list too.
+func (c *command) objectsOf(sh sheet) (objects []*value.Dict, err error) {
+	for _, v := range sh.values {
+		items, isList := value.Items(v)
+		if !isList || c.Format != "csv" {
+			items = []any{v}
+		}
+		for _, item := range items {
+			object, ok := item.(*value.Dict)
+			if !ok {
+				err := fmt.Errorf("--output %s needs objects, but --jq gave %s", c.Format, jq.TypeName(item))
+				return nil, sh.blame(diag.WithHint(err, "name each value, as in {port: .vars.port}; add // empty to leave a host out"))
+			}
+			objects = append(objects, object)
+		}
+	}
+	return objects, nil
+}
+
+func (c *command) envText(s *cli.Session, sh sheet) (text []byte, err error) {
+	objects, err := c.objectsOf(sh)
+	for _, object := range objects {
+		written := assignments(object, c.Prefix, func(name string) bool { return slices.Contains(c.Var, name) })
+		reportUnresolved(s, sh.host, written.omitted...)
+		if len(written.omitted) > 0 && c.listing().Strict {
+			s.Raise(cli.ExitFailed)
+		}
+		for _, name := range written.forShells {
+			s.Log.Warn(sh.blame(fmt.Errorf("%s: a shell reads this value back, but systemd or Docker Compose cannot", name)).Error())
+		}
+		text = append(text, written.text...)
+	}
+	return text, err
+}
+
+func yamlText(sh sheet) (text []byte, err error) {
+	for _, v := range sh.values {
+		document, err := vars.YAMLDocument(v)
+		if err != nil {
+			return nil, err
+		}
+		if sh.host != "" {
+			name := strconv.QuoteToASCII(sh.String()) // a line break would end the comment
+			text = append(text, "--- # "+name[1:len(name)-1]+"\n"...)
+		} else if len(sh.values) > 1 {
+			text = append(text, "---\n"...)
+		}
+		text = append(text, document...)
+	}
+	return text, nil
+}
+
+func (c *command) jsonText(sh sheet) (text []byte, err error) {
+	for _, v := range sh.values {
+		if raw, isText := v.(string); isText && c.RawOutput {
+			text = append(text, raw...)
+		} else if text, err = value.AppendJSON(text, v); err != nil {
+			return nil, err
+		}
+		text = append(text, '\n')
+	}
+	return text, nil
 }

@@ -11,15 +11,7 @@ import (
 // spellOut rewrites a command line so that kong reads it as Ansible's argparse would: each flag
 // stands alone, with its value as the next word.
 func spellOut(args []string, flags []*kong.Flag) ([]string, error) {
-	named := map[string]*kong.Flag{}
-	for _, flag := range flags {
-		for _, spelling := range spellings(flag) {
-			named[spelling] = flag
-		}
-		for _, alias := range flag.Aliases {
-			named["--"+alias] = flag
-		}
-	}
+	named := byName(flags)
 	var words []string
 	for len(args) > 0 && args[0] != "--" {
 		word, err := lengthen(args[0], named)
@@ -48,6 +40,20 @@ func spellOut(args []string, flags []*kong.Flag) ([]string, error) {
 		}
 	}
 	return append(words, args...), nil
+}
+
+// byName returns flags by each way to type them.
+func byName(flags []*kong.Flag) map[string]*kong.Flag {
+	named := map[string]*kong.Flag{}
+	for _, flag := range flags {
+		for _, spelling := range spellings(flag) {
+			named[spelling] = flag
+		}
+		for _, alias := range flag.Aliases {
+			named["--"+alias] = flag
+		}
+	}
+	return named
 }
 
 // splitWord finds the flag that takes a value in a word such as -bu=bob or --user=bob. The switches

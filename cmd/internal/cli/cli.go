@@ -4,6 +4,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -51,7 +52,7 @@ type Command interface {
 type Common struct {
 	Help       bool   `short:"h" action:"" group:"General" help:"Show this help."`
 	Version    bool   `action:"" group:"General" help:"Show the version."`
-	Completion string `action:"" group:"General" placeholder:"SHELL" help:"Print a completion script for bash, zsh or fish."`
+	Completion string `action:"" group:"General" placeholder:"SHELL" offers:"bash,zsh,fish" help:"Print a completion script for bash, zsh or fish."`
 	ManPage    bool   `action:"" group:"General" help:"Print the man page."`
 
 	ShowConfig bool   `action:"" group:"General" help:"Print the files that were read, and each setting with its origin."`
@@ -146,7 +147,7 @@ func trace(program Program, command Command, args []string) (*kong.Context, erro
 		err = parsed.Error
 	}
 	if err != nil {
-		return nil, usageError(program, err)
+		return nil, cmp.Or(misplacedFlag(args, parser.Model.Flags), usageError(program, err))
 	}
 	return parsed, parsed.Reset()
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/alecthomas/kong"
 )
 
+// offersTag lists the values to complete for a flag that has no enum.
+const offersTag = "offers"
+
 func completion(shell string, model *kong.Application) (string, error) {
 	switch shell {
 	case "bash":
@@ -19,12 +22,17 @@ func completion(shell string, model *kong.Application) (string, error) {
 	return "", fmt.Errorf("--completion takes bash, zsh or fish, not %q", shell)
 }
 
-// valueWords returns the values that a flag takes, if they are a fixed few.
+// valueWords returns the values that a flag takes, if they are a fixed few, or else the usual ones.
 func valueWords(flag *kong.Flag) string {
-	if flag.Name == "completion" {
-		return "bash zsh fish"
+	if offered := flag.Tag.Get(offersTag); offered != "" {
+		return strings.ReplaceAll(offered, ",", " ")
 	}
 	return strings.Join(choices(flag), " ")
+}
+
+// takesList reports whether a flag's values may be joined by commas.
+func takesList(flag *kong.Flag) bool {
+	return strings.HasSuffix(flag.PlaceHolder, ",...")
 }
 
 func bashCompletion(model *kong.Application) string {
@@ -41,16 +49,20 @@ func bashCompletion(model *kong.Application) string {
 		} else if takesPath(flag) {
 			action = "-f"
 		}
-		fmt.Fprintf(&cases, "    %s) action=(%s) ;;\n", strings.Join(spellings(flag), "|"), action)
+		if action = "action=(" + action + ")"; takesList(flag) {
+			action += `; earlier=${word%"${word##*,}"}; word=${word##*,}`
+		}
+		fmt.Fprintf(&cases, "    %s) %s ;;\n", strings.Join(spellings(flag), "|"), action)
 	}
 	return fmt.Sprintf(`_%[2]s() {
-  local word=${COMP_WORDS[COMP_CWORD]} action=(-f)
-  case ${COMP_WORDS[COMP_CWORD-1]} in
+  local word=${COMP_WORDS[COMP_CWORD]} flag=${COMP_WORDS[COMP_CWORD-1]} action=(-f) earlier=
+  if [[ $word == = ]]; then word=; elif [[ $flag == = ]]; then flag=${COMP_WORDS[COMP_CWORD-2]}; fi
+  case $flag in
 %[3]s    *) if [[ $word == -* ]]; then action=(-W '%[4]s'); fi ;;
   esac
   local IFS=$' \t\n' candidate
   COMPREPLY=()
-  while IFS= read -r candidate; do COMPREPLY+=("$candidate"); done < <(compgen "${action[@]}" -- "$word")
+  while IFS= read -r candidate; do COMPREPLY+=("$earlier$candidate"); done < <(compgen "${action[@]}" -- "$word")
 }
 complete -o filenames -F _%[2]s %[1]s
 `, model.Name, strings.ReplaceAll(model.Name, "-", "_"), cases.String(), strings.Join(all, " "))
@@ -58,7 +70,7 @@ complete -o filenames -F _%[2]s %[1]s
 
 func zshCompletion(model *kong.Application) string {
 	escape := strings.NewReplacer("'", `'\''`, "[", `\[`, "]", `\]`, ":", `\:`)
-	lines := []string{"#compdef " + model.Name + "\n_arguments -s"}
+	lines := []string{"  _arguments -s"}
 	for _, flag := range visibleFlags(model) {
 		argument := ""
 		switch {
@@ -67,6 +79,8 @@ func zshCompletion(model *kong.Application) string {
 			argument = ":folder:_files -/"
 		case takesPath(flag):
 			argument = ":file:_files"
+		case takesList(flag):
+			argument = ":values:_sequence compadd - " + valueWords(flag)
 		default:
 			argument = fmt.Sprintf(":value:(%s)", valueWords(flag))
 		}
@@ -77,7 +91,13 @@ func zshCompletion(model *kong.Application) string {
 	if len(model.Positional) > 0 {
 		lines = append(lines, "'*:file:_files'")
 	}
-	return strings.Join(lines, " \\\n  ") + "\n"
+	// The file works both in $fpath, where it is run to complete, and when it is sourced.
+	return fmt.Sprintf(`#compdef %[1]s
+_%[1]s() {
+%[2]s
+}
+if [[ $funcstack[1] == _%[1]s ]]; then _%[1]s "$@"; else compdef _%[1]s %[1]s; fi
+`, model.Name, strings.Join(lines, " \\\n    "))
 }
 
 func fishCompletion(model *kong.Application) string {

@@ -89,6 +89,6 @@ func (s *Session) print(next *inFlight) error {
 	case s.Filtered():
 		return s.Write(next.record)
 	}
-	s.RaiseFor(next.record.Status)
-	return s.writeData(next.text)
+	s.RaiseForRecord(next.record)
+	return s.WriteData(next.text)
 }

@@ -23,6 +23,9 @@ Bad usage, input or configuration.
 2
 A host failed, or a demanded variable is unresolved.
 .TP
+3
+With \-\-fail\-on\-change: nothing failed, but something changed or would.
+.TP
 4
 A host was unreachable.
 .SH SEE ALSO

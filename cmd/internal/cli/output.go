@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/jq"
-	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -18,6 +16,7 @@ import (
 // Output is the mix-in for turning records into something else on their way out.
 type Output struct {
 	JQ           string `name:"jq" group:"Output" placeholder:"EXPR" help:"Map each record through a jq expression."`
+	Slurp        bool   `group:"Output" action:"" help:"Give --jq all records as one array."`
 	RawOutput    bool   `short:"r" group:"Output" help:"Print the strings that --jq gives without quotes."`
 	Arg          jqArgs `group:"Output" placeholder:"NAME VALUE" secret:"" help:"Set $$NAME for --jq. Repeatable."`
 	Template     string `group:"Output" xor:"template" placeholder:"TEXT" help:"Print each record through a pongo2 template."`
@@ -45,69 +44,32 @@ func (a *jqArgs) Decode(ctx *kong.DecodeContext) error {
 	return nil
 }
 
-// filter is --jq followed by a template; either may be absent.
-type filter struct {
-	query   *jq.Query
-	raw     bool
-	each    *report.Template
-	summary *report.Template
-
-	mutex   sync.Mutex
-	records []any // held for summary
+// HasTemplate reports whether either of the template flags is given.
+func (o *Output) HasTemplate() bool {
+	return o.Template != "" || o.TemplateFile != ""
 }
 
-func (o *Output) newFilter() (_ *filter, err error) {
-	if o.JQ == "" && o.Template == "" && o.TemplateFile == "" {
+// Condition compiles a flag's jq expression, with the names of --arg, into a test that is safe for concurrent use.
+// It returns nil for no expression.
+func (o *Output) Condition(flag, expression string) (func(*value.Dict) (bool, error), error) {
+	if expression == "" {
 		return nil, nil
 	}
-	f := &filter{raw: o.RawOutput && o.Template == "" && o.TemplateFile == ""}
-	if o.JQ != "" {
-		if f.query, err = jq.Compile(o.JQ, o.Arg); err != nil {
-			return nil, err
-		}
-	}
-	switch {
-	case o.Template != "":
-		f.each, err = report.FromText(o.Template)
-	case o.TemplateFile != "":
-		f.summary, err = report.FromFile(o.TemplateFile)
-	}
-	return f, err
+	query, err := jq.Compile(flag, expression, o.Arg)
+	var mutex sync.Mutex
+	return func(object *value.Dict) (bool, error) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		return query.Holds(object)
+	}, err
 }
 
-// apply returns the text for one value, which may be part of it if there is an error as well.
-// Only if v is public may the error quote it.
-func (f *filter) apply(v any, public bool) (text []byte, err error) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	results := []any{v}
-	if f.query != nil {
-		lines, err := f.query.Run(v, f.raw, public)
-		if f.each == nil && f.summary == nil {
-			return bytes.Join(append(lines, nil), []byte("\n")), err
-		}
-		if err != nil {
-			return nil, err
-		}
-		results = make([]any, len(lines))
-		for i, line := range lines {
-			if results[i], err = value.ParseJSON(string(line)); err != nil {
-				return nil, err
-			}
-		}
+// TakeQuery leaves --jq and --slurp to a caller that does not print the results as JSON. It returns nil for neither.
+func (s *Session) TakeQuery() (query *jq.Query) {
+	if s.filter != nil {
+		query, s.filter.slurps = s.filter.query, false
 	}
-	if f.summary != nil {
-		f.records = append(f.records, results...)
-		return nil, nil
-	}
-	for _, result := range results {
-		line, err := f.each.Record(result)
-		if err != nil {
-			return text, err
-		}
-		text = append(text, line...)
-	}
-	return text, nil
+	return query
 }
 
 // Filtered reports whether --jq or a template decides what stdout holds.
@@ -127,14 +89,25 @@ func (s *Session) Flush() error {
 
 // Write prints a record, and lets its status count toward the exit status.
 func (s *Session) Write(r *record.Record) error {
-	s.RaiseFor(r.Status)
+	s.RaiseForRecord(r)
 	object, err := r.Dict()
 	if err != nil {
 		return err
 	}
-	// Only a host record says whether it holds secrets. A job or a result may hold one anywhere.
-	public := r.Vars != nil && len(r.Secret) == 0 && r.Job == nil && r.Status == ""
-	return s.write(object, value.JSONStyle{}, public)
+	return s.write(object, value.JSONStyle{}, IsPublic(r))
+}
+
+// IsPublic reports whether a record is known to hold no secret. Only a host record says so; a job or a
+// result may hold one anywhere.
+func IsPublic(r *record.Record) bool {
+	return r.Host != "" && r.Vars != nil && len(r.Secret) == 0 && r.Job == nil && r.Status == ""
+}
+
+// RaiseForRecord lets a record that has failed count toward the exit status.
+func (s *Session) RaiseForRecord(r *record.Record) {
+	if r.HasFailed() {
+		s.RaiseFor(r.Status)
+	}
 }
 
 // WriteValue prints any value as one record.
@@ -150,7 +123,7 @@ func (s *Session) write(v any, style value.JSONStyle, public bool) error {
 		if err != nil {
 			return err
 		}
-		return s.writeData(line)
+		return s.WriteData(line)
 	}
 	text, err := s.filter.apply(v, public)
 	if err != nil {
@@ -160,7 +133,7 @@ func (s *Session) write(v any, style value.JSONStyle, public bool) error {
 		s.Raise(exitBadInput) // the least, so that it hides nothing that hosts did
 		s.Report(err)
 	}
-	return s.writeData(text)
+	return s.WriteData(text)
 }
 
 // WriteText prints text for people, with its control characters escaped.
@@ -174,8 +147,8 @@ func appendLine(dst []byte, v any, style value.JSONStyle) ([]byte, error) {
 	return append(dst, '\n'), err
 }
 
-// writeData prints text that may have come from a host.
-func (s *Session) writeData(text []byte) error {
+// WriteData prints text that may have come from a host.
+func (s *Session) WriteData(text []byte) error {
 	if s.onTerminal {
 		text = []byte(Printable(string(text)))
 	}
@@ -183,15 +156,17 @@ func (s *Session) writeData(text []byte) error {
 	return err
 }
 
-// finishOutput prints the report, unless the run broke off before there was anything to report.
+// finishOutput prints what the filter has held back.
 func (s *Session) finishOutput(brokeOff bool) error {
-	if f := s.filter; f != nil && f.summary != nil && (!brokeOff || len(f.records) > 0) {
-		text, err := f.summary.Records(f.records)
+	if s.filter != nil {
+		text, err := s.filter.finish(brokeOff)
 		if err != nil {
 			s.Raise(exitBadInput)
 			s.Report(err)
 		}
-		_ = s.writeData([]byte(text)) // Flush repeats the error
+		if len(text) > 0 {
+			_ = s.WriteData(text) // Flush repeats the error
+		}
 	}
 	return s.Flush()
 }

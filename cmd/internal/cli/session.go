@@ -20,6 +20,7 @@ type ExitStatus int
 const (
 	exitBadInput    ExitStatus = 1
 	ExitFailed      ExitStatus = 2
+	exitChanged     ExitStatus = 3
 	ExitUnreachable ExitStatus = 4
 )
 
@@ -46,6 +47,7 @@ type Session struct {
 	finished atomic.Int64 // hosts
 
 	failed      atomic.Bool
+	changed     atomic.Bool
 	statusMutex sync.Mutex
 	status      ExitStatus
 }
@@ -118,11 +120,19 @@ func (s *Session) RaiseFor(status record.Status) {
 	}
 }
 
+// RaiseForChange makes the exit status tell of a change, if there is nothing worse to tell.
+func (s *Session) RaiseForChange() {
+	s.changed.Store(true)
+}
+
 func (s *Session) exitStatus() ExitStatus {
 	s.statusMutex.Lock()
 	defer s.statusMutex.Unlock()
 	if s.failed.Load() && s.status < exitBySignal {
 		return exitBadInput
+	}
+	if s.status == 0 && s.changed.Load() {
+		return exitChanged
 	}
 	return s.status
 }

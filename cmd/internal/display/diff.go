@@ -6,17 +6,28 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// diffLines shows a result's "diff", in each of the forms that modules give it.
-func diffLines(result *value.Dict) []line {
-	var lines []line
-	for _, item := range asList(result, "diff") {
+// Diff returns the unified diff of a change, if its job asked for one. Modules give it in several forms.
+func Diff(r *record.Record) string {
+	if r.Status != record.Changed || r.HidesDiff {
+		return ""
+	}
+	var text strings.Builder
+	for _, item := range asList(r.Result, "diff") {
 		change, _ := item.(*value.Dict)
-		for text := range strings.Lines(diffText(change)) {
-			lines = append(lines, line{diffColours[text[0]], strings.TrimSuffix(text, "\n")})
+		if part := diffText(change); part != "" {
+			text.WriteString(strings.TrimSuffix(part, "\n") + "\n")
 		}
+	}
+	return text.String()
+}
+
+func colouredDiff(diff string) (lines []line) {
+	for text := range strings.Lines(diff) {
+		lines = append(lines, line{diffColours[text[0]], strings.TrimSuffix(text, "\n")})
 	}
 	return lines
 }

@@ -3,10 +3,9 @@ package display
 
 import (
 	"cmp"
-	"os"
+	"io"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -17,10 +16,10 @@ import (
 
 // Options says what is printed, and how.
 type Options struct {
-	Text      bool
-	Only      []record.Status // if not empty, other results are left out
-	Collate   bool            // identical results are printed once
-	WantsDiff *atomic.Bool    // set once a job has asked for diffs
+	Text    bool
+	Silent  bool            // there is nothing but the progress bar, since stdout is for a report
+	Only    []record.Status // if not empty, other results are left out
+	Collate bool            // identical results are printed once
 }
 
 // Display writes a run's events to a session. Its methods are safe for concurrent use.
@@ -39,26 +38,39 @@ type Display struct {
 // heading stands above results, as in "TASK [name]".
 type heading struct{ kind, name, place string }
 
-// New returns a display. Text gets a progress bar if stderr is a terminal.
+// New returns a display, which the caller must Close. Unless it prints JSON, it has a progress bar if stderr is a terminal.
 func New(s *cli.Session, o Options) (*Display, error) {
 	d := &Display{options: o, session: s, format: jsonFormat{s}, tellsRetries: o.Text || s.Verbosity > 0}
-	if !o.Text {
+	if !o.Text && !o.Silent {
 		return d, nil
 	}
-	isCapable := os.Getenv("TERM") != "dumb"
 	text, err := newTextFormat(s.Ansible, o)
-	colours, invalid := readPalette(s.Ansible, isCapable && cli.IsTerminal(s.Stdout))
-	text.out, text.verbosity, text.palette = s.Out(), s.Verbosity, colours
-	d.format = text
-	if isCapable && cli.IsTerminal(s.Stderr) {
-		d.bar.out = s.Stderr
+	colours, invalid := readPalette(s.Ansible, isCapable(s.Stdout))
+	if err := cmp.Or(err, invalid, setting.Check(s.Ansible, s.Log, setting.Text)); err != nil {
+		return nil, err
 	}
-	return d, cmp.Or(err, invalid, setting.Check(s.Ansible, s.Log, setting.Text))
+	text.out, text.verbosity, text.palette = s.Out(), s.Verbosity, colours
+	if d.format = text; o.Silent {
+		text.out = io.Discard
+	}
+	if isCapable(s.Stderr) {
+		d.bar.out = s.Stderr
+		d.tick()
+	}
+	return d, nil
+}
+
+// Close takes the progress bar away for good.
+func (d *Display) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.bar.erase()
+	d.bar.out = nil
 }
 
 // NewLog returns the sink that writes a run as plain text to the file of log_path, whatever stdout gets.
-func NewLog(s *cli.Session, wantsDiff *atomic.Bool) (event.Sink, error) {
-	text, err := newTextFormat(s.Ansible, Options{WantsDiff: wantsDiff})
+func NewLog(s *cli.Session) (event.Sink, error) {
+	text, err := newTextFormat(s.Ansible, Options{})
 	verbosity, invalid := s.Ansible.Int(setting.Of("LOG_VERBOSITY"))
 	text.out, text.verbosity = s.RunLog(), max(s.Verbosity, verbosity)
 	return (&Display{session: s, format: text}).show, cmp.Or(err, invalid)
@@ -86,6 +98,8 @@ func (d *Display) show(e event.Event) error {
 		if d.tellsRetries {
 			d.session.Notice("%s: trying again (%d left)", e.Hosts[0], e.RetriesLeft)
 		}
+	case event.Output:
+		return d.format.output(e)
 	case event.Result:
 		return d.result(e)
 	case event.RunEnded:
@@ -116,10 +130,10 @@ func (d *Display) result(e event.Event) error {
 			return err
 		}
 	}
-	switch r := e.Record; {
+	switch r := d.format.unseen(e.Record); {
 	case len(d.options.Only) > 0 && !slices.Contains(d.options.Only, r.Status):
 	case d.options.Collate:
-		d.groups.add(d.format.key(r), r)
+		d.groups.add(d.format, r)
 	default:
 		return d.format.result(r, nil)
 	}

@@ -1,8 +1,6 @@
 package display
 
 import (
-	"slices"
-
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -15,6 +13,9 @@ type format interface {
 	result(r *record.Record, hosts []string) error
 	// key is equal for results that would be printed alike, but for their hosts.
 	key(r *record.Record) string
+	output(e event.Event) error
+	// unseen returns what is left to print of a result that may have followed output.
+	unseen(r *record.Record) *record.Record
 	heading(h heading) error
 	recap(recaps []event.Recap) error
 }
@@ -24,7 +25,6 @@ type jsonFormat struct{ session *cli.Session }
 func (f jsonFormat) result(r *record.Record, hosts []string) error {
 	if hosts != nil {
 		r = &record.Record{Host: hosts[0], Play: r.Play, Task: r.Task, Module: r.Module, Outcome: r.Outcome, Details: r.Details, Extra: r.Extra.Clone()}
-		r.Result = withoutTimes(r.Result)
 		r.Extra.Set("hosts", value.ListOf(hosts))
 	}
 	object, err := r.Dict()
@@ -35,49 +35,27 @@ func (f jsonFormat) result(r *record.Record, hosts []string) error {
 }
 
 func (jsonFormat) key(r *record.Record) string {
-	return value.Repr(value.Tuple{r.Play, r.Task, string(r.Status), withoutTimes(r.Result), r.Extra.Clone()})
+	return value.Repr(value.Tuple{r.Play, r.Task, string(r.Status), r.Result, r.Extra.Clone()})
 }
 
-func (jsonFormat) heading(heading) error     { return nil }
-func (jsonFormat) recap([]event.Recap) error { return nil }
-
-// withoutTimes drops the fields in which any two runs of a command differ.
-func withoutTimes(result *value.Dict) *value.Dict {
-	return result.Filter(func(name string, _ any) bool {
-		return !result.Has("cmd") || !slices.Contains([]string{"start", "end", "delta"}, name)
-	})
-}
-
-// collation gathers results that are alike, in the order of their first arrival.
-type collation struct {
-	groups []*group
-	index  map[string]*group
-}
-
-type group struct {
-	first *record.Record
-	hosts []string
-}
-
-func (c *collation) add(key string, r *record.Record) {
-	if c.index == nil {
-		c.index = map[string]*group{}
-	}
-	if c.index[key] == nil {
-		c.index[key] = &group{first: r}
-		c.groups = append(c.groups, c.index[key])
-	}
-	c.index[key].hosts = append(c.index[key].hosts, r.Host)
-}
-
-func (c *collation) flush(f format) error {
-	groups := c.groups
-	*c = collation{}
-	for _, g := range groups {
-		slices.Sort(g.hosts)
-		if err := f.result(g.first, g.hosts); err != nil {
+func (f jsonFormat) output(e event.Event) error {
+	for _, r := range LineRecords(e) {
+		if err := f.result(r, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// LineRecords returns the records for an event of output.
+func LineRecords(e event.Event) []*record.Record {
+	records := make([]*record.Record, len(e.Lines))
+	for i, text := range e.Lines {
+		records[i] = &record.Record{Host: e.Hosts[0], Extra: value.DictOf("stream", e.Stream, "line", text)}
+	}
+	return records
+}
+
+func (jsonFormat) unseen(r *record.Record) *record.Record { return r }
+func (jsonFormat) heading(heading) error                  { return nil }
+func (jsonFormat) recap([]event.Recap) error              { return nil }

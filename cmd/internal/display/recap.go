@@ -26,8 +26,8 @@ func HostList(hosts []string) string {
 	return strings.Join(hosts, ", ")
 }
 
-// overall is the one status that describes a host's run.
-func overall(r event.Recap) record.Status {
+// Overall is the one status that describes a host's run.
+func Overall(r event.Recap) record.Status {
 	switch {
 	case r.Status.IsFailure():
 		return r.Status
@@ -43,7 +43,7 @@ func overall(r event.Recap) record.Status {
 func summary(recaps []event.Recap) []line {
 	hosts := map[record.Status][]string{}
 	for _, r := range recaps {
-		hosts[overall(r)] = append(hosts[overall(r)], r.Host)
+		hosts[Overall(r)] = append(hosts[Overall(r)], r.Host)
 	}
 	lines := []line{{}}
 	for _, status := range Statuses() {
@@ -67,7 +67,7 @@ func table(recaps []event.Recap) []line {
 	}
 	lines := []line{{}, {bold, "PLAY RECAP"}}
 	for _, r := range recaps {
-		lines = append(lines, line{statusColours[overall(r)], fmt.Sprintf(
+		lines = append(lines, line{statusColours[Overall(r)], fmt.Sprintf(
 			"%-*s : ok=%-4d changed=%-4d unreachable=%-4d failed=%-4d skipped=%-4d rescued=%-4d ignored=%d",
 			width, r.Host, r.OK, r.Changed, r.Unreachable, r.Failed, r.Skipped, r.Rescued, r.Ignored)})
 	}

@@ -45,6 +45,14 @@ func (f *textFormat) details(r *record.Record) []string {
 	return []string{string(preview)}
 }
 
+// Messages returns what a result says to a person: as a playbook shows it, or else what its command printed.
+func Messages(r *record.Record) []string {
+	if lines := (&textFormat{hasHeadings: true}).details(r); lines != nil {
+		return lines
+	}
+	return messages(r)
+}
+
 // withoutLoop leaves out a loop's own variables, since the heading names the item.
 func withoutLoop(result *value.Dict) *value.Dict {
 	own := []string{"ansible_loop", "ansible_loop_var", "ansible_index_var"}

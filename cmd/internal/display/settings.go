@@ -28,7 +28,8 @@ var (
 		record.OK: "COLOR_OK", record.Changed: "COLOR_CHANGED", record.Skipped: "COLOR_SKIP",
 		record.Failed: "COLOR_ERROR", record.Unreachable: "COLOR_UNREACHABLE",
 	}
-	diffColours = map[byte]colour{'+': "COLOR_DIFF_ADD", '-': "COLOR_DIFF_REMOVE", '@': "COLOR_DIFF_LINES"}
+	streamColours = map[string]colour{"stderr": warning}
+	diffColours   = map[byte]colour{'+': "COLOR_DIFF_ADD", '-': "COLOR_DIFF_REMOVE", '@': "COLOR_DIFF_LINES"}
 )
 
 // palette holds a terminal's code for each colour. A nil one colours nothing.
@@ -101,7 +102,7 @@ func hiddenStatuses(config *ansiblecfg.Config) (hidden []record.Status, err erro
 func newTextFormat(config *ansiblecfg.Config, o Options) (*textFormat, error) {
 	hidden, err := hiddenStatuses(config)
 	showsDeprecations, invalid := config.Bool(setting.Of("DEPRECATION_WARNINGS"))
-	f := &textFormat{isQuiet: len(o.Only) > 0, wantsDiff: o.WantsDiff, hidesDeprecations: !showsDeprecations}
+	f := &textFormat{isQuiet: len(o.Only) > 0, hidesDeprecations: !showsDeprecations}
 	if !f.isQuiet { // --only was typed, so it wins
 		f.hidden = hidden
 	}

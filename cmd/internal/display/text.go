@@ -5,9 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync/atomic"
 
-	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -26,20 +24,20 @@ type textFormat struct {
 	verbosity int
 	hidden    []record.Status // results that are left out, and with them the headings of tasks that have no others
 	isQuiet   bool            // nothing is printed unless a result is
-	wantsDiff *atomic.Bool
 
 	hidesDeprecations bool
 
 	hasHeadings bool
 	hasResults  bool
-	play, part  []line // headings that wait for a result
+	streamed    map[string]bool // the hosts whose running job has shown its output
+	play, part  []line          // headings that wait for a result
 }
 
 // print writes the waiting headings, then lines.
 func (f *textFormat) print(lines ...line) error {
 	var text strings.Builder
 	for _, l := range slices.Concat(f.play, f.part, lines) {
-		safe := strings.ReplaceAll(cli.Printable(l.text), "\n", `\n`)
+		safe := oneLine(l.text)
 		if code := f.palette[l.colour]; code != "" {
 			safe = "\x1b[" + code + "m" + safe + "\x1b[0m"
 		}
@@ -67,6 +65,30 @@ func (f *textFormat) heading(h heading) error {
 	return f.print()
 }
 
+func (f *textFormat) output(e event.Event) error {
+	if f.streamed == nil {
+		f.streamed = map[string]bool{}
+	}
+	f.streamed[e.Hosts[0]] = true
+	lines := make([]line, len(e.Lines))
+	for i, text := range e.Lines {
+		lines[i] = line{streamColours[e.Stream], e.Hosts[0] + ": " + text}
+	}
+	return f.print(lines...)
+}
+
+// unseen returns a result without the output that was shown as it came.
+func (f *textFormat) unseen(r *record.Record) *record.Record {
+	if !f.streamed[r.Host] {
+		return r
+	}
+	delete(f.streamed, r.Host)
+	rest := *r
+	rest.Result = r.Result.Clone()
+	rest.Result.Update(value.DictOf("stdout", "", "stderr", ""))
+	return &rest
+}
+
 func (f *textFormat) result(r *record.Record, hosts []string) error {
 	if f.hasHeadings && slices.Contains(f.hidden, r.Status) {
 		return nil
@@ -75,7 +97,7 @@ func (f *textFormat) result(r *record.Record, hosts []string) error {
 	if hosts == nil {
 		return f.print(f.lines(r, r.Host)...)
 	}
-	return f.print(f.lines(r, strings.Join(hosts, ", "))...)
+	return f.print(f.lines(r, Fold(hosts))...)
 }
 
 func (f *textFormat) key(r *record.Record) string {
@@ -95,11 +117,7 @@ func (f *textFormat) lines(r *record.Record, hosts string) []line {
 		head.text += " [" + r.Task + "]"
 	}
 	if r.Item != nil {
-		shown := r.Item.Label
-		if shown == nil {
-			shown = r.Item.Value
-		}
-		head.text += " (item=" + value.Str(shown) + ")"
+		head.text += " (item=" + ItemLabel(r) + ")"
 	}
 	details := f.details(r)
 	if len(details) == 1 {
@@ -117,10 +135,15 @@ func (f *textFormat) lines(r *record.Record, hosts string) []line {
 		lines = append(lines, line{plain, "    hint: " + r.Hint})
 	}
 	lines = append(lines, f.notes(r.Result)...)
-	if r.Status == record.Changed && f.wantsDiff.Load() {
-		lines = append(lines, diffLines(r.Result)...)
+	return slices.Concat(lines, colouredDiff(Diff(r)), handling(r))
+}
+
+// ItemLabel returns what stands for the item of a loop's record.
+func ItemLabel(r *record.Record) string {
+	if r.Item.Label != nil {
+		return value.Str(r.Item.Label)
 	}
-	return append(lines, handling(r)...)
+	return value.Str(r.Item.Value)
 }
 
 // isLoopSummary tells a result that only repeats its items from a module's own "results", such as dnf's.

@@ -2,7 +2,6 @@ package display
 
 import (
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/fleetpipe/fleetpipe/pkg/event"
@@ -16,7 +15,7 @@ func resultWith(details record.Details, fields ...any) *record.Record {
 
 func TestPlaybookDisplay(t *testing.T) {
 	var out strings.Builder
-	d := &textFormat{out: &out, isQuiet: true, wantsDiff: &atomic.Bool{}}
+	d := &textFormat{out: &out, isQuiet: true}
 	_ = d.heading(heading{kind: "PLAY", name: "site"})
 	_ = d.heading(heading{kind: "TASK", name: "hidden, for want of results"})
 	_ = d.heading(heading{kind: "TASK", name: "shown"})

@@ -19,12 +19,12 @@ func (q *Query) failure(err error, public bool) error {
 		return nil
 	}
 	if public {
-		return fmt.Errorf("--jq: %w", err)
+		return fmt.Errorf("%s: %w", q.flag, err)
 	}
 	if raised, ok := errors.AsType[gojq.ValueError](err); ok {
-		return errors.New("--jq: error: " + q.typedWords(raised.Value()))
+		return errors.New(q.flag + ": error: " + q.typedWords(raised.Value()))
 	}
-	return errors.New("--jq: " + withoutValues(err.Error()))
+	return errors.New(q.flag + ": " + withoutValues(err.Error()))
 }
 
 // typedWords returns the argument of error(), with a mask for the words that the expression does not spell out.

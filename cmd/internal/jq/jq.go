@@ -6,32 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Query is a compiled expression. It is not safe for concurrent use.
 type Query struct {
+	flag       string // for errors to name
 	expression string
 	code       *gojq.Code
 	arguments  []any
 	objects    *objects // of the input in hand
 }
 
-// Compile prepares an expression. Each argument is NAME=VALUE, and sets $NAME.
-func Compile(expression string, arguments []string) (*Query, error) {
+// Compile prepares a flag's expression. Each argument is NAME=VALUE, and sets $NAME.
+func Compile(flag, expression string, arguments []string) (*Query, error) {
 	parsed, err := gojq.Parse(expression)
 	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
-		return nil, fmt.Errorf("--jq: %w at character %d", err, syntax.Offset)
+		return nil, fmt.Errorf("%s: %w at character %d", flag, err, syntax.Offset)
 	}
 	if err == nil {
 		err = keepOrder(parsed)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--jq: %w", err)
+		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
-	q := &Query{expression: expression}
+	q := &Query{flag: flag, expression: expression}
 	var names []string
 	for _, pair := range arguments {
 		name, text, _ := strings.Cut(pair, "=")
@@ -39,7 +43,7 @@ func Compile(expression string, arguments []string) (*Query, error) {
 	}
 	options := append(q.orderFunctions(), gojq.WithVariables(names), gojq.WithEnvironLoader(os.Environ))
 	if q.code, err = gojq.Compile(parsed, options...); err != nil {
-		return nil, fmt.Errorf("--jq: %w", err)
+		return nil, fmt.Errorf("%s: %w", flag, err)
 	}
 	return q, nil
 }
@@ -62,4 +66,30 @@ func (q *Query) Run(v any, raw, public bool) (results [][]byte, err error) {
 			results = append(results, q.objects.appendJSON(nil, result))
 		}
 	}
+}
+
+// Values is Run for a caller that goes on with the results. After an error it returns none.
+func (q *Query) Values(v any, public bool) ([]any, error) {
+	lines, err := q.Run(v, false, public)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]any, len(lines))
+	for i, line := range lines {
+		if values[i], err = value.ParseJSON(string(line)); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// Holds reports whether any result is neither false nor null, as select would. Its error quotes no part of v.
+func (q *Query) Holds(v any) (bool, error) {
+	results, err := q.Values(v, false)
+	return slices.ContainsFunc(results, func(result any) bool { return result != nil && result != false }), err
+}
+
+// TypeName returns jq's name for the type of one of the Values.
+func TypeName(v any) string {
+	return gojq.TypeOf(newObjects().convert(v))
 }

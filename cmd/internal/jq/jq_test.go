@@ -17,7 +17,7 @@ import (
 
 func run(t *testing.T, expression, input string) (string, error) {
 	t.Helper()
-	q, err := Compile(expression, nil)
+	q, err := Compile("--jq", expression, nil)
 	if err != nil {
 		t.Fatalf("%s: %v", expression, err)
 	}

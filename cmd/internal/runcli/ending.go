@@ -13,7 +13,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
-	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 )
 
@@ -24,6 +23,9 @@ func (r *Run) conclude(e event.Event) error {
 	}
 	for _, recap := range e.Recaps {
 		r.session.RaiseFor(recap.Status)
+		if r.failsOnChange && recap.Changed > 0 {
+			r.session.RaiseForChange()
+		}
 	}
 	if n := len(e.Unfinished); n > 0 {
 		cause := "the run ended"
@@ -36,49 +38,19 @@ func (r *Run) conclude(e event.Event) error {
 	if r.retryFile == "" {
 		return nil
 	}
-	if err := r.retryFile.write(slices.Concat(e.Unfinished, failedHosts(e))); err != nil {
+	if err := r.retryFile.writeRetryList(slices.Concat(e.Unfinished, failedHosts(e))); err != nil {
 		r.session.Fail(fmt.Errorf("--retry-file was not rewritten: %w", err)) // a run reports only its first error
 	}
 	return nil
 }
 
-// retryFile is the path of a list of hosts, for --limit @FILE.
-type retryFile string
-
-// isStream reports whether the path is a pipe, a device or one of our own descriptors, none of which can be replaced.
-func (f retryFile) isStream() bool {
-	info, err := os.Stat(string(f))
-	return err == nil && !info.IsDir() && !info.Mode().IsRegular() ||
-		strings.HasPrefix(string(f), "/dev/std") || strings.HasPrefix(string(f), "/dev/fd/")
-}
-
-// check finds out before a run whether the file can be written. It leaves the file as it is: an earlier
-// stage may be reading it, and an empty one would say that nothing is left to do.
-func (f retryFile) check() error {
-	if f == "" || f.isStream() {
-		return nil
-	}
-	draft, err := wholefile.Draft(string(f), 0o666)
-	if err != nil {
-		return fmt.Errorf("--retry-file: %w", err)
-	}
-	return draft.Cleanup()
-}
-
-func (f retryFile) write(hosts []string) error {
+// writeRetryList writes a list of hosts, for --limit @FILE.
+func (f outputFile) writeRetryList(hosts []string) error {
 	var list []byte
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
 		list = append(list, limitLine(host)+"\n"...)
 	}
-	if !f.isStream() {
-		return wholefile.Write(string(f), list, 0o666)
-	}
-	stream, err := os.OpenFile(string(f), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	_, err = stream.Write(list)
-	return errors.Join(err, stream.Close())
+	return f.write(list, 0o666)
 }
 
 // limitLine returns the line of a limit file that selects just this host. That is its name, unless the name
@@ -117,7 +89,7 @@ func (r *Run) RetryFiles() (event.Sink, error) {
 		}
 		dir := cmp.Or(r.session.Ansible.Path(setting.Of("RETRY_FILES_SAVE_PATH")), filepath.Dir(playbook))
 		path := filepath.Join(dir, strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook))+".retry")
-		if err := cmp.Or(os.MkdirAll(dir, 0o777), retryFile(path).write(failed)); err != nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o777), outputFile(path).writeRetryList(failed)); err != nil {
 			r.session.Log.Warn("the retry file was not written: " + err.Error())
 			return nil
 		}

@@ -2,21 +2,19 @@ package runcli
 
 import (
 	"context"
-	"sync/atomic"
 
+	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
 
-// diffWatcher notes whether any job asks for a diff, which the display cannot tell from the results.
-type diffWatcher struct {
+// tracked tells the display which hosts are at work, which events do not: a task starts for all its hosts at once.
+type tracked struct {
 	remote.Executor
-	wantsDiff *atomic.Bool
+	display *display.Display
 }
 
-func (w diffWatcher) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
-	if job.Diff {
-		w.wantsDiff.Store(true)
-	}
-	return w.Executor.Run(ctx, host, job)
+func (t tracked) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
+	defer t.display.Running(host)()
+	return t.Executor.Run(ctx, host, job)
 }

@@ -3,8 +3,6 @@ package runcli
 import (
 	"cmp"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,26 +11,27 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // RunJobs runs the jobs of stdin, and tells the sinks of them as a playbook would of its tasks.
-func (r *Run) RunJobs(schedule remote.Schedule) error {
-	jobs := &jobEvents{sinks: r.Sinks(), recaps: map[string]*event.Recap{}, left: map[string]int{}, failed: map[string]bool{}}
+// With streams, it tells them of each line that a command prints too.
+func (r *Run) RunJobs(schedule remote.Schedule, conditions remote.Conditions, streams bool) error {
+	jobs := &jobEvents{sinks: r.Sinks(), hosts: tally{}}
 	var readAll atomic.Bool
 	records := func(yield func(*record.Record, error) bool) {
 		for next, err := range r.session.Records() {
-			if err == nil {
-				jobs.read(next)
-			}
-			if !yield(next, err) {
+			if (err != nil || jobs.read(next)) && !yield(next, err) {
 				return
 			}
 		}
 		readAll.Store(true)
 	}
+	var show func(host, stream string, lines []string) error
+	if streams {
+		show = jobs.output
+	}
 	schedule.ReadAll = r.retryFile != ""
-	err := schedule.Run(r.session.Context, r.Executor, records, jobs.result)
+	err := schedule.Run(r.session.Context, remote.WithConditions(remote.WithOutput(r.Executor, show), conditions), records, jobs.result)
 	if err != nil && jobs.isEmpty() {
 		return err // and the retry file still says what an earlier run left
 	}
@@ -46,17 +45,21 @@ func (r *Run) RunJobs(schedule remote.Schedule) error {
 
 // jobEvents turns a stream of jobs and their results into events. It is safe for concurrent use.
 type jobEvents struct {
-	mu     sync.Mutex
-	sinks  []event.Sink
-	recaps map[string]*event.Recap
-	left   map[string]int  // by host: the jobs that were read, but have not run
-	failed map[string]bool // the hosts on which a job ran and failed
+	mu      sync.Mutex
+	sinks   []event.Sink
+	hosts   tally
+	endings []*record.Record // which overrule the results before them
+
+	// For the results of a saved playbook run:
+	play     *event.Play
+	task     *event.Task
+	finished map[string]bool // the hosts that are through the task
 }
 
 func (j *jobEvents) isEmpty() bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return len(j.left) == 0
+	return len(j.hosts) == 0
 }
 
 func (j *jobEvents) emit(e event.Event) (err error) {
@@ -67,57 +70,58 @@ func (j *jobEvents) emit(e event.Event) (err error) {
 	return err
 }
 
-func (j *jobEvents) read(r *record.Record) {
+// read reports whether a record is one to schedule.
+func (j *jobEvents) read(r *record.Record) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.left[r.Host]++
+	if isEnding(r) {
+		j.endings = append(j.endings, r)
+		return false
+	}
+	j.hosts.of(r.Host).left++
 	_ = j.emit(event.Event{Kind: event.TaskStarted, Hosts: []string{r.Host}, Expected: 1}) // its result meets the error too
+	return true
 }
 
-func (j *jobEvents) result(r *record.Record) error {
+func (j *jobEvents) output(host, stream string, lines []string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	recap := j.recaps[r.Host]
-	if recap == nil {
-		recap = &event.Recap{Host: r.Host, Status: record.OK}
-		j.recaps[r.Host] = recap
+	return j.emit(event.Event{Kind: event.Output, Hosts: []string{host}, Stream: stream, Lines: lines})
+}
+
+func (j *jobEvents) result(r *record.Record) (err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.hosts.count(r)
+	e := event.Event{Kind: event.Result, Hosts: []string{r.Host}, Record: r, Started: r.Started}
+	if r.Play != "" && r.Task != "" {
+		err = j.follow(r)
+		e.Play, e.Task = j.play, j.task
 	}
-	if !value.Field[bool](r.Result, "not_run") {
-		j.left[r.Host]--
-		j.failed[r.Host] = j.failed[r.Host] || r.Status.IsFailure()
+	return cmp.Or(err, j.emit(e))
+}
+
+// follow starts the play and the task of a saved result, if they are not under way.
+func (j *jobEvents) follow(r *record.Record) (err error) {
+	if j.play == nil || j.play.Name != r.Play {
+		j.play, j.task = &event.Play{Name: r.Play, Strategy: "linear"}, nil
+		err = j.emit(event.Event{Kind: event.PlayStarted, Play: j.play})
 	}
-	switch r.Status {
-	case record.OK:
-		recap.OK++
-	case record.Changed:
-		recap.OK++
-		recap.Changed++
-	case record.Skipped:
-		recap.Skipped++
-	case record.Failed:
-		recap.Failed++
-	case record.Unreachable:
-		recap.Unreachable++
+	if j.task == nil || j.task.Name != r.Task || j.task.Handler != r.Handler || j.finished[r.Host] {
+		j.task, j.finished = &event.Task{Name: r.Task, Module: r.Module, Handler: r.Handler}, map[string]bool{}
+		err = cmp.Or(err, j.emit(event.Event{Kind: event.TaskStarted, Play: j.play, Task: j.task}))
 	}
-	if r.Status.IsFailure() && recap.Status != record.Unreachable {
-		recap.Status = r.Status
-	}
-	return j.emit(event.Event{Kind: event.Result, Hosts: []string{r.Host}, Record: r, Started: time.Now().Add(-r.Duration)})
+	j.finished[r.Host] = r.Item == nil
+	return err
 }
 
 func (j *jobEvents) end() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	e := event.Event{Kind: event.RunEnded}
-	for _, host := range slices.Sorted(maps.Keys(j.left)) {
-		if recap := j.recaps[host]; recap != nil {
-			e.Recaps = append(e.Recaps, *recap)
-		}
-		if j.left[host] > 0 && !j.failed[host] {
-			e.Unfinished = append(e.Unfinished, host)
-		}
+	for _, r := range j.endings {
+		j.hosts.settle(r)
 	}
-	err := j.emit(e)
+	err := j.emit(j.hosts.ending())
 	j.sinks = nil // a reader that was given up on may yet deliver a record
 	return err
 }

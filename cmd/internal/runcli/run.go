@@ -2,7 +2,7 @@ package runcli
 
 import (
 	"errors"
-	"sync/atomic"
+	"slices"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
@@ -17,21 +17,18 @@ type Run struct {
 	// Drain is closed by the first signal. Nothing new is to start then.
 	Drain <-chan struct{}
 
-	session     *cli.Session
-	display     *display.Display
-	log         event.Sink // nil without log_path
-	retryFile   retryFile
-	drain       func()
-	stopSignals func()
-	wantsDiff   atomic.Bool
+	session       *cli.Session
+	display       *display.Display
+	keepers       []event.Sink // the log, the saved records and the reports
+	retryFile     outputFile
+	failsOnChange bool
+	drain         func()
+	stopSignals   func()
 }
 
 // Sinks returns all that is to be told of the run's events.
 func (r *Run) Sinks() []event.Sink {
-	if r.log != nil {
-		return []event.Sink{r.log, r.display.Show, r.conclude}
-	}
-	return []event.Sink{r.display.Show, r.conclude}
+	return slices.Concat([]event.Sink{r.display.Show}, r.keepers, []event.Sink{r.conclude})
 }
 
 // Prompt asks on the terminal, and pauses the display meanwhile.
@@ -52,5 +49,6 @@ func (r *Run) Prompt(question string, secret bool) (string, error) {
 // Close frees the hosts, and stops listening for signals.
 func (r *Run) Close() {
 	defer r.stopSignals()
+	r.display.Close()
 	r.session.Fail(r.Executor.Close())
 }

@@ -3,6 +3,7 @@
 package runcli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
@@ -23,9 +26,13 @@ type Flags struct {
 	HostCache   bool         `negatable:"" default:"true" group:"Running" help:"Keep compiled modules in each host's ~/.cache."`
 	Reuse       bool         `negatable:"" default:"true" group:"Running" help:"Keep each host's login shell, become and Python from one task to the next."`
 
-	Format  string          `name:"output" foreign:"env,yaml" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
-	Only    []record.Status `group:"Output" placeholder:"STATUS,..." help:"Print only these: ok, changed, skipped, failed, unreachable."`
+	Format  string          `name:"output" offers:"json,text" foreign:"csv,env,yaml" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
+	Only    []record.Status `group:"Output" placeholder:"STATUS,..." offers:"ok,changed,skipped,failed,unreachable" help:"Print only these: ok, changed, skipped, failed, unreachable."`
 	Collate bool            `group:"Output" help:"Print identical results once, with the hosts that gave them."`
+	Save    string          `group:"Output" placeholder:"FILE" help:"Also write every record to FILE, whatever is printed."`
+	Report  []string        `group:"Output" sep:"none" placeholder:"FORM[=FILE]" offers:"junit,html,timing" help:"Write a junit, html or timing report: to FILE, or in place of the results. Repeatable."`
+
+	FailOnChange bool `group:"Running" help:"Exit 3 if nothing failed, but something changed or would."`
 
 	DaemonUse `embed:""`
 
@@ -39,12 +46,12 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if err := f.check(s); err != nil {
 		return nil, err
 	}
-	r := &Run{session: s, retryFile: retryFile(f.RetryFile)}
-	var err error
-	r.display, err = display.New(s, display.Options{Text: f.IsText(s), Only: f.Only, Collate: f.Collate, WantsDiff: &r.wantsDiff})
-	if err == nil && s.RunLog() != nil {
-		r.log, err = display.NewLog(s, &r.wantsDiff)
+	keepers, err := f.keepers(s)
+	if err != nil {
+		return nil, err
 	}
+	r := &Run{session: s, keepers: keepers, retryFile: outputFile(f.RetryFile), failsOnChange: f.FailOnChange}
+	r.display, err = display.New(s, display.Options{Text: f.IsText(s), Silent: f.ReportsToStdout() > 0, Only: f.Only, Collate: f.Collate})
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +60,31 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if f.DrainsLogins {
 		options.Abandon = r.Drain
 	}
-	executor := diffWatcher{f.executor(s, options), &r.wantsDiff}
+	executor := tracked{f.executor(s, options), r.display}
 	settings := remote.Settings{Flags: flags, Defaults: defaults, Config: s.Ansible, Timeout: time.Duration(f.TaskTimeout).Seconds()}
 	if r.Executor, err = remote.WithSettings(executor, settings); err != nil {
 		r.stopSignals()
+		r.display.Close()
 		return nil, errors.Join(err, executor.Close())
 	}
 	return r, nil
+}
+
+// keepers returns the sinks that keep a run. It refuses a file that could not be written, before anything has run.
+func (f *Flags) keepers(s *cli.Session) ([]event.Sink, error) {
+	files := outputFiles{}
+	sinks, err := f.reportSinks(s, files)
+	if err := cmp.Or(err, files.check("--retry-file", outputFile(f.RetryFile)), files.check("--save", outputFile(f.Save))); err != nil {
+		return nil, err
+	}
+	if f.Save != "" {
+		sinks = append(sinks, (&saver{session: s, path: outputFile(f.Save), hosts: tally{}}).take)
+	}
+	if s.RunLog() == nil {
+		return sinks, nil
+	}
+	log, err := display.NewLog(s)
+	return append(sinks, log), err
 }
 
 // IsText reports whether the output is for people rather than JSON.
@@ -74,7 +99,8 @@ func (f *Flags) check(s *cli.Session) error {
 	case f.MaxIdle < 0:
 		return errors.New("--max-idle must not be negative")
 	case !slices.Contains([]string{"", "json", "text"}, f.Format):
-		return fmt.Errorf("--output must be json or text, not %q", f.Format)
+		return diag.WithHint(fmt.Errorf("--output must be json or text, not %q", f.Format),
+			"csv, env and yaml belong to vars-resolve; for a table of results, use --jq '[.host, .status] | @csv' -r")
 	case f.Format == "text" && s.Filtered():
 		return errors.New(s.Spelling("output") + " text cannot be combined with --jq or a template")
 	}
@@ -83,5 +109,5 @@ func (f *Flags) check(s *cli.Session) error {
 			return fmt.Errorf("--only takes ok, changed, skipped, failed and unreachable, not %q", status)
 		}
 	}
-	return retryFile(f.RetryFile).check()
+	return nil
 }
