@@ -27,7 +27,7 @@ type host struct {
 // hostState is what tasks have given a host. A change makes a new one.
 type hostState struct {
 	facts      *hostFacts
-	included   *Layer
+	included   *registry
 	registered *registry
 }
 
@@ -106,7 +106,9 @@ func (h *host) pushOwn(s *stack) {
 
 // pushState adds the sources of include_vars, set_fact and register.
 func (h *host) pushState(s *stack) {
-	s.pushLayers(rankIncluded, h.included)
+	if h.included != nil {
+		s.push(rankIncluded, h.included)
+	}
 	switch {
 	case h.registered == nil:
 	case h.registered.older == nil:

@@ -104,7 +104,7 @@ func TestCompactChangesNoVariable(t *testing.T) {
 func TestIncludedVariablesFollowHashBehaviour(t *testing.T) {
 	for behaviour, want := range map[string]string{"replace": "{'y': 'a'}", "merge": "{'x': 1, 'y': 'a'}"} {
 		w := newWorld(t, behaviour)
-		w.IncludeVars("a", &scope.Layer{Vars: value.DictOf("d", value.DictOf("x", 1))})
+		w.IncludeVars("a", &scope.Layer{Vars: value.DictOf("d", value.DictOf("x", 1), "e", 1, "f", 2)})
 		w.IncludeVars("a", &scope.Layer{Vars: value.DictOf("d", value.DictOf("y", template("inventory_hostname")))})
 		expect(t, must(w.Scope("b", nil)), "hostvars.a.d", want)
 	}

@@ -75,11 +75,20 @@ func (w *World) Register(host string, values *value.Dict, secret bool) {
 
 // IncludeVars adds the definitions of an include_vars task.
 func (w *World) IncludeVars(host string, layer *Layer) {
-	w.changeState(host, func(l *hostState) { l.included = join(w.files.mergesHashes, l.included, layer) })
+	w.changeState(host, func(l *hostState) {
+		earlier := &Layer{Vars: &value.Dict{}, secrets: map[string]bool{}}
+		for name := range layer.Vars.All() {
+			if variable, found := l.included.Lookup(name); found {
+				earlier.Vars.Set(name, variable.Value)
+				earlier.secrets[name] = variable.Secret
+			}
+		}
+		l.included = l.included.with(join(w.files.mergesHashes, earlier, layer))
+	})
 }
 
-// registry holds the values of set_fact and register, and is never changed. A value replaces the
-// last of its name whole, even where hashes merge.
+// registry holds the values of include_vars, or of set_fact and register, and is never changed. A value
+// replaces the last of its name whole, even where hashes merge.
 //
 // Each layer is over twice the size of the next newer one. So there are few, and adding a value
 // seldom copies the others.
