@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -204,6 +204,9 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 	if err != nil {
 		return err
 	}
+	if err := d.planOpenFiles(plan); err != nil {
+		return err
+	}
 	plan.Set("modules", imports)
 	plan.Set("settings", settings)
 	if host != "" {
@@ -220,7 +223,7 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 		MinPython: minPython(d.builder.finder.Content.Minor()),
 	}
 	validate, _ := d.job.Args.Get("validate")
-	d.job.Payload.Tidy = zip.Tidy && d.Async == 0 && validate == nil
+	d.job.Payload.Tidy = zip.Tidy && d.Async == 0 && validate == nil && !plan.Has("open_files")
 	if d.builder.options.Inline || !zip.Cached {
 		d.job.Payload.Data = zip.Data
 	}
@@ -252,18 +255,7 @@ func (d *draft) planAsync(plan *value.Dict) error {
 
 func (d *draft) asyncDir() (string, error) {
 	dir, err := d.setting("ansible_async_dir")
-	return cmp.Or(dir, d.builder.options.Config.String(ansiblecfg.Defaults("async_dir", "ANSIBLE_ASYNC_DIR", "~/.ansible_async"))), err
-}
-
-func (d *draft) moduleSettings() (*value.Dict, error) {
-	shell, err := d.setting("ansible_shell_executable")
-	shell = cmp.Or(shell, d.builder.options.Config.String(ansiblecfg.Defaults("executable", "ANSIBLE_EXECUTABLE", "")))
-	if shell == "" {
-		return d.builder.settings, err
-	}
-	settings := d.builder.settings.Clone()
-	settings.Set("shell_executable", shell)
-	return settings, err
+	return cmp.Or(dir, d.builder.options.Config.String(setting.Of("shell.sh.async_dir"))), err
 }
 
 // minPython returns the oldest Python that the modules of a minor version of ansible-core run on.

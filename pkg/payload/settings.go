@@ -39,37 +39,52 @@ func moduleSettings(options Options, version string) (*value.Dict, error) {
 	return settings, err
 }
 
-// addHostSettings adds to a plan the settings that a host's variables can change.
-func (d *draft) addHostSettings(plan *value.Dict) error {
+// moduleSettings adds the parameters that a host's variables can change.
+func (d *draft) moduleSettings() (*value.Dict, error) {
 	for _, warning := range setting.VariableWarnings(d.Scope.Setting) {
 		d.builder.warnings.Warn(d.builder.options.Log, warning)
 	}
-	var failure error
-	read := func(name string) any {
-		v, err := setting.Named(name).ForHost(d.builder.options.Config, d.Scope.Setting)
-		failure = cmp.Or(failure, err)
-		return v
-	}
+	shell, shellErr := d.setting("ansible_shell_executable")
+	isQuiet, quietErr := d.hostSetting("DEFAULT_NO_TARGET_SYSLOG")
+	info, infoErr := d.hostSetting("TARGET_LOG_INFO")
+
+	settings := d.builder.settings
 	tell := func(parameter string, v any) {
-		settings := value.Field[*value.Dict](plan, "settings").Clone() // all hosts share it
+		settings = settings.Clone() // all hosts share the first
 		settings.Set(parameter, v)
-		plan.Set("settings", settings)
 	}
-	if read("DEFAULT_NO_TARGET_SYSLOG") == true {
+	if configured, _, isSet := d.builder.options.Config.Lookup(setting.Of("DEFAULT_EXECUTABLE")); isSet {
+		shell = cmp.Or(shell, configured)
+	}
+	if shell != "" {
+		tell("shell_executable", shell)
+	}
+	if isQuiet == true {
 		tell("no_log", true)
 	}
-	// The modules of earlier releases refuse the parameter.
-	if info := read("TARGET_LOG_INFO"); info != nil && d.builder.finder.Content.Minor() >= 17 {
+	if info != nil && d.builder.finder.Content.Minor() >= 17 { // the modules of earlier releases refuse the parameter
 		tell("target_log_info", info)
 	}
-	if limit := read("PYTHON_MODULE_RLIMIT_NOFILE"); value.Truthy(limit) {
-		files, err := strconv.ParseUint(strings.TrimSpace(value.Str(limit)), 10, 62)
-		if err != nil {
-			return fmt.Errorf("python_module_rlimit_nofile must be a whole number, not %q", value.Str(limit))
-		}
+	return settings, cmp.Or(shellErr, quietErr, infoErr)
+}
+
+func (d *draft) planOpenFiles(plan *value.Dict) error {
+	limit, err := d.hostSetting("PYTHON_MODULE_RLIMIT_NOFILE")
+	if !value.Truthy(limit) {
+		return err
+	}
+	files, err := strconv.ParseUint(strings.TrimSpace(value.Str(limit)), 10, 62)
+	if err != nil {
+		return fmt.Errorf("python_module_rlimit_nofile must be a whole number, not %q", value.Str(limit))
+	}
+	if files > 0 {
 		plan.Set("open_files", int(files))
 	}
-	return failure
+	return nil
+}
+
+func (d *draft) hostSetting(name string) (any, error) {
+	return setting.Named(name).ForHost(d.builder.options.Config, d.Scope.Setting)
 }
 
 // systemFilters is where plugin_filters_cfg points by default.

@@ -2,15 +2,16 @@
 package facts
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
-	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/caches"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -19,48 +20,48 @@ const Gathered = "_ansible_facts_gathered"
 
 // store is a cache plugin.
 type store interface {
-	// get returns nil for a host whose facts are missing or have expired.
-	get(host string) (*value.Dict, error)
-	set(host string, facts *value.Dict) error
-	delete(host string) error
-}
-
-// Options say which cache to open.
-type Options struct {
-	Config  *ansiblecfg.Config
-	Content *content.Index // its ansible-core decides the format of the files
-	Log     *slog.Logger
+	// Get returns nil for a host whose facts are missing or have expired.
+	Get(host string) (*value.Dict, error)
+	Set(host string, facts *value.Dict) error
+	Delete(host string) error
 }
 
 // Cache is the one that fact_caching names. It is safe for concurrent use.
 type Cache struct {
-	store    store
+	store
 	log      *slog.Logger
 	warnings once.Warnings
 }
 
-// Open returns nil if facts last for one run only. It reads and creates nothing yet.
-func Open(o Options) (*Cache, error) {
-	name, origin, _ := o.Config.Lookup(setting.Of("CACHE_PLUGIN"))
-	c := &Cache{log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))}
-	switch content.Short(name) {
-	case "memory", "":
+// Open returns the cache of a bridge's project, or nil if facts last for one run only. It reads, creates and starts
+// nothing yet. As in Ansible, a run goes on, with a warning, without a plugin that cannot be had.
+func Open(bridge *plugin.Bridge) (*Cache, error) {
+	name, origin, isSet := bridge.Config.Lookup(setting.Of("CACHE_PLUGIN"))
+	if !isSet || name == "" {
 		return nil, nil
-	case "jsonfile":
-		folder, err := openFolder(o)
-		if err == nil && folder.dir == "" { // as in Ansible, the run goes on
-			c.log.Warn(fmt.Sprintf("%s: jsonfile needs a folder in fact_caching_connection, so facts last for one run", origin))
-			return nil, nil
-		}
-		c.store = folder
-		return c, err
 	}
-	return nil, fmt.Errorf("%s: %w", origin, content.Unsupported(content.Cache, name))
-}
-
-// Get returns a host's facts, or nil if it has none or they have expired.
-func (c *Cache) Get(host string) (*value.Dict, error) {
-	return c.store.get(host)
+	without := func(cause error) (*Cache, error) {
+		bridge.Log.Warn(fmt.Sprintf("%s: facts last for one run, without the cache plugin %s: %v", origin, name, cause))
+		return nil, nil
+	}
+	found, err := bridge.Content.Resolve(content.Cache, name)
+	switch {
+	case err != nil:
+		return without(err)
+	case found.Name() == content.Builtin+".memory":
+		return nil, nil
+	case found.Name() == content.Builtin+".jsonfile":
+		folder, err := openFolder(bridge.Config, bridge.Content)
+		if err == nil && folder.dir == "" {
+			return without(errors.New("it needs a folder in fact_caching_connection"))
+		}
+		return &Cache{store: folder, log: bridge.Log}, err
+	case bridge.Check() != nil:
+		return without(bridge.Check())
+	case found.Path == "":
+		return without(fmt.Errorf("%s is not installed", found.Name()))
+	}
+	return &Cache{store: &caches.Plugin{Bridge: bridge, Name: name}, log: bridge.Log}, nil
 }
 
 // Set replaces a host's facts. As in Ansible, a cache that cannot be written is only warned about.
@@ -72,14 +73,9 @@ func (c *Cache) Set(host string, facts *value.Dict) {
 		}
 		return isSafe
 	})
-	if err := c.store.set(host, safe); err != nil {
+	if err := c.store.Set(host, safe); err != nil {
 		c.warnings.Warn(c.log, fmt.Sprintf("the facts of %s are not cached: %v", host, err))
 	}
-}
-
-// Delete forgets a host's facts.
-func (c *Cache) Delete(host string) error {
-	return c.store.delete(host)
 }
 
 // isMarker reports whether a key makes Ansible read a cached dict as one of its own types. With such a dict a host

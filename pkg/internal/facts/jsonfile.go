@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -25,11 +26,11 @@ type folder struct {
 	isOld       bool          // it is shared with a release before 2.19
 }
 
-func openFolder(o Options) (*folder, error) {
-	seconds, err := o.Config.Int(setting.Of("cache.jsonfile._timeout"))
+func openFolder(config *ansiblecfg.Config, index *content.Index) (*folder, error) {
+	seconds, err := config.Int(setting.Of("cache.jsonfile._timeout"))
 	return &folder{
-		dir: o.Config.Path(setting.Of("cache.jsonfile._uri")), prefix: o.Config.String(setting.Of("cache.jsonfile._prefix")),
-		timeout: time.Duration(seconds) * time.Second, isOld: o.Content.Root != "" && o.Content.Minor() < 19,
+		dir: config.Path(setting.Of("cache.jsonfile._uri")), prefix: config.String(setting.Of("cache.jsonfile._prefix")),
+		timeout: time.Duration(seconds) * time.Second, isOld: index.Root != "" && index.Minor() < 19,
 	}, err
 }
 
@@ -48,7 +49,7 @@ func isFileName(host string) bool {
 	return filepath.IsLocal(host) && host != "." && !strings.ContainsRune(host, filepath.Separator)
 }
 
-func (f *folder) get(host string) (*value.Dict, error) {
+func (f *folder) Get(host string) (*value.Dict, error) {
 	path := f.path(host)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && f.timeout != 0 && time.Since(info.ModTime()) > f.timeout {
@@ -58,7 +59,7 @@ func (f *folder) get(host string) (*value.Dict, error) {
 	return facts, diag.WithHint(err, "it is in the fact cache; delete it, or use play-run --flush-cache")
 }
 
-func (f *folder) set(host string, facts *value.Dict) error {
+func (f *folder) Set(host string, facts *value.Dict) error {
 	path := f.path(host)
 	if path == "" {
 		return errors.New("its name cannot be a file's")
@@ -73,7 +74,7 @@ func (f *folder) set(host string, facts *value.Dict) error {
 	return wholefile.Write(path, text, 0o644)
 }
 
-func (f *folder) delete(host string) error {
+func (f *folder) Delete(host string) error {
 	if err := os.Remove(f.path(host)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

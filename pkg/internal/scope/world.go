@@ -121,7 +121,7 @@ func NewWorld(o Options) (*World, error) {
 		return nil, err
 	}
 	w.Content = w.Bridge.Content
-	if w.factCache, err = facts.Open(facts.Options{Config: o.Files.config, Content: w.Content, Log: o.Files.log}); err != nil {
+	if w.factCache, err = facts.Open(w.Bridge); err != nil {
 		return nil, err
 	}
 	w.injectsFacts, err = o.Files.config.Bool(setting.Of("INJECT_FACTS_AS_VARS"))

@@ -5,6 +5,7 @@ Playbooks test a result's msg, so an action's fixed phrases are the ones that An
 The job's plan may hold:
   modules   the import name of each module in the zip, by its short name
   settings  values for the module's _ansible_ parameters
+  open_files the soft limit on open files, as far as the hard one allows
   action    the file in this package whose run(task) takes the place of the only module
   async     the time limit, folder and files of a job that outlives its task
   respawns  true if a module may start another Python, which needs the zip as a file
@@ -136,6 +137,8 @@ def main(task: "Task") -> None:
 
 def perform(task: "Task") -> None:
     plan = task.job["plan"]
+    if "open_files" in plan:
+        limit_open_files(plan["open_files"])
     if "action" not in plan:
         (name,) = plan["modules"]
         run_module(task, name, task.job["args"])
@@ -145,6 +148,14 @@ def perform(task: "Task") -> None:
     except ActionError as error:
         result = error.result
     print(json.dumps(result))
+
+
+def limit_open_files(soft: int) -> None:
+    import resource
+
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError):  # macOS refuses limits that it calls unlimited
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft if hard == resource.RLIM_INFINITY else min(soft, hard), hard))
 
 
 def run_module(task: "Task", name: str, args: Values) -> None:

@@ -62,6 +62,11 @@ def plain_text(text: str) -> str:
     return "".join((text, ""))
 
 
+def may_be_cached(cache: Any, key: str) -> bool:
+    """Report whether to ask a cache plugin for a key. Since 2.19 it says itself, with a KeyError, that it has none."""
+    return TAGS_TRUST or bool(cache.contains(key))
+
+
 # Trust
 
 
