@@ -202,7 +202,7 @@ func TestJobsThatCannotRun(t *testing.T) {
 		"not in this machine's cache": with(python(""), func(j *record.Job) { j.Payload.Data, j.Payload.Digest = nil, strings.Repeat("0", 64) }),
 		"does not match its digest":   with(python(""), func(j *record.Job) { j.Payload.Digest = "0" }),
 		"needs 3.99 or later":         with(python(""), func(j *record.Job) { j.Payload.MinPython = "3.99" }),
-		"/no/python was not found":    with(python(""), func(j *record.Job) { j.Connection.Python = "/no/python" }),
+		"'/no/python' was not found":  with(python(""), func(j *record.Job) { j.Connection.Python = "/no/python" }),
 		"did not start (status 1)":    with(python(""), func(j *record.Job) { j.Connection.Python = "false" }),
 		"winrm":                       with(python(""), func(j *record.Job) { j.Connection.Type = "winrm" }),
 		`"pfexec" is not supported`:   with(python(""), func(j *record.Job) { j.Become = record.Become{Enabled: new(true), Method: "pfexec", User: "bob"} }),

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 )
 
 // Options are a hash's settings. The zero value asks for a random salt and the scheme's defaults.
@@ -40,7 +42,7 @@ func schemeNamed(name string) (scheme, error) {
 	case "bcrypt":
 		return scheme{bcryptSaltSize, 12, 4, 17, bcrypt}, nil
 	}
-	return scheme{}, fmt.Errorf("the hash scheme %q is not supported; use sha512_crypt, sha256_crypt, bcrypt or md5_crypt", name)
+	return scheme{}, phrase.Errorf(phrase.BadHashScheme+"; use sha512_crypt, sha256_crypt, bcrypt or md5_crypt", name)
 }
 
 // Hash hashes a password by the scheme md5_crypt, sha256_crypt, sha512_crypt or bcrypt.

@@ -30,7 +30,7 @@ func TestValidate(t *testing.T) {
 		{"{k: {aliases: [kk]}, d: {" + pair + "}}", "{d: {c: 1}, z: 1}", "d.c, z. Supported parameters include: d, k (kk)."},
 		{"{n: {type: int}}", "{n: 1.5}", "argument 'n' is of type float and we were unable to convert to int"},
 		{"{l: {type: list}}", "{l: {}}", "argument 'l' is of type dict and we were unable to convert to list"},
-		{"{l: {type: list, elements: bool}}", "{l: [maybe]}", "Elements value for option 'l' is of type str and we were unable to convert to bool"},
+		{"{l: {type: list, elements: bool}}", "{l: [maybe]}", "Elements value for option 'l' is of type str and we were unable to convert to bool: not a valid boolean"},
 		{"{b: {required: true}, a: {required: true}}", "{}", "missing required arguments: a, b"},
 		{"{a: {required: true, aliases: [old]}}", "{old: 1}", ""},
 		{"{a: {choices: ['yes', 'no']}}", "{a: true}", ""},

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -42,10 +43,13 @@ func Convert(kind string, v any) (any, error) {
 	case "bytes", "bits":
 		converted = toSize(v)
 	}
-	if converted == nil {
-		return nil, fmt.Errorf("is of type %s and we were unable to convert to %s", value.TypeName(v), kind)
+	if converted != nil {
+		return converted, nil
 	}
-	return converted, nil
+	if kind == "bool" {
+		kind += ": " + phrase.NotBool
+	}
+	return nil, fmt.Errorf("is of type %s and we were unable to convert to %s", value.TypeName(v), kind)
 }
 
 // Each of the following returns nil for a value that is not of its type.

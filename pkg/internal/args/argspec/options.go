@@ -1,8 +1,10 @@
 package argspec
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -90,13 +92,19 @@ func (o *Options) Dict(name string) *value.Dict {
 	return option[*value.Dict](o, name, "dict", nil)
 }
 
-// Done returns the first error, and refuses an argument that nothing has read.
+// Done returns the first error, and refuses an argument that nothing has read, in the words of a module.
 func (o *Options) Done(action string) error {
+	return o.DoneSaying(func(name string, supported []string) error {
+		return phrase.Errorf(phrase.Unsupported, action, unsupported([]string{name}, supported))
+	})
+}
+
+// DoneSaying is Done for an action that has its own words for an unknown argument.
+func (o *Options) DoneSaying(refuse func(name string, supported []string) error) error {
 	for name := range o.args.All() {
 		if o.Err == nil && !slices.Contains(o.read, name) {
 			supported := slices.Compact(slices.Sorted(slices.Values(o.read)))
-			err := phrase.Errorf(phrase.Unsupported, action, unsupported([]string{name}, supported))
-			return diag.WithHint(err, spell.Suggest(name, supported))
+			return diag.WithHint(refuse(name, supported), cmp.Or(spell.Suggest(name, supported), "it takes "+strings.Join(supported, ", ")))
 		}
 	}
 	return o.Err

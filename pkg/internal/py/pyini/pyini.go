@@ -18,6 +18,9 @@ const DefaultSection = "DEFAULT"
 // ErrNoSection is the cause when a text does not start with a section.
 var ErrNoSection = errors.New("a setting comes before any section")
 
+// ErrRepeated is in the error for a key that a section has twice.
+var ErrRepeated = errors.New("is already set")
+
 // Options are configparser's choices. The zero value keeps keys as they are written.
 type Options struct {
 	File           string                  // for errors
@@ -137,7 +140,7 @@ func (p *parser) startKey(content string, number int) error {
 	case p.key == "" || v == nil && !p.options.AllowNoValue:
 		return errors.New("want key = value or a [section]")
 	case p.file.lines[at] > 0:
-		return fmt.Errorf("%s is already set on line %d", p.key, p.file.lines[at])
+		return fmt.Errorf("%s %w on line %d", p.key, ErrRepeated, p.file.lines[at])
 	}
 	p.file.lines[at] = number
 	p.file.own(p.section).Set(p.key, v)

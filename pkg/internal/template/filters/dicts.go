@@ -1,10 +1,10 @@
 package filters
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -111,7 +111,7 @@ func valuesOrItems(c *jinja.Call, in any) ([]any, error) {
 		return definedItems(c, in)
 	}
 	if !jinja.IsMapping(in) {
-		return nil, wrongType("a list or a dict", in)
+		return nil, jinja.TypeErrorf("%s: it is %s", phrase.NoCollection, value.TypeName(in))
 	}
 	dict, err := resolvedDict(c, in)
 	values := make([]any, dict.Len())
@@ -124,19 +124,22 @@ func valuesOrItems(c *jinja.Call, in any) ([]any, error) {
 func rekeyOnMember(c *jinja.Call, in any) (any, error) {
 	duplicates := c.Arg(1, "error")
 	if duplicates != "error" && duplicates != "overwrite" {
-		return nil, errors.New("duplicates must be error or overwrite")
+		return nil, phrase.Errorf(phrase.BadDuplicates + "; use error or overwrite")
 	}
 	items, err := valuesOrItems(c, in)
 	rekeyed := value.NewDict(len(items))
 	for i, item := range items {
+		if !jinja.IsMapping(item) {
+			return nil, jinja.TypeErrorf("%s: item %d is %s", phrase.ItemNotDict, i+1, value.TypeName(item))
+		}
 		key, found, err := member(c, item, c.Arg(0, nil))
 		switch err := firstError(err, store(c, rekeyed, key, item)); {
 		case err != nil:
 			return nil, err
 		case !found:
-			return nil, fmt.Errorf("item %d has no key %s", i+1, value.Repr(c.Arg(0, nil)))
+			return nil, phrase.Errorf("in item %d the key "+phrase.KeyNotFound, i+1, value.Repr(c.Arg(0, nil)))
 		case duplicates == "error" && rekeyed.Len() <= i:
-			return nil, fmt.Errorf("item %d has the same %s as an earlier one", i+1, value.Repr(c.Arg(0, nil)))
+			return nil, phrase.Errorf("item %d: its "+phrase.KeyNotUnique, i+1, value.Repr(c.Arg(0, nil)))
 		}
 	}
 	return rekeyed, err

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strconv"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -184,12 +185,16 @@ func roundWith(c *jinja.Call, number any, toWhole func(float64) float64) (any, e
 func twoFloats(a, b any) (x, y float64, err error) {
 	x, ok := jinja.AsFloat(a)
 	if !ok {
-		return 0, 0, wrongType("a number", a)
+		return 0, 0, notNumber(a)
 	}
 	if y, ok = jinja.AsFloat(b); !ok {
-		return 0, 0, wrongType("a number", b)
+		return 0, 0, notNumber(b)
 	}
 	return x, y, nil
+}
+
+func notNumber(v any) error {
+	return jinja.TypeErrorf("it %s, not on %s", phrase.OnlyNumbers, value.TypeName(v))
 }
 
 func logarithm(c *jinja.Call, in any) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -152,7 +153,7 @@ func regexTest(usualType string) runner {
 		case "fullmatch":
 			match, err = re.FullMatch(text)
 		default:
-			err = errors.New("match_type must be search, match or fullmatch")
+			err = phrase.Errorf(phrase.BadMatchType + " Use search, match or fullmatch")
 		}
 		return match != nil, err
 	})

@@ -62,9 +62,8 @@ func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 
 func sealText(c *jinja.Call, text string) (string, error) {
 	password, err1 := c.Text(0, "")
-	salt, err2 := optionalText(c, 1, "")
-	label, err3 := optionalText(c, 2, "filter_default")
-	if err := firstError(err1, err2, err3); err != nil {
+	label, err2 := optionalText(c, 2, "filter_default")
+	if err := firstError(err1, err2); err != nil {
 		return "", err
 	}
 	if c.Bool(3, false) {
@@ -73,12 +72,16 @@ func sealText(c *jinja.Call, text string) (string, error) {
 	if label == "default" {
 		label = ""
 	}
-	if salt == "" {
+	salt := c.Arg(1, nil)
+	if salt == nil {
 		c.MarkVolatile()
 		envelope, err := vault.Encrypt([]byte(text), []byte(password), label)
 		return string(envelope), err
 	}
-	envelope, err := vault.EncryptWithSalt([]byte(text), []byte(password), []byte(salt), label)
+	if !value.Truthy(salt) {
+		return "", errors.New("the salt cannot be empty or zero")
+	}
+	envelope, err := vault.EncryptWithSalt([]byte(text), []byte(password), []byte(value.Str(salt)), label)
 	return string(envelope), err
 }
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -50,7 +51,7 @@ func humanReadable(c *jinja.Call, in any) (any, error) {
 	size, _, err1 := twoFloats(in, 0)
 	unit, err2 := optionalText(c, 1, "")
 	if err := firstError(err1, err2); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", phrase.BadSize, err)
 	}
 	power := len(unitLetters) - 1
 	for ; power > 0; power-- {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -141,7 +142,7 @@ func urlSplit(c *jinja.Call, text string) (any, error) {
 	}
 	part, ok := parts.Lookup(c.Arg(0, nil))
 	if !ok {
-		return nil, errors.New("the part must be one of " + strings.Join(parts.Names(), ", "))
+		return nil, phrase.Errorf(phrase.BadURLPart+"; use one of %s", strings.Join(parts.Names(), ", "))
 	}
 	return part, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -39,7 +40,8 @@ func missingItem(owner, key any) *Undefined {
 	if isContainer(key) {
 		key = value.TypeName(key)
 	}
-	return &Undefined{owner: value.TypeName(owner), key: key}
+	_, isName := key.(string)
+	return &Undefined{owner: value.TypeName(owner), key: key, inEmpty: !isName && !value.Truthy(owner)}
 }
 
 // attr is v.name: a Python attribute, or else an item.
@@ -251,7 +253,7 @@ func (s *Session) Elements(v any) ([]any, error) {
 	case *Undefined:
 		return nil, v
 	}
-	return nil, TypeErrorf("cannot iterate over %s", value.TypeName(v))
+	return nil, TypeErrorf(phrase.NotIterable, value.TypeName(v))
 }
 
 func (s *Session) generate(n int, at func(int) any) ([]any, error) {

@@ -1,7 +1,6 @@
 package jinja
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -43,7 +42,7 @@ func (v *Vars) broken(err error, advice string) error {
 func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 	switch definition.(type) {
 	case value.Unsafe:
-		return nil, errors.New("a condition cannot be !unsafe text")
+		return nil, phrase.Errorf("a condition that is !unsafe text is an %s", phrase.Untrusted)
 	case nil:
 		return true, nil
 	case string, *value.Template:
@@ -66,7 +65,7 @@ func (v *Vars) condition(definition any, place diag.Place) (any, error) {
 		return result, err
 	}
 	if !v.UserWrote(text) {
-		err := place.Errorf("the condition's template gives text, which is data and is not evaluated")
+		err := place.Errorf("the condition's template gives text, which is data: an %s is not evaluated", phrase.Untrusted)
 		return nil, diag.WithHint(err, "write the condition without {{ }}")
 	}
 	return v.evaluate(text, inCondition, place)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -68,6 +69,7 @@ func isFatal(err error) bool {
 type Undefined struct {
 	subject  string // the source text of the expression, if known
 	owner    string // the type of the container that lacked key
+	inEmpty  bool   // key is an index into an empty container, which Ansible words differently
 	key      any
 	cause    error // replaces the above once the error has its place
 	failed   bool
@@ -115,7 +117,9 @@ func (u *Undefined) Error() string {
 	if u.subject != "" {
 		parts = append(parts, "'"+u.subject+"' is undefined")
 	}
-	if u.owner != "" {
+	if u.inEmpty {
+		parts = append(parts, fmt.Sprintf(phrase.NoElement, u.owner, value.Repr(u.key)))
+	} else if u.owner != "" {
 		parts = append(parts, "object of type '"+u.owner+"' has no attribute "+value.Repr(u.key))
 	}
 	return strings.Join(parts, ": ")

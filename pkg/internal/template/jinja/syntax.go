@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -94,7 +95,7 @@ func (s *Syntax) applyHeader(source string) (string, error) {
 	for pair := range strings.SplitSeq(header, ",") {
 		name, literal, found := strings.Cut(pair, ":")
 		if !found {
-			return "", fmt.Errorf("expected name:value in the #jinja2: header, but found %q", pair)
+			return "", phrase.Errorf(phrase.NoSeparator+" in the #jinja2: header: expected name:value, but found %q", pair)
 		}
 		v, err := headerValue(strings.TrimSpace(literal))
 		if err == nil {

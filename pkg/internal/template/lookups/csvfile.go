@@ -1,25 +1,32 @@
 package lookups
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pycsv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func csvFile(c *jinja.Call, term string, o *options) ([]any, error) {
+func csvFile(c *jinja.Call) ([]any, error) {
+	if len(c.Rest) == 0 {
+		return nil, phrase.Errorf(phrase.NoSearchKey)
+	}
+	return eachText(csvCell)(c)
+}
+
+func csvCell(c *jinja.Call, term string, o *options) ([]any, error) {
 	pairs, err := kv.Parse(term)
 	if err != nil {
 		return nil, err
 	}
 	key := value.Field[string](pairs, kv.RawParams)
 	if key == "" {
-		return nil, errors.New("needs a key to look for")
+		return nil, phrase.Errorf(phrase.NoSearchKey)
 	}
 	pairs.Delete(kv.RawParams)
 	if err := o.override(pairs, "col", "default", "delimiter", "encoding", "file", "keycol"); err != nil {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
@@ -73,7 +74,7 @@ func (o Options) unvault(c *jinja.Call, name string, _ *options) ([]any, error) 
 // readTable returns the text of the file that the options of csvfile or ini name.
 func readTable(c *jinja.Call, o *options, fallback string) (path, text string, err error) {
 	if path, err = FindFile(c.Vars(), "files", o.text("file", fallback)); err != nil {
-		return "", "", err
+		return "", "", fmt.Errorf("%s: %w", phrase.NoSuchFile, err)
 	}
 	data, err := textfile.Read(path)
 	if err != nil {

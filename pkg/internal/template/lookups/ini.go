@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyini"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -23,6 +24,9 @@ func ini(c *jinja.Call, term string, o *options) ([]any, error) {
 		"interpolation", "re", "section", "type")
 	if err != nil {
 		return nil, err
+	}
+	if key == "" && pairs.Len() > 0 {
+		return nil, phrase.Errorf(phrase.NoINIKey + "; it goes before the options, in the same term")
 	}
 	section, err := loadSection(c, o)
 	if err != nil {
@@ -82,12 +86,15 @@ func loadSection(c *jinja.Call, o *options) (*iniSection, error) {
 		name, dialect.FirstSection = propertiesSection, propertiesSection
 	}
 	file, err := pyini.Parse(text, dialect)
+	if errors.Is(err, pyini.ErrRepeated) {
+		return nil, phrase.Errorf(phrase.RepeatedOption, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	entries := file.Section(name)
 	if entries == nil {
-		return nil, fmt.Errorf("%s has no section %q", path, name)
+		return nil, phrase.Errorf(phrase.NoSection+" in %s", name, path)
 	}
 	return &iniSection{entries, dialect.Normalize, o.flag("interpolation", true)}, nil
 }

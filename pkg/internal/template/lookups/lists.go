@@ -1,17 +1,15 @@
 package lookups
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
-
-var errNoLists = errors.New("needs at least one list")
 
 func list(c *jinja.Call) ([]any, error) { return slices.Clone(c.Rest), nil }
 
@@ -60,7 +58,7 @@ func dictEntries(c *jinja.Call) ([]any, error) {
 	for _, term := range c.Rest {
 		dict, ok := c.Mapping(term)
 		if !ok {
-			return nil, fmt.Errorf("needs a dict, not %s", value.TypeName(term))
+			return nil, phrase.Errorf("the dict "+phrase.NeedsDict+", not %s", value.TypeName(term))
 		}
 		for key, v := range dict.Pairs() {
 			results = append(results, value.DictOf("key", key, "value", v))
@@ -77,9 +75,9 @@ func randomChoice(c *jinja.Call) ([]any, error) {
 }
 
 // columns returns the elements of each term.
-func columns(c *jinja.Call) (all [][]any, err error) {
+func columns(c *jinja.Call, lookup string) (all [][]any, err error) {
 	if len(c.Rest) == 0 {
-		return nil, errNoLists
+		return nil, phrase.Errorf(phrase.NeedsElements, lookup)
 	}
 	all = make([][]any, len(c.Rest))
 	for i, term := range c.Rest {
@@ -91,7 +89,7 @@ func columns(c *jinja.Call) (all [][]any, err error) {
 }
 
 func together(c *jinja.Call) ([]any, error) {
-	columns, err := columns(c)
+	columns, err := columns(c, "together")
 	var results []any
 	for i := 0; slices.ContainsFunc(columns, func(column []any) bool { return i < len(column) }); i++ {
 		row := make([]any, len(columns))
@@ -107,7 +105,7 @@ func together(c *jinja.Call) ([]any, error) {
 
 // nested flattens a row by one level each time that it grows, and once more at the end.
 func nested(c *jinja.Call) ([]any, error) {
-	columns, err := columns(c)
+	columns, err := columns(c, "nested")
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +119,7 @@ func nested(c *jinja.Call) ([]any, error) {
 }
 
 func cartesian(c *jinja.Call) ([]any, error) {
-	columns, err := columns(c)
+	columns, err := columns(c, "cartesian")
 	if err != nil {
 		return nil, err
 	}
@@ -198,9 +196,9 @@ func subelements(c *jinja.Call) ([]any, error) {
 }
 
 func subelementTerms(terms []any) (owners []any, path []string, skipMissing bool, err error) {
-	errUsage := errors.New("needs a list of dicts, the name of a key, and at most a dict with skip_missing")
+	errUsage := phrase.Errorf("needs " + phrase.SubelementTypes)
 	if len(terms) != 2 && len(terms) != 3 {
-		return nil, nil, false, errUsage
+		return nil, nil, false, phrase.Errorf(phrase.SubelementCount + " terms")
 	}
 	key, ok := terms[1].(string)
 	if !ok {
@@ -209,7 +207,7 @@ func subelementTerms(terms []any) (owners []any, path []string, skipMissing bool
 	if len(terms) == 3 {
 		flags, ok := terms[2].(*value.Dict)
 		if !ok {
-			return nil, nil, false, errUsage
+			return nil, nil, false, phrase.Errorf(phrase.SubelementFlags + " with skip_missing")
 		}
 		skipMissing = (&options{given: flags}).flag("skip_missing", false)
 	}
@@ -243,13 +241,15 @@ func takeList(dict *value.Dict, path []string, skipMissing bool) (rest *value.Di
 		rest.Delete(path[0])
 		return rest, list.Items, nil
 	case len(path) == 1 && ok:
-		return nil, nil, fmt.Errorf("the key %q must hold a list, not %s", path[0], value.TypeName(found))
+		return nil, nil, phrase.Errorf(phrase.SubelementTarget+", not %s", value.Repr(path[0]), "list", value.TypeName(found))
 	case isDict:
 		inner, elements, err = takeList(inner, path[1:], skipMissing)
 		rest.Set(path[0], inner)
 		return rest, elements, err
 	case skipMissing:
 		return nil, nil, nil
+	case ok:
+		return nil, nil, phrase.Errorf(phrase.SubelementTarget+", not %s", value.Repr(path[0]), "dictionary", value.TypeName(found))
 	}
-	return nil, nil, fmt.Errorf("an item has no list under %q", strings.Join(path, "."))
+	return nil, nil, phrase.Errorf(phrase.SubelementKey, path[0])
 }

@@ -26,7 +26,7 @@ func New(o Options) map[string]*jinja.Function {
 	table := map[string]*jinja.Function{
 		"cartesian":           pure(carrying(cartesian)),
 		"config":              pure(strict(eachText(o.config))),
-		"csvfile":             strict(eachText(csvFile)),
+		"csvfile":             strict(csvFile),
 		"dict":                pure(carrying(dictEntries)),
 		"env":                 pure(define(jinja.Raw, eachText(env))),
 		"file":                strict(eachText(o.file)),
@@ -50,8 +50,8 @@ func New(o Options) map[string]*jinja.Function {
 		"together":            pure(carrying(together)),
 		"unvault":             strict(eachText(o.unvault)),
 		"url":                 strict(eachText(fetchURL)),
-		"varnames":            pure(strict(eachText(varNames))),
-		"vars":                pure(define(jinja.Lazy, eachText(vars))),
+		"varnames":            pure(strict(varNames)),
+		"vars":                pure(define(jinja.Lazy, vars)),
 	}
 	for _, name := range []string{"cartesian", "filetree", "flattened"} {
 		table["community.general."+name] = table[name]
@@ -107,6 +107,18 @@ func eachText(run func(c *jinja.Call, term string, o *options) ([]any, error)) l
 		}
 		return results, nil
 	}
+}
+
+// firstNotText returns the type of the first term that is neither text nor undefined, or "".
+func firstNotText(terms []any) string {
+	for _, term := range terms {
+		switch term.(type) {
+		case string, *jinja.Undefined:
+		default:
+			return value.TypeName(term)
+		}
+	}
+	return ""
 }
 
 func texts(all []string) []any { return value.ListOf(all).Items }

@@ -1,12 +1,12 @@
 package lookups
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -22,7 +22,7 @@ type options struct {
 func (o *options) override(pairs *value.Dict, known ...string) error {
 	for name := range pairs.All() {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown option %q; the options are %s", name, strings.Join(known, ", "))
+			return phrase.Errorf(phrase.NotAnOption+"; the options are %s", value.Repr(name), strings.Join(known, ", "))
 		}
 	}
 	o.given = o.given.Clone()
@@ -50,7 +50,7 @@ func (o *options) integer(name string, fallback int) int {
 	}
 	n, err := strconv.Atoi(strings.TrimSpace(value.Str(v)))
 	if err != nil {
-		o.fail(fmt.Errorf("%s must be a whole number, not %q", name, value.Str(v)))
+		o.fail(phrase.Errorf(phrase.InvalidValue+": it must be a whole number, not %q", name, value.Str(v)))
 		return fallback
 	}
 	return n
@@ -78,7 +78,7 @@ func (o *options) list(name string, fallback ...string) []string {
 func (o *options) choice(name string, choices ...string) string {
 	chosen := o.text(name, choices[0])
 	if !slices.Contains(choices, chosen) {
-		o.fail(fmt.Errorf("%s must be one of %s, not %q", name, strings.Join(choices, ", "), chosen))
+		o.fail(phrase.Errorf(phrase.InvalidValue+": it must be one of %s, not %q", name, strings.Join(choices, ", "), chosen))
 	}
 	return chosen
 }

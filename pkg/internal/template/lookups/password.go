@@ -48,10 +48,11 @@ func (s *passwordStore) lookup(c *jinja.Call, term string, o *options) ([]any, e
 		return nil, err
 	}
 	stored, err := s.settle(c, p.absolute(name), o)
-	if err != nil || !o.has("encrypt") {
+	scheme := o.text("encrypt", "")
+	if err != nil || scheme == "" {
 		return []any{stored.plain}, err
 	}
-	hash, err := s.hashes.Hash(stored.plain, o.text("encrypt", ""), pwhash.Options{Salt: stored.salt, Ident: stored.ident})
+	hash, err := s.hashes.Hash(stored.plain, scheme, pwhash.Options{Salt: stored.salt, Ident: stored.ident})
 	return []any{hash}, err
 }
 
@@ -131,10 +132,10 @@ func completed(stored storedPassword, exists bool, o *options) (_ storedPassword
 			return stored, err
 		}
 	}
-	if !o.has("encrypt") {
+	scheme, ident := o.text("encrypt", ""), o.text("ident", "")
+	if scheme == "" {
 		return stored, nil
 	}
-	scheme, ident := o.text("encrypt", ""), o.text("ident", "")
 	if ident != "" && stored.ident != "" && ident != stored.ident {
 		return stored, fmt.Errorf("ident is %q, but the file has %q", ident, stored.ident)
 	}

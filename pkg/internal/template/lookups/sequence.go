@@ -1,10 +1,9 @@
 package lookups
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -20,11 +19,11 @@ func sequence(c *jinja.Call) ([]any, error) {
 func oneSequence(c *jinja.Call, term string, o *options) ([]any, error) {
 	o.given = c.Keywords
 	pairs, err := sequenceTerm(term)
-	if err == nil {
-		err = o.override(pairs, "start", "end", "count", "stride", "format")
-	}
 	if err != nil {
 		return nil, err
+	}
+	if err := o.override(pairs, "start", "end", "count", "stride", "format"); err != nil {
+		return nil, phrase.Errorf(phrase.BadSequence, err)
 	}
 	numbers, err := sequenceRange(o)
 	if err == nil {
@@ -35,7 +34,7 @@ func oneSequence(c *jinja.Call, term string, o *options) ([]any, error) {
 	}
 	format := o.text("format", "%d")
 	if strings.Count(format, "%") != 1 {
-		return nil, fmt.Errorf("the format %q must have exactly one %%", format)
+		return nil, phrase.Errorf(phrase.BadFormat+"; it must have exactly one %%", format)
 	}
 	results, size := make([]any, numbers.Len()), 0
 	for i := 0; i < len(results) && err == nil; i++ {
@@ -65,10 +64,13 @@ func sequenceTerm(term string) (*value.Dict, error) {
 
 func sequenceRange(o *options) (jinja.Range, error) {
 	start, end, stride := o.integer("start", 1), o.integer("end", 0), o.integer("stride", 1)
-	if o.has("end") == o.has("count") {
-		return jinja.Range{}, errors.New("needs either end or count")
-	}
-	if o.has("count") {
+	switch {
+	case o.has("end") && o.has("count"):
+		return jinja.Range{}, phrase.Errorf(phrase.TwoEnds)
+	case o.has("end"):
+	case !o.has("count"):
+		return jinja.Range{}, phrase.Errorf(phrase.NeedsEnd)
+	default:
 		count := o.integer("count", 0)
 		if count == 0 {
 			return jinja.Range{}, nil
@@ -83,6 +85,8 @@ func sequenceRange(o *options) (jinja.Range, error) {
 		return jinja.Range{Start: start, Stop: end - 1, Step: stride}, nil
 	case stride == 0:
 		return jinja.Range{}, nil
+	case stride > 0:
+		return jinja.Range{}, phrase.Errorf(phrase.CountsDown)
 	}
-	return jinja.Range{}, errors.New("the stride leads away from the end; a negative one counts down")
+	return jinja.Range{}, phrase.Errorf(phrase.CountsUp)
 }

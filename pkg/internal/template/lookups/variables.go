@@ -6,23 +6,38 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-func vars(c *jinja.Call, name string, o *options) ([]any, error) {
+func vars(c *jinja.Call) ([]any, error) {
+	if kind := firstNotText(c.Rest); kind != "" {
+		return nil, jinja.TypeErrorf(phrase.BadVariableType, kind)
+	}
+	return eachText(variable)(c)
+}
+
+func variable(c *jinja.Call, name string, o *options) ([]any, error) {
 	found, ok, err := c.Vars().Lookup(name)
 	if !ok {
-		found = o.get("default", jinja.Undefinedf("'%s' is undefined", name))
+		found = o.get("default", jinja.Undefinedf(phrase.NoVariable+": '%[1]s' is undefined", name))
 	}
 	return []any{found}, err
 }
 
-func varNames(c *jinja.Call, pattern string, _ *options) ([]any, error) {
+func varNames(c *jinja.Call) ([]any, error) {
+	if kind := firstNotText(c.Rest); kind != "" {
+		return nil, jinja.TypeErrorf("%s: a pattern must be text, not %s", phrase.BadPatternType, kind)
+	}
+	return eachText(namesMatching)(c)
+}
+
+func namesMatching(c *jinja.Call, pattern string, _ *options) ([]any, error) {
 	re, err := pyre.Compile(pattern, 0)
 	if err != nil {
-		return nil, err
+		return nil, phrase.Errorf(phrase.BadPattern+": %w", pattern, err)
 	}
 	names, err := c.Vars().Names()
 	if err != nil {

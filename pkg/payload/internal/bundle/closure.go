@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
@@ -111,7 +112,7 @@ func (c *closure) addImport(importer *member, statement pysource.Import) error {
 	if wanted == "" || statement.Nested {
 		return nil
 	}
-	err := diag.Place{File: importer.origin.Path, Line: statement.Line}.Errorf("cannot find %s, which is imported here", wanted)
+	err := diag.Place{File: importer.origin.Path, Line: statement.Line}.Errorf("cannot find %s, which is imported here. %s", wanted, phrase.NoUtility)
 	return diag.WithHint(err, c.hintFor(wanted))
 }
 

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
@@ -179,7 +180,7 @@ func (a *Agent) startFailure(launch Launch, noise string, stderrTail func() stri
 	case status == notFound && launch.python == "":
 		err = errors.New("no Python 3 was found on the host")
 	case status == notFound:
-		err = fmt.Errorf("the Python interpreter %s was not found on the host", launch.python)
+		return phrase.Errorf(phrase.NoInterpreter, launch.python)
 	default:
 		err = fmt.Errorf("the host's Python did not start (status %d)%s", status, reply.Aside(noise+stderrTail()))
 	}
