@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -22,20 +23,30 @@ func buildGatherFacts(d *draft) error {
 	if len(names) == 1 && isSetup(names[0]) {
 		return d.runBackend("setup")
 	}
-	named, arguments := make([]namedModule, len(names)), &value.Dict{}
-	for i, name := range names {
-		named[i].name = name
-		if named[i].Module, err = d.helper(name); err != nil {
+	var inPython []namedModule
+	arguments, commands := &value.Dict{}, &value.Dict{}
+	for _, name := range names {
+		module := namedModule{name: name}
+		if module.Module, err = d.helper(name); err != nil {
 			return fmt.Errorf("facts_modules: %w", err)
 		}
-		args, err := d.defaultsOf(named[i])
+		args, err := d.defaultsOf(module)
 		if err != nil {
 			return err
 		}
 		args.Update(d.args.Filter(func(option string, _ any) bool { return isSetup(name) || !slices.Contains(setupOnly, option) }))
 		arguments.Set(name, args)
+		if module.Style == modules.Python {
+			inPython = append(inPython, module)
+			continue
+		}
+		command, err := d.programCommand(module, args)
+		if err != nil {
+			return err
+		}
+		commands.Set(name, command)
 	}
-	return d.runPython("gather", value.DictOf("arguments", arguments), named...)
+	return d.runPython("gather", value.DictOf("arguments", arguments, "commands", commands, "files", d.fileNames()), inPython...)
 }
 
 // factsModules returns the modules that gather facts. On a POSIX host "smart" is setup, and comes last.

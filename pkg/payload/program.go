@@ -17,33 +17,10 @@ const anyPython = `"$(command -v python3 || command -v python || echo python3)"`
 
 // runProgram makes the job of a module that is a program of its own, and needs no zip unless it is async.
 func (d *draft) runProgram(module namedModule) error {
-	arguments, err := d.programArguments(module)
+	command, err := d.programCommand(module, d.args)
 	if err != nil {
 		return err
 	}
-	name, source := path.Base(module.File.Path), module.Source
-	words := []string{attachedPath(name)}
-	if module.Style == modules.JSONArgs {
-		d.attachData(name, []byte(strings.ReplaceAll(string(source), modules.JSONArgsMarker, string(arguments))))
-	} else {
-		if _, err := d.attachFile(name, module.File.Path, false); err != nil {
-			return err
-		}
-		d.attachData(name+".args", arguments)
-		words = append(words, attachedPath(name+".args"))
-	}
-	if shebang := module.Shebang(); module.Style != modules.Binary {
-		interpreter, err := d.interpreter(shebang[0])
-		if err != nil {
-			return err
-		}
-		prefix := []string{cmp.Or(interpreter, d.python())}
-		for _, option := range shebang[1:] {
-			prefix = append(prefix, shquote.Quote(option))
-		}
-		words = append(prefix, words...)
-	}
-	command := strings.Join(words, " ")
 	if d.Async > 0 {
 		return d.runPython("program", value.DictOf("command", command))
 	}
@@ -51,7 +28,38 @@ func (d *draft) runProgram(module namedModule) error {
 	return nil
 }
 
-func (d *draft) programArguments(module namedModule) ([]byte, error) {
+// programCommand attaches a module and its arguments to the job, and returns the command that runs it.
+func (d *draft) programCommand(module namedModule, args *value.Dict) (string, error) {
+	arguments, err := d.programArguments(module, args)
+	if err != nil {
+		return "", err
+	}
+	name, source := path.Base(module.File.Path), module.Source
+	words := []string{attachedPath(name)}
+	if module.Style == modules.JSONArgs {
+		d.attachData(name, []byte(strings.ReplaceAll(string(source), modules.JSONArgsMarker, string(arguments))))
+	} else {
+		if _, err := d.attachFile(name, module.File.Path, false); err != nil {
+			return "", err
+		}
+		d.attachData(name+".args", arguments)
+		words = append(words, attachedPath(name+".args"))
+	}
+	if shebang := module.Shebang(); module.Style != modules.Binary {
+		interpreter, err := d.interpreter(shebang[0])
+		if err != nil {
+			return "", err
+		}
+		prefix := []string{cmp.Or(interpreter, d.python())}
+		for _, option := range shebang[1:] {
+			prefix = append(prefix, shquote.Quote(option))
+		}
+		words = append(prefix, words...)
+	}
+	return strings.Join(words, " "), nil
+}
+
+func (d *draft) programArguments(module namedModule, given *value.Dict) ([]byte, error) {
 	settings, err := d.moduleSettings()
 	if err != nil {
 		return nil, err
@@ -60,7 +68,7 @@ func (d *draft) programArguments(module namedModule) ([]byte, error) {
 		"module_name", module.name, "shell_executable", "/bin/sh",
 		"remote_tmp", remoteTmp(d.job))
 	all.Update(settings)
-	args := d.args.Clone()
+	args := given.Clone()
 	for name, v := range all.All() {
 		args.Set("_ansible_"+name, v)
 	}
@@ -97,4 +105,12 @@ func (d *draft) python() string {
 
 func attachedPath(name string) string {
 	return `"$FLEETPIPE_FILES"/` + shquote.Quote(name)
+}
+
+func (d *draft) fileNames() *value.List {
+	names := value.NewList()
+	for _, file := range d.job.Files {
+		names.Items = append(names.Items, file.Name)
+	}
+	return names
 }

@@ -2,6 +2,8 @@
 
 The plan holds:
   arguments  for each module, in order, what it is given
+  commands   for each that is a program of its own, a shell command that finds the files in $FLEETPIPE_FILES
+  files      the names of those programs and of their arguments
 """
 
 import os
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 def run(task: "Task") -> Values:
     task.tmpdir()  # made before the forks, so that they share it
+    for name in task.job["plan"]["files"]:
+        os.chmod(task.file(name), 0o700)
     result: Values = {"ansible_facts": {}}
     for name, args in task.job["plan"]["arguments"].items():
         own = run_apart(task, name, args)
@@ -41,6 +45,9 @@ def run_apart(task: "Task", name: str, args: Values) -> Values:
         if child == 0:
             try:
                 os.dup2(stdout.fileno(), 1)
+                command = task.job["plan"]["commands"].get(name)
+                if command:
+                    os.execve("/bin/sh", ["sh", "-c", command], dict(os.environ, FLEETPIPE_FILES=task.tmpdir()))
                 run_module(task, name, args)
             except Exception:
                 traceback.print_exc()
