@@ -194,7 +194,7 @@ func (c *command) inventory(s *cli.Session, playbookDir string, keys *vault.Keyr
 	if err != nil {
 		return nil, err
 	}
-	return loaded.All(), nil
+	return loaded.ForPlays(), nil
 }
 
 func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.Access) error {

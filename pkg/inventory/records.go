@@ -18,8 +18,18 @@ import (
 // All returns a record for each host within the limit, as packages vars and play read them.
 // If a host's files do not parse, the sequence is that error alone.
 func (inv *Inventory) All() iter.Seq2[*record.Record, error] {
+	return inv.sequence(true)
+}
+
+// ForPlays is [Inventory.All] for play.Load alone. A host whose files do not parse gets a record without variables,
+// and is an error only for a play that runs on it. So a vault of other hosts needs no password.
+func (inv *Inventory) ForPlays() iter.Seq2[*record.Record, error] {
+	return inv.sequence(false)
+}
+
+func (inv *Inventory) sequence(mustParse bool) iter.Seq2[*record.Record, error] {
 	return func(yield func(*record.Record, error) bool) {
-		records, err := inv.Records()
+		records, err := inv.records(mustParse)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -32,14 +42,22 @@ func (inv *Inventory) All() iter.Seq2[*record.Record, error] {
 //
 // Deprecated: use [Inventory.All], whose sequence the other packages take.
 func (inv *Inventory) Records() (iter.Seq[*record.Record], error) {
-	hosts, source, err := inv.prepareRecords()
+	return inv.records(true)
+}
+
+func (inv *Inventory) records(mustParse bool) (iter.Seq[*record.Record], error) {
+	hosts, field, err := inv.prepareRecords(mustParse)
 	if err != nil {
 		return nil, err
 	}
 	return func(yield func(*record.Record) bool) {
 		var vars, templates keySharer
 		for _, host := range hosts {
-			r, _ := inv.record(host, source) // its files have parsed
+			r, err := inv.record(host, field)
+			if err != nil {
+				r = &record.Record{Host: host.Name, Source: field}
+				source.Unread.Put(r, true)
+			}
 			r.Vars, r.Templates = vars.share(r.Vars), templates.share(r.Templates)
 			if !yield(r) {
 				return
@@ -79,7 +97,7 @@ func (inv *Inventory) GroupRecord(name string) (*record.Record, error) {
 	return inv.record(member, field)
 }
 
-func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, field *value.Dict, err error) {
+func (inv *Inventory) prepareRecords(mustParse bool) (hosts []*hostdb.Host, field *value.Dict, err error) {
 	if inv.options.Export {
 		return nil, nil, errors.New("records can't leave variables on their groups")
 	}
@@ -89,8 +107,10 @@ func (inv *Inventory) prepareRecords() (hosts []*hostdb.Host, field *value.Dict,
 	if len(hosts) == 0 {
 		inv.options.Log.Warn("the inventory has no hosts")
 	}
-	if err := inv.parseFilesOf(hosts); err != nil {
-		return nil, nil, err
+	if mustParse {
+		if err := inv.parseFilesOf(hosts); err != nil {
+			return nil, nil, err
+		}
 	}
 	field = inv.db.Source()
 	if inv.options.Limit != nil {
@@ -132,7 +152,7 @@ func (inv *Inventory) record(host *hostdb.Host, source *value.Dict) (*record.Rec
 
 // WriteRecords writes the JSON Lines of [Inventory.All], several times faster than encoding each would.
 func (inv *Inventory) WriteRecords(w io.Writer) error {
-	hosts, source, err := inv.prepareRecords()
+	hosts, source, err := inv.prepareRecords(true)
 	if err != nil {
 		return err
 	}

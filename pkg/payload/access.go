@@ -2,6 +2,7 @@ package payload
 
 import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -18,7 +19,8 @@ func (d *draft) setAccess() error {
 }
 
 func (d *draft) variables() access.Variables {
-	return access.Variables{Lookup: d.target().Setting, Filled: d.redactVariable, Config: d.builder.options.Config}
+	lookup := func(names ...string) (any, bool, error) { return scope.TargetSetting(d.Scope, d.target(), names...) }
+	return access.Variables{Lookup: lookup, Filled: d.redactVariable, Config: d.builder.options.Config}
 }
 
 // setting returns the text of an access variable of the target, or "".

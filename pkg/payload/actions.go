@@ -25,7 +25,7 @@ type action struct {
 // actions is the table of all actions, by their short names.
 var actions = sync.OnceValue(func() map[string]action {
 	type runner = playaction.Runner
-	flow := action{play: &playaction.Action{}}
+	flow := action{play: &playaction.Action{}, keepsWords: true}
 	placing := []string{"copy", "file"}
 	dnf := action{build: buildDnf, modules: []string{"setup"}, backends: []string{"dnf", "dnf5", "yum"}, host: "backend", async: true}
 	return map[string]action{
@@ -54,8 +54,8 @@ var actions = sync.OnceValue(func() map[string]action {
 		"yum":          dnf,
 
 		"add_host":               {play: &playaction.Action{Run: runner.AddHost, BypassesHostLoop: true}},
-		"group_by":               {play: &playaction.Action{Run: runner.GroupBy, InOrder: true}}, // so that a group has the play's order
-		"include_vars":           {play: &playaction.Action{Run: runner.IncludeVars}},
+		"group_by":               {play: &playaction.Action{Run: runner.GroupBy, InOrder: true}, keepsWords: true}, // for the play's order in a group
+		"include_vars":           {play: &playaction.Action{Run: runner.IncludeVars}, keepsWords: true},
 		"pause":                  {play: &playaction.Action{Run: runner.Pause, BypassesHostLoop: true}},
 		"reboot":                 {play: &playaction.Action{Run: runner.Reboot}},
 		"set_stats":              {play: &playaction.Action{Run: runner.SetStats}},

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -50,7 +51,7 @@ func (t *Task) splitText(text any) error {
 			return value.Trusted(value.Str(leaf), template.File, template.Line)
 		}).(*value.Dict)
 	}
-	if words, found := pairs.Get(kv.RawParams); found && !t.action.freeForm && !t.action.keepsWords && !t.NeedsPlay() {
+	if words, found := pairs.Get(kv.RawParams); found && !t.action.freeForm && !t.action.keepsWords {
 		if template, ok := words.(*value.Template); !ok || !strings.HasPrefix(template.Source, "{") {
 			t.flaw = diag.WithHint(phrase.Errorf(phrase.NoFreeText, t.call.Module),
 				`write only name=value, and quote a value that holds spaces: name="two words"`)
@@ -82,7 +83,7 @@ func (t *Task) Args(run Run) (*value.Dict, error) {
 	}
 	args, err := renderLayers(append(defaults, t.layers...), run.Scope, t.action.expressions)
 	if err != nil {
-		return nil, err
+		return nil, playaction.ArgumentError{Cause: err}
 	}
 	return args, refuseReserved(args)
 }

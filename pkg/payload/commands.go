@@ -28,6 +28,9 @@ func buildCommand(d *draft) error {
 }
 
 func buildShell(d *draft) error {
+	if d.args.Has("expand_argument_vars") { // the module would take it, but a shell expands them anyway
+		return phrase.Errorf(phrase.Unsupported, "shell", "expand_argument_vars")
+	}
 	d.args.Set("_uses_shell", true)
 	return buildCommand(d)
 }

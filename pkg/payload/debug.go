@@ -46,7 +46,7 @@ func (d *draft) show(expression string) error {
 	})
 	switch {
 	case errors.Is(err, scope.ErrOmitted):
-		return d.finish(expression, "<<Omit>>", "warnings", value.NewList(expression+" is omit"))
+		return d.finish(expression, "<<Omit>>", "warnings", value.NewList(expression+" is omit, which "+phrase.NotOmitted+" here"))
 	case err != nil:
 		return fmt.Errorf("argument var: %w", err)
 	case len(gaps) == 0:
@@ -86,7 +86,10 @@ func (d *draft) debugExpression() (string, error) {
 		if text, ok := v.value.(string); ok && (variablePath().MatchString(text) || d.Scope.UserWrote(text)) {
 			return text, nil
 		}
+	case value.Unsafe:
+	default:
+		return "", phrase.Errorf("argument 'var' %s", phrase.NotText)
 	}
-	return "", diag.WithHint(errors.New("var must be an expression as written, or a template that gives a variable's name"),
+	return "", diag.WithHint(phrase.Errorf("var is an %s: it must stand as written, or be a variable's name", phrase.Untrusted),
 		"var needs no {{ }}; to show a template's value, use msg")
 }

@@ -103,17 +103,15 @@ func (d *draft) setEnvironment() error {
 		} else if err != nil {
 			return fmt.Errorf("environment: %w", err)
 		}
-		for _, item := range flatten([]any{rendered}) {
-			settings, ok := item.(*value.Dict)
-			if !ok && value.Truthy(item) {
-				d.warn("skipping an environment that is " + value.TypeName(item) + ", not a dict")
+		settings, ok := rendered.(*value.Dict)
+		if !ok && value.Truthy(rendered) {
+			d.warn("skipping an environment that is " + value.TypeName(rendered) + ", not a dict")
+		}
+		for name, v := range settings.All() {
+			if d.job.Environment == nil {
+				d.job.Environment = map[string]string{}
 			}
-			for name, v := range settings.All() {
-				if d.job.Environment == nil {
-					d.job.Environment = map[string]string{}
-				}
-				d.job.Environment[name] = value.Str(v)
-			}
+			d.job.Environment[name] = value.Str(v)
 		}
 	}
 	return nil

@@ -118,15 +118,17 @@ func buildSetFact(d *draft) error {
 	}
 	facts := value.NewDict(d.args.Len())
 	for name, v := range d.args.All() {
+		shown := value.Repr(name)
 		if value.HoldsJinja(name) && d.RawArgs().Has(name) {
 			rendered, err := d.Scope.Render(value.Trusted(name, d.call.File, d.call.Line))
 			if err != nil {
 				return fmt.Errorf("the name %s: %w", name, err)
 			}
 			name = value.Str(rendered)
+			shown = fmt.Sprintf("%s of type '%s'", value.Repr(name), value.TypeName(rendered))
 		}
 		if !IsVariableName(name) {
-			return diag.WithHint(phrase.Errorf(phrase.BadName, value.Repr(name)),
+			return diag.WithHint(phrase.Errorf(phrase.BadName, shown),
 				"use letters, digits and underscores, and do not start with a digit")
 		}
 		facts.Set(name, v)

@@ -140,9 +140,10 @@ func TestEnvironment(t *testing.T) {
 	wantIn(t, "levels", built(prepare(t, builder, "ping", ""), run), `"environment":{"A":"1","B":"True"}`)
 	run.Environment = []any{yaml(t, "[{A: 1}, no dict]")}
 	wantIn(t, "text", built(prepare(t, builder, "ping", ""), run), `"environment":{"A":"1"}`)
-	run.Environment = []any{yaml(t, "{PATH: '{{ ansible_env.PATH }}:/opt'}")}
-	wantIn(t, "before facts", built(prepare(t, builder, "ping", ""), run), "environment: ")
-	wantIn(t, "while gathering them", built(prepare(t, builder, "gather_facts", ""), run), `"ansible.modules.setup"`)
+	run.Environment = []any{yaml(t, "{PATH: '{{ ansible_env.PATH }}:/opt', A: 1}")}
+	wantIn(t, "before facts", built(prepare(t, builder, "ping", ""), run), `"environment":{"A":"1"}`)
+	run.Environment = []any{yaml(t, "{PATH: '{{ undefined_name }}:/opt'}")}
+	wantIn(t, "undefined", built(prepare(t, builder, "ping", ""), run), "environment: ")
 }
 
 func TestBackends(t *testing.T) {
@@ -173,8 +174,8 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"debug", "var={{ name }}", `"n":3`},
 		{"debug", "var=absent", `"absent":"\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e"`},
 		{"debug", "var=partial", `"partial":{"a":3,"b":["\u003c\u003c error 1 - 'absent' is undefined \u003e\u003e",1]}`},
-		{"debug", "var={{ reported }}", "var must be an expression as written"},
-		{"debug", "var={{ n }}", "var must be an expression as written"},
+		{"debug", "var={{ reported }}", "untrusted template or expression"},
+		{"debug", "var={{ n }}", "untrusted template or expression"},
 		{"debug", "var=omit", `Omit`},
 		{"debug", "var=n msg=a", "mutually exclusive: msg|var"},
 		{"debug", "verbosity=1", `"skipped":true`},

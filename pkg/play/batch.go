@@ -33,6 +33,7 @@ type batchHost struct {
 	timesCleared int  // by clear_host_errors
 	ended        bool // by end_host, or by a failure in an earlier play
 	endedRole    bool // by end_role
+	wasSwept     bool // it was failed only along with another host
 	cutShort     bool // the run ended while it had work left
 
 	tasksRun  int
@@ -65,9 +66,12 @@ func (b *batch) runPlay() (newlyDown int) {
 	} else {
 		b.runFreely(sections)
 	}
+	b.run.rescued = nil
 	for _, h := range b.hosts {
 		if h.failures > 0 {
 			b.markFailed(h)
+		} else if h.wasSwept {
+			b.run.rescued = append(b.run.rescued, h.host)
 		}
 	}
 	return len(filter(b.hosts, (*batchHost).isDown)) - downBefore

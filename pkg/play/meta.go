@@ -1,8 +1,6 @@
 package play
 
-import (
-	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
-)
+import "github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 
 // meta carries out a meta task, which the recap does not count.
 func (t *runningTask) meta() {
@@ -15,7 +13,7 @@ func (t *runningTask) meta() {
 			t.batch.metaForHost(request, h)
 		}
 	case "refresh_inventory":
-		t.abort(t.run.world.Refresh())
+		t.abort(t.batch.refreshInventory())
 	default:
 		if len(t.applyWhen(t.hosts[:1])) > 0 {
 			t.batch.metaForAll(request)

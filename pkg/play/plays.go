@@ -20,8 +20,10 @@ type runningPlay struct {
 	source  *playbook.Play
 	about   *event.Play
 	answers *scope.Layer // to vars_prompt
-	hosts   playHosts
-	ended   bool // by end_play
+	// keywords reads the play's own, with the variables that it began with.
+	keywords *playbook.Reader
+	hosts    playHosts
+	ended    bool // by end_play
 
 	gatherFacts       bool
 	forceHandlers     bool
@@ -93,7 +95,7 @@ func (p *runningPlay) prepare() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.hosts.all = value.ListOf(matched)
+	p.keywords, p.hosts.all = k, value.ListOf(matched)
 	p.about.Strategy = k.Choice("strategy")
 	p.gatherFacts = k.Bool("gather_facts", true)
 	p.forceHandlers = k.Bool("force_handlers", p.run.playbook.options.ForceHandlers)

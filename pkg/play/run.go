@@ -76,11 +76,14 @@ type run struct {
 	runner   *taskrun.Runner
 	slots    chan struct{} // one for each fork
 
-	mu          sync.Mutex
-	hosts       map[string]*host
-	taskIDs     map[*playbook.Task]int
-	startAt     string // the task to skip to; empty once it has been reached
-	isStepping  bool
+	mu         sync.Mutex
+	hosts      map[string]*host
+	taskIDs    map[*playbook.Task]int
+	startAt    string // the task to skip to; empty once it has been reached
+	isStepping bool
+	// rescued has the hosts that the latest batch failed along with another, and then rescued.
+	// As in Ansible they sit out whatever follows, but have not failed if nothing does.
+	rescued     []*host
 	hostsDown   int   // how many have failed or become unreachable, as of the last batch
 	tooManyDown bool  // for Runtime.MaxFail
 	stopped     bool  // failures have ended the run
@@ -169,6 +172,9 @@ func (r *run) warn(place diag.Place, message string) {
 
 // end tells the sinks what became of each host, and returns the same.
 func (r *run) end() (recaps []Recap) {
+	for _, h := range r.rescued {
+		h.failed = false
+	}
 	ended := event.Event{Kind: event.RunEnded}
 	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
 		h := r.hosts[name]

@@ -29,6 +29,9 @@ type runningTask struct {
 // runTask runs a task on hosts, all of which are ready.
 func (b *batch) runTask(task *playbook.Task, hosts []*batchHost, within enclosure) {
 	t := &runningTask{run: b.run, play: b.play, batch: b, task: task, within: within, hosts: hosts, vars: b.taskVariables(task)}
+	if t.abort(scope.BeginTask(b.run.world, b.play.source.Dir, namesOf(hosts))) {
+		return
+	}
 	if task.Action == "meta" {
 		t.meta()
 		return
@@ -181,6 +184,7 @@ func (t *runningTask) applyFailureLimits(results []*taskrun.Result) {
 		for _, h := range b.hosts {
 			if !failed[h] && !h.unreachable && !h.ended {
 				h.failures += failures
+				h.wasSwept = h.wasSwept || !h.failed
 				b.markFailed(h)
 			}
 		}
@@ -189,6 +193,7 @@ func (t *runningTask) applyFailureLimits(results []*taskrun.Result) {
 		t.run.warn(t.play.source.Place, "more hosts have failed than max_fail_percentage allows, so the run ends")
 		b.ended = true
 		for _, h := range b.hosts {
+			h.wasSwept = false
 			b.markFailed(h)
 		}
 	}

@@ -11,9 +11,19 @@ import (
 // playHosts holds the variables that list a play's hosts.
 type playHosts struct {
 	all     *value.List     // ansible_play_hosts_all
-	inAll   map[string]bool // the same as a set; nil until a host is added
+	inAll   map[string]bool // the same as a set; nil until it is needed
 	active  *value.List     // ansible_play_hosts; nil when it must be worked out again
 	removed map[string]bool // from active, for the rest of the play
+}
+
+func (p *playHosts) has(name string) bool {
+	if p.inAll == nil {
+		p.inAll = map[string]bool{}
+		for _, listed := range p.all.Items {
+			p.inAll[value.Str(listed)] = true
+		}
+	}
+	return p.inAll[name]
 }
 
 // markFailed keeps a host out of later plays.
@@ -29,17 +39,29 @@ func (b *batch) removeFromPlayHosts(h *batchHost) {
 
 // addToPlayHosts lists a host of add_host. Ansible does so whether the play's pattern matches it or not.
 func (b *batch) addToPlayHosts(name string) {
-	hosts := &b.play.hosts
-	if hosts.inAll == nil {
-		hosts.inAll = map[string]bool{}
-		for _, listed := range hosts.all.Items {
-			hosts.inAll[value.Str(listed)] = true
-		}
-	}
-	if !hosts.inAll[name] {
+	if hosts := &b.play.hosts; !hosts.has(name) {
 		hosts.inAll[name], hosts.all = true, value.NewList(append(hosts.all.Items, name)...)
 		b.hostsChanged()
 	}
+}
+
+// refreshInventory matches the play's pattern anew. A new host is listed but not run, and one that is gone stops.
+func (b *batch) refreshInventory() error {
+	if err := b.run.world.Refresh(); err != nil {
+		return err
+	}
+	matched, _, err := b.run.playbook.hostsOf(b.play.keywords)
+	if err != nil {
+		return err
+	}
+	b.play.hosts.all, b.play.hosts.inAll = value.ListOf(matched), nil
+	for _, h := range b.hosts {
+		if !b.play.hosts.has(h.name) {
+			b.metaForHost("end_host", h)
+		}
+	}
+	b.hostsChanged()
+	return nil
 }
 
 func (b *batch) hostsChanged() {

@@ -33,6 +33,21 @@ var implied = []Implied{
 	},
 }
 
+// AlwaysRendered lists the variables that Ansible renders for every task. Of each list, the first that is defined counts.
+// The caller must not change them.
+func AlwaysRendered() [][]string { return alwaysRendered }
+
+var alwaysRendered = func() [][]string {
+	all := [][]string{
+		{"ansible_become"}, {"ansible_become_method"}, {"ansible_become_user"}, {"ansible_become_exe"}, {"ansible_become_flags"},
+		{"ansible_become_password", "ansible_become_pass"}, {"ansible_remote_tmp"},
+	}
+	for _, variable := range implied {
+		all = append(all, variable.Names)
+	}
+	return all
+}()
+
 func unlessZero[T comparable](v T) any {
 	if v == *new(T) {
 		return nil

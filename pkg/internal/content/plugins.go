@@ -61,6 +61,9 @@ func (x *Index) Resolve(kind Kind, name string) (Plugin, error) {
 	for name = Candidates(name, nil)[0]; name != ""; {
 		collection, short, _ := Split(name)
 		p.Path = x.File(kind, name)
+		if p.Path == "" && collection == Legacy && x.File(kind, Builtin+"."+short) == "" {
+			p.Path = x.File(kind, Legacy+"._"+short) // the old way to mark a plugin as deprecated
+		}
 		if p.Path == "" && collection == Legacy {
 			name = Builtin + "." + short
 			continue

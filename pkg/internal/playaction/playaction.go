@@ -26,3 +26,9 @@ type Action struct {
 	// InOrder says that the hosts run it one after another.
 	InOrder bool
 }
+
+// ArgumentError says that a task's arguments could not be rendered, which a play words in its own way.
+type ArgumentError struct{ Cause error }
+
+func (e ArgumentError) Error() string { return e.Cause.Error() }
+func (e ArgumentError) Unwrap() error { return e.Cause }

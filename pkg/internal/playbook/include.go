@@ -77,6 +77,14 @@ func (x *expander) readInclude(t *Task, m mapping) (err error) {
 	if firstOf(args.Dict, names...) == nil {
 		return t.Place.Errorf("%s needs a %s", t.Action, names[0])
 	}
+	for name, v := range args.Filter(isFromOption).All() {
+		if !isText(v) {
+			return args.at(name).Errorf("%s must be text, not %s", name, describe(v))
+		}
+	}
+	if t.handlers && t.include.role != nil && !x.lenient() {
+		return diag.WithHint(t.Place.Errorf("a handler cannot use %s", t.Action), "include a file of tasks, or make it a task with a condition")
+	}
 	if t.include.apply, err = args.child("apply"); err != nil || !args.Has("apply") {
 		return err
 	}

@@ -153,14 +153,22 @@ func (m mapping) unknownKeyword(key string, here site) error {
 	return diag.WithHint(m.at(key).Errorf("%q is not a keyword of %s", key, here), hint)
 }
 
-// checkValue leaves a keyword's type to the task that reads it, since one that is skipped never does.
+var textKeywords = []string{"become_exe", "become_flags", "become_method", "become_user", "connection", "delegate_to", "name", "remote_user"}
+
+// checkValue leaves most types to the task that reads a keyword, since one that is skipped never does.
 func checkValue(key string, v any) error {
-	switch _, isDict := v.(*value.Dict); {
+	_, isDict := v.(*value.Dict)
+	_, isList := v.(*value.List)
+	switch {
 	case v == nil:
 	case key == "debugger" && v != "never":
 		return diag.WithHint(errors.New("the debugger keyword is not supported"), "remove it, or set it to never")
 	case key == "vars" && !isDict:
 		return fmt.Errorf("vars must be a mapping, not %s", describe(v))
+	case key == "tags" && !isText(v) && !isList:
+		return diag.WithHint(fmt.Errorf("tags must be text or a list, not %s", describe(v)), "put it in quotes")
+	case slices.Contains(textKeywords, key) && (isDict || isList):
+		return fmt.Errorf("%s must be text, not %s", key, describe(v))
 	}
 	return nil
 }

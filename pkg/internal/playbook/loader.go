@@ -99,7 +99,7 @@ func (l *Loader) PublicRoles(p *Play, added []string) ([]*Role, error) {
 }
 
 // loading is the work on one playbook, or on one include. It looks at each file, role and module call once.
-// The next one looks again, since a task may have written to them.
+// The next one looks for them again, since a task may have added some.
 type loading struct {
 	*Loader
 	documents    map[string]*yaml11.Document
@@ -118,7 +118,7 @@ func (l *loading) document(path string) (*yaml11.Document, error) {
 	if known := l.documents[path]; known != nil {
 		return known, nil
 	}
-	document, err := l.world.Files().Document(path)
+	document, err := l.world.Files().FirstDocument(path)
 	if err == nil {
 		l.documents[path] = document
 	}

@@ -186,17 +186,20 @@ low: base
 	}
 }
 
-func TestAnIncludeSeesWhatTheRunHasWritten(t *testing.T) {
+func TestAnIncludeKeepsTheFileThatItFirstFinds(t *testing.T) {
 	strict, _ := loaders(t, "-- site.yml --\n- {hosts: all, tasks: [include_tasks: {file: made.yml}]}")
 	play := must(strict.Load("site.yml"))[0]
 	include := flatten(play.Sections[1])[0]
-	for count := range 3 {
+	wanted := Inclusion{Args: value.DictOf("file", "made.yml")}
+	if _, _, err := strict.Include(play, include, wanted, nil); err == nil {
+		t.Fatal("a file that is not there yet was included")
+	}
+	for _, count := range []int{1, 2} {
 		if err := os.WriteFile("made.yml", []byte(strings.Repeat("- debug:\n", count)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		steps, _, err := strict.Include(play, include, Inclusion{Args: value.DictOf("file", "made.yml")}, nil)
-		if len(steps) != count || err != nil {
-			t.Errorf("got %d steps and %v, want %d", len(steps), err, count)
+		if steps, _, err := strict.Include(play, include, wanted, nil); len(steps) != 1 || err != nil {
+			t.Errorf("got %d steps and %v, want 1", len(steps), err)
 		}
 	}
 }

@@ -91,6 +91,14 @@ func (m mapping) texts(key string) []string {
 	return texts(v)
 }
 
+func isText(v any) bool {
+	switch v.(type) {
+	case string, *value.Template, value.Unsafe, value.Sealed:
+		return true
+	}
+	return false
+}
+
 func describe(v any) string {
 	switch v.(type) {
 	case *value.Template:

@@ -56,6 +56,7 @@ type Context struct {
 	dirs        []string       // of the task's file, then of the files that led to it
 	collections []string
 	handlers    bool // the tasks are handlers, or were included by one
+	inBlock     bool // a block of the task's own file holds it
 	opensRole   bool // the task's file is where its role was entered
 	depth       int
 	// Caught says that the innermost block of the same file has a rescue or always section to come.

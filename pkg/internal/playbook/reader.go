@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -44,11 +45,15 @@ func (r *Reader) converted(name, kind string) any {
 	if v == nil {
 		return nil
 	}
-	v, err := argspec.Convert(kind, v)
+	converted, err := argspec.Convert(kind, v)
 	if err != nil {
-		r.fail(name, *setting, fmt.Errorf("the value %w", err))
+		shown := "of type " + value.TypeName(v) // a template's result may be a secret
+		if record.IsPlain(setting.Value) {
+			shown = value.Repr(v)
+		}
+		r.fail(name, *setting, phrase.Errorf(phrase.BadKeywordType, shown, kind))
 	}
-	return v
+	return converted
 }
 
 func (r *Reader) fail(name string, setting Setting, err error) {

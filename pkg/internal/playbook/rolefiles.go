@@ -128,7 +128,7 @@ func (l *loading) readRoleVariables(role *Role) error {
 	if err != nil {
 		return err
 	}
-	layers, err := l.world.Files().AllVars(slices.Concat(defaults, vars))
+	layers, err := l.world.Files().FirstVars(slices.Concat(defaults, vars))
 	role.defaults, role.vars = slices.Clip(layers[:len(defaults)]), layers[len(defaults):]
 	return err
 }

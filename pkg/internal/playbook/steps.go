@@ -67,7 +67,7 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 	if dir := filepath.Dir(path); len(c.dirs) == 0 || c.dirs[0] != dir {
 		c.dirs = slices.Concat([]string{dir}, c.dirs)
 	}
-	c.Caught = false
+	c.Caught, c.inBlock = false, false
 	return x.list(document.Value, document, diag.Place{File: document.File}, c)
 }
 
@@ -130,12 +130,15 @@ func (x *expander) block(m mapping, outer Context) ([]Step, error) {
 	if !m.Has("block") && !x.lenient() {
 		return nil, m.place.Errorf("rescue and always need a block")
 	}
+	if outer.handlers && outer.inBlock && !x.lenient() {
+		return nil, m.place.Errorf("among handlers, a block cannot hold another block")
+	}
 	var (
 		b   Block
 		err error
 		c   = outer.inside(m)
 	)
-	c.Caught = hasSteps(m, "rescue") || hasSteps(m, "always")
+	c.inBlock, c.Caught = true, hasSteps(m, "rescue") || hasSteps(m, "always")
 	if b.Steps, err = x.section(m, "block", c); err != nil {
 		return nil, err
 	}
@@ -148,6 +151,10 @@ func (x *expander) block(m mapping, outer Context) ([]Step, error) {
 		return nil, err
 	}
 	if len(b.Rescue)+len(b.Always) == 0 {
+		return b.Steps, nil
+	}
+	if c.handlers {
+		x.world.Files().Warn(m.place.Errorf("as in Ansible, a block among handlers never runs its rescue or always section").Error())
 		return b.Steps, nil
 	}
 	return []Step{&b}, nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -33,19 +34,34 @@ func (x *expander) selects(t *Task) (bool, error) {
 	if t.handlers {
 		return true, nil
 	}
+	var nameable []string
 	for _, setting := range t.Keywords["tags"] {
 		tags, err := x.tagsOf(setting.Value, t.Context)
 		if err != nil {
 			return false, placed(setting.Place, err)
 		}
-		t.Tags = append(t.Tags, tags...)
+		for _, tag := range tags {
+			t.Tags, nameable = append(t.Tags, source(tag)), append(nameable, x.nameOfTag(tag, setting.Place))
+		}
 	}
 	slices.Sort(t.Tags)
 	t.Tags = slices.Compact(t.Tags)
-	return x.tags.admits(t.Tags), nil
+	return x.tags.admits(slices.Compact(nameable)), nil
 }
 
-func (x *expander) tagsOf(definition any, c Context) ([]string, error) {
+// nameOfTag returns what a flag must say to select a tag. As in Ansible, nothing selects a number.
+func (x *expander) nameOfTag(tag any, at diag.Place) string {
+	name := source(tag)
+	if _, isNumber := tag.(int); !isNumber {
+		return name
+	}
+	if slices.Contains(x.tags.Only, name) || slices.Contains(x.tags.Skip, name) {
+		x.world.Files().Warn(at.Errorf("the tag %s is a number, which --tags and --skip-tags never match", name).Error(), "hint", "put it in quotes")
+	}
+	return "," + name // flags are split at commas
+}
+
+func (x *expander) tagsOf(definition any, c Context) ([]any, error) {
 	if value.NeedsRendering(definition) {
 		s, err := x.scope(c)
 		if err != nil {
@@ -55,7 +71,7 @@ func (x *expander) tagsOf(definition any, c Context) ([]string, error) {
 			return nil, err
 		}
 	}
-	var tags []string
+	var tags []any
 	if text, isText := definition.(string); isText {
 		for tag := range strings.SplitSeq(text, ",") {
 			tags = append(tags, strings.TrimSpace(tag))
@@ -63,7 +79,7 @@ func (x *expander) tagsOf(definition any, c Context) ([]string, error) {
 		return tags, nil
 	}
 	for _, item := range listOf(definition) {
-		tags = append(tags, texts(item)...)
+		tags = append(tags, listOf(item)...)
 	}
 	return tags, nil
 }

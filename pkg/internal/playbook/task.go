@@ -1,7 +1,6 @@
 package playbook
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -34,6 +34,7 @@ type Task struct {
 	call     Call
 	prepared Prepared // nil if the module's name is a template, or it is refused
 	include  *include
+	access   *record.Access // what flags and settings say
 }
 
 // Loop is a task's loop or with_NAME.
@@ -98,46 +99,9 @@ func steersPlay(action string) bool {
 	return action == "meta" || isInclude(action) || isImport(action)
 }
 
-// AsWritten describes the task for ansible_failed_task. Arguments that are not given are rendered,
-// if there is a scope and they can be.
-func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
-	if args == nil && t.prepared != nil && s != nil {
-		args, _ = t.prepared.RenderArgs(s)
-	}
-	if args == nil && t.prepared != nil {
-		args = t.prepared.RawArgs()
-	}
-	written := unsetKeywords()
-	written.Update(t.Keywords.AsWritten())
-	written.Delete(t.Module)
-	written.Update(value.DictOf(
-		"name", t.Name(s), "action", t.Module, "args", AsWritten(args.Clone()),
-		"tags", value.ListOf(t.Tags), "when", AsWritten(value.ListOf(t.Keywords.Definitions("when"))),
-	))
-	return written
-}
-
-// unsetKeywords returns what ansible_failed_task shows for each keyword that a task does not set.
-func unsetKeywords() *value.Dict {
-	unset := &value.Dict{}
-	for _, name := range slices.Sorted(maps.Keys(keywords)) {
-		if keywords[name].sites&onTask != 0 && name != "local_action" {
-			unset.Set(name, nil)
-		}
-	}
-	for _, name := range []string{"any_errors_fatal", "become", "check_mode", "diff", "no_log"} {
-		unset.Set(name, false)
-	}
-	for _, name := range []string{"changed_when", "collections", "environment", "failed_when", "module_defaults", "until"} {
-		unset.Set(name, value.NewList())
-	}
-	unset.Update(value.DictOf("async", 0, "throttle", 0, "timeout", 0, "poll", 15, "delay", 5.0, "vars", &value.Dict{}))
-	return unset
-}
-
 // task reads a task, which may yet prove to be an import.
 func (x *expander) task(m mapping, outer Context) (*Task, error) {
-	t := &Task{Context: outer.inside(m), Place: m.place}
+	t := &Task{Context: outer.inside(m), Place: m.place, access: &x.world.Access}
 	t.Keywords = t.Keywords.withOwn(m)
 	t.name, _ = m.Get("name")
 	moduleKey, err := x.readCall(t, m)

@@ -2,11 +2,13 @@ package scope
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // fallbacks gives the variables that a task's connection implies. They rank lowest.
@@ -22,8 +24,9 @@ func (f fallbacks) Lookup(name string) (jinja.Variable, bool) {
 	if i < 0 {
 		return jinja.Variable{}, false
 	}
+	target := f.scope.stack.target()
 	for _, alias := range implied[i].Names {
-		if variable, at := f.scope.stack.find(alias, setsAccess); at >= 0 {
+		if variable, at := target.find(alias, setsAccess); at >= 0 {
 			return variable, true
 		}
 	}
@@ -45,6 +48,26 @@ func (f fallbacks) Names() []string {
 		names = append(names, variable.Names...)
 	}
 	return definedAmong(f, names...)
+}
+
+// CheckAccess returns the error that Ansible gives any task, even one that needs no connection,
+// if one of the commonest variables for reaching its host needs something undefined.
+func CheckAccess(s *Scope) error {
+	for _, names := range access.AlwaysRendered() {
+		for _, name := range names {
+			variable, at := s.stack.find(name, setsAccess)
+			if at < 0 {
+				continue
+			}
+			if !variable.Data && value.NeedsRendering(variable.Value) {
+				if _, err := s.vars().Render(variable.Value); IsUndefined(err) {
+					return fmt.Errorf("%s: %w", name, s.placed(err, name))
+				}
+			}
+			break
+		}
+	}
+	return nil
 }
 
 // setsAccess tells the ranks that may say how a host is reached.

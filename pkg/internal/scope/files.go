@@ -33,6 +33,7 @@ type Files struct {
 	badSetting   error  // reported by NewWorld
 
 	documents once.Map[version, *yaml11.Document]
+	firsts    once.Map[string, firstReading] // by path
 	layers    once.Map[*yaml11.Document, *Layer]
 	warnings  once.Warnings
 }
@@ -58,6 +59,30 @@ func (f *Files) Document(path string) (*yaml11.Document, error) {
 	})
 }
 
+type firstReading struct {
+	document *yaml11.Document
+	stamp    cache.Stamp
+}
+
+// FirstDocument is Document for playbooks, task files and roles, which Ansible reads once a run.
+func (f *Files) FirstDocument(path string) (*yaml11.Document, error) {
+	stamp := cache.StampOf(path)
+	first, err := f.firsts.Get(path, func() (firstReading, error) {
+		document, err := f.Document(path)
+		return firstReading{document, stamp}, err
+	})
+	if err != nil {
+		f.firsts.Forget(path)
+	} else if first.stamp != stamp {
+		f.warnOfChange(path)
+	}
+	return first.document, err
+}
+
+func (f *Files) warnOfChange(path string) {
+	f.Warn(path + " has changed, but as in Ansible the run keeps what it read first")
+}
+
 // version tells a file from its earlier self, since one task may write what the next includes.
 type version struct {
 	path  string
@@ -80,7 +105,11 @@ func versionOf(path string) version {
 
 // Vars reads a file of variables.
 func (f *Files) Vars(path string) (*Layer, error) {
-	document, err := f.Document(path)
+	return f.vars(path, f.Document)
+}
+
+func (f *Files) vars(path string, read func(path string) (*yaml11.Document, error)) (*Layer, error) {
+	document, err := read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, diag.Place{File: path}.Wrap(fs.ErrNotExist)
 	}
@@ -95,13 +124,22 @@ func (f *Files) Vars(path string) (*Layer, error) {
 
 // AllVars reads several files of variables at once.
 func (f *Files) AllVars(paths []string) ([]*Layer, error) {
+	return f.allVars(paths, f.Document)
+}
+
+// FirstVars is AllVars by the rule of [Files.FirstDocument].
+func (f *Files) FirstVars(paths []string) ([]*Layer, error) {
+	return f.allVars(paths, f.FirstDocument)
+}
+
+func (f *Files) allVars(paths []string, read func(path string) (*yaml11.Document, error)) ([]*Layer, error) {
 	layers, failures := make([]*Layer, len(paths)), make([]error, len(paths))
 	var reading sync.WaitGroup
 	places := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		places <- struct{}{}
 		reading.Go(func() {
-			layers[i], failures[i] = f.Vars(path)
+			layers[i], failures[i] = f.vars(path, read)
 			<-places
 		})
 	}

@@ -29,12 +29,13 @@ type member struct {
 // SetHosts gives a world the hosts that plays may run on. [NoteRecord] must have seen each record.
 func SetHosts(w *World, records []*record.Record) error {
 	members := make(map[string]*member, len(records))
+	followsFolders := !source.Inventory.In(w.Source) && hasVarsFolders(w.PlaybookDir)
 	for _, r := range records {
 		if members[r.Host] != nil {
 			return diag.WithHint(fmt.Errorf("%s: the input has two records of this host", r.Host),
 				"give all sources to one inv-parse, with several -i")
 		}
-		members[r.Host] = &member{host: w.hostOf(r), followsInventory: !source.Inventory.In(w.Source) && hasVarsFolders(w.PlaybookDir)}
+		members[r.Host] = &member{host: w.hostOf(r), followsInventory: followsFolders || source.Unread.Of(r.Source)}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -94,6 +95,7 @@ func (w *World) add(name string, vars *value.Dict, apply addition) (changed bool
 			w.addMembers(after)
 		}
 		w.forgetEdits(name, vars)
+		w.kept.settled.Delete(name)
 		return nil
 	})
 	return changed, err
@@ -116,6 +118,7 @@ func (w *World) Refresh() error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.refreshed = fresh.Inventory
+		w.kept.settled.Clear()
 		return nil
 	})
 }
@@ -130,6 +133,7 @@ func (w *World) enterDir(dir string) error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.dir = dir
+		w.kept.settled.Clear()
 		return inventory.SetPlaybookDir(dir, w.files.yamlOptions())
 	})
 }

@@ -3,6 +3,7 @@ package scope
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -20,8 +21,22 @@ func (s *Scope) Get(name string) (v any, defined bool, err error) {
 // Setting returns the value of the last of names that is defined. It is for the variables that
 // say how a host is reached, so neither facts nor the connection's own defaults count.
 func (s *Scope) Setting(names ...string) (v any, defined bool, err error) {
+	return s.setting(s, names)
+}
+
+// TargetSetting is [Scope.Setting] for the host that a task runs on, which may be a delegate.
+// As in Ansible, the name of an interpreter is rendered with the variables of the task's own host.
+func TargetSetting(own, target *Scope, names ...string) (v any, defined bool, err error) {
+	if len(names) == 1 && strings.HasSuffix(names[0], "_interpreter") {
+		return own.setting(target, names)
+	}
+	return target.Setting(names...)
+}
+
+// setting renders in s a definition from another scope.
+func (s *Scope) setting(from *Scope, names []string) (v any, defined bool, err error) {
 	for _, name := range slices.Backward(names) {
-		variable, at := s.stack.find(name, setsAccess)
+		variable, at := from.stack.find(name, setsAccess)
 		if at < 0 {
 			continue
 		}

@@ -94,6 +94,7 @@ type World struct {
 	// changing orders the changes to the inventory. It is taken before mu.
 	changing  sync.Mutex
 	additions []addition
+	kept      keptFiles
 }
 
 // NewWorld returns a world that has loaded nothing yet.
@@ -272,6 +273,18 @@ func NoteRecord(w *World, r *record.Record) {
 
 // host returns any host as it is now. One that is not in the inventory belongs to `all` alone.
 func (w *World) host(name string) (*host, error) {
+	if err := w.peek(name); err != nil {
+		return nil, err
+	}
+	h, err := w.definedHost(name)
+	if err != nil {
+		return nil, err
+	}
+	return h, h.addSavedFacts()
+}
+
+// definedHost is host, without a look at any file that has been read before.
+func (w *World) definedHost(name string) (*host, error) {
 	w.mu.RLock()
 	member, known := w.members[name], w.states[name]
 	w.mu.RUnlock()
@@ -288,7 +301,7 @@ func (w *World) host(name string) (*host, error) {
 		h.defined[rankInventory] = append(h.defined[rankInventory], member.edits)
 	}
 	h.hostState = known
-	return &h, h.addSavedFacts()
+	return &h, nil
 }
 
 func (h *host) takeFromInventory() error {

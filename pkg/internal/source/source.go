@@ -29,6 +29,7 @@ const (
 	Digest      Key[string]      = "digest"       // of all that was read; it also names the snapshot
 	Limit       Key[string]      = "limit"        // the pattern of --limit
 	Group       Key[string]      = "group"        // the record stands for any member of this group
+	Unread      Key[bool]        = "unread"       // the host's files did not parse, so the record has no variables
 )
 
 // What later stages added.

@@ -18,7 +18,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 )
 
-// folder is a folder that may hold group_vars and host_vars. Each file is read at most once.
+// folder is a folder that may hold group_vars and host_vars. Each file is read once, unless it is renewed.
 type folder struct {
 	info          fs.FileInfo
 	groups, hosts varsFolder
@@ -32,6 +32,9 @@ type varsFolder struct {
 	endings varsdir.Endings
 	yaml    yaml11.Options
 	owners  map[string]*ownerFiles // by group or host name; listing once saves four failed look-ups a host
+
+	isMissing bool
+	checked   map[string]int // the moment at which each owner's files were last looked at; see Kept
 }
 
 // ownerFiles is what a varsFolder holds for one group or host.
@@ -118,6 +121,7 @@ func (f *varsFolder) list() error {
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return textfile.Failed(f.path, err)
 	}
+	f.isMissing, f.checked = err != nil, map[string]int{}
 	f.owners = make(map[string]*ownerFiles, len(entries))
 	for _, entry := range entries {
 		for _, ending := range f.endings {
@@ -157,12 +161,16 @@ func (f *varsFolder) filesOf(owner string) (_ []*varsFile, err error) {
 		}
 	}
 	for _, path := range paths {
-		file := &varsFile{path: path, bytes: sync.OnceValues(func() ([]byte, error) { return textfile.Read(path) })}
-		file.layer = sync.OnceValues(func() (*Layer, error) { return f.parse(file, owner) })
-		held.files = append(held.files, file)
+		held.files = append(held.files, f.file(path, owner, func() ([]byte, error) { return textfile.Read(path) }))
 	}
 	held.found = true
 	return held.files, nil
+}
+
+func (f *varsFolder) file(path, owner string, read func() ([]byte, error)) *varsFile {
+	file := &varsFile{path: path, bytes: sync.OnceValues(read)}
+	file.layer = sync.OnceValues(func() (*Layer, error) { return f.parse(file, owner) })
+	return file
 }
 
 func (f *varsFolder) parse(file *varsFile, owner string) (*Layer, error) {

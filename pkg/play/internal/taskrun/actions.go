@@ -11,7 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -30,8 +30,6 @@ func (c *call) AddHost(args *value.Dict) (*value.Dict, error) {
 	switch {
 	case o.Err != nil:
 		return nil, o.Err
-	case args.Has(kv.RawParams):
-		return nil, errors.New("add_host takes only name=value arguments")
 	case address == "":
 		return nil, phrase.Errorf(phrase.NeedsHost)
 	}
@@ -77,7 +75,7 @@ func (c *call) GroupBy(args *value.Dict) (*value.Dict, error) {
 	for i, parent := range parents {
 		parents[i] = strings.ReplaceAll(parent, " ", "-")
 	}
-	if err := o.Done("group_by"); err != nil {
+	if err := done(o, "group_by"); err != nil {
 		return nil, err
 	}
 	if group == "" {
@@ -88,15 +86,20 @@ func (c *call) GroupBy(args *value.Dict) (*value.Dict, error) {
 }
 
 func (c *call) SetStats(args *value.Dict) (*value.Dict, error) {
+	if given, _ := args.Get("data"); args.Has("data") && value.TypeName(given) != "dict" {
+		return nil, phrase.Errorf(phrase.StatsNeedDict)
+	}
 	o := argspec.Read(args)
 	data := o.Dict("data").Clone()
-	stats := value.DictOf("data", data, "per_host", o.Bool("per_host", false), "aggregate", o.Bool("aggregate", true))
+	// As in Ansible, all that is not yes is no.
+	perHost, aggregate := boolean.IsYes(o.Text("per_host", "no")), boolean.IsYes(o.Text("aggregate", "yes"))
+	stats := value.DictOf("data", data, "per_host", perHost, "aggregate", aggregate)
 	for name := range data.All() {
 		if !scope.IsVariableName(name) {
-			return nil, fmt.Errorf("set_stats: %q cannot be the name of a variable", name)
+			return nil, phrase.Errorf(phrase.BadName, value.Repr(name))
 		}
 	}
-	return value.DictOf("changed", false, "ansible_stats", stats), o.Done("set_stats")
+	return value.DictOf("changed", false, "ansible_stats", stats), done(o, "set_stats")
 }
 
 // ValidateArguments checks the variables that a spec names, and the arguments that were provided, against it.
@@ -130,10 +133,18 @@ func (c *call) ValidateArguments(args *value.Dict) (*value.Dict, error) {
 	return result, nil
 }
 
+// wholeNumber reads an option of pause, which drops a number's fraction but refuses one in text.
+func wholeNumber(args *value.Dict, o *argspec.Options, name string) float64 {
+	if fraction := value.Field[float64](args, name); o.Has(name) && fraction != 0 {
+		return math.Trunc(fraction)
+	}
+	return float64(o.Int(name, 0))
+}
+
 func (c *call) Pause(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
 	echo, prompt := o.Bool("echo", true), o.Text("prompt", "")
-	seconds, minutes := o.Seconds("seconds", 0).Truncate(time.Second), (60 * o.Seconds("minutes", 0).Truncate(time.Second))
+	seconds, minutes := wholeNumber(args, o, "seconds"), wholeNumber(args, o, "minutes")
 	if o.Has("seconds") && o.Has("minutes") {
 		return nil, phrase.Errorf(phrase.Exclusive, "minutes|seconds")
 	}
@@ -150,7 +161,7 @@ func (c *call) Pause(args *value.Dict) (*value.Dict, error) {
 		if prompt != "" {
 			c.runner.Log.Warn(prompt)
 		}
-		err = c.sleep(max(seconds+minutes, time.Second))
+		err = c.sleep(argspec.Seconds(max(seconds+60*minutes, 1)))
 	case c.runner.Prompt == nil:
 		c.runner.Log.Warn(c.Task.Place.String() + ": there is no terminal, so this pause does not wait")
 	default:

@@ -1,10 +1,13 @@
 package taskrun
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -21,6 +24,9 @@ func taskFailed(err error) error {
 
 // Fail gives r the outcome of a task that could not be carried out.
 func (r *Result) Fail(err error) {
+	if _, inArguments := errors.AsType[playaction.ArgumentError](err); inArguments {
+		err = taskFailed(fmt.Errorf("%s: %w", phrase.BadArguments, err))
+	}
 	r.Outcome = record.Failure(r.explain(err))
 	r.Result.Set("exception", phrase.NoTraceback)
 }
@@ -30,4 +36,9 @@ func (r *Result) explain(err error) string {
 	place, message := diag.Split(err)
 	r.At, r.hint = place, diag.Hint(err)
 	return message
+}
+
+// done is [argspec.Options.Done] for the actions that only list the names of their options.
+func done(o *argspec.Options, action string) error {
+	return o.DoneSaying(func(name string, _ []string) error { return phrase.Errorf(phrase.InvalidOptions, action, name) })
 }

@@ -31,7 +31,7 @@ type varsFolder struct {
 	ignoresUnknown bool
 }
 
-var folderOptions = []string{"depth", "extensions", "files_matching", "ignore_files", "ignore_unknown_extensions"}
+var folderOptions = []string{"depth", "dir", "extensions", "files_matching", "ignore_files", "ignore_unknown_extensions"}
 
 func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
@@ -44,13 +44,16 @@ func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
 		extensions:     o.Texts("extensions", "yaml", "yml", "json"),
 		ignoresUnknown: o.Bool("ignore_unknown_extensions", false),
 	}
-	switch err := o.Done("include_vars"); {
+	err := o.DoneSaying(func(name string, _ []string) error { return phrase.Errorf(phrase.NotAnOption+" of include_vars", name) })
+	switch {
 	case err != nil:
-		return nil, err
-	case file != "" && dir != "":
-		return nil, errors.New("include_vars takes a file or a dir, but not both")
+		return nil, taskFailed(err)
 	case file != "" && slices.ContainsFunc(folderOptions, o.Has):
 		return nil, taskFailed(phrase.Errorf(phrase.FileAndDir))
+	case o.Has("extensions") && value.Field[*value.List](args, "extensions") == nil:
+		return nil, taskFailed(phrase.Errorf(phrase.NotList, "extensions"))
+	case flag(args, "ignore_files") && value.Field[*value.List](args, "ignore_files") == nil && value.Field[string](args, "ignore_files") == "":
+		return nil, taskFailed(phrase.Errorf(phrase.NotList, "ignore_files"))
 	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
 		return nil, errors.New("hash_behaviour must be merge or replace")
 	}
@@ -100,16 +103,18 @@ func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) 
 	case err == nil && !info.IsDir():
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
-	return folder.walk(dir, 1)
+	paths, err := folder.walk(dir, 1)
+	// Folders go by their whole paths, so a-b comes between a and a/b.
+	slices.SortStableFunc(paths, func(a, b string) int { return strings.Compare(filepath.Dir(a), filepath.Dir(b)) })
+	return paths, err
 }
 
-// walk lists a folder's files in order, and then those of its subfolders.
+// walk lists the files of a folder and its subfolders.
 func (f varsFolder) walk(dir string, depth int) (paths []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	var below []string
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -118,7 +123,7 @@ func (f varsFolder) walk(dir string, depth int) (paths []string, err error) {
 				if err != nil {
 					return nil, err
 				}
-				below = append(below, more...)
+				paths = append(paths, more...)
 			}
 			continue
 		}
@@ -128,7 +133,7 @@ func (f varsFolder) walk(dir string, depth int) (paths []string, err error) {
 			paths = append(paths, path)
 		}
 	}
-	return append(paths, below...), nil
+	return paths, nil
 }
 
 func (f varsFolder) wants(path string) (bool, error) {
@@ -165,7 +170,7 @@ func (c *call) readVars(paths []string, name string, merges bool) (*scope.Layer,
 		if err != nil {
 			return nil, err
 		}
-		joined.Vars = hostdb.Combine(joined.Vars, layer.Vars, merges)
+		joined.Vars.Update(layer.Vars) // merging is only with what the host had before
 		joined.File, joined.Secret = layer.File, joined.Secret || layer.Secret
 	}
 	if name != "" {

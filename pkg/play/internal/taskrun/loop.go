@@ -74,6 +74,9 @@ func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
 		showsAll:  control.Bool("extended_allitems", true),
 		pause:     argspec.Seconds(control.Float("pause", 0)),
 	}
+	if control.Err == nil && !scope.IsVariableName(l.name) {
+		return nil, phrase.Errorf(phrase.BadName, value.Repr(l.name))
+	}
 	return l, control.Err
 }
 

@@ -1,7 +1,6 @@
 package taskrun
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
@@ -68,7 +67,11 @@ func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 		c.result.Refusal = c.Task.Refusal
 		return record.Outcome{}, c.Task.Refusal
 	}
-	if err := c.readKeywords(); err != nil {
+	err := c.readKeywords()
+	if err == nil && c.run.Delegate == "" {
+		err = scope.CheckAccess(c.run.Scope)
+	}
+	if err != nil {
 		return record.Outcome{}, taskFailed(err)
 	}
 	if c.Task.IsInclude() {
@@ -122,13 +125,16 @@ func (c *call) readAccess() {
 	own := access.OfKeywords(k)
 	c.run.Access = own.Or(c.runner.Access)
 	if c.run.DelegateScope != nil {
-		own.Connection.Host = cmp.Or(access.Variables{Lookup: c.run.DelegateScope.Setting}.Address(), c.run.Delegate)
+		own.Connection.Host = c.run.Delegate
 	}
 	if own.Connection != (record.Connection{}) {
 		c.run.Scope = c.run.Scope.WithAccess(own)
 		k.Scope = c.run.Scope
 	}
 }
+
+// maxTimeout is the most seconds that Ansible takes for a task's timeout.
+const maxTimeout = 100_000_000
 
 func (c *call) readKeywords() (err error) {
 	k := c.keywords
@@ -137,7 +143,11 @@ func (c *call) readKeywords() (err error) {
 	c.run.Check = k.Bool("check_mode", c.Check)
 	c.run.Diff = k.Bool("diff", c.runner.Diff)
 	c.run.NoLog = k.Bool("no_log", false)
-	c.run.Timeout = float64(k.Int("timeout", 0))
+	timeout := k.Int("timeout", 0)
+	if (timeout < 0 || timeout > maxTimeout) && !c.Task.IsInclude() {
+		return phrase.Errorf(phrase.BadTimeout+": the most is %d seconds, and 0 means none", timeout, maxTimeout)
+	}
+	c.run.Timeout = float64(timeout)
 	c.run.Async = k.Int("async", 0)
 	c.result.Notify = k.Texts("notify")
 	// These two matter only after a failure, but a mistake in them should show at once.
@@ -225,7 +235,11 @@ func succeededStatus(result *value.Dict) record.Status {
 // holds evaluates conditions that may look at the task's own result.
 func (c *call) holds(keyword string, result *value.Dict) (bool, error) {
 	data := &value.Dict{}
-	s := c.update.preview(c.run.Scope, data)
+	seen := c.update
+	if seen.host != "" {
+		seen = update{facts: seen.facts} // a delegate's variables show only to later items
+	}
+	s := seen.preview(c.run.Scope, data)
 	if c.Task.Register != "" {
 		data.Set(c.Task.Register, result.Clone())
 	}

@@ -19,7 +19,7 @@ func (c *call) WaitForConnection(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
 	connectTimeout, timeout := o.Seconds("connect_timeout", 5), o.Seconds("timeout", 600)
 	delay, interval := o.Seconds("delay", 0), o.Seconds("sleep", 1)
-	if err := o.Done("wait_for_connection"); err != nil {
+	if err := done(o, "wait_for_connection"); err != nil {
 		return nil, err
 	}
 	if c.run.Check {
@@ -153,7 +153,7 @@ func (c *call) rebootJobs(o *argspec.Options) (jobs rebootJobs, err error) {
 		reboot:   shell(rebootScript(o)),
 		test:     shell(o.Text("test_command", "whoami")),
 	}
-	return jobs, cmp.Or(o.Done("reboot"), err)
+	return jobs, cmp.Or(done(o, "reboot"), err)
 }
 
 // rebootScript runs the reboot program, which is looked for in search_paths and never on PATH.

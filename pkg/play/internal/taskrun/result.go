@@ -105,11 +105,9 @@ func (u update) apply(world *scope.World, hosts []string, secret bool) {
 }
 
 // preview lets the rest of the same task see an update: its conditions, and its later items.
+// As in Ansible, they see it as their own even if it is for a delegate.
 // What set_fact assigned goes into data, so that a long loop does not pile up scopes.
 func (u update) preview(s *scope.Scope, data *value.Dict) *scope.Scope {
-	if u.host != "" {
-		return s
-	}
 	data.Update(u.assigned)
 	if u.facts.Len() > 0 {
 		s = s.WithFacts(u.facts)
