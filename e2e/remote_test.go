@@ -121,6 +121,10 @@ func TestTerminalDisplay(t *testing.T) {
 		"remote-exec <jobs":               {"\x1b[33mchanged     a [raw]: hi\x1b[0m", "-] 0/1", "2 of 2 hosts"},
 		"NO_COLOR=1 remote-exec <jobs":    {"changed     a [raw]: hi\r\n"},
 		"remote-exec --output json <jobs": {`{"host":"a",`},
+		"remote-exec --stream <jobs":      {"a: hi\r\n", "b: hi\r\n"},
+
+		"remote-exec --save run <jobs && cat run":                                                      {"2 of 2 hosts", `{"host":"a",`},
+		"inv-parse -i a, | vars-resolve -e x=2 --compare <(vars-resolve -e x=1 <<<'{\"host\":\"a\"}')": {"x on a", `-"1"`, `+"2"`},
 	} {
 		shown := onTerminal(line)
 		for _, want := range wanted {

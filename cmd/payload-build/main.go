@@ -71,6 +71,9 @@ func (c *command) Run(s *cli.Session) error {
 	if err := cmp.Or(c.takeWords(), c.checkStdin(s)); err != nil {
 		return err
 	}
+	if c.Words != nil && !s.Typed("args") {
+		c.Args = "" // what was typed beats a setting
+	}
 	return s.UntilSignal(func() error { return c.build(s) })
 }
 

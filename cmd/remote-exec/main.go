@@ -48,6 +48,9 @@ func (c *command) Run(s *cli.Session) error {
 	if c.Stream && c.ReportsToStdout() > 0 {
 		return runcli.StdoutTaken(s.Spelling("stream"))
 	}
+	if c.Stream {
+		cli.SpareMemory() // each SSH connection buffers up to 2 MiB for a slow reader
+	}
 	failed, err := c.Condition("--failed-if", c.FailedIf)
 	changed, invalid := c.Condition("--changed-if", c.ChangedIf)
 	if err := cmp.Or(err, invalid); err != nil {

@@ -22,7 +22,10 @@ func (c *command) printRecords(s *cli.Session, stream *vars.Stream) error {
 			holds, failure, err := stream.Where(r, c.Where)
 			if failure != nil {
 				reportUnresolved(s, r.Host, *failure)
-			} else if !holds {
+				s.RaiseForRecord(r)
+			}
+			// The failed record tells later stages, but through --jq .host it would pass for a match.
+			if !holds && (failure == nil || s.Filtered()) {
 				return nil, err
 			}
 		}

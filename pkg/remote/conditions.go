@@ -25,14 +25,18 @@ type judging struct {
 }
 
 func (e *judging) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
-	outcome := e.Executor.Run(ctx, host, job)
-	if e.conditions.Changed == nil && e.conditions.Failed == nil || !isAnswer(outcome) {
+	return e.conditions.Judge(e.Executor.Run(ctx, host, job))
+}
+
+// Judge returns an outcome with the status that the conditions give it. It changes the outcome's result to agree.
+func (c Conditions) Judge(outcome record.Outcome) record.Outcome {
+	if c.Changed == nil && c.Failed == nil || !isAnswer(outcome) {
 		return outcome
 	}
 	result := outcome.Result
-	err := judge(result, "changed", e.conditions.Changed)
+	err := judge(result, "changed", c.Changed)
 	if err == nil {
-		err = judge(result, "failed", e.conditions.Failed)
+		err = judge(result, "failed", c.Failed)
 	}
 	if err != nil {
 		result.Set("failed", true)
@@ -49,10 +53,10 @@ func (e *judging) Run(ctx context.Context, host string, job *record.Job) record.
 }
 
 // isAnswer reports whether an outcome is the job's own. If the job was skipped or ended, or its module
-// could not start or crashed, a condition such as ".rc > 1" would take that for success.
+// could not start or crashed, or no_log has hidden its result, a condition such as ".rc > 1" would take that for success.
 func isAnswer(o record.Outcome) bool {
 	switch {
-	case o.Final || o.Status == record.Skipped || o.Status == record.Unreachable:
+	case o.Final || o.Status == record.Skipped || o.Status == record.Unreachable || o.Result.Has("censored"):
 		return false
 	case o.Status != record.Failed:
 		return true

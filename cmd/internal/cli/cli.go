@@ -27,8 +27,12 @@ import (
 // version is set by the linker in release builds, and never changes afterwards.
 var version string
 
-// streamingGCPercent suits a stage that keeps little and allocates much. It would otherwise collect every few hosts.
-const streamingGCPercent = 250
+const (
+	// streamingGCPercent suits a stage that keeps little and allocates much. It would otherwise collect every few hosts.
+	streamingGCPercent = 250
+	// sparingGCPercent suits one whose memory is mostly buffers, which cost the collector little.
+	sparingGCPercent = 30
+)
 
 // Program describes a command to its user.
 type Program struct {
@@ -72,8 +76,8 @@ type Streams struct {
 
 // RunProcess runs a program as the whole process, with its arguments and streams, and exits.
 func RunProcess(program Program, command Command) {
-	if os.Getenv("GOGC") == "" && !program.HoldsInput {
-		debug.SetGCPercent(streamingGCPercent)
+	if !program.HoldsInput {
+		setGCPercent(streamingGCPercent)
 	}
 	// A caught SIGPIPE turns into a write error; an ignored one would be inherited by children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -84,6 +88,17 @@ func RunProcess(program Program, command Command) {
 		time.Sleep(grace)
 	}
 	os.Exit(int(status))
+}
+
+// SpareMemory makes the process collect its garbage sooner.
+func SpareMemory() {
+	setGCPercent(sparingGCPercent)
+}
+
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // Main runs a program, reports what went wrong, and returns its exit status.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/flosch/pongo2/v6"
@@ -15,6 +16,7 @@ func registerFilters() error {
 		}),
 		pongo2.ReplaceFilter("join", joinFilter),
 		pongo2.RegisterFilter("group", groupFilter),
+		pongo2.RegisterFilter("without", withoutFilter),
 		pongo2.RegisterFilter("list", listFilter),
 		pongo2.RegisterFilter("json", func(in, indent *pongo2.Value) (*pongo2.Value, *pongo2.Error) {
 			return pongo2.AsValue(asJSON(in.Interface(), strings.Repeat(" ", min(max(indent.Integer(), 0), 8)))), nil
@@ -44,6 +46,16 @@ func groupFilter(in, field *pongo2.Value) (*pongo2.Value, *pongo2.Error) {
 		groups[name] = append(members, item)
 	}
 	return pongo2.AsValue(groups), nil
+}
+
+// withoutFilter keeps those of a list of dicts that lack a field.
+func withoutFilter(in, field *pongo2.Value) (*pongo2.Value, *pongo2.Error) {
+	items, _ := in.Interface().(list)
+	return pongo2.AsValue(slices.DeleteFunc(slices.Clone(items), func(item any) bool {
+		fields, _ := item.(dict)
+		_, has := fields[field.String()]
+		return has
+	})), nil
 }
 
 // listFilter serves fields such as a result's diff, which hold nothing, one thing or a list.

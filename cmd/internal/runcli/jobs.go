@@ -20,6 +20,10 @@ func (r *Run) RunJobs(schedule remote.Schedule, conditions remote.Conditions, st
 	var readAll atomic.Bool
 	records := func(yield func(*record.Record, error) bool) {
 		for next, err := range r.session.Records() {
+			// Some results are made without a host. A failure may be an earlier task's, and stands.
+			if err == nil && next.Job == nil && (next.Status == record.OK || next.Status == record.Changed) {
+				next.Outcome = conditions.Judge(next.Outcome)
+			}
 			if (err != nil || jobs.read(next)) && !yield(next, err) {
 				return
 			}

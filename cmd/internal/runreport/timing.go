@@ -37,7 +37,11 @@ func (r *run) timing() *value.Dict {
 }
 
 func (r *run) summary() string {
-	return fmt.Sprintf("%s on %s in %s", cli.Counted(len(r.tasks), "task"), cli.Counted(len(r.spent), "host"), brief(r.end.Sub(r.began)))
+	text := cli.Counted(len(r.tasks), "task") + " on " + cli.Counted(len(r.spent), "host")
+	if r.began.IsZero() { // records may lack started_at
+		return text
+	}
+	return text + " in " + brief(r.end.Sub(r.began))
 }
 
 func (t *task) median() time.Duration {
