@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +40,7 @@ func (c *playbookCase) runAnsible() playbookRun {
 
 // runOurs runs the case twice, since the recap is part of the text display alone.
 func (c *playbookCase) runOurs() playbookRun {
-	text := c.runProgram("play-run --output text -T 60 " + c.args)
+	text := c.runProgram("play-run --output text --save ~/saved -T 60 " + c.args)
 	if !testenv.HasAnsible() && strings.Contains(text.stdout+text.stderr, "ansible-core") {
 		testenv.Skip(c.t, "the case runs modules that only an installed ansible-core has")
 	}
@@ -50,39 +49,11 @@ func (c *playbookCase) runOurs() playbookRun {
 		for line := range strings.Lines(recap) {
 			run.recap = append(run.recap, strings.Join(strings.Fields(line), " "))
 		}
-		if counted := recount(run.events); !slices.Equal(counted, run.recap) {
-			c.t.Errorf("the records add up to %q, but the recap says %q", counted, run.recap)
+		if again := c.run("remote-exec --output text <~/saved"); !strings.HasSuffix(again.stdout, recap) || again.status != text.status {
+			c.t.Errorf("the run ended with status %d and:\n%sbut the saved one with %d and:\n%s", text.status, recap, again.status, again.stdout)
 		}
 	}
 	return run
-}
-
-// recount works out the recap from the records that have no item.
-func recount(records []*value.Dict) (recap []string) {
-	counts := map[string]map[string]int{}
-	for _, r := range slices.DeleteFunc(slices.Clone(records), func(r *value.Dict) bool { return r.Has("item") }) {
-		host, column := value.Field[string](r, "host"), value.Field[string](r, "status")
-		if counts[host] == nil {
-			counts[host] = map[string]int{}
-		}
-		switch {
-		case r.Has("rescued"):
-			column = "rescued"
-		case r.Has("ignored"):
-			counts[host]["ignored"]++
-			column = "ok"
-		case column == "changed":
-			column = "ok"
-		}
-		counts[host][column]++
-		if column == "ok" && value.Field[bool](value.Field[*value.Dict](r, "result"), "changed") {
-			counts[host]["changed"]++
-		}
-	}
-	for _, host := range slices.Sorted(maps.Keys(counts)) {
-		recap = append(recap, recapLine(host, func(column string) int { return counts[host][column] }))
-	}
-	return recap
 }
 
 func recapLine(host string, count func(column string) int) string {
