@@ -43,7 +43,8 @@ func TestDocumentedSessions(t *testing.T) {
 		for _, session := range matchesIn(t, page, "(?s)```console\n(.*?)```") {
 			script, want := "set -e\n", ""
 			for line := range strings.Lines(session) {
-				if command, ok := strings.CutPrefix(line, "$ "); ok {
+				isContinued := strings.HasSuffix(script, "|\n") || strings.HasSuffix(script, "\\\n")
+				if command, ok := strings.CutPrefix(line, "$ "); ok || isContinued {
 					script += command
 				} else {
 					want += line

@@ -34,6 +34,9 @@ func TestRecordsFitTheSchema(t *testing.T) {
 		"payload-build -m fetch -a 'src=hosts dest=fetched'",
 		"payload-build -m setup -a gather_subset=min --register out --check | remote-exec",
 		"payload-build -a false | remote-exec",
+		"payload-build --ignore-errors --stdin hosts -- false",
+		"payload-build --ignore-errors -- false | remote-exec --collate",
+		"vars-resolve --playbook site.yml --all-plays",
 		"play-run site.yml",
 		"play-run loop.yml",
 	} {
