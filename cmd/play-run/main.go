@@ -209,7 +209,7 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	}
 	runtime := play.Runtime{
 		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
-		Step: c.Step, Sinks: append(run.Sinks(), retryFiles),
+		Step: c.Step, Sinks: append(run.Sinks(), retryFiles), Screen: run.Screen(),
 	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt

@@ -35,6 +35,8 @@ type Runtime struct {
 	// Sinks are each told of every event. There is a result for each thing that the recap counts,
 	// and one with an Item for each item of a loop.
 	Sinks []event.Sink
+	// Screen is where Ansible's callback plugins print.
+	Screen event.Screen
 
 	// The remaining fields are optional, and together act as one more sink.
 
@@ -112,6 +114,7 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.startCallbacks().Close()
 	r.emit(event.Event{Kind: event.RunStarted})
 	r.reportEarlierFailures()
 	for i, play := range p.plays {

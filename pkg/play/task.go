@@ -74,7 +74,7 @@ func (t *runningTask) readKeywords() error {
 	t.runOnce, t.anyErrorsFatal, t.throttle = k.Bool("run_once", false), k.Bool("any_errors_fatal", false), k.Int("throttle", 0)
 	modules := taskrun.Modules{Builder: t.run.playbook.builder}
 	if call, err := modules.TaskOf(t.task, variables); err == nil { // an error fails each host
-		t.action = call.PlayAction()
+		t.action = t.run.runner.ActionOf(t.run.ctx, call)
 	}
 	if t.action.InOrder {
 		t.throttle = 1

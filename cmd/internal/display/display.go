@@ -33,6 +33,9 @@ type Display struct {
 	bar     progressBar
 	groups  collation
 	heading heading // the last one
+
+	isReplaced    bool         // by a stdout callback
+	checkSettings func() error // waits for the first event, since such a callback may heed what we do not
 }
 
 // heading stands above results, as in "TASK [name]".
@@ -42,11 +45,13 @@ type heading struct{ kind, name, place string }
 func New(s *cli.Session, o Options) (*Display, error) {
 	d := &Display{options: o, session: s, format: jsonFormat{s}, tellsRetries: o.Text || s.Verbosity > 0}
 	if !o.Text && !o.Silent {
+		d.checkSettings = func() error { return nil }
 		return d, nil
 	}
+	d.checkSettings = sync.OnceValue(func() error { return setting.Check(s.Ansible, s.Log, setting.Text) })
 	text, err := newTextFormat(s.Ansible, o)
 	colours, invalid := readPalette(s.Ansible, isCapable(s.Stdout))
-	if err := cmp.Or(err, invalid, setting.Check(s.Ansible, s.Log, setting.Text)); err != nil {
+	if err := cmp.Or(err, invalid); err != nil {
 		return nil, err
 	}
 	text.out, text.verbosity, text.palette = s.Out(), s.Verbosity, colours
@@ -80,9 +85,12 @@ func NewLog(s *cli.Session) (event.Sink, error) {
 func (d *Display) Show(e event.Event) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.isReplaced {
+		return nil
+	}
 	d.bar.erase()
 	defer d.bar.draw()
-	return cmp.Or(d.show(e), d.session.Flush())
+	return cmp.Or(d.checkSettings(), d.show(e), d.session.Flush())
 }
 
 func (d *Display) show(e event.Event) error {

@@ -31,6 +31,11 @@ func (r *Run) Sinks() []event.Sink {
 	return slices.Concat([]event.Sink{r.display.Show}, r.keepers, []event.Sink{r.conclude})
 }
 
+// Screen returns where callback plugins print.
+func (r *Run) Screen() event.Screen {
+	return r.display.Screen()
+}
+
 // Prompt asks on the terminal, and pauses the display meanwhile.
 func (r *Run) Prompt(question string, secret bool) (string, error) {
 	defer r.display.Pause()()

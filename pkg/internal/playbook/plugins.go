@@ -19,9 +19,6 @@ import (
 // one that needs Python where that cannot run. One that does not exist is refused if it is sure to fail a host, and
 // otherwise warned of, since Ansible minds it only when it is reached. FirstHost gives a pattern's first host, or nil.
 func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *record.Record) error {
-	for _, path := range l.world.Content.Files(content.Callback) {
-		l.world.Files().Warn(path + ": callback plugins are not run")
-	}
 	if paths := l.world.Content.Files(content.Vars); len(paths) > 0 {
 		return content.Unsupported(content.Vars, paths[0])
 	}

@@ -37,6 +37,9 @@ def new_task(description: Mapping[str, Any], play: Any) -> Any:
     role = description["role"] and _new_role(play, **description["role"])
     kind = INCLUDES.get(description["builtin"], Handler if description["handler"] else Task)
     task = _filled(kind(block=Block(play=play, role=role), role=role), description, play._loader)
+    task.tags = [tag for tag in description["keywords"]["tags"] if tag not in play.tags]  # it inherits those
+    if kind is IncludeRole:
+        task._role_name = task.args.get("name")
     task.statically_loaded = description["builtin"] not in INCLUDES
     release.set_resolved_action(task, description["resolved"])
     return task

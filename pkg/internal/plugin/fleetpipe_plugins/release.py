@@ -301,11 +301,13 @@ def result_for(callback: Any, host: Any, task: Any, fields: dict[str, Any]) -> A
 
     keywords = {"name": task.name, "args": task.args, "ignore_errors": task.ignore_errors}
     fields = dict(fields)
-    has_failed = fields.pop("exception", None)  # ours holds no traceback
+    failure = fields.pop("exception", None)
     if not TAGS_TRUST:
         return task_result.TaskResult(host, task, fields, keywords).clean_copy()
-    if has_failed:
-        fields["exception"] = _messages.ErrorSummary(event=_messages.Event(msg=str(fields.get("msg", ""))))
+    if failure:
+        origin = failure["at"] and "Origin: " + failure["at"]
+        cause = _messages.Event(msg=str(fields.get("msg")), formatted_source_context=origin, help_text=failure["hint"])
+        fields["exception"] = _messages.ErrorSummary(event=cause)
     for name, summary in (("warnings", _messages.WarningSummary), ("deprecations", _messages.DeprecationSummary)):
         if isinstance(fields.get(name), list):
             texts = [note.get("msg") if isinstance(note, dict) else note for note in fields[name]]
