@@ -27,9 +27,23 @@ import (
 type moduleCase struct {
 	line, module, args    string
 	check, diff, ownWords bool
+	run                   int
+	ignored               []string // fields
 }
 
-func moduleCases(t *testing.T) []moduleCase {
+// keptFrom220 holds, by module, the fields that the controller makes and that other releases make otherwise.
+var keptFrom220 = map[string][]string{
+	"copy":         {"src", "after_header"},
+	"fetch":        {"file"},
+	"gather_facts": {"deprecations", "warnings", "_ansible_facts_gathered"},
+	"script":       {"failed"},
+	"set_fact":     {"ansible_facts"},
+	"template":     {"src"},
+	"unarchive":    {"failed"},
+}
+
+// moduleCases returns each task twice for ansible-core 2.20, and once for another release.
+func moduleCases(t *testing.T, isReference bool) []moduleCase {
 	t.Helper()
 	text, err := os.ReadFile("testdata/payload/differential.tasks")
 	if err != nil {
@@ -40,19 +54,33 @@ func moduleCases(t *testing.T) []moduleCase {
 		if strings.HasPrefix(line, "#") {
 			continue
 		}
-		c := moduleCase{line: line}
+		c := moduleCase{line: line, run: 1}
 		line, c.check = strings.CutPrefix(line, "--check ")
 		line, c.diff = strings.CutPrefix(line, "--diff ")
 		line, c.ownWords = strings.CutPrefix(line, "--own-words ")
 		c.module, c.args, _ = strings.Cut(line, " ")
-		cases = append(cases, c, c)
+		if isReference {
+			cases = append(cases, c)
+			c.run++
+		} else {
+			c.ignored = keptFrom220[c.module]
+		}
+		cases = append(cases, c)
 	}
 	return cases
 }
 
 func TestModulesGiveAnsiblesResults(t *testing.T) {
 	t.Parallel()
-	sh, fleet, cases := newShell(t).withAnsible(), testenv.Fleet(t, 1), moduleCases(t)
+	testenv.OnEachRelease(t, compareModules)
+}
+
+func compareModules(t *testing.T, bin string) {
+	sh, fleet, cases := newShell(t), testenv.Fleet(t, 1), moduleCases(t, bin == testenv.Ansible(t))
+	sh.env[0] += ":" + bin
+	// Only 2.20 need have collections. The other releases borrow them.
+	collections, _ := filepath.Glob(testenv.Ansible(t) + "/../lib/python3*/site-packages")
+	sh.env = append(sh.env, "ANSIBLE_COLLECTIONS_PATH="+strings.Join(collections, ":"))
 	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if _, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); params["boundary"] != "" {
@@ -74,7 +102,7 @@ func TestModulesGiveAnsiblesResults(t *testing.T) {
 		got := sh.records(line)[0]
 		ours, theirs := stableJSON(value.Field[*value.Dict](got, "result"), c), stableJSON(want[i].(*value.Dict), c)
 		if ours != theirs || value.Field[string](got, "status") != statusOfResult(want[i].(*value.Dict)) {
-			t.Errorf("%s (run %d) is %s:\n     got %s\n Ansible %s", c.line, i%2+1, value.Field[string](got, "status"), ours, theirs)
+			t.Errorf("%s (run %d) is %s:\n     got %s\n Ansible %s", c.line, c.run, value.Field[string](got, "status"), ours, theirs)
 		}
 	}
 	if got := treeOf(t, sh.dir+"/out"); !slices.Equal(got, wantFiles) || len(got) < 30 {
@@ -142,7 +170,7 @@ var (
 
 // stableJSON returns a result as sorted JSON, less what may differ.
 func stableJSON(result *value.Dict, c moduleCase) string {
-	result = withoutVarying(result).(*value.Dict)
+	result = without(slices.Concat(varying, c.ignored), result).(*value.Dict)
 	if c.ownWords && result.Has("msg") {
 		result.Set("msg", "some words")
 	}
@@ -150,19 +178,19 @@ func stableJSON(result *value.Dict, c moduleCase) string {
 	return temporaryPath.ReplaceAllString(string(text), "/TEMPORARY")
 }
 
-func withoutVarying(v any) any {
+func without(fields []string, v any) any {
 	switch v := v.(type) {
 	case *value.List:
 		items := make([]any, len(v.Items))
 		for i, item := range v.Items {
-			items[i] = withoutVarying(item)
+			items[i] = without(fields, item)
 		}
 		return value.NewList(items...)
 	case *value.Dict:
 		kept := &value.Dict{}
 		for name, item := range v.All() {
-			if !slices.Contains(varying, name) {
-				kept.Set(name, withoutVarying(item))
+			if !slices.Contains(fields, name) {
+				kept.Set(name, without(fields, item))
 			}
 		}
 		return kept

@@ -99,7 +99,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	}
 	b.packer = bundle.NewPacker(b.finder, store)
 	b.sources.keys = options.Vault
-	b.settings, err = moduleSettings(options, index.Version)
+	b.settings, err = moduleSettings(options, index.Installation)
 	return b, err
 }
 
@@ -112,6 +112,7 @@ func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bund
 	b.notice.Do(func() {
 		installation := b.finder.Content.Installation
 		if installation.Root != "" {
+			b.finder.Content.WarnIfUntested(b.options.Log)
 			return
 		}
 		cause := "ansible-core is not installed"

@@ -69,8 +69,40 @@ func TestAsyncJobOutlivesItsTask(t *testing.T) {
 	wantIn(t, "past the limit", value.Repr(h.await(endless).Result), "ran past its async limit")
 }
 
-func TestOlderAnsible(t *testing.T) {
-	h := newLocalHost(t, testenv.OldAnsible(t))
+func TestModulesOfEachRelease(t *testing.T) {
+	testenv.OnEachRelease(t, func(t *testing.T, bin string) {
+		h := newLocalHost(t, bin)
+		runInOneInterpreter(t, h)
+		wantIn(t, "input", value.Repr(h.run("shell", "{cmd: cat; echo b >&2, stdin: a}", Run{}).Result), "'stdout': 'a', 'stderr': 'b'")
+		wantIn(t, "a flood", value.Repr(h.run("command", "yes flood", Run{}).Result), "printed more than the limit")
+		if h.builder.finder.Content.Minor() >= 21 {
+			runEmbeddingModule(t, h)
+		}
+	})
+}
+
+// runEmbeddingModule reads an embedded file, and has another Python find one, as dnf does.
+func runEmbeddingModule(t *testing.T, h localHost) {
+	const module = `import sys
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.respawn import get_env_with_pythonpath
+from ansible.module_utils.embed import EmbedManager
+script = EmbedManager.embed("ansible.module_utils._embed", "dnf.py")
+module = AnsibleModule({})
+code = "import importlib.util, sys; print(importlib.util.find_spec(sys.argv[1]).origin)"
+_, out, _ = module.run_command([sys.executable, "-S", "-c", code, script.python_module_ref], environ_update=get_env_with_pythonpath())
+with script.path_context_manager as path:
+    module.exit_json(read="import dnf" in path.read_text(), found=out.endswith("_embed/dnf.py\n"))
+`
+	library := t.TempDir()
+	if err := os.WriteFile(filepath.Join(library, "embeds.py"), []byte(module), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	h.builder.finder.Content.AddModuleDir(library)
+	wantIn(t, "embedding", value.Repr(h.run("embeds", "", Run{}).Result), "'read': True, 'found': True")
+}
+
+func runInOneInterpreter(t *testing.T, h localHost) {
 	for _, c := range []struct {
 		module, args string
 		want         record.Status

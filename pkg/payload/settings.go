@@ -17,10 +17,13 @@ import (
 )
 
 // moduleSettings returns the _ansible_ parameters that are the same for all hosts, and differ from a module's defaults.
-func moduleSettings(options Options, version string) (*value.Dict, error) {
+func moduleSettings(options Options, in content.Installation) (*value.Dict, error) {
 	config, settings := options.Config, &value.Dict{}
-	if version != "" {
-		settings.Set("version", version)
+	if in.Version != "" {
+		settings.Set("version", in.Version)
+	}
+	if in.Minor() >= 21 { // earlier modules report their arguments unasked
+		settings.Set("inject_invocation", true)
 	}
 	if options.Verbosity > 0 {
 		settings.Set("verbosity", options.Verbosity)

@@ -27,6 +27,7 @@ type Options struct {
 // It is safe for concurrent use.
 type Index struct {
 	Installation
+	untested sync.Once
 
 	config *ansiblecfg.Config
 	cache  *cache.Cache

@@ -26,9 +26,6 @@ import (
 // DefaultTimeout is how long one call of a filter, test, lookup, inventory or vars plugin may take.
 const DefaultTimeout = 2 * time.Minute
 
-// oldestMinor is the first release of ansible-core that fleetpipe_plugins/release.py knows.
-const oldestMinor = 14
-
 // ErrUnavailable is in the error for a plugin that is needed where no plugin can run.
 var ErrUnavailable = errors.New("Python plugins cannot run") //nolint:staticcheck // it begins with a name
 
@@ -73,9 +70,9 @@ func (b *Bridge) Check() error {
 	case b.Content.Root == "":
 		return diag.WithHint(fmt.Errorf("%w without ansible-core", ErrUnavailable),
 			"install ansible-core, or name its folder with --ansible-root")
-	case b.Content.Minor() < oldestMinor:
+	case b.Content.Minor() < content.OldestMinor:
 		return diag.WithHint(fmt.Errorf("%w on ansible-core %s", ErrUnavailable, b.Content.Version),
-			fmt.Sprintf("install 2.%d or later, and put its programs on PATH", oldestMinor))
+			fmt.Sprintf("install 2.%d or later, and put its programs on PATH", content.OldestMinor))
 	}
 	return nil
 }
@@ -103,6 +100,7 @@ func (b *Bridge) runningServer() (*server, error) {
 	}
 	if b.server == nil && b.failed == nil {
 		if b.failed = b.Check(); b.failed == nil {
+			b.Content.WarnIfUntested(b.Log)
 			b.server, b.failed = startServer(b)
 		}
 	}

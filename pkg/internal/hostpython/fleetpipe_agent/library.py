@@ -1,5 +1,6 @@
 """The importer that serves a payload's files from memory."""
 
+import io
 import sys
 import zlib
 
@@ -37,6 +38,25 @@ class Bundle:
 
     def note_imports(self, names: "List[str]") -> None:
         self.imported.update(set(names).intersection([*INERT_MODULES, *INERT_PACKAGES]))
+
+
+class Resources:
+    """Gives importlib.resources the files that a package has embedded."""
+
+    def __init__(self, library: "Library", folder: str) -> None:
+        self.library, self.folder = library, folder
+
+    def open_resource(self, name: str) -> io.BytesIO:
+        return io.BytesIO(self.library.get_data(ROOT + self.folder + name))
+
+    def resource_path(self, name: str) -> str:
+        raise FileNotFoundError(name)  # so the caller makes a temporary copy
+
+    def is_resource(self, name: str) -> bool:
+        return self.folder + name in self.library.files
+
+    def contents(self) -> "List[str]":
+        return [path[len(self.folder) :] for path in self.library.files if path.startswith(self.folder)]
 
 
 class Library:
@@ -85,6 +105,9 @@ class Library:
         if digest is None:
             raise FileNotFoundError(filename)
         return zlib.decompress(self.deflated[digest], -zlib.MAX_WBITS)
+
+    def get_resource_reader(self, name: str) -> Resources:
+        return Resources(self, name.replace(".", "/") + "/")
 
     def get_source(self, name: str) -> str:
         from importlib.util import decode_source

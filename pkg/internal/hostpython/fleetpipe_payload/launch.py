@@ -99,6 +99,9 @@ def adapt_command(ansible_module: Any, task: "Task") -> None:
     if "stdin" in task.job["plan"]:
         with open(task.file(task.job["plan"]["stdin"]), "rb") as file:
             os.dup2(file.fileno(), 0)
+    if task.job["plan"].get("settings", {}).get("version", "").startswith("2.15."):
+        # 2.15.0 to 2.15.3 would read around our pipes, unless they watch for a prompt. This one never matches.
+        ansible_module.run_command = functools.partialmethod(ansible_module.run_command, prompt_regex=r"\A(?!)")
     if task.job.get("stream_tail"):
         from .relay import relaying
 
@@ -180,6 +183,8 @@ def run_module(task: "Task", name: str, args: Values) -> None:
     if shortcuts and module.startswith("ansible.modules."):
         shortcuts.take(task, module, basic)
     library = task.zip_path() if job["plan"].get("respawns") else ""
+    if library:  # since ansible-core 2.21, this is where the other Python is told to look
+        vars(importlib.import_module("ansible.module_utils.common.respawn"))["_ANSIBLE_PARENT_PATH"] = library
     with own_excepthook():
         if "_ANSIBLE_PROFILE" in vars(basic):  # ansible-core 2.19 and later bring their own loader
             loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")

@@ -29,14 +29,9 @@ type Project struct {
 	log bytes.Buffer
 }
 
-// OnEachRelease runs a test on ansible-core 2.20, on one before 2.19, and on those whose bin folders
-// FLEETPIPE_TEST_RELEASES lists. The project holds the files of a txtar archive.
+// OnEachRelease is [testenv.OnEachRelease] with a project that holds the files of a txtar archive.
 func OnEachRelease(t *testing.T, archive string, test func(t *testing.T, p *Project)) {
-	t.Run("2.20", func(t *testing.T) { test(t, New(t, testenv.Ansible(t), archive)) })
-	t.Run("old", func(t *testing.T) { test(t, New(t, testenv.OldAnsible(t), archive)) })
-	for _, bin := range filepath.SplitList(os.Getenv("FLEETPIPE_TEST_RELEASES")) {
-		t.Run(filepath.Base(filepath.Dir(bin)), func(t *testing.T) { test(t, New(t, bin, archive)) })
-	}
+	testenv.OnEachRelease(t, func(t *testing.T, bin string) { test(t, New(t, bin, archive)) })
 }
 
 // New returns a project whose plugins run on the Ansible in the folder bin, with an empty home.

@@ -184,9 +184,12 @@ func (c *closure) strip() {
 func (c *closure) zip() ([]byte, error) {
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	for _, name := range slices.Sorted(maps.Keys(c.members)) {
-		m := c.members[name]
-		if err := c.memo.addTo(archive, m.path(), m.source); err != nil {
+	files := maps.Clone(c.embedded)
+	for _, m := range c.members {
+		files[m.path()] = m.source
+	}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if err := c.memo.addTo(archive, path, files[path]); err != nil {
 			return nil, err
 		}
 	}

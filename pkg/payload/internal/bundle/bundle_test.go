@@ -143,7 +143,7 @@ func TestOnlyAnsibleCoresOwnFilesAreStripped(t *testing.T) {
 }
 
 func TestAnUntestedReleaseGetsNoShortcuts(t *testing.T) {
-	for version, want := range map[string]bool{"2.14.18": true, "2.20.3": true, "2.17.1": false, "2.21.0": false, "2.200.0": false} {
+	for version, want := range map[string]bool{"2.14.18": true, "2.20.3": true, "2.21.0": true, "2.22.0": false, "2.13.9": false, "2.200.0": false} {
 		bundle := newProject(t, map[string]string{
 			"ansible/modules/file.py": importBasic, "ansible/release.py": "__version__ = '" + version + "'",
 		}).mustPack("file")
@@ -151,6 +151,38 @@ func TestAnUntestedReleaseGetsNoShortcuts(t *testing.T) {
 			t.Errorf("%s: tidy is %v, and it preloads %q", version, bundle.Tidy, bundle.Preload)
 		}
 	}
+}
+
+func TestAModulesShortcutNeedsAReleaseThatItWasComparedOn(t *testing.T) {
+	for version, want := range map[string]string{"2.20.3": "apt", "2.16.3": "", "2.22.0": ""} {
+		bundle := newProject(t, map[string]string{
+			"ansible/modules/apt.py": importBasic, "ansible/release.py": "__version__ = '" + version + "'",
+		}).mustPack("apt")
+		if got := bundle.Shortcuts["ansible.modules.apt"]; got != want {
+			t.Errorf("%s: the shortcut is %q", version, got)
+		}
+	}
+}
+
+func TestEmbeddedFilesArePacked(t *testing.T) {
+	const manager = "from ansible.module_utils.embed import EmbedManager as M\n"
+	p := newProject(t, map[string]string{
+		"ansible/module_utils/embed.py": "", "ansible/module_utils/own/__init__.py": "",
+		"ansible/module_utils/own/run.py": "import ansible.module_utils.absent", "ansible/module_utils/own/a.txt": "",
+		"ansible/modules/both.py": manager + "a = M.embed('..module_utils.own', 'run.py')\nb = M.embed(\n  \"ansible.module_utils.own\",\n  'a.txt',\n)",
+		"library/lost.py":         manager + "a = M.embed('ansible.module_utils.own', 'b.txt')",
+		"library/unrelated.py":    importBasic + "a = model.embed('two', 'words')",
+	})
+	got, _ := Files(p.mustPack("both").Data)
+	for _, name := range []string{"__init__.py", "run.py", "a.txt"} {
+		if !slices.Contains(got, "ansible/module_utils/own/"+name) {
+			t.Errorf("%s is not among %q", name, got)
+		}
+	}
+	if _, err := p.pack("lost"); err == nil || !strings.Contains(err.Error(), "lost.py:2: cannot find b.txt") {
+		t.Errorf("got %v", err)
+	}
+	p.mustPack("unrelated")
 }
 
 func TestZipDependsOnlyOnSources(t *testing.T) {

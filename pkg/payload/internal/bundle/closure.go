@@ -45,13 +45,16 @@ type closure struct {
 	memo    *memo
 	members map[string]*member
 	missing map[string]bool
-	inputs  inputs
+	// embedded holds the content of files that are only data, by their paths in the zip.
+	embedded map[string]string
+	inputs   inputs
 }
 
 func newClosure(finder *modules.Finder, custom []modules.File, memo *memo) *closure {
 	return &closure{
 		finder: finder, custom: custom, memo: memo, members: map[string]*member{}, missing: map[string]bool{},
-		inputs: inputs{Files: map[string]cache.Stamp{}, Collections: map[string]string{}},
+		embedded: map[string]string{},
+		inputs:   inputs{Files: map[string]cache.Stamp{}, Collections: map[string]string{}},
 	}
 }
 
@@ -72,7 +75,7 @@ func (c *closure) add(m *member) error {
 			return err
 		}
 	}
-	return nil
+	return c.addEmbeds(m)
 }
 
 func (c *closure) addPackage(name string) error {

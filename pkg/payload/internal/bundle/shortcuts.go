@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
@@ -22,10 +23,13 @@ func shortcutFor(module *modules.Module) string {
 	return ""
 }
 
+// shortcutMinors are the releases of ansible-core on which TestShortcutsMatchTheModules has passed.
+var shortcutMinors = []int{14, 20}
+
 // addShortcuts takes in the modules' shortcuts, and returns their names by module. They rely on Ansible's internals, so
-// there are none for a release that is not tested, or if the project replaces one of ansible-core's utilities.
+// there are none for other releases, or if the project replaces one of ansible-core's utilities.
 func (c *closure) addShortcuts(requested []*modules.Module) (map[string]string, error) {
-	if !c.finder.Content.IsTested() {
+	if !slices.Contains(shortcutMinors, c.finder.Content.Minor()) {
 		return nil, nil
 	}
 	for name, m := range c.members {

@@ -18,6 +18,7 @@ type Import struct {
 // File is a scanned Python source.
 type File struct {
 	Imports []Import
+	Embeds  []Embed
 
 	source string
 	edits  []edit
@@ -44,6 +45,9 @@ func Scan(source string) *File {
 		indented := start > first && source[start-1] != '\n'
 		if !file.dropProse(tokens, indented) {
 			file.findImports(tokens, indented, line)
+		}
+		if !indented {
+			file.findEmbed(tokens, line)
 		}
 	}
 	for _, comment := range lex.comments {
