@@ -71,6 +71,9 @@ func (x *expander) readInclude(t *Task, m mapping) (err error) {
 	if isInclude(t.Action) {
 		options = with(options, "apply")
 	}
+	if t.Action == "include_role" {
+		options = with(options, "rescuable")
+	}
 	if err := args.only(t.Action, options); err != nil {
 		return err
 	}

@@ -39,12 +39,21 @@ func (x *expander) includeRole(t *Task, args *value.Dict, c Context, loop *value
 		includeKey:   fingerprint(args.Filter(isFromOption), t.include.vars, loop),
 	}
 	public := options.Bool("public", isImport(t.Action) && !x.privateRoles)
+	rescuable := options.Bool("rescuable", true)
 	if options.Err != nil {
 		return nil, t.Place.Wrap(options.Err)
 	}
 	role, err := x.findRole(ref, c, nil)
+	if err == nil && args.Has("rescuable") { // without it a missing file ends the run, as in ansible-core 2.20
+		_, noTasks := role.file("tasks", use.tasksFrom)
+		_, noHandlers := role.file("handlers", use.handlersFrom)
+		err = cmp.Or(noTasks, noHandlers)
+	}
+	if err != nil && rescuable {
+		err = notFound{err}
+	}
 	if err != nil {
-		return nil, notFound{err}
+		return nil, err
 	}
 	if len(x.Named) >= maxRoles {
 		return nil, t.Place.Errorf("the play has more roles than the limit of %d", maxRoles)

@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -21,7 +22,9 @@ type Task struct {
 	// Action is the short name of a module of ansible.builtin, and otherwise empty.
 	Action   string
 	Register string
-	Loop     *Loop
+	// Projections holds a template for each name, if register is a mapping.
+	Projections *scope.Layer
+	Loop        *Loop
 	// Tags is sorted, and includes those that were inherited.
 	Tags []string
 	// Gathers marks the fact gathering that opens a play.
@@ -35,6 +38,7 @@ type Task struct {
 	prepared Prepared // nil if the module's name is a template, or it is refused
 	include  *include
 	access   *record.Access // what flags and settings say
+	document *yaml11.Document
 }
 
 // Loop is a task's loop or with_NAME.
@@ -101,7 +105,7 @@ func steersPlay(action string) bool {
 
 // task reads a task, which may yet prove to be an import.
 func (x *expander) task(m mapping, outer Context) (*Task, error) {
-	t := &Task{Context: outer.inside(m), Place: m.place, access: &x.world.Access}
+	t := &Task{Context: outer.inside(m), Place: m.place, access: &x.world.Access, document: m.document}
 	t.Keywords = t.Keywords.withOwn(m)
 	t.name, _ = m.Get("name")
 	moduleKey, err := x.readCall(t, m)
@@ -125,7 +129,7 @@ func (x *expander) task(m mapping, outer Context) (*Task, error) {
 	if t.Loop, err = x.loop(m); err != nil {
 		return nil, err
 	}
-	if t.Register, err = registerName(m); err != nil {
+	if err := t.readRegister(m); err != nil {
 		return nil, err
 	}
 	switch {
@@ -186,16 +190,6 @@ func (x *expander) loop(m mapping) (*Loop, error) {
 	}
 	loop.Control = Keywords{}.withOwn(control)
 	return loop, nil
-}
-
-func registerName(m mapping) (string, error) {
-	v, _ := m.Get("register")
-	name, _ := v.(string)
-	if v != nil && !scope.IsVariableName(name) {
-		err := m.at("register").Errorf("register needs a variable name, and %q is none", source(v))
-		return "", diag.WithHint(err, "use letters, digits and underscores; templates are not rendered here")
-	}
-	return name, nil
 }
 
 var metaActions = []string{

@@ -49,7 +49,7 @@ type trace struct {
 }
 
 func (w *World) newScope(h *host, t *TaskVars) (*Scope, error) {
-	s := &Scope{world: w, host: h, stack: &stack{make([]rankedVars, 0, 12), w.files, h}, trace: &trace{}}
+	s := &Scope{world: w, host: h, stack: &stack{sources: make([]rankedVars, 0, 12), files: w.files, host: h}, trace: &trace{}}
 	if t != nil {
 		s.task = *t
 	}

@@ -45,6 +45,8 @@ type stack struct {
 	sources []rankedVars // lowest first
 	files   *Files
 	host    *host // nil outside a task
+	// currentTask, if set, looks up _task.
+	currentTask func() (jinja.Variable, bool)
 }
 
 func (s *stack) push(r rank, variables jinja.Scope) {
@@ -60,7 +62,9 @@ func (s *stack) pushLayers(r rank, layers ...*Layer) {
 }
 
 func (s *stack) clone() *stack {
-	return &stack{sources: append(make([]rankedVars, 0, len(s.sources)+2), s.sources...), files: s.files, host: s.host}
+	clone := *s
+	clone.sources = append(make([]rankedVars, 0, len(s.sources)+2), s.sources...)
+	return &clone
 }
 
 // WrittenDefinition returns what the inventory's files say of a variable. A condition may
@@ -78,6 +82,9 @@ func (s *stack) Lookup(name string) (jinja.Variable, bool) {
 	variable, at := s.find(name, anyRank)
 	if at < 0 && name == "vars" {
 		return jinja.Variable{Value: s}, true
+	}
+	if at < 0 && name == currentTask && s.currentTask != nil {
+		return s.currentTask()
 	}
 	return variable, at >= 0
 }

@@ -89,7 +89,7 @@ func (c *call) execute() (record.Outcome, error) {
 		return outcome, err
 	})
 	if job != nil && !outcome.Status.IsFailure() {
-		c.result.args, job.Invocation = job.Args, c.Task.Register != "" || c.Rescued || c.runner.ShowsArguments
+		c.result.args, job.Invocation = job.Args, c.Task.Registers() || c.Rescued || c.runner.ShowsArguments
 		outcome = c.runJob(job)
 		if c.runner.ShowsArguments {
 			c.result.masking.arguments = value.Field[*value.Dict](value.Field[*value.Dict](outcome.Result, "invocation"), "module_args")

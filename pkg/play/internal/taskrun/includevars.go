@@ -192,7 +192,7 @@ func (c *call) readVars(paths []string, name string, merges bool) (*scope.Layer,
 // shownVars returns the variables for the task's result. They are rendered only if it is
 // registered, since rendering may have effects; one that cannot be rendered stays as written.
 func (c *call) shownVars(layer *scope.Layer) any {
-	if c.Task.Register == "" {
+	if !c.Task.Registers() {
 		return playbook.AsWritten(layer.Vars)
 	}
 	s := c.run.Scope.WithDefinitions(layer)

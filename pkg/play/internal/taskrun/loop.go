@@ -158,7 +158,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		identities = l.identities()
 	}
 	carried := &value.Dict{} // what earlier items registered and set
-	kept := assignments{registered: e.Task.Register != "" || e.Rescued}
+	kept := assignments{registered: e.Task.Registers() || e.Rescued}
 	for i := range l.items.Items {
 		if i > 0 {
 			if err := e.sleep(l.pause); err != nil {
@@ -168,7 +168,8 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			}
 		}
 		began, vars := time.Now(), l.variables(i)
-		result := e.once(scope.WithItem(base.With(carried), vars, l.secret), vars)
+		e.progress.item = vars
+		result := e.once(scope.WithItem(e.projecting(base.With(carried)), vars, l.secret), vars)
 		result.Result.Update(vars)
 		for j := range result.Inclusions {
 			result.Inclusions[j].Key += identities[i]
@@ -180,7 +181,9 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			carried.Set(e.Task.Register, result.Result)
 		}
 		s := scope.WithItem(base.With(carried), vars, l.secret)
-		stop := e.control(result, l.items.Items[i], s)
+		results = append(results, result)
+		e.progress.items, e.progress.lastItem = results, s
+		stop := e.control(result, l.items.Items[i], e.projecting(s))
 		if l.secret && e.Task.Loop.Control.Has("label") {
 			l.mask(result, i, scope.SecretsOf(s))
 		}
@@ -191,7 +194,6 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			result, stop = e.conclude(result, s), true
 		}
 		e.Item(result)
-		results = append(results, result)
 		if stop || result.Refusal != nil {
 			break
 		}
@@ -216,6 +218,9 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 	err := control.Err
 	if len(control.Keywords.List("break_when")) > 0 && err == nil {
 		stop, _, err = control.Holds("break_when")
+		if err == nil && e.Task.Records("break_when_result") {
+			result.Result.Set("break_when_result", stop)
+		}
 		stop = stop || err != nil
 	}
 	if err != nil {

@@ -83,7 +83,7 @@ func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 // skipped names the false condition. Its {{ }} are rendered only for a result that is registered.
 func (e *execution) skipped(condition any, s *scope.Scope) record.Outcome {
 	shown := playbook.AsWritten(condition)
-	if e.Task.Register != "" {
+	if e.Task.Registers() {
 		shown = renderedIfPossible(condition, s)
 	}
 	return record.ConditionFalse(shown)
@@ -243,8 +243,10 @@ func (c *call) holds(keyword string, result *value.Dict) (bool, error) {
 	if c.Task.Register != "" {
 		data.Set(c.Task.Register, result.Clone())
 	}
-	k := playbook.Reader{Keywords: c.Task.Keywords, Scope: s.With(data)}
+	c.progress.judged = result
+	k := playbook.Reader{Keywords: c.Task.Keywords, Scope: c.projecting(s.With(data))}
 	holds, _, err := k.Holds(keyword)
+	c.progress.judged = nil
 	return holds, err
 }
 
@@ -274,8 +276,8 @@ func (c *call) judge(result *value.Dict) {
 			return
 		}
 		result.Set(field, holds)
-		if field == "failed" {
-			result.Set("failed_when_result", holds)
+		if field == "failed" || c.Task.Records("changed_when_result") {
+			result.Set(keyword+"_result", holds)
 		}
 	}
 	if exception, had := result.Get("exception"); had && !flag(result, "failed") {

@@ -31,14 +31,16 @@ type Result struct {
 	// These are ansible_failed_task and ansible_failed_result, if the task failed and is rescued.
 	FailedTask, FailedResult *value.Dict
 
-	updates  []update
-	args     *value.Dict // of the job, if there was one
-	register string
-	secret   bool
-	items    []*Result    // of a whole loop
-	item     *record.Item // of one item of a loop
-	hint     string
-	masking  masking
+	updates []update
+	args    *value.Dict // of the job, if there was one
+	secret  bool
+	items   []*Result    // of a whole loop
+	item    *record.Item // of one item of a loop
+	hint    string
+	masking masking
+
+	registered   *value.Dict
+	unregistered []string // the names of a register mapping whose expressions failed
 }
 
 // update is the facts and variables that a task sets.
@@ -62,12 +64,14 @@ func (r *Result) Apply(world *scope.World, hosts []string) {
 			u.apply(world, hosts, r.secret)
 		}
 	}
-	if r.register == "" {
+	if r.registered == nil {
 		return
 	}
-	registered := value.DictOf(r.register, r.Result)
 	for _, host := range hosts {
-		world.Register(host, registered, r.secret)
+		world.Register(host, r.registered, r.secret)
+		if r.unregistered != nil {
+			scope.Unregister(world, host, r.unregistered)
+		}
 	}
 }
 

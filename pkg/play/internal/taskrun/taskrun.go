@@ -57,6 +57,7 @@ type execution struct {
 	Assignment
 	ctx         context.Context
 	interrupted bool
+	progress    progress
 }
 
 // Run runs an assignment. Whatever goes wrong is a failed result.
@@ -73,6 +74,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		s = s.WithDefinitions(&scope.Layer{Vars: value.DictOf("environment", value.NewList(environment...))})
 	}
 	e := &execution{runner: r, Assignment: a, ctx: ctx}
+	scope.SetCurrentTask(s, e.progress.describe)
 	var result *Result
 	if a.Task.Loop != nil {
 		result = e.loop(s)
@@ -81,7 +83,8 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	}
 	result.Module, result.Duration = a.Task.ModuleFor(s), time.Since(began)
 	result.Interrupted = e.interrupted
-	result.register, result.secret = a.Task.Register, s.UsedSecret()
+	e.register(result, s)
+	result.secret = s.UsedSecret()
 	if a.Rescued && result.Status == record.Failed {
 		result.FailedTask, result.FailedResult = a.Task.AsWritten(result.args, s), result.Result
 	}

@@ -1,0 +1,33 @@
+package scope
+
+import (
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
+
+const currentTask = "_task"
+
+// SetCurrentTask says where s and its later children get _task, which has no value while describe
+// returns nil. Any variable of that name wins, and no list of names has it.
+func SetCurrentTask(s *Scope, describe func() *value.Dict) {
+	s.stack.currentTask = func() (jinja.Variable, bool) {
+		about := describe()
+		return jinja.Variable{Value: about, Data: true, Secret: s.trace.usedSecret}, about != nil
+	}
+}
+
+// Unregister forgets values of set_fact or register.
+func Unregister(w *World, host string, names []string) {
+	w.changeState(host, func(l *hostState) { l.registered = l.registered.without(names) })
+}
+
+func (r *registry) without(names []string) *registry {
+	if r == nil {
+		return nil
+	}
+	layer := *r.newest
+	layer.Vars = layer.Vars.Filter(func(name string, _ any) bool { return !slices.Contains(names, name) })
+	return &registry{&layer, r.older.without(names)}
+}
