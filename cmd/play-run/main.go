@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/inventory"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/play"
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -98,6 +99,7 @@ func (c *command) Run(s *cli.Session) error {
 			return diag.WithHint(err, "name one with -i, or pipe the records of inv-parse in")
 		}
 	}
+	c.Transports = plugins.Transports{Runtime: c.Python(), AnsibleRoot: c.AnsibleRoot, PlaybookDir: options.Vars.PlaybookDir}
 	return c.run(s, playbook, options.Payload.Defaults)
 }
 

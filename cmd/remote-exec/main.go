@@ -7,6 +7,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
 
@@ -24,9 +25,12 @@ type command struct {
 	FailedIf  string `group:"Running" placeholder:"EXPR" help:"A job has failed if this jq expression holds for its result, as in '.rc > 1'."`
 	ChangedIf string `group:"Running" placeholder:"EXPR" help:"A job has changed its host if this jq expression holds for its result."`
 
+	AnsibleRoot string `group:"Plugins" placeholder:"DIR" help:"Folder of ansible-core, for connection and become plugins; found from ansible on PATH if not given."`
+
 	Daemon runcli.Daemon `embed:""`
 
 	cli.Connection `embed:""`
+	cli.Plugins    `embed:""`
 	cli.Input      `embed:""`
 	cli.Output     `embed:""`
 	cli.Common     `embed:""`
@@ -61,6 +65,7 @@ func (c *command) Run(s *cli.Session) error {
 		return err
 	}
 	c.MaxIdle, c.DrainsLogins = cmp.Or(c.MaxIdle, max(defaultMaxIdle, c.Forks)), true
+	c.Transports = plugins.Transports{Runtime: c.Python(), AnsibleRoot: c.AnsibleRoot}
 	run, err := c.Start(s, flags, defaults)
 	if err != nil {
 		return err

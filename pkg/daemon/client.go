@@ -195,7 +195,8 @@ func (c *client) relayLog(m *message) {
 func (c *client) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	c.passOnAbandon()
 	// A job on this machine or in a container belongs in the caller's process tree, and a download under its umask.
-	isOwn := !access.LogsIn(access.Resolve(job, access.Runner{}).Connection)
+	// Only the caller runs plugins.
+	isOwn := !access.LogsIn(access.Resolve(job, access.Runner{}).Connection) || job.Become.Plugin != ""
 	if watch := remote.WatchIn(ctx); watch != nil && watch.Show != nil {
 		isOwn = true // a slow reader would hold up all that the daemon sends
 	}

@@ -20,7 +20,10 @@ func (d *draft) setAccess() error {
 
 func (d *draft) variables() access.Variables {
 	lookup := func(names ...string) (any, bool, error) { return scope.TargetSetting(d.Scope, d.target(), names...) }
-	return access.Variables{Lookup: lookup, Filled: d.redactVariable, Config: d.builder.options.Config}
+	return access.Variables{
+		Lookup: lookup, Filled: d.redactVariable, Config: d.builder.options.Config,
+		FindPlugin: d.builder.transports.In(d.target().Bridge()),
+	}
 }
 
 // setting returns the text of an access variable of the target, or "".

@@ -23,6 +23,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -68,6 +69,8 @@ type Builder struct {
 	rejected rejectList
 	warnings once.Warnings
 	notice   sync.Once
+
+	transports transport.Catalog
 }
 
 // NewBuilder looks for Ansible. It reads no module yet.

@@ -9,7 +9,10 @@
 // Python starts at the first need. A stage that has no Runtime reports each such need as an error.
 package plugins
 
-import "github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/transport"
+)
 
 // Runtime owns the Python processes of one run. It is safe for concurrent use. The zero value works.
 //
@@ -18,3 +21,14 @@ import "github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 //
 // Its other method serves fleetpipe's own stages.
 type Runtime = plugin.Runtime
+
+// Transports goes into the options of package remote, and runs the connection and become plugins that jobs name.
+//
+//	Runtime     *Runtime
+//	AnsibleRoot string               the folder of ansible-core; that of the ansible on PATH if empty
+//	PlaybookDir string               may hold collections; the working folder if empty
+//	Config      *ansiblecfg.Config
+//	Log         *slog.Logger
+//
+// Its methods serve fleetpipe's own stages.
+type Transports = transport.Runner

@@ -33,6 +33,8 @@ type Connection struct {
 	KeepRemoteFiles *bool   `json:"keep_remote_files,omitempty"`
 	Shell           string  `json:"shell,omitempty"` // starts modules and scripts, and is what become runs; "/bin/sh" if empty
 	Options         Options `json:"options,omitzero"`
+	// Plugin is the file of the Python plugin that serves Type, if one does. Options then hold the variables that it takes.
+	Plugin string `json:"plugin,omitempty"`
 }
 
 // Become holds the settings for running as another user.
@@ -46,6 +48,7 @@ type Become struct {
 	// AllowSameUser runs the method even when User is the one who logged in.
 	AllowSameUser bool    `json:"allow_same_user,omitempty"`
 	Options       Options `json:"options,omitzero"`
+	Plugin        string  `json:"plugin,omitempty"` // as in Connection
 }
 
 // Or fills in what a leaves open from a lower layer.
@@ -74,6 +77,7 @@ func (c Connection) or(lower Connection) Connection {
 		cmp.Or(c.KeepRemoteFiles, lower.KeepRemoteFiles),
 		cmp.Or(c.Shell, lower.Shell),
 		c.Options.or(lower.Options),
+		cmp.Or(c.Plugin, lower.Plugin),
 	}
 }
 
@@ -87,6 +91,7 @@ func (b Become) or(lower Become) Become {
 		cmp.Or(b.Flags, lower.Flags),
 		b.AllowSameUser || lower.AllowSameUser,
 		b.Options.or(lower.Options),
+		cmp.Or(b.Plugin, lower.Plugin),
 	}
 }
 

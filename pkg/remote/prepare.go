@@ -27,6 +27,7 @@ type preparedJob struct {
 	job     *record.Job
 	driver  link.Driver
 	guard   *lockout.Guard
+	plugin  *access.BecomePlugin // if the become method is one
 	abandon <-chan struct{}
 	// inheritsConnection says that another Runner was the last to use the job's connection.
 	inheritsConnection bool
@@ -41,7 +42,7 @@ type preparedJob struct {
 
 // becoming returns the request that starts a script as the job's user.
 func (w *preparedJob) becoming(script string) become.Request {
-	return become.Request{Script: script, Shell: w.job.Connection.Shell, As: w.job.Become, Guard: w.guard}
+	return become.Request{Script: script, Shell: w.job.Connection.Shell, As: w.job.Become, Plugin: w.plugin, Guard: w.guard}
 }
 
 // stillWanted fails if the caller has abandoned the jobs that have not started.
@@ -72,6 +73,12 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, 
 		return nil, err
 	}
 	w = &preparedJob{job: job, guard: &r.becomeGuard, abandon: r.abandon}
+	if job.Become.Plugin != "" {
+		if job, w.plugin, err = r.withBecomePlugin(ctx, *job); err != nil {
+			return nil, err
+		}
+		w.job = job
+	}
 	if w.driver, err = r.drivers.find(job.Connection); err != nil {
 		return nil, err
 	}
@@ -101,7 +108,7 @@ func isWatched(a record.Access) bool {
 		return false // it may read start-up files, as "bash -l" does
 	}
 	method, _ := access.MethodOf(as) // check has refused an unknown one
-	return !access.IsEnabled(as) || watchedBecome.MatchString(cmp.Or(as.Exe, method.Name))
+	return !access.IsEnabled(as) || as.Plugin == "" && watchedBecome.MatchString(cmp.Or(as.Exe, method.Name))
 }
 
 // watchedBecome matches the system's own programs with their flags, as in "sudo su -".

@@ -13,6 +13,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -43,4 +44,6 @@ type Options struct {
 	Abandon <-chan struct{} `json:"-"`
 	// Pool outlives the Runner, and may serve others too. If it is nil, the Runner has its own.
 	Pool *Pool `json:"-"`
+	// Transports is a plugins.Transports. If it is nil, a job that names a connection or become plugin fails.
+	Transports access.Transports `json:"-"`
 }

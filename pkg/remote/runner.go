@@ -6,9 +6,11 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
@@ -38,18 +40,21 @@ type Runner struct {
 	reuse       bool
 	becomeGuard lockout.Guard
 	abandon     <-chan struct{}
+	transports  access.Transports
+	resets      sync.Map // the hosts whose connection plugin must log in anew
 }
 
 // NewRunner returns a Runner. It connects to a host at the host's first job.
 func NewRunner(options Options) *Runner {
 	r := &Runner{
-		drivers:   newDrivers(options),
-		cache:     cache.Open(options.CacheDir),
-		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		pool:      options.Pool,
-		hostCache: !options.NoHostCache && !options.NoReuse,
-		reuse:     !options.NoReuse,
-		abandon:   options.Abandon,
+		drivers:    newDrivers(options),
+		cache:      cache.Open(options.CacheDir),
+		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		pool:       options.Pool,
+		hostCache:  !options.NoHostCache && !options.NoReuse,
+		reuse:      !options.NoReuse,
+		abandon:    options.Abandon,
+		transports: options.Transports,
 	}
 	if r.pool == nil {
 		r.pool, r.ownsPool = NewPool(PoolOptions{MaxIdle: options.MaxIdle}), true
@@ -61,8 +66,12 @@ func NewRunner(options Options) *Runner {
 func (r *Runner) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
 	began := time.Now()
 	job = completed(host, *job)
+	run := r.runWithRetries
+	if job.Connection.Plugin != "" {
+		run = r.runThroughPlugin
+	}
 	outcome := transcribed(ctx, job, func(ctx context.Context) record.Outcome {
-		out, err := r.runWithRetries(ctx, job)
+		out, err := run(ctx, job)
 		return outcomeOf(job, out, err)
 	})
 	outcome.Duration = time.Since(began)
@@ -71,6 +80,7 @@ func (r *Runner) Run(ctx context.Context, host string, job *record.Job) record.O
 
 // Reset implements Executor.
 func (r *Runner) Reset(host string) {
+	r.resets.Store(host, true)
 	r.pool.reset(host)
 }
 

@@ -18,7 +18,7 @@ import (
 // Inventory variables outrank all of it, as in Ansible. The libraries read Ansible's settings for themselves,
 // so except for passwords the ansible tags here serve only --show-config and the manual.
 type Connection struct {
-	Type                   string   `name:"connection" short:"c" group:"Connection" placeholder:"TYPE" offers:"ssh,local,docker,podman,kubectl,chroot" ansible:"DEFAULT_TRANSPORT" help:"How to reach hosts: ssh or local."`
+	Type                   string   `name:"connection" short:"c" group:"Connection" placeholder:"TYPE" offers:"ssh,local,docker,podman,kubectl,chroot" ansible:"DEFAULT_TRANSPORT" help:"How to reach hosts: ssh, local, docker, podman, kubectl, chroot or a plugin."`
 	User                   string   `short:"u" group:"Connection" placeholder:"NAME" ansible:"DEFAULT_REMOTE_USER" help:"Log in as this user."`
 	PrivateKey             string   `aliases:"key-file" group:"Connection" placeholder:"FILE" ansible:"DEFAULT_PRIVATE_KEY_FILE" help:"Log in with this key."`
 	AskPass                bool     `short:"k" group:"Connection" ansible:"DEFAULT_ASK_PASS" help:"Ask for the login password."`
@@ -32,7 +32,7 @@ type Connection struct {
 
 	Become             bool   `short:"b" group:"Become" ansible:"DEFAULT_BECOME" help:"Run as another user."`
 	BecomeUser         string `group:"Become" placeholder:"NAME" ansible:"DEFAULT_BECOME_USER" help:"The user to become (root)."`
-	BecomeMethod       string `group:"Become" placeholder:"METHOD" offers:"sudo,su,doas" ansible:"DEFAULT_BECOME_METHOD" help:"sudo or su (sudo)."`
+	BecomeMethod       string `group:"Become" placeholder:"METHOD" offers:"sudo,su,doas" ansible:"DEFAULT_BECOME_METHOD" help:"sudo, su, doas or a plugin (sudo)."`
 	AskBecomePass      bool   `short:"K" group:"Become" ansible:"DEFAULT_BECOME_ASK_PASS" help:"Ask for the become password."`
 	BecomePasswordFile string `aliases:"become-pass-file" group:"Become" placeholder:"FILE" ansible:"BECOME_PASSWORD_FILE" help:"File or script that gives the become password."`
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
@@ -39,6 +40,8 @@ type Flags struct {
 	// DrainsLogins makes a drain also stop the jobs that are still connecting. It does not suit a
 	// program that needs further jobs to see a running task through.
 	DrainsLogins bool `kong:"-"`
+	// Transports runs connection and become plugins. Start adds the session's settings and log.
+	Transports plugins.Transports `kong:"-"`
 }
 
 // Start makes the Executor and listens for signals. The caller must Close the Run.
@@ -56,7 +59,10 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 		return nil, err
 	}
 	r.listenForSignals()
-	options := remote.Options{NoHostCache: !f.HostCache, NoReuse: !f.Reuse, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log}
+	f.Transports.Config, f.Transports.Log = s.Ansible, s.Log
+	options := remote.Options{
+		NoHostCache: !f.HostCache, NoReuse: !f.Reuse, MaxIdle: f.MaxIdle, Prompt: r.Prompt, Log: s.Log, Transports: f.Transports,
+	}
 	if f.DrainsLogins {
 		options.Abandon = r.Drain
 	}

@@ -32,7 +32,7 @@ func Resolve(job *record.Job, runner Runner) record.Access {
 	defaults := job.Defaults.Or(record.Access{Connection: runner.byType[connection.names[0]]}).Or(runner.defaults)
 	a := given.Or(record.Access{Become: runner.byMethod[method.Name]}).Or(defaults).Or(record.Access{
 		Connection: record.Connection{Host: job.Delegate, RemoteTmp: "~/.ansible/tmp"},
-		Become:     record.Become{User: method.user, Exe: method.Name, Flags: method.flags},
+		Become:     record.Become{User: method.user, Exe: method.exe(), Flags: method.flags},
 	})
 	a.Connection.Type, a.Become.Method = connection.Name, method.Name
 	return a
@@ -48,6 +48,9 @@ func IsEnabled(as record.Become) bool {
 func Becomes(a record.Access) bool {
 	if !IsEnabled(a.Become) {
 		return false
+	}
+	if a.Connection.Plugin != "" || a.Become.User == "" { // a plugin has yet to name one of the two users
+		return true
 	}
 	t, _ := TypeOf(a.Connection)
 	login := cmp.Or(t.user, a.Connection.User)

@@ -6,13 +6,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Method is a become method. Most of its variables and settings follow from its name: see options.
+// One that a plugin serves has only a name.
 type Method struct {
 	Name string
 	// Command returns the line for sh that runs a command under resolved settings. prompt is the text to ask for the
@@ -50,7 +50,10 @@ var methods = []Method{
 
 // MethodOf returns the become method. For one that we lack, it returns the bare name and an error.
 func MethodOf(as record.Become) (Method, error) {
-	name := content.Short(cmp.Or(as.Method, methods[0].Name))
+	if as.Plugin != "" {
+		return Method{Name: as.Method}, nil
+	}
+	name := short(cmp.Or(as.Method, methods[0].Name))
 	var known []string
 	for _, m := range methods {
 		if m.Name == name || slices.Contains(m.aliases, name) {
@@ -59,6 +62,14 @@ func MethodOf(as record.Become) (Method, error) {
 		known = append(known, m.Name)
 	}
 	return Method{Name: as.Method}, unsupported("become method "+strconv.Quote(as.Method), known)
+}
+
+// exe returns the default program.
+func (m Method) exe() string {
+	if m.Command == nil {
+		return ""
+	}
+	return m.Name
 }
 
 // Prompts returns the further words with which the settings say that the method asks for a password.

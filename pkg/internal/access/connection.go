@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -38,7 +37,10 @@ var types = []Type{
 
 // TypeOf returns a connection's type. For one that we lack, it returns the bare name and an error.
 func TypeOf(c record.Connection) (Type, error) {
-	name := content.Short(cmp.Or(c.Type, types[0].Name))
+	if c.Plugin != "" {
+		return Type{Name: c.Type, names: []string{c.Plugin}, options: pluginOptions}, nil
+	}
+	name := short(cmp.Or(c.Type, types[0].Name))
 	var known []string
 	for _, t := range types {
 		if slices.Contains(t.names, name) {
@@ -48,6 +50,10 @@ func TypeOf(c record.Connection) (Type, error) {
 	}
 	lacking := Type{Name: c.Type, names: []string{c.Type}, options: func(*record.Connection) []option { return nil }}
 	return lacking, unsupported("the connection type "+c.Type, slices.Compact(known))
+}
+
+func short(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }
 
 func unsupported(what string, known []string) error {

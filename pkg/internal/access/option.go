@@ -37,6 +37,7 @@ const (
 	asFlag
 	asList
 	asMapping // or text
+	asGiven
 )
 
 func (e entry) get() any {

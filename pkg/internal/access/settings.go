@@ -58,6 +58,12 @@ func NewRunner(flags, defaults record.Access, config *ansiblecfg.Config) (Runner
 
 // Mask returns the settings with mask in place of each secret.
 func Mask(a record.Access, mask string) record.Access {
+	if a.Connection.Plugin != "" {
+		maskAll(&a.Connection.Options, mask)
+	}
+	if a.Become.Plugin != "" {
+		maskAll(&a.Become.Options, mask)
+	}
 	for _, o := range allOptions(&a) {
 		if !o.isSecret {
 			continue

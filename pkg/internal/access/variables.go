@@ -25,6 +25,8 @@ type Variables struct {
 	Filled func(field any, names []string)
 	// Config gives the settings of the job's connection type, which are added to its Defaults. It may be nil.
 	Config *ansiblecfg.Config
+	// FindPlugin may be nil, which leaves only our own rows.
+	FindPlugin FindPlugin
 }
 
 // Masker is a field whose value can be hidden.
@@ -38,8 +40,13 @@ func (v Variables) Apply(job *record.Job) error {
 	if err := v.read(becomeOptions(&job.Become)); err != nil {
 		return err
 	}
+	if chosen := job.Or(job.Defaults).Become; IsEnabled(chosen) {
+		if err := v.applyBecomePlugin(&job.Become, chosen); err != nil {
+			return err
+		}
+	}
 	a := Resolve(job, Runner{})
-	method, _ := MethodOf(a.Become) // the runner refuses one that we lack, if it is needed
+	method, _ := MethodOf(a.Become) // the runner refuses one that we lack, if its flags turn become on
 	// Without become, a password that is locked in a vault must not stop the task.
 	if err := v.read(method.options(&job.Become)); err != nil && IsEnabled(a.Become) {
 		return err
@@ -52,9 +59,15 @@ func (v Variables) applyConnection(job *record.Job) error {
 	if err := v.read(connectionOptions(c)); err != nil {
 		return err
 	}
-	t, err := TypeOf(job.Or(job.Defaults).Connection)
+	chosen := job.Or(job.Defaults).Connection
+	t, err := TypeOf(chosen)
+	p, err := v.findPlugin("connection", cmp.Or(chosen.Type, t.Name), err)
 	if err != nil {
 		return err
+	}
+	if p.File != "" {
+		c.Type, c.Plugin = p.Name, p.File
+		return v.read(slices.Concat(loginOptions(c), pluginOptions(c), p.options(&c.Options)))
 	}
 	if c.Type != "" { // otherwise the runner's flags may still choose
 		c.Type = t.Name
@@ -137,7 +150,7 @@ func (e entry) assign(v any) error {
 	_, isMapping := v.(*value.Dict)
 	_, isList := value.Items(v)
 	switch {
-	case e.kind == asMapping && isMapping, e.kind == asList && isList:
+	case e.kind == asGiven, e.kind == asMapping && isMapping, e.kind == asList && isList:
 		return e.set(v)
 	case e.kind == asFlag && v == "":
 		return nil

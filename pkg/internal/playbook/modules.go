@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -131,7 +132,7 @@ func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
 		return key, nil
 	}
 	t.prepared, err = x.prepareOnce(m, t.call)
-	if x.running && errors.Is(err, content.ErrUnsupported) {
+	if errors.Is(err, content.ErrUnsupported) && (x.running || !errors.Is(err, plugin.ErrUnavailable)) {
 		t.Refusal = err
 		return key, nil
 	}

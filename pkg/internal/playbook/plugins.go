@@ -88,6 +88,9 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 			sure = false
 		}
 	}
+	if sure && c.err == nil {
+		c.err = t.Refusal
+	}
 	for name, settings := range t.Keywords {
 		for _, setting := range settings {
 			if name == "until" || strings.HasSuffix(name, "_when") {

@@ -29,7 +29,7 @@ type Task struct {
 	Tags []string
 	// Gathers marks the fact gathering that opens a play.
 	Gathers bool
-	// Refusal says why an included task cannot be run. It ends the run only if the task is reached,
+	// Refusal says why the task cannot be run. It ends the run only if the task is reached, or is sure to be,
 	// because roles keep tasks for other systems, such as Windows, behind a condition.
 	Refusal error
 

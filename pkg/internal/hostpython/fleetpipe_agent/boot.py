@@ -44,7 +44,7 @@ class Importer:
         return self._sources[self._path(name)][0]
 
 
-def boot(sources: "Dict[str, Tuple[str, str]]", host_cache: bool, python: str) -> None:
+def boot(sources: "Dict[str, Tuple[str, str]]", host_cache: bool, python: str, in_text: bool) -> None:
     gc.disable()  # the agent makes no cycles, and collecting would only slow its imports
     importer = Importer(sources)
     sys.meta_path.insert(0, importer)
@@ -54,4 +54,4 @@ def boot(sources: "Dict[str, Tuple[str, str]]", host_cache: bool, python: str) -
     from fleetpipe_agent.server import main
 
     del sys.meta_path[0]
-    main(importer.bytecode, python)
+    main(importer.bytecode, python, in_text)

@@ -37,9 +37,10 @@ def warm_type_checks() -> None:
 
 
 class Server:
-    def __init__(self, inbox: Inbox, outlet: int, stderr: int, bytecode: Bytecode, watch: Watch) -> None:
+    def __init__(self, inbox: Inbox, outlet: int, stderr: int, bytecode: Bytecode, watch: Watch, in_text: bool) -> None:
         self._inbox = inbox
         self._outlet = outlet
+        self._in_text = in_text
         self._outbox = bytearray()
         self._connected = True
         self._library = Library(bytecode)
@@ -211,13 +212,13 @@ class Server:
         self._outbox += frame(kind, number, body)
         if flush or len(self._outbox) >= CHUNK_SIZE:
             try:
-                write_all(self._outlet, bytes(self._outbox))
+                write_all(self._outlet, self._outbox.hex().encode() + b"\n" if self._in_text else bytes(self._outbox))
             except OSError:  # the controller is gone, as the inbox will say
                 pass
             self._outbox.clear()
 
 
-def main(bytecode: Bytecode, python: str) -> None:
+def main(bytecode: Bytecode, python: str, in_text: bool) -> None:
     received = sys.stdin.buffer.read1(1 << 20)  # type: ignore[union-attr]
     inlet, outlet, stderr = os.dup(0), os.dup(1), os.dup(2)
     null = os.open(os.devnull, os.O_RDWR)
@@ -225,7 +226,7 @@ def main(bytecode: Bytecode, python: str) -> None:
         os.dup2(null, fd)
     os.close(null)
     try:
-        Server(Inbox(inlet, received), outlet, stderr, bytecode, Watch(python)).serve()
+        Server(Inbox(inlet, received), outlet, stderr, bytecode, Watch(python), in_text).serve()
     except Exception:
         import traceback
 

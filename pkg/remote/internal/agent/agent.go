@@ -9,11 +9,9 @@ package agent
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"sync"
 	"time"
@@ -130,7 +128,11 @@ func (a *Agent) listen(launch Launch, greeted chan<- error) {
 		greeted <- err
 		return
 	} else if err != nil {
-		greeted <- a.startFailure(launch, noise, stderrTail)
+		status, err := a.process.Wait()
+		if err == nil {
+			err = startFailure(launch, status, noise+stderrTail())
+		}
+		greeted <- err
 		return
 	}
 	greeted <- nil
@@ -171,18 +173,15 @@ func (a *Agent) awaitGreeting(stdout *bufio.Reader) (noise string, err error) {
 	return "", reply.ErrNoise
 }
 
-func (a *Agent) startFailure(launch Launch, noise string, stderrTail func() string) error {
+func startFailure(launch Launch, status int, said string) (err error) {
 	const notFound = 127
-	status, err := a.process.Wait()
 	switch {
-	case err != nil:
-		return err
 	case status == notFound && launch.python == "":
 		err = errors.New("no Python 3 was found on the host")
 	case status == notFound:
 		return phrase.Errorf(phrase.NoInterpreter, launch.python)
 	default:
-		err = fmt.Errorf("the host's Python did not start (status %d)%s", status, reply.Aside(noise+stderrTail()))
+		err = fmt.Errorf("the host's Python did not start (status %d)%s", status, reply.Aside(said))
 	}
 	return diag.WithHint(err, pythonHint)
 }
@@ -241,17 +240,12 @@ func (a *Agent) send(kind byte, number uint32, body []byte) error {
 
 // sendJob writes a job, behind whatever the agent lacks of its bundle.
 func (a *Agent) sendJob(number uint32, request *Request) {
-	kind, bundle := byte(kindJob), request.bundle
-	if request.ReuseFork {
-		kind = kindTidyJob
-	}
 	a.writing.Lock()
 	defer a.writing.Unlock()
-	frames := bundle.appendMissing(nil, a.sent)
+	frames := request.bundle.appendMissing(nil, a.sent)
 	a.mu.Lock()
 	a.sources += len(frames)
 	a.spent = a.spent || a.sources > maxSources
 	a.mu.Unlock()
-	age := binary.BigEndian.AppendUint32(nil, uint32(math.Ceil(request.ConnectionAge.Seconds())))
-	_, _ = a.process.Stdin.Write(appendFrame(frames, kind, number, bundle.digest[:], age, request.encoded)) // listen reports a failure
+	_, _ = a.process.Stdin.Write(request.appendFrame(frames, number)) // listen reports a failure
 }

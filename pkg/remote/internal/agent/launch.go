@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 const bootPath = Mark + "/boot.py"
@@ -52,6 +53,7 @@ type Launch struct {
 	variables string // names, between spaces
 	values    string // a line each
 	hostCache bool
+	inText    bool // the interpreter writes its frames in hex, which a terminal leaves alone
 }
 
 // NewLaunch returns the launch for a job. python is text for the shell, or empty or "auto..." to
@@ -95,6 +97,5 @@ func (l Launch) Script() string {
 
 // program is what bootstrap reads.
 func (l Launch) program() string {
-	hostCache := map[bool]string{true: "True", false: "False"}[l.hostCache]
-	return fmt.Sprintf("%sboot(SOURCES, %s, %+q)\n", bootText(), hostCache, l.python)
+	return fmt.Sprintf("%sboot(SOURCES, %s, %+q, %s)\n", bootText(), value.Repr(l.hostCache), l.python, value.Repr(l.inText))
 }

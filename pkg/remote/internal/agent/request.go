@@ -2,7 +2,9 @@ package agent
 
 import (
 	"bytes"
+	"encoding/binary"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -34,11 +36,16 @@ type Request struct {
 // NewRequest reads the job's small files and encodes it. Its RemoteTmp must be set, and Dir only if it applies.
 // With a transcript, the host also tells what the job's command prints.
 func NewRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript) (*Request, error) {
+	return newRequest(job, bundle, transcript, false)
+}
+
+// newRequest reads all files if withAll is set, for a host that cannot ask for them.
+func newRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript, withAll bool) (*Request, error) {
 	var blobs bytes.Buffer
 	files := value.NewDict(len(job.Files))
 	for _, file := range job.Files {
 		var offset any
-		if file.Size <= maxSmallFile && blobs.Len() < maxSmallFiles {
+		if withAll || file.Size <= maxSmallFile && blobs.Len() < maxSmallFiles {
 			offset = blobs.Len()
 			if err := jobfile.Copy(&blobs, file); err != nil {
 				return nil, err
@@ -66,4 +73,13 @@ func NewRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript) (
 		return nil, err
 	}
 	return &Request{job: job, bundle: bundle, encoded: slices.Concat(text, []byte("\n"), blobs.Bytes())}, nil
+}
+
+func (r *Request) appendFrame(dst []byte, number uint32) []byte {
+	kind := byte(kindJob)
+	if r.ReuseFork {
+		kind = kindTidyJob
+	}
+	age := binary.BigEndian.AppendUint32(nil, uint32(math.Ceil(r.ConnectionAge.Seconds())))
+	return appendFrame(dst, kind, number, r.bundle.digest[:], age, r.encoded)
 }

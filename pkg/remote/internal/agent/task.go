@@ -35,6 +35,14 @@ type task struct {
 	fault    error // why the fork is being killed; it overrides the fork's own result
 	output   reply.Output
 	download *jobfile.Download
+	changed  *bool // whether its download changed a file, once that has ended
+}
+
+func newTask(ctx context.Context, a *Agent, job *record.Job, abort context.CancelCauseFunc) *task {
+	return &task{
+		agent: a, job: job, abort: abort, transcript: reply.TranscriptIn(ctx),
+		done: make(chan struct{}), replies: make(chan func(context.Context), 1),
+	}
 }
 
 // Run runs a job and returns what it printed. When ctx ends, so does the job's process group.
@@ -46,8 +54,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(errEnded)
-	t := &task{agent: a, job: request.job, abort: abort, done: make(chan struct{}), replies: make(chan func(context.Context), 1)}
-	t.transcript = reply.TranscriptIn(ctx)
+	t := newTask(ctx, a, request.job, abort)
 	if !a.register(t) {
 		return reply.Output{}, ErrSpent
 	}
@@ -232,9 +239,13 @@ func (t *task) endDownload() error {
 	if err != nil {
 		return err
 	}
-	var verdict []byte
+	t.changed = &changed
+	return t.queueReply(func(context.Context) { _ = t.agent.send(kindVerdict, t.number, verdict(changed)) })
+}
+
+func verdict(changed bool) []byte {
 	if changed {
-		verdict = []byte("changed")
+		return []byte("changed")
 	}
-	return t.queueReply(func(context.Context) { _ = t.agent.send(kindVerdict, t.number, verdict) })
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -32,7 +33,8 @@ type Request struct {
 	Script string
 	Shell  string // as in record.Connection
 	Dir    string
-	As     record.Become // as access.Resolve gives it
+	As     record.Become        // as access.Resolve gives it
+	Plugin *access.BecomePlugin // if As names one
 	Guard  *lockout.Guard
 }
 
@@ -41,7 +43,7 @@ func (g *Gateway) Start(ctx context.Context, request Request) (*link.Process, er
 	if !access.IsEnabled(request.As) {
 		return g.Link.Start(ctx, link.Command{Line: request.line(request.Script), Dir: request.Dir})
 	}
-	tty := g.needsTTY.Load()
+	tty := g.needsTTY.Load() || request.Plugin != nil && request.Plugin.NeedsTTY && !g.NoTTY
 	process, err := g.elevate(ctx, request, tty)
 	// A program that wants a terminal says so in the host's language, so any early failure gets a try with one.
 	if errors.As(err, &earlyFailure{}) && !tty && !g.NoTTY {
@@ -64,6 +66,7 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 	talk := &dialogue{
 		method:   method,
 		prompts:  access.Prompts(request.As),
+		demands:  []string{"password is required", "authentication is required", "authentication required", "authorization required"},
 		user:     request.As.User,
 		password: request.As.Password,
 		host:     g.Host,
@@ -71,7 +74,11 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 		token:    "fleetpipe-" + rand.Text()[:12],
 	}
 	talk.withheld = notOffered(talk.guard.Check(talk.try()))
-	process, err := g.Link.Start(ctx, link.Command{Line: request.line(talk.command(request, tty)), TTY: tty, Dir: request.Dir})
+	command, err := talk.command(request, tty)
+	if err != nil {
+		return nil, err
+	}
+	process, err := g.Link.Start(ctx, link.Command{Line: request.line(command), TTY: tty, Dir: request.Dir})
 	if err != nil {
 		return nil, err
 	}
@@ -84,17 +91,29 @@ func (g *Gateway) elevate(ctx context.Context, request Request, tty bool) (*link
 }
 
 // command wraps the script, and the marks that the dialogue listens for, in the method's command.
-func (d *dialogue) command(request Request, tty bool) string {
+func (d *dialogue) command(request Request, tty bool) (string, error) {
 	script := "echo " + d.token + readySuffix + "; " + request.Script
 	if tty {
 		script = "stty raw -echo -iexten; " + script
+	}
+	begin := fmt.Sprintf("echo %s; echo %[1]s >&2; ", d.token+beginSuffix)
+	if request.Plugin != nil {
+		line, err := d.follow(request.Plugin, request.Shell, shquote.Script(script))
+		return begin + line, err
 	}
 	prompt := ""
 	if d.canAnswer() {
 		prompt = d.token + promptSuffix
 	}
-	begin := "echo " + d.token + beginSuffix
-	return begin + "; " + begin + " >&2; " + d.method.Command(request.As, shquote.Under(request.Shell, ansibleStart(), script), prompt)
+	return begin + d.method.Command(request.As, shquote.Under(request.Shell, ansibleStart(), script), prompt), nil
+}
+
+// follow returns a plugin's line for a command, and makes the dialogue go by that plugin's words.
+func (d *dialogue) follow(plugin *access.BecomePlugin, shell, command string) (line string, err error) {
+	d.demands = plugin.Demands
+	d.method.IsRefusal = func(said string) bool { return len(plugin.Refusals) == 0 || mentions(said, plugin.Refusals) }
+	line, d.pluginPrompt, err = plugin.Line(shell, command)
+	return line, err
 }
 
 // ansibleStart returns the words with which Ansible starts every command that it becomes for. Some sites' sudoers

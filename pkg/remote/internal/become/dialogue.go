@@ -33,7 +33,9 @@ func (e earlyFailure) Unwrap() error { return e.error }
 // dialogue is one attempt to get past a become method.
 type dialogue struct {
 	method               access.Method
-	prompts              []string // besides those that we know
+	prompts              []string                 // besides those that we know
+	pluginPrompt         func(output string) bool // if set, it alone knows the prompt
+	demands              []string                 // the words with which the program misses a password
 	user, password, host string
 	guard                *lockout.Guard
 	withheld             error // why the password must not be offered
@@ -88,7 +90,7 @@ func (d *dialogue) run(ctx context.Context, process *link.Process) error {
 		if len(d.heard()) > reply.MaxNoise {
 			return reply.ErrNoise
 		}
-		if from == nil || text != "" && d.isPrompt(from.question()) {
+		if from == nil || text != "" && d.isPrompted(from) {
 			if err := d.answer(ctx, process.Stdin); err != nil {
 				return err
 			}
@@ -118,12 +120,17 @@ func (d *dialogue) heard() string {
 	return d.stdout.heard + d.stderr.heard
 }
 
-func (d *dialogue) isPrompt(line string) bool {
-	line = strings.ToLower(line)
-	if slices.ContainsFunc(d.prompts, func(prompt string) bool { return strings.Contains(line, strings.ToLower(prompt)) }) {
-		return true
+func (d *dialogue) isPrompted(by *stream) bool {
+	if d.pluginPrompt != nil {
+		return by.begun && d.pluginPrompt(by.heard)
 	}
-	return endsInColon(line) && (strings.HasSuffix(line, "password:") || strings.Contains(line, "password for "))
+	line := strings.ToLower(by.question())
+	return mentions(line, d.prompts) || endsInColon(line) && (strings.HasSuffix(line, "password:") || strings.Contains(line, "password for "))
+}
+
+// mentions reports whether text in lower case holds one of the phrases.
+func mentions(text string, phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, strings.ToLower(phrase)) })
 }
 
 func endsInColon(text string) bool {
@@ -155,15 +162,12 @@ func (d *dialogue) settle(verdict lockout.Verdict) {
 func (d *dialogue) explainExit(process *link.Process) error {
 	status, err := process.Wait()
 	said := strings.ToLower(d.heard())
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(said, p) })
-	}
 	switch {
 	case err != nil:
 		return err
 	case d.awaitsVerdict && d.method.IsRefusal(said):
 		return d.refusal()
-	case !d.canAnswer() && says("password is required", "authentication is required", "authentication required", "authorization required"):
+	case !d.canAnswer() && mentions(said, d.demands):
 		return d.missingPassword()
 	}
 	err = fmt.Errorf("%s to %s failed with status %d%s", d.method.Name, d.user, status, d.quoted())

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
@@ -95,6 +96,35 @@ func (s *Script) Run(ctx context.Context, process *link.Process) (reply.Output, 
 	if err := excuseCut(s.shell, err); err != nil {
 		return out, err
 	}
+	return afterMarks(out)
+}
+
+// RunOnce runs a job where a command gets all of its input at the start, and gives its output at the end.
+func RunOnce(ctx context.Context, exec func(line string, stdin []byte) (reply.Output, error), job *record.Job) (reply.Output, error) {
+	line, stdin, isMarked := job.Shell.Command, []byte(nil), !IsBare(job, link.Traits{})
+	if isMarked {
+		s, err := NewScript(job, link.Traits{})
+		if err != nil {
+			return reply.Output{}, err
+		}
+		line, stdin = s.Reader(), s.text
+	}
+	out, err := exec(line, stdin)
+	if err != nil {
+		return out, err
+	}
+	onTerminal := strings.TrimSpace(stdoutMark) + "\r\n"
+	out.Stdout = bytes.Replace(out.Stdout, []byte(onTerminal), []byte(stdoutMark), 1)
+	taps := newTaps(ctx, job.Shell, isMarked)
+	out.Stdout, out.Stderr = taps.stdout.complete(taps.stdout.pass(out.Stdout)), taps.stderr.complete(taps.stderr.pass(out.Stderr))
+	if !isMarked {
+		return out, nil
+	}
+	return afterMarks(out)
+}
+
+// afterMarks drops what came before the job's command ran.
+func afterMarks(out reply.Output) (reply.Output, error) {
 	noise, stdout, started := bytes.Cut(out.Stdout, []byte(stdoutMark))
 	if !started && out.MayBeCut {
 		return out, errCut

@@ -48,7 +48,8 @@ func TestJumpHostIsClosedLastAndReplacedWhenDead(t *testing.T) {
 	proxy.Cut()
 	<-first.Done()
 	second := c.dial(connection)
-	closed := func() int { return bastion.Count("Transferred:") }
+	// Closing a socket that has unread data resets it, which sshd logs in other words.
+	closed := func() int { return bastion.Count("Transferred:") + bastion.Count("Read error from") }
 	eventually(t, "the cut is in the log", func() bool { return closed() == 1 })
 	_, _ = c.Close(), second.Close()
 	eventually(t, "the jump host is let go", func() bool { return closed() == 2 })
