@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -107,7 +108,11 @@ func fleetCommand(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv("FLEET", testenv.Fleet(testOf(ts), n).Dir)
 }
 
-func ansibleCommand(ts *testscript.TestScript, _ bool, _ []string) {
+// ansibleCommand puts ansible-core 2.20 on PATH, or with the word "old" a release before 2.19 in its place.
+func ansibleCommand(ts *testscript.TestScript, _ bool, args []string) {
+	if slices.Contains(args, "old") {
+		ts.Setenv("PATH", testenv.OldAnsible(testOf(ts))+":"+ts.Getenv("PATH"))
+	}
 	ts.Setenv("PATH", ts.Getenv("PATH")+":"+testenv.Ansible(testOf(ts)))
 }
 

@@ -21,6 +21,7 @@ type command struct {
 
 	cli.Inventory `embed:""`
 	ScriptTimeout cli.Duration `default:"120" placeholder:"SECONDS" help:"How long an inventory script may run (120)."`
+	AnsibleRoot   string       `placeholder:"DIR" help:"Folder of ansible-core, for plugins; found from ansible on PATH if not given."`
 
 	Roster  []string `group:"Salt" sep:"none" placeholder:"FILE" help:"A salt-ssh roster. Repeatable."`
 	SaltDir string   `group:"Salt" xor:"salt" placeholder:"DIR" help:"A Salt config folder: its roster, defaults and nodegroups."`
@@ -109,7 +110,7 @@ func (c *command) load(s *cli.Session) (*inventory.Inventory, error) {
 		Sources: sources, Rosters: c.Roster, SaltDir: c.SaltDir, FindSalt: c.Salt,
 		PlaybookDir: c.PlaybookDir, Limit: c.Limit,
 		Export: c.Export && c.isReport(), ScriptTimeout: time.Duration(c.ScriptTimeout),
-		Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log,
+		Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log, Plugins: c.Python(), AnsibleRoot: c.AnsibleRoot,
 	})
 }
 

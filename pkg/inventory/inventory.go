@@ -21,10 +21,13 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/salt"
+	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
@@ -51,6 +54,10 @@ type Options struct {
 	Export bool
 	// ScriptTimeout bounds each run of an inventory script. Zero means two minutes.
 	ScriptTimeout time.Duration
+	// Plugins runs inventory plugins and vars plugins. If it is nil, an inventory that needs one fails.
+	Plugins *plugins.Runtime
+	// AnsibleRoot is the folder of the ansible-core that they run on. If empty, it is found from the ansible program on PATH.
+	AnsibleRoot string
 
 	Config *ansiblecfg.Config
 	Keys   *vault.Keyring
@@ -84,7 +91,13 @@ func Load(o Options) (*Inventory, error) {
 	if playbookDir == "" && !o.Export {
 		playbookDir = "."
 	}
+	where := content.Options{AnsibleRoot: o.AnsibleRoot, PlaybookDir: playbookDir, Config: o.Config, Cache: cache.Open("")}
+	bridge, err := o.Plugins.Open(where, o.Keys, o.Log)
+	if err != nil {
+		return nil, err
+	}
 	db, err := hostload.Load(hostload.Options{
+		Bridge: bridge, VarsFiles: bridge.Content.Files(content.Vars),
 		Sources: o.Sources, Salt: saltFiles, PlaybookDir: playbookDir, ScriptTimeout: o.ScriptTimeout,
 		Config: o.Config, Keys: o.Keys, Stdin: cmp.Or[io.Reader](o.Stdin, os.Stdin), Log: o.Log,
 	})

@@ -250,11 +250,11 @@ func (s *Stream) scope(role *playbook.Role, r *record.Record, fold bool) (*Scope
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := from.world.Rebase(r); err != nil {
+	task, err := from.taskOf(r, role) // first, since its roles may have vars plugins
+	if err != nil {
 		return nil, nil, err
 	}
-	task, err := from.taskOf(r, role)
-	if err != nil {
+	if err := from.world.Rebase(r); err != nil {
 		return nil, nil, err
 	}
 	variables, err := from.world.ScopeOf(r, task)

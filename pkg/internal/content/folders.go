@@ -52,11 +52,6 @@ func (k Kind) noun() string {
 	return string(k) + " plugin"
 }
 
-// FilesIn returns the plugin files of a kind that belong to one folder of a project or inventory.
-func FilesIn(dir string, kind Kind) []string {
-	return slices.Sorted(maps.Values(list(filepath.Join(dir, kind.folder()), isPython)))
-}
-
 // Folders returns the existing folders that offer plugins of a kind by their short names, in the order of
 // search: those of playbooks and roles, then those of the settings. ansible-core's own is not among them.
 func (x *Index) Folders(kind Kind) []string {

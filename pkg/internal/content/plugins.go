@@ -172,12 +172,8 @@ func (x *Index) hint(kind Kind, name string, collections, own []string) string {
 // Plugin is its name or its file.
 func Unsupported(kind Kind, plugin string) error {
 	hint := "write it with built-in filters, or compute the value in a module"
-	switch kind {
-	case Action:
+	if kind == Action {
 		hint = "an action plugin is Python for Ansible's own process; use another module, or run this task with Ansible"
-	case Vars:
-		hint = "put its variables in group_vars, or let Ansible run it: " +
-			"ansible-inventory --list | ANSIBLE_VARS_ENABLED=host_group_vars inv-parse -i -"
 	}
 	return diag.WithHint(fmt.Errorf("the %s %s is %w", kind.noun(), plugin, ErrUnsupported), hint)
 }

@@ -19,9 +19,6 @@ import (
 // one that needs Python where that cannot run. One that does not exist is refused if it is sure to fail a host, and
 // otherwise warned of, since Ansible minds it only when it is reached. FirstHost gives a pattern's first host, or nil.
 func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *record.Record) error {
-	if paths := l.world.Content.Files(content.Vars); len(paths) > 0 {
-		return content.Unsupported(content.Vars, paths[0])
-	}
 	c := &pluginCheck{world: l.world, seen: map[sighting]bool{}}
 	for _, play := range plays {
 		c.host, c.playVars = nil, play.Variables(play.Public)

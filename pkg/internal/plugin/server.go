@@ -89,9 +89,7 @@ func (s *server) launch(python string, output *output) error {
 	cmd.ExtraFiles = []*os.File{theirControl, theirSockets}
 	// Away from the terminal's signals: after a first Ctrl-C, running tasks still need their plugins.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if file := s.bridge.Config.File(); file != "" {
-		cmd.Env = append(os.Environ(), "ANSIBLE_CONFIG="+file)
-	}
+	cmd.Env = environment(s.bridge.Config)
 	if err := cmd.Start(); err != nil {
 		return errors.Join(err, control.Close(), sockets.Close())
 	}

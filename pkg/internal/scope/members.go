@@ -54,6 +54,9 @@ func (w *World) Scope(name string, t *TaskVars) (*Scope, error) {
 	if name == "" {
 		return w.newScope(&host{world: w}, t)
 	}
+	if err := w.followVarsPlugins(); err != nil {
+		return nil, err
+	}
 	if t != nil && t.Dir != "" && t.Dir != w.currentDir() {
 		if err := w.enterDir(t.Dir); err != nil {
 			return nil, err
@@ -107,7 +110,10 @@ func (w *World) Refresh() error {
 		return nil
 	}
 	return w.change(w.memberNames(), func(old *hostdb.Inventory) error {
-		fresh, err := hostload.Refresh(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: w.currentDir()})
+		fresh, err := hostload.Refresh(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: w.currentDir(), Bridge: w.Bridge})
+		if plugins := w.varsPlugins.others.Load(); err == nil && plugins != nil {
+			err = fresh.RunVarsPlugins(plugins.list)
+		}
 		if err != nil {
 			return err
 		}

@@ -12,11 +12,16 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Rebase gives a settled record the variables that its host has under the world's playbook folder,
-// if that is not the one that it was made with.
+// Rebase gives a settled record the variables that its host has under the world's playbook folder and vars
+// plugins, if those are not the ones that it was made with.
 func (w *World) Rebase(r *record.Record) error {
-	if !source.Inventory.In(w.Source) || sameFolder(w.sourceDir(), w.PlaybookDir) {
+	if !source.Inventory.In(w.Source) {
 		return nil
+	}
+	err := w.followVarsPlugins()
+	plugins := w.varsPlugins.others.Load()
+	if err != nil || plugins == nil && sameFolder(w.sourceDir(), w.PlaybookDir) {
+		return err
 	}
 	h := w.hostOf(r)
 	if err := w.refuseEdits(h); err != nil {
@@ -37,6 +42,9 @@ func (w *World) Rebase(r *record.Record) error {
 		return err
 	}
 	r.Source = hostdb.Combine(r.Source, changed, false)
+	if plugins != nil {
+		source.VarsPlugins.Set(r.Source, value.ListOf(plugins.files))
+	}
 	s.Fold(r)
 	return nil
 }

@@ -81,6 +81,7 @@ type World struct {
 	matches       once.Map[string, *value.List] // the hosts of a play that is not running, by pattern
 	cachedFacts   once.Map[string, *hostFacts]
 	joined        once.Map[[joinedLayers]*Layer, *Layer] // see Compact
+	varsPlugins   varsPlugins
 
 	mu             sync.RWMutex
 	dir            string            // whose group_vars count now
@@ -244,7 +245,7 @@ func (w *World) load(hasPlaybook bool) (*hostdb.Inventory, error) {
 }
 
 func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
-	return hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: playbookDir})
+	return hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: playbookDir, Bridge: w.Bridge})
 }
 
 // NoteRecord keeps what hostvars needs of an input record: its facts, its registered values and, if

@@ -25,6 +25,8 @@ const (
 	Config      Key[string]      = "config"       // the path of ansible.cfg
 	Env         Key[*value.Dict] = "env"          // the ANSIBLE_* variables that affected loading
 	Snapshot    Key[bool]        = "snapshot"     // the cache holds what scripts and streams gave
+	Answers     Key[string]      = "answers"      // names what plugins gave, which the cache holds too
+	VarsPlugins Key[*value.List] = "vars_plugins" // the files of those in plugin folders
 	PlaybookDir Key[string]      = "playbook_dir" // a further folder of group_vars and host_vars
 	Digest      Key[string]      = "digest"       // of all that was read; it also names the snapshot
 	Limit       Key[string]      = "limit"        // the pattern of --limit

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -40,6 +41,7 @@ func NewBuilder(settings Settings) Builder {
 	}
 	inv := &Inventory{
 		settings:     settings,
+		varsPlugins:  []sources.VarsPlugin{{OnDemand: true}},
 		hostsByName:  map[string]*Host{},
 		groupsByName: map[string]*Group{},
 		leaving:      map[*Host]bool{},

@@ -12,15 +12,18 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 )
 
 // folder is a folder that may hold group_vars and host_vars. Each file is read once, unless it is renewed.
 type folder struct {
+	inv           *Inventory
+	dir           string
 	info          fs.FileInfo
+	runs          func(sources.VarsPlugin) bool // picks those whose turn it is
 	groups, hosts varsFolder
 }
 
@@ -62,7 +65,7 @@ func (inv *Inventory) appendFolder(folders []*folder, dir string, o yaml11.Optio
 		return folders, nil
 	}
 	opened, err := inv.openFolder(dir, InventoryFolder, o)
-	if opened == nil {
+	if err != nil {
 		return folders, err
 	}
 	return append(folders, opened), nil
@@ -89,24 +92,17 @@ func (inv *Inventory) SetPlaybookDir(dir string, o yaml11.Options) error {
 	return nil
 }
 
-// openFolder returns nil if the settings turn files of variables off.
 func (inv *Inventory) openFolder(dir string, kind Kind, o yaml11.Options) (*folder, error) {
-	if inv.settings.NoFolders {
-		return nil, nil
-	}
 	info, _ := os.Stat(dir) // a folder that is missing has no variables, and is the same as no other
 	opened := &folder{
-		info:   info,
+		inv: inv, dir: dir, info: info, runs: onDemand,
 		groups: varsFolder{path: filepath.Join(dir, "group_vars"), kind: kind, endings: inv.settings.Endings, yaml: o},
 		hosts:  varsFolder{path: filepath.Join(dir, "host_vars"), kind: kind, endings: inv.settings.Endings, yaml: o, ofHosts: true},
 	}
-	if err := errors.Join(opened.groups.list(), opened.hosts.list()); err != nil {
-		return nil, err
+	if inv.settings.NoFolders {
+		return opened, nil
 	}
-	if plugins := content.FilesIn(dir, content.Vars); len(plugins) > 0 {
-		opened.groups.warn(plugins[0] + ": vars plugins are not run, so any variables that this one gives are missing")
-	}
-	return opened, nil
+	return opened, errors.Join(opened.groups.list(), opened.hosts.list())
 }
 
 func (f *folder) isAt(dir string) bool {
@@ -222,6 +218,9 @@ func (f *varsFolder) writeFiles(w io.Writer, owners []string) {
 
 // Fingerprint writes, for a digest, every file of variables that applies to a group or a host.
 func (inv *Inventory) Fingerprint(w io.Writer) {
+	if inv.settings.NoFolders {
+		return
+	}
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	for _, folder := range inv.everyFolder() {

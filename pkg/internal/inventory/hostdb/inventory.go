@@ -17,6 +17,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -76,6 +77,8 @@ type Inventory struct {
 	ungrouped    *Group
 	localhost    *Host          // the first host with a local name, listed or implicit
 	leaving      map[*Host]bool // have joined a group, but are still listed in ungrouped
+	varsPlugins  []sources.VarsPlugin
+	ranOnLoad    []sources.VarsPlugin // see RunVarsPlugins
 	folders      []*folder
 	playbook     *folder
 	taskFolders  once.Map[string, *folder] // see VarsWith

@@ -114,6 +114,9 @@ func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
 	for _, layer := range layers {
 		key = binary.AppendUvarint(key, uint64(inv.groupsByName[layer.Owner].id))
 	}
+	if slices.ContainsFunc(inv.varsPlugins, isPython) { // one layer may then stand for several groups
+		key = fmt.Appendf(key, "%q", l.names)
+	}
 	l.layers, l.key = layers, string(key)
 	return l, nil
 }
@@ -155,10 +158,8 @@ func appendSourceLayers(layers []*Layer, groups []*Group) []*Layer {
 
 func appendFileLayers(layers []*Layer, groups []*Group, folders []*folder) (_ []*Layer, err error) {
 	for _, folder := range folders {
-		for _, group := range groups {
-			if layers, err = folder.groups.appendLayers(layers, group.Name); err != nil {
-				return nil, err
-			}
+		if layers, err = folder.appendGroupLayers(layers, groups); err != nil {
+			return nil, err
 		}
 	}
 	return layers, nil
@@ -170,7 +171,7 @@ func (h *Host) ownLayers(folders []*folder) (layers []*Layer, err error) {
 	}
 	layers = slices.Clip(h.layers)
 	for _, folder := range folders {
-		if layers, err = folder.hosts.appendLayers(layers, h.Name); err != nil {
+		if layers, err = folder.appendHostLayers(layers, h); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package hostdb
 
 import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -27,6 +28,9 @@ func (b Builder) Preview(dirs []string, o yaml11.Options) (Preview, error) {
 		if p.folders, err = b.inv.appendFolder(p.folders, dir, o); err != nil {
 			return Preview{}, err
 		}
+	}
+	for _, folder := range p.folders {
+		folder.runs = func(sources.VarsPlugin) bool { return true }
 	}
 	return p, nil
 }

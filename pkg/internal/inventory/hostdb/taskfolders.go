@@ -18,9 +18,7 @@ func (inv *Inventory) VarsWith(h *Host, dirs []string, o yaml11.Options) (vars *
 		if err != nil {
 			return nil, nil, err
 		}
-		if opened != nil {
-			folders = append(folders, opened)
-		}
+		folders = append(folders, opened)
 	}
 	inherited, err := inv.groupLayers(inv.lineageOf(h), folders)
 	if err != nil {

@@ -3,6 +3,7 @@ package hostload
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -122,17 +123,25 @@ func (l *loader) readMapping(in *input, top *value.Dict) error {
 	return err
 }
 
-func (l *loader) readPlugin(in *input, top *value.Dict, plugin string) error {
+// readPlugin reads a file that names its own plugin.
+func (l *loader) readPlugin(in *input, top *value.Dict, name string) error {
 	place, extension := in.atKey(top, "plugin"), in.extension()
-	if content.Short(plugin) != "constructed" {
-		return diag.WithHint(place.Errorf("the inventory plugin %s is not supported", plugin),
-			"let Ansible run it: ansible-inventory -i "+in.name+" --list | inv-parse -i -")
-	}
+	isConstructed := content.Short(name) == "constructed" && l.isOwn(name)
 	isFoundByAuto := l.settings.enables("auto") && (extension == ".yml" || extension == ".yaml" || in.path == "")
-	if !isFoundByAuto && !l.settings.enables("constructed") {
+	switch {
+	case isConstructed && (isFoundByAuto || l.settings.enables("constructed")):
+		return l.readConstructed(in)
+	case !isFoundByAuto:
 		return place.Errorf("the name of a plugin's file must end in .yml or .yaml, and enable_plugins must allow the plugin")
+	case in.path == "":
+		return diag.WithHint(place.Errorf("the inventory plugin %s cannot read a stream", name), "name its file with -i")
 	}
-	return l.readConstructed(in)
+	taken, err := l.runPlugin(name, in.path)
+	if !taken && err == nil {
+		err = diag.WithHint(fmt.Errorf("the inventory plugin %s does not take this file", name),
+			"most want its name to end in their own, as in prod.aws_ec2.yml")
+	}
+	return place.Wrap(err)
 }
 
 func (l *loader) ifEnabled(plugin string, in *input, read func(*input) error) error {

@@ -20,9 +20,12 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/salt"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -42,6 +45,10 @@ type Options struct {
 	PlaybookDir string
 	// ScriptTimeout bounds each run of an inventory script. Zero means DefaultScriptTimeout.
 	ScriptTimeout time.Duration
+	// Bridge runs inventory plugins, vars plugins and filters. If it is nil, each need of one is an error.
+	Bridge *plugin.Bridge
+	// VarsFiles are the vars plugins in plugin folders.
+	VarsFiles []string
 
 	Config *ansiblecfg.Config
 	Keys   *vault.Keyring
@@ -56,6 +63,7 @@ type Loaded struct {
 	recipe       *value.Dict // the records' source field, without its digest
 	contents     []byte      // the digest of the sources alone
 	snapshot     snapshot
+	plugins      sources.Client
 	evaluated    bool
 	log          *slog.Logger
 	repeatedKeys string
@@ -77,44 +85,60 @@ type loader struct {
 
 	settings  settings
 	snapshot  snapshot
+	plugins   sources.Client
 	stage     stage
 	contents  hash.Hash
 	dirs      []string // of each file and folder that has been read
+	done      []string // the sources that have been read
 	warnings  once.Warnings
 	evaluated bool // a source has expressions, which may give other results next time
 }
 
 // Load reads every source. Files of variables are parsed later, when a host needs them.
 func Load(o Options) (*Loaded, error) {
-	return load(o, first, snapshot{})
+	return load(o, first, snapshot{}, nil)
 }
 
-func load(o Options, stage stage, earlier snapshot) (*Loaded, error) {
+func load(o Options, stage stage, earlier, answers snapshot) (*Loaded, error) {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	settings, err := readSettings(o.Config)
 	if err != nil {
 		return nil, err
 	}
+	if o.Bridge == nil {
+		var forbidden *plugin.Runtime
+		if o.Bridge, err = forbidden.Open(content.Options{PlaybookDir: o.PlaybookDir, Config: o.Config}, o.Keys, o.Log); err != nil {
+			return nil, err
+		}
+	}
 	l := &loader{
 		Builder: hostdb.NewBuilder(settings.Settings), Options: o, settings: settings,
-		snapshot: earlier, stage: stage, contents: sha256.New(),
+		snapshot: earlier, plugins: sources.NewClient(o.Bridge, answers), stage: stage, contents: sha256.New(),
 	}
+	varsPlugins, err := l.plugins.VarsPlugins(o.Config, o.VarsFiles)
+	if err != nil {
+		return nil, err
+	}
+	l.SetVarsPlugins(varsPlugins)
 	fmt.Fprintln(l.contents, settings.Settings)
 	saltFiles, err := l.readSalt()
 	if err != nil {
 		return nil, err
 	}
-	var sources []string
+	var named []string
 	for _, source := range o.Sources {
 		again, err := l.readSource(source)
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, again)
+		named = append(named, again)
 	}
 	loaded := &Loaded{
-		Inventory: l.Finish(), recipe: l.recipe(sources, saltFiles), contents: l.contents.Sum(nil),
-		snapshot: l.snapshot, evaluated: l.evaluated, repeatedKeys: settings.repeatedKeys, log: o.Log,
+		Inventory: l.Finish(), recipe: l.recipe(named, saltFiles), contents: l.contents.Sum(nil),
+		snapshot: l.snapshot, plugins: l.plugins, evaluated: l.evaluated, repeatedKeys: settings.repeatedKeys, log: o.Log,
+	}
+	if err := loaded.RunVarsPlugins(varsPlugins); err != nil {
+		return nil, err
 	}
 	if o.PlaybookDir != "" {
 		if err := loaded.usePlaybookDir(o.PlaybookDir, l.yamlOptions()); err != nil {
@@ -136,7 +160,7 @@ func (l *loader) warn(place diag.Place, format string, args ...any) {
 // readSource reads one source. It returns the name by which a stage in another folder finds it again.
 func (l *loader) readSource(source string) (string, error) {
 	if list, isKept := l.snapshot[source]; isKept && strings.HasPrefix(source, longListPrefix) {
-		return source, l.readHostList(string(list))
+		return source, l.readList(string(list))
 	}
 	path := source
 	if !strings.Contains(source, ",") && strings.ContainsAny(source, "~$") && l.stage == first {
@@ -151,11 +175,13 @@ func (l *loader) readSource(source string) (string, error) {
 	case l.isStream(path):
 		return whole, l.readStream(path)
 	case err != nil && strings.Contains(source, ","):
-		return l.keepHostList(source), l.readHostList(source)
-	case errors.Is(err, fs.ErrNotExist) && !strings.Contains(source, "/"):
-		return "", diag.WithHint(textfile.Failed(path, err), fmt.Sprintf("to name a host instead of a file, add a comma: -i %s,", source))
+		return l.keepHostList(source), l.readList(source)
 	case err != nil:
-		return "", textfile.Failed(path, err)
+		missing := textfile.Failed(path, err)
+		if errors.Is(err, fs.ErrNotExist) && !strings.Contains(source, "/") {
+			missing = diag.WithHint(missing, fmt.Sprintf("to name a host instead of a file, add a comma: -i %s,", source))
+		}
+		return whole, l.withPlugins(whole, "ini", func() error { return missing }) // a plugin's source need be no file
 	case info.IsDir():
 		return whole, l.readTopFolder(path)
 	}
@@ -163,6 +189,10 @@ func (l *loader) readSource(source string) (string, error) {
 		return "", err
 	}
 	return whole, l.AddFolder(filepath.Dir(path), l.yamlOptions())
+}
+
+func (l *loader) readList(list string) error {
+	return l.withPlugins(list, "host_list", func() error { return l.readHostList(list) })
 }
 
 func (l *loader) readTopFolder(path string) error {
@@ -210,6 +240,10 @@ func (l *loader) readFolder(folder string) (count int, err error) {
 
 func (l *loader) readFile(path string, info fs.FileInfo) error {
 	defer l.passDir(filepath.Dir(path))
+	return l.withPlugins(absolute(path), l.formatOf(path, info), func() error { return l.readOwnFormat(path, info) })
+}
+
+func (l *loader) readOwnFormat(path string, info fs.FileInfo) error {
 	if info.Mode()&0o111 != 0 && l.settings.enables("script") {
 		if err := l.readScript(path); !errors.Is(err, errNoProgram) {
 			return err
@@ -271,9 +305,9 @@ func (l *loader) readStream(path string) error {
 }
 
 // addToDigest records something that was read, so that a later stage can tell if it has changed.
-func (l *loader) addToDigest(name string, content []byte) {
-	fmt.Fprintf(l.contents, "%q %d\n", name, len(content))
-	l.contents.Write(content)
+func (l *loader) addToDigest(name string, data []byte) {
+	fmt.Fprintf(l.contents, "%q %d\n", name, len(data))
+	l.contents.Write(data)
 }
 
 // absolute returns an absolute path. Stdin stays as it is, as does any path if there is no working folder.

@@ -4,6 +4,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/salt"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -12,7 +13,8 @@ func (l *loader) readSalt() (*value.Dict, error) {
 	if l.Salt.Dir == "" && len(l.Salt.Rosters) == 0 {
 		return nil, nil
 	}
-	reader := salt.Reader{Session: l.newSession("jinja2.ext.do", "jinja2.ext.loopcontrols"), Warn: l.warn, Log: l.Log, ReadFile: func(path string) ([]byte, error) {
+	session := l.newEngine("jinja2.ext.do", "jinja2.ext.loopcontrols").NewSession(jinja.SessionOptions{Effects: true})
+	reader := salt.Reader{Session: session, Warn: l.warn, Log: l.Log, ReadFile: func(path string) ([]byte, error) {
 		raw, err := l.readOnce(path)
 		l.addToDigest(absolute(path), raw)
 		return raw, err

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 )
@@ -38,7 +39,7 @@ var (
 	ignoredPatterns = setting.Of("INVENTORY_IGNORE_PATTERNS")
 	allSettings     = []ansiblecfg.Setting{
 		hashBehaviour, precedence, groupNames, varsPlugins, yamlEndings, sourceEndings, plugins, ignoredEndings, ignoredPatterns,
-		setting.Of("DUPLICATE_YAML_DICT_KEY"),
+		setting.Of("DUPLICATE_YAML_DICT_KEY"), setting.Of("RUN_VARS_PLUGINS"), setting.Of("vars.host_group_vars.stage"),
 	}
 )
 
@@ -52,7 +53,7 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 	s.Endings = append([]string{""}, config.List(yamlEndings)...)
 	s.sourceEndings = append([]string{""}, config.List(sourceEndings)...)
 	s.ignoredEndings = config.List(ignoredEndings)
-	s.NoFolders = len(config.List(varsPlugins)) == 0
+	s.NoFolders = !slices.ContainsFunc(config.List(varsPlugins), sources.IsBuiltinName)
 	if _, _, isSet := config.Lookup(precedence); isSet { // the default is left out of an inventory's digest
 		err = eachItem(config, precedence, s.addLevel)
 	}
@@ -61,7 +62,6 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 		eachItem(config, plugins, s.addPlugin),
 		eachItem(config, ignoredPatterns, s.addIgnoredPattern),
 		eachItem(config, groupNames, s.setGroupNames),
-		eachItem(config, varsPlugins, checkVarsPlugin),
 	)
 }
 
@@ -98,13 +98,6 @@ func (s *settings) setGroupNames(choice string) error {
 		return fmt.Errorf("force_valid_group_names must be never, ignore, always or silently, not %q", choice)
 	}
 	return nil
-}
-
-func checkVarsPlugin(name string) error {
-	if content.Short(name) == "host_group_vars" {
-		return nil
-	}
-	return content.Unsupported(content.Vars, name)
 }
 
 func (s *settings) enables(plugin string) bool {

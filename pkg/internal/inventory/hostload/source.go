@@ -12,6 +12,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -45,7 +46,10 @@ func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
 	if file := l.Config.File(); file != "" {
 		source.Config.Set(recipe, file)
 	}
-	env := &value.Dict{}
+	if len(l.VarsFiles) > 0 {
+		source.VarsPlugins.Set(recipe, value.ListOf(l.VarsFiles))
+	}
+	env := plugin.SearchEnv(l.Config)
 	for _, setting := range allSettings {
 		if text, origin, _ := l.Config.Lookup(setting); origin.Env != "" {
 			env.Set(origin.Env, text)
@@ -80,6 +84,7 @@ func (l *Loaded) digest() string {
 func (l *Loaded) Source() *value.Dict {
 	field, digest := l.recipe.Clone(), l.digest()
 	source.Digest.Set(field, digest)
+	l.saveAnswers(field)
 	if len(l.snapshot) == 0 {
 		return field
 	}
@@ -95,21 +100,23 @@ type Again struct {
 	Log  *slog.Logger
 	// PlaybookDir, if set, takes the place of the source's once the digest has been checked.
 	PlaybookDir string
+	// Bridge is as in [Options].
+	Bridge *plugin.Bridge
 }
 
 // Reload loads the inventory of a source field, and fails if it is not what it was. It runs no
-// script, and does not repeat the first stage's warnings.
+// script, asks no plugin what it has answered, and does not repeat the first stage's warnings.
 func Reload(field *value.Dict, again Again) (*Loaded, error) {
 	return loadAgain(field, replaying, again)
 }
 
-// Refresh loads the inventory of a source field as it is now, and runs its scripts again.
+// Refresh loads the inventory of a source field as it is now, and runs its scripts and plugins again.
 func Refresh(field *value.Dict, again Again) (*Loaded, error) {
 	return loadAgain(field, refreshing, again)
 }
 
 func loadAgain(field *value.Dict, stage stage, again Again) (*Loaded, error) {
-	loaded, err := loadRecipe(field, stage, again.Keys)
+	loaded, err := loadRecipe(field, stage, again)
 	if err != nil {
 		return nil, fmt.Errorf("loading the inventory again: %w", err)
 	}
@@ -131,7 +138,7 @@ func loadAgain(field *value.Dict, stage stage, again Again) (*Loaded, error) {
 	return loaded, nil
 }
 
-func loadRecipe(field *value.Dict, stage stage, keys *vault.Keyring) (*Loaded, error) {
+func loadRecipe(field *value.Dict, stage stage, again Again) (*Loaded, error) {
 	env := source.Env.Of(field)
 	config, err := ansiblecfg.Load(ansiblecfg.Options{
 		Path: source.Config.Of(field), NoFile: source.Config.Of(field) == "",
@@ -146,10 +153,14 @@ func loadRecipe(field *value.Dict, stage stage, keys *vault.Keyring) (*Loaded, e
 			return nil, err
 		}
 	}
+	var answers snapshot
+	if stage == replaying {
+		answers = savedAnswers(field)
+	}
 	return load(Options{
 		Sources: textsAt(field, string(source.Inventory)), Salt: saltLocation(source.Salt.Of(field)),
-		PlaybookDir: source.PlaybookDir.Of(field), Config: config, Keys: keys,
-	}, stage, earlier)
+		PlaybookDir: source.PlaybookDir.Of(field), Config: config, Keys: again.Keys, Bridge: again.Bridge, VarsFiles: VarsFiles(field),
+	}, stage, earlier, answers)
 }
 
 // textsAt reads a list of a source field. One that is damaged shows as a changed digest.

@@ -6,6 +6,7 @@ import os
 import shutil
 from typing import Any
 
+import ansible
 from ansible import constants
 from ansible.module_utils.common.text.converters import to_text
 from ansible.parsing.dataloader import DataLoader
@@ -39,6 +40,11 @@ def search(channel: Channel, dirs: list[str], playbook_dirs: list[str]) -> None:
 def search_size(channel: Channel) -> int:
     """Return a number that grows whenever names may have come to mean other plugins."""
     return len(channel.state.get(__name__, ()))
+
+
+def is_core(path: str) -> bool:
+    """Report whether a plugin's file is part of ansible-core."""
+    return os.path.realpath(path).startswith(os.path.dirname(os.path.realpath(ansible.__file__)) + os.sep)
 
 
 def new_loader(basedir: str | None) -> Any:

@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Iterator, MappingView, Sequence
 from typing import Any
 
-import ansible
 import jinja2
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
@@ -32,9 +31,7 @@ class Loaded:
 
 def short_names(channel: Channel, kind: str) -> list[str]:
     """List the filters or tests that files in plugin folders define, beside or in place of ansible-core's."""
-    core = os.path.dirname(os.path.realpath(ansible.__file__)) + os.sep
-    plugins = LOADERS[kind].all()
-    return [plugin._load_name for plugin in plugins if not os.path.realpath(plugin._original_path).startswith(core)]
+    return [plugin._load_name for plugin in LOADERS[kind].all() if not runtime.is_core(plugin._original_path)]
 
 
 def exists(channel: Channel, kind: str, name: str) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from ansible import constants
 from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.plugins.loader import vars_loader
@@ -14,40 +13,40 @@ from . import release, runtime
 from .channel import Channel
 from .values import Encoded
 
-BUILTIN = ("host_group_vars", "ansible.builtin.host_group_vars", "ansible.legacy.host_group_vars")
 
-
-def enabled(channel: Channel) -> list[dict[str, Any]]:
-    """List the plugins that run, lowest first: those that need no enabling, and then those that the setting names."""
+def enabled(channel: Channel, names: list[str], files: list[str]) -> list[dict[str, Any]]:
+    """List the plugins that run, lowest first: those in files that need no enabling, and then the named ones."""
+    wanted = {os.path.realpath(file) for file in files}
+    for file in files:  # an earlier stage may have found it in a folder that this one does not search
+        vars_loader.add_directory(os.path.dirname(file))
     found = [
         os.path.splitext(os.path.basename(plugin._original_path))[0]
         for plugin in vars_loader.all(class_only=True)
-        if not getattr(plugin, "REQUIRES_ENABLED", False)
+        if os.path.realpath(plugin._original_path) in wanted and not getattr(plugin, "REQUIRES_ENABLED", False)
     ]
-    plugins, above = [], False
-    for name in dict.fromkeys([*found, *filter(None, constants.VARIABLE_PLUGINS_ENABLED)]):
-        if name in BUILTIN:
-            above = True
-            continue
+    plugins = {}
+    for name in [*found, *names]:
         plugin = vars_loader.get(name)
         if plugin is None:
             channel.tell("warning", text=f"there is no vars plugin named {name!r}, so it gives no variables")
+        elif runtime.is_core(plugin._original_path):
+            plugins[""] = {"name": name}
         else:
-            plugins.append({"name": name, "file": plugin._original_path, "above": above, "stages": _stages(plugin)})
-    return plugins
+            plugins[plugin._original_path] = {"name": name, "file": plugin._original_path, "stage": _stage(plugin)}
+    return list(plugins.values())
 
 
-def _stages(plugin: Any) -> list[str]:
+def _stage(plugin: Any) -> Any:
     try:
-        stage = plugin.get_option("stage")
+        return plugin.get_option("stage")
     except (AttributeError, KeyError):
-        stage = None
-    stage = stage or {"demand": "task", "start": "inventory"}[constants.RUN_VARS_PLUGINS]
-    return ["inventory", "task"] if stage == "all" else [stage]
+        return None
 
 
-def get(channel: Channel, name: str, folder: str, entities: list[dict[str, Any]]) -> Encoded:
+def get(channel: Channel, name: str, file: str, folder: str, entities: list[dict[str, Any]]) -> Encoded:
     """Return what a plugin gives to some groups, or to a host, from one folder."""
+    if "." not in name:
+        vars_loader.add_directory(os.path.dirname(file))
     plugin = vars_loader.get(name)
     found = plugin.get_vars(runtime.new_loader(folder), folder, [_entity(**entity) for entity in entities])
     return channel.codec.definitions(found, release.is_loaded_template)

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -10,6 +11,8 @@ type Inventory struct {
 	Groups []Group
 	Hosts  []Host
 	Secret bool // something in it draws on a vault
+	// Fingerprint is all of it, for a digest. It is empty if a digest would give a secret away to guessing.
+	Fingerprint []byte
 }
 
 // Group is one group. Its lists hold its direct members.
@@ -40,21 +43,27 @@ type Source struct {
 // Parse returns every group and host once a plugin has read a source, with only the variables that it set.
 // It returns nil if the plugin does not take such a source.
 func (c Client) Parse(s Source) (*Inventory, error) {
-	answer, secret, err := c.ask("inventory\x00"+s.Plugin+"\x00"+s.Path, func() *plugin.Call {
+	answer, err := c.ask(append([]string{"inventory", s.Plugin, s.Path}, s.Earlier...), func() (*plugin.Call, error) {
+		if _, err := c.bridge.Content.Find(content.Inventory, s.Plugin, nil); err != nil {
+			return nil, err
+		}
 		soFar := s.SoFar()
 		return &plugin.Call{Name: "inventory.parse", Secret: soFar.Secret, Args: value.DictOf(
 			"name", s.Plugin, "source", s.Path, "earlier_sources", value.ListOf(s.Earlier),
 			"groups", groupList(soFar.Groups), "hosts", hostList(soFar.Hosts), "use_cache", !s.Fresh,
-		)}
+		)}, nil
 	})
-	parsed, taken := answer.(*value.Dict)
+	parsed, taken := answer.value.(*value.Dict)
 	if !taken {
 		return nil, err
 	}
 	varsOf := func(entry *value.Dict) *value.Dict {
 		return definitions(value.Field[*value.Dict](entry, "vars"), s.Path)
 	}
-	inventory := &Inventory{Secret: secret}
+	inventory := &Inventory{Secret: answer.secret}
+	if !answer.secret {
+		inventory.Fingerprint = answer.text
+	}
 	for _, group := range dicts(value.Field[*value.List](parsed, "groups")) {
 		inventory.Groups = append(inventory.Groups, Group{
 			Name: value.Field[string](group, "name"), Priority: value.Field[int](group, "priority"),

@@ -3,80 +3,76 @@ package sources
 
 import (
 	"context"
-	"fmt"
-	"maps"
+	"strings"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Answers holds what plugins have answered, so that a later stage need not run them.
-// The zero value is empty, and it is safe for concurrent use.
-type Answers struct {
-	mu     sync.Mutex
-	kept   map[string][]byte // by question
+// Client asks plugins, each question once. It is safe for concurrent use.
+type Client struct {
+	bridge *plugin.Bridge
+	known  *answers
+}
+
+type answers struct {
+	mu         sync.Mutex
+	byQuestion map[string]answer
+}
+
+type answer struct {
+	text   []byte // as [plugin.Marshal] writes it
+	value  any
 	secret bool
 }
 
-// Keep adds an answer.
-func (a *Answers) Keep(question string, answer []byte, secret bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.kept == nil {
-		a.kept = map[string][]byte{}
+// NewClient returns a client that will not ask again what an earlier one has [Client.Kept].
+func NewClient(bridge *plugin.Bridge, kept map[string][]byte) Client {
+	known := &answers{byQuestion: map[string]answer{}}
+	for question, text := range kept {
+		known.byQuestion[question] = answer{text: text}
 	}
-	a.kept[question], a.secret = answer, a.secret || secret
+	return Client{bridge, known}
 }
 
-// All returns the answers by question, and whether any of them drew on a secret.
-func (a *Answers) All() (answers map[string][]byte, secret bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return maps.Clone(a.kept), a.secret
-}
-
-func (a *Answers) to(question string) (answer []byte, known bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	answer, known = a.kept[question]
-	return answer, known
-}
-
-// Client asks plugins, each question once. With no Bridge it has only the answers that were kept.
-type Client struct {
-	Bridge  *plugin.Bridge
-	Answers *Answers
+// Kept returns the answers so far, by question. Those that drew on a secret must not be stored, and are left out.
+func (c Client) Kept() map[string][]byte {
+	c.known.mu.Lock()
+	defer c.known.mu.Unlock()
+	kept := map[string][]byte{}
+	for question, answer := range c.known.byQuestion {
+		if !answer.secret {
+			kept[question] = answer.text
+		}
+	}
+	return kept
 }
 
 // ask returns the answer to a question, for which it makes the call if it must.
-func (c Client) ask(question string, call func() *plugin.Call) (answer any, secret bool, err error) {
-	if kept, known := c.Answers.to(question); known {
-		return readAnswer(kept)
+func (c Client) ask(words []string, call func() (*plugin.Call, error)) (_ answer, err error) {
+	question := strings.Join(words, "\x00")
+	c.known.mu.Lock()
+	defer c.known.mu.Unlock()
+	found, known := c.known.byQuestion[question]
+	if known {
+		found.value, err = plugin.Unmarshal(found.text)
+		return found, err
 	}
-	if c.Bridge == nil {
-		return nil, false, nil
-	}
-	made := call()
-	if answer, err = c.Bridge.Do(context.Background(), made); err != nil {
-		return nil, false, err
-	}
-	kept, err := plugin.Marshal(value.DictOf("answer", answer, "secret", made.Secret))
+	made, err := call()
 	if err != nil {
-		return nil, false, err
+		return answer{}, err
 	}
-	c.Answers.Keep(question, kept, made.Secret)
-	return answer, made.Secret, nil
-}
-
-func readAnswer(kept []byte) (answer any, secret bool, err error) {
-	parsed, err := plugin.Unmarshal(kept)
+	result, err := c.bridge.Do(context.Background(), made)
 	if err != nil {
-		return nil, false, fmt.Errorf("reading what a plugin gave earlier: %w", err)
+		return answer{}, err
 	}
-	fields, _ := parsed.(*value.Dict)
-	answer, _ = fields.Get("answer")
-	return answer, value.Field[bool](fields, "secret"), nil
+	text, err := plugin.Marshal(result)
+	if err != nil {
+		return answer{}, err
+	}
+	c.known.byQuestion[question] = answer{text: text, secret: made.Secret}
+	return answer{text, result, made.Secret}, nil
 }
 
 // definitions returns a plugin's variables as a file would have them. Text that the plugin did not mark as

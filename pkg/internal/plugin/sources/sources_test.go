@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/plugintest"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -39,7 +41,7 @@ earlier {}
 cow {"ansible_port":2222,"field":"north","tag":"{{ 6 * 7 }}","copied":"template {{ mine }}","motto":"template {{ from_file }}","loud":"NORTH"}
 `
 	plugintest.OnEachRelease(t, "testdata/project.txtar", func(t *testing.T, p *plugintest.Project) {
-		client := sources.Client{Bridge: p.Bridge, Answers: &sources.Answers{}}
+		client := sources.NewClient(p.Bridge, nil)
 		parse := func(file string) (*sources.Inventory, error) {
 			return client.Parse(sources.Source{Plugin: "herd", Path: filepath.Join(p.Dir, file), SoFar: soFar})
 		}
@@ -65,6 +67,7 @@ cow {"ansible_port":2222,"field":"north","tag":"{{ 6 * 7 }}","copied":"template 
 				t.Errorf("%s: got\n%swant\n%s", stage, &got, want)
 			}
 			p.Close()
+			client = sources.NewClient(p.Bridge, client.Kept())
 		}
 	})
 }
@@ -77,11 +80,17 @@ func TestVarsPlugins(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		client := sources.Client{Bridge: p.Bridge, Answers: &sources.Answers{}}
-		plugins, err := client.VarsPlugins(nil)
-		const want = "[{ledger /vars_plugins/ledger.py false false true} " +
-			"{acme.tools.early /collections/ansible_collections/acme/tools/plugins/vars/early.py true true false}]"
-		if got := strings.ReplaceAll(fmt.Sprint(plugins), p.Dir, ""); err != nil || got != want {
+		client := sources.NewClient(p.Bridge, nil)
+		config, err := ansiblecfg.Load(ansiblecfg.Options{NoFile: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		plugins, err := client.VarsPlugins(config, p.Content.Files(content.Vars))
+		var got string
+		for _, found := range plugins {
+			got += fmt.Sprintln(found.Name, found.IsBuiltin(), found.OnLoad, found.OnDemand)
+		}
+		if err != nil || got != "ledger false false true\nhost_group_vars true false true\nacme.tools.early false true false\n" {
 			t.Fatalf("got %s (%v)", got, err)
 		}
 		for want, entities := range map[string][]sources.Entity{
@@ -89,10 +98,13 @@ func TestVarsPlugins(t *testing.T) {
 			`{"a":"template {{ b }}","c":"hidden"} true`:            {{Name: "web"}, {Name: "db"}},
 			`{"groups_seen":["web"],"fetched":"{{ 6 * 7 }}"} false`: {{Name: "h", IsHost: true, Groups: []string{"web"}}},
 		} {
-			vars, secret, err := client.Vars(plugins[0], p.Dir, entities)
+			vars, secret, err := plugins[0].Vars(p.Dir, entities)
 			if got := fmt.Sprint(shown(vars), " ", secret); err != nil || got != want {
 				t.Errorf("got %s (%v), want %s", got, err, want)
 			}
+		}
+		if kept := fmt.Sprintf("%s", client.Kept()); !strings.Contains(kept, "groups_seen") || strings.Contains(kept, "hidden") {
+			t.Errorf("for later stages it keeps %s", kept)
 		}
 	})
 }

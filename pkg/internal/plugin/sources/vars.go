@@ -3,20 +3,37 @@ package sources
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+// decrypting is a plugin whose answers are secrets, although it opens no vault.
+const decrypting = "community.sops.sops"
+
 // VarsPlugin is a vars plugin that is switched on.
 type VarsPlugin struct {
 	Name, File string
-	// Above says that it outranks the group_vars and host_vars of the same folder.
-	Above bool
 	// OnLoad says that it runs once the sources are read, and OnDemand that it runs for a host's variables.
 	OnLoad, OnDemand bool
+
+	client Client
+}
+
+// IsBuiltin reports whether the plugin is the one that reads group_vars and host_vars, which Python is not asked to do.
+func (p VarsPlugin) IsBuiltin() bool {
+	return p.File == ""
+}
+
+// IsBuiltinName reports whether an item of vars_plugins_enabled is the plugin that reads group_vars and host_vars.
+func IsBuiltinName(name string) bool {
+	return content.Short(name) == "host_group_vars"
 }
 
 // Entity is a host or a group, with the definitions that sources give to it itself.
@@ -28,30 +45,53 @@ type Entity struct {
 	Secret bool
 }
 
-// VarsPlugins returns the plugins that run, lowest first. Files are those in plugin folders, on which that depends.
-func (c Client) VarsPlugins(files []string) ([]VarsPlugin, error) {
-	answer, _, err := c.ask("vars plugins\x00"+strings.Join(files, "\x00"), func() *plugin.Call {
-		return &plugin.Call{Name: "vars.enabled"}
-	})
-	var plugins []VarsPlugin
-	for _, found := range dicts(answer) {
-		stages := textsAt(found, "stages")
-		plugins = append(plugins, VarsPlugin{
-			Name: value.Field[string](found, "name"), File: value.Field[string](found, "file"), Above: value.Field[bool](found, "above"),
-			OnLoad: slices.Contains(stages, "inventory"), OnDemand: slices.Contains(stages, "task"),
-		})
+// VarsPlugins returns the plugins that run, lowest first. Files are those in plugin folders, most of which need no enabling.
+func (c Client) VarsPlugins(config *ansiblecfg.Config, files []string) (plugins []VarsPlugin, err error) {
+	usual, known := map[string]string{"demand": "task", "start": "inventory"}[config.String(setting.Of("RUN_VARS_PLUGINS"))]
+	if !known {
+		_, origin, _ := config.Lookup(setting.Of("RUN_VARS_PLUGINS"))
+		return nil, fmt.Errorf("%s: run_vars_plugins must be demand or start", origin)
+	}
+	found, err := c.enabled(config.List(setting.Of("VARIABLE_PLUGINS_ENABLED")), files)
+	for _, fields := range found {
+		p := VarsPlugin{Name: value.Field[string](fields, "name"), File: value.Field[string](fields, "file"), client: c}
+		stage := value.Field[string](fields, "stage")
+		if p.IsBuiltin() {
+			stage = config.String(setting.Of("vars.host_group_vars.stage"))
+		}
+		stage = cmp.Or(stage, usual)
+		p.OnLoad, p.OnDemand = stage != "task", stage != "inventory"
+		plugins = append(plugins, p)
 	}
 	return plugins, err
 }
 
-// Vars returns what a plugin gives to one host, or to groups in rising rank, from the folder dir.
-func (c Client) Vars(p VarsPlugin, dir string, entities []Entity) (vars *value.Dict, secret bool, err error) {
+// enabled needs Python only if there may be another plugin than the built-in one.
+func (c Client) enabled(names, files []string) ([]*value.Dict, error) {
+	others := slices.Concat(files, slices.DeleteFunc(slices.Clone(names), IsBuiltinName))
+	if len(others) == 0 {
+		return slices.Repeat([]*value.Dict{value.DictOf("name", "host_group_vars")}, min(len(names), 1)), nil
+	}
+	answer, err := c.ask(slices.Concat([]string{"vars plugins"}, names, files), func() (*plugin.Call, error) {
+		return &plugin.Call{Name: "vars.enabled", Args: value.DictOf("names", value.ListOf(names), "files", value.ListOf(files))}, nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("loading the vars plugin %s: %w", strings.Join(others, ", "), err)
+	}
+	return dicts(answer.value), nil
+}
+
+// Vars returns what the plugin gives to one host, or to groups in rising rank, from the folder dir.
+func (p VarsPlugin) Vars(dir string, entities []Entity) (vars *value.Dict, secret bool, err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, false, err
+	}
 	question := []string{"vars", p.File, dir}
 	for _, entity := range entities {
-		question = append(question, fmt.Sprint(entity.IsHost, entity.Name))
+		question = append(question, fmt.Sprint(entity.IsHost, entity.Name, entity.Groups))
 	}
-	answer, secret, err := c.ask(strings.Join(question, "\x00"), func() *plugin.Call {
-		call, list := &plugin.Call{Name: "vars.get"}, value.NewList()
+	answer, err := p.client.ask(question, func() (*plugin.Call, error) {
+		call, list := &plugin.Call{Name: "vars.get", Secret: p.Name == decrypting}, value.NewList()
 		for _, e := range entities {
 			var groups any
 			if e.IsHost {
@@ -60,12 +100,12 @@ func (c Client) Vars(p VarsPlugin, dir string, entities []Entity) (vars *value.D
 			call.Secret = call.Secret || e.Secret
 			list.Items = append(list.Items, value.DictOf("name", e.Name, "groups", groups, "vars", e.Vars))
 		}
-		call.Args = value.DictOf("name", p.Name, "folder", dir, "entities", list)
-		return call
+		call.Args = value.DictOf("name", p.Name, "file", p.File, "folder", dir, "entities", list)
+		return call, nil
 	})
-	vars, isDict := answer.(*value.Dict)
+	vars, isDict := answer.value.(*value.Dict)
 	if !isDict {
-		return nil, false, cmp.Or(err, fmt.Errorf("it returned %s, not a dict", value.TypeName(answer)))
+		return nil, false, cmp.Or(err, fmt.Errorf("it returned %s, not a dict", value.TypeName(answer.value)))
 	}
-	return definitions(vars, p.File), secret, nil
+	return definitions(vars, p.File), answer.secret, nil
 }
