@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -21,6 +22,15 @@ const (
 type Tagged struct {
 	Tag     string
 	Content any
+}
+
+// AsData reads a tag from Python where only data will do, which a named tuple is.
+func (t Tagged) AsData() (any, error) {
+	fields, _ := t.Content.(*value.Dict)
+	if tuple := value.Field[value.Tuple](fields, "tuple"); tuple != nil {
+		return tuple, nil
+	}
+	return nil, fmt.Errorf("this kind of plugin cannot give a value of type %s", cmp.Or(value.Field[string](fields, "type"), t.Tag))
 }
 
 // Types carries the values that only some callers know, such as a template engine's.
@@ -200,7 +210,7 @@ func decodeTagged(tagged any, types Types) (any, error) {
 		return decodePairs(items)
 	}
 	if types == nil {
-		return nil, fmt.Errorf("this kind of plugin cannot give the value %s", name)
+		return Tagged{name, content}.AsData()
 	}
 	return types.Import(Tagged{name, content})
 }

@@ -25,7 +25,15 @@ TAGS_TRUST = tuple(int(part) for part in __version__.split(".")[:2]) >= (2, 19)
 
 if TAGS_TRUST:
     from ansible._internal._datatag._tags import Origin
-    from ansible._internal._templating import _access, _engine, _jinja_bits, _jinja_common, _lazy_containers, _utils
+    from ansible._internal._templating import (
+        _access,
+        _engine,
+        _jinja_bits,
+        _jinja_common,
+        _jinja_plugins,
+        _lazy_containers,
+        _utils,
+    )
     from ansible.module_utils._internal import _messages
 
     OMIT = _utils.Omit
@@ -211,6 +219,14 @@ def calling(plugin: Any) -> contextlib.AbstractContextManager[object]:
     if not TAGS_TRUST:
         return contextlib.nullcontext()
     state: contextlib.AbstractContextManager[object] = _jinja_common.JinjaCallContext(plugin.accept_lazy_markers)
+    return state
+
+
+def looking_up(in_loop: bool) -> contextlib.AbstractContextManager[object]:
+    """Enter the state that tells a lookup whether it serves a with_ keyword."""
+    if not TAGS_TRUST:
+        return contextlib.nullcontext()
+    state: contextlib.AbstractContextManager[object] = _jinja_plugins._LookupContext(invoked_as_with=in_loop)
     return state
 
 

@@ -12,6 +12,7 @@ import jinja2
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
 from ansible.template import Templar
+from jinja2.sandbox import SandboxedEnvironment
 
 from . import release, runtime
 from .channel import Channel
@@ -73,6 +74,7 @@ def lookup(
     keywords: dict[str, Any],
     variables: Variables,
     basedir: str | None,
+    in_loop: bool,
     has_failures: bool,
 ) -> Encoded:
     """Call a lookup. Go applies wantlist and errors."""
@@ -86,10 +88,22 @@ def lookup(
         results = plugin.run(terms, variables=variables, **options)
         if not isinstance(results, Sequence) or isinstance(results, (str, bytes)):
             raise AnsibleError(f"it returned {type(results).__name__}, not a list")
-        return list(results)
+        return [release.guarded(result) for result in results]  # which renders the definitions in them
 
-    with _own_environment():
+    with _own_environment(), release.looking_up(in_loop):
         return _call(channel, templar, plugin, run, args, keywords, has_failures)
+
+
+def use(channel: Channel, operation: str, args: list[Any], keywords: dict[str, Any], has_failures: bool) -> Encoded:
+    """Do what a template does to an object that a plugin gave, which is the first of args."""
+    for value in (*args, *keywords.values()):
+        if isinstance(value, jinja2.Undefined):
+            return channel.codec.values(value)
+    jinja, thing = SandboxedEnvironment(), args[0]
+    if operation == "call":
+        return channel.codec.values(thing(*args[1:], **keywords))
+    operations: dict[str, Callable[..., Any]] = {"getattr": jinja.getattr, "getitem": jinja.getitem, "list": listed}
+    return channel.codec.values(operations[operation](*args))
 
 
 def _call(

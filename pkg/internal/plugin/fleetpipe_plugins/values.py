@@ -7,9 +7,11 @@ as the tag "pairs", so no data can pass for a tag.
 from __future__ import annotations
 
 import base64
+import contextlib
 import datetime
 import itertools
 import json
+import pickle
 from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence, Set
 from typing import Any
 
@@ -47,6 +49,7 @@ class Codec:
             "date": datetime.date.fromisoformat,
             "datetime": datetime.datetime.fromisoformat,
             "failed": _read_failure,
+            "object": _read_object,
             "omit": lambda _: release.OMIT,
             "pairs": dict,
             "sealed": release.sealed,
@@ -98,6 +101,8 @@ class Codec:
             return tagged("sealed", envelope) if is_template else str(value)
         if isinstance(value, (Sequence, Set, Iterator, MappingView)) and not isinstance(value, (bytes, bytearray)):
             items = [self._encode(item, is_template) for item in listed(value)]
+            if isinstance(value, tuple) and hasattr(value, "_fields"):
+                return _write_object(value, tagged("tuple", items))
             return tagged("tuple", items) if isinstance(value, tuple) else items
         return _write_scalar(value)
 
@@ -127,7 +132,23 @@ def _write_scalar(value: Any) -> Any:
         return tagged("date", value.isoformat())
     if isinstance(value, datetime.timedelta):
         return tagged("timedelta", value // datetime.timedelta(microseconds=1))
-    raise TypeError(f"a value of type {type(value).__name__} cannot leave Python")
+    return _write_object(value, None)
+
+
+def _write_object(value: Any, items: Any) -> Any:
+    """Describe what is not data. It travels pickled, since another worker may be the next to need it."""
+    fields = {"type": type(value).__name__, "str": str(value), "repr": repr(value), "bool": bool(value), "tuple": items}
+    with contextlib.suppress(Exception):  # then only its text and truth can be used
+        fields["state"] = base64.b64encode(pickle.dumps(value)).decode()
+    return tagged("object", fields)
+
+
+def _read_object(state: str) -> Any:
+    """Unpickle what _write_object pickled. No data can come with this tag."""
+    try:
+        return pickle.loads(base64.b64decode(state))
+    except Exception as error:
+        return release.marker(f"a plugin's object cannot be unpickled: {error}", False)
 
 
 def _read_failure(content: list[Any]) -> Any:

@@ -24,6 +24,8 @@ type Exchange struct {
 	firstHandle int
 	hasFailures bool
 	fatal       error
+	// useObject is nil where a plugin must give data.
+	useObject func(s *jinja.Session, object *jinja.Foreign, operation string, args []any, keywords *value.Dict) (any, error)
 }
 
 // NewExchange returns a call of the Python function name, to which the caller adds Args and any further Handlers.
@@ -103,6 +105,11 @@ func (x *Exchange) Export(v any) (any, error) {
 		return plugin.Tagged{Tag: tags[v.TypeName()], Content: x.hold(v)}, nil
 	case jinja.TimeDelta:
 		return plugin.Tagged{Tag: "timedelta", Content: int(v.Micros)}, nil
+	case *jinja.Foreign:
+		if v.State == "" {
+			return nil, jinja.TypeErrorf("a plugin's %s cannot be pickled, so only its text and truth can be used", v.Type)
+		}
+		return plugin.Tagged{Tag: "object", Content: v.State}, nil
 	case value.Object:
 		return x.exportObject(v)
 	}
@@ -127,6 +134,8 @@ func (x *Exchange) Import(tagged plugin.Tagged) (any, error) {
 	switch tagged.Tag {
 	case "handle":
 		return x.heldAs(number)
+	case "object":
+		return x.importObject(tagged)
 	case "omit":
 		return jinja.Omit, nil
 	case "timedelta":
@@ -137,6 +146,22 @@ func (x *Exchange) Import(tagged plugin.Tagged) (any, error) {
 		return jinja.Failed(errors.New(x.Conceal(text))), nil
 	}
 	return nil, fmt.Errorf("a plugin gave a value with the unknown tag %q", tagged.Tag)
+}
+
+func (x *Exchange) importObject(tagged plugin.Tagged) (any, error) {
+	if x.useObject == nil {
+		return tagged.AsData()
+	}
+	fields, _ := tagged.Content.(*value.Dict)
+	object := &jinja.Foreign{
+		Type: value.Field[string](fields, "type"), Text: value.Field[string](fields, "str"), Shown: value.Field[string](fields, "repr"),
+		IsTrue: value.Field[bool](fields, "bool"), Tuple: value.Field[value.Tuple](fields, "tuple"), State: value.Field[string](fields, "state"),
+	}
+	use := x.useObject
+	object.Use = func(s *jinja.Session, operation string, args []any, keywords *value.Dict) (any, error) {
+		return use(s, object, operation, args, keywords)
+	}
+	return object, nil
 }
 
 // onScope makes a handler of a question about a variable. Plugins that its templates call go to the worker

@@ -12,7 +12,7 @@ import (
 
 // python returns the function that calls a plugin. It is not pure, so no result is shared between hosts.
 func (p *plugins) python(kind jinja.PluginKind, name string) *jinja.Function {
-	return &jinja.Function{Rest: true, Keywords: true, Mode: jinja.Raw, Run: func(c *jinja.Call, in any) (any, error) {
+	return &jinja.Function{Rest: true, Keywords: true, Mode: jinja.Raw, External: true, Run: func(c *jinja.Call, in any) (any, error) {
 		if kind == jinja.LookupPlugin {
 			if err := c.Effect("run the Python lookup " + name); err != nil {
 				return nil, err
@@ -23,26 +23,41 @@ func (p *plugins) python(kind jinja.PluginKind, name string) *jinja.Function {
 }
 
 func (p *plugins) call(c *jinja.Call, kind jinja.PluginKind, name string, in any) (any, error) {
-	x := NewExchange(c.Session, "templating.lookup")
+	x := p.newExchange(c.Session, "templating.lookup")
 	x.Args = value.DictOf("name", name, "basedir", playbookDir(c.Vars()))
 	args := c.Rest
 	if kind == jinja.LookupPlugin {
-		x.Args.Set("variables", x.Definitions(c.Vars()))
+		x.Args.Update(value.DictOf("variables", x.Definitions(c.Vars()), "in_loop", c.InLoop()))
 	} else {
 		x.Name, args = "templating.apply", append([]any{in}, args...)
 		x.Args.Update(value.DictOf("kind", string(kind), "variables", x.Values(c.Vars())))
 	}
+	return p.run(x, args, c.Keywords)
+}
+
+// newExchange returns one in which a plugin may give objects that are not data.
+func (p *plugins) newExchange(s *jinja.Session, name string) *Exchange {
+	x := NewExchange(s, name)
+	x.useObject = func(s *jinja.Session, object *jinja.Foreign, operation string, args []any, keywords *value.Dict) (any, error) {
+		x := p.newExchange(s, "templating.use")
+		x.Args = value.DictOf("operation", operation)
+		return p.run(x, append([]any{object}, args...), keywords)
+	}
+	return x
+}
+
+func (p *plugins) run(x *Exchange, args []any, named *value.Dict) (any, error) {
 	// Arguments are rendered before a worker is taken, since they may call plugins themselves.
 	positional, err := plugin.Encode(value.NewList(args...), x)
 	if err != nil {
 		return nil, err
 	}
-	keywords, err := plugin.Encode(c.Keywords, x)
+	keywords, err := plugin.Encode(named, x)
 	if err != nil {
 		return nil, err
 	}
 	x.Args.Update(value.DictOf("args", positional, "keywords", keywords, "has_failures", x.hasFailures))
-	return x.Run(c.Context(), p.bridge)
+	return x.Run(x.session.Context(), p.bridge)
 }
 
 func playbookDir(vars *jinja.Vars) any {

@@ -21,7 +21,7 @@ func TestPlugins(t *testing.T) {
 			run  func(*testing.T, *fixture)
 		}{
 			{"names", testNames}, {"values", testValues}, {"undefined", testUndefined}, {"context", testContext},
-			{"lookups", testLookups}, {"trust", testTrust}, {"secrets", testSecrets}, {"errors", testErrors}, {"late role", testLateRole},
+			{"objects", testObjects}, {"lookups", testLookups}, {"trust", testTrust}, {"secrets", testSecrets}, {"errors", testErrors}, {"late role", testLateRole},
 		} {
 			t.Run(part.name, func(t *testing.T) { part.run(t, f) })
 		}
@@ -53,6 +53,17 @@ func testValues(t *testing.T, f *fixture) {
 		[2]string{`1 | call(2, key=3)`, `[[1, 2], {'key': 3}]`},
 		[2]string{`{'a': 1, 'b': omit | same}`, `{'a': 1}`},
 		[2]string{`{'a': '{'} | safe_yaml`, `"a: '{'\n"`},
+	)
+}
+
+func testObjects(t *testing.T, f *fixture) {
+	const network, url = `('192.0.2.0/30' | network)`, `('https://example.org:8443/a' | url)`
+	f.expect(t,
+		[2]string{`[` + network + ` ~ '', ` + network + `.prefixlen, ` + network + `[1] | string]`, `['192.0.2.0/30', 30, '192.0.2.1']`},
+		[2]string{network + `.subnets(new_prefix=31) | map('python_repr')`, `["IPv4Network('192.0.2.0/31')", "IPv4Network('192.0.2.2/31')"]`},
+		[2]string{`[` + network + ` | last | string, ` + network + `.nothing | default('none')]`, `['192.0.2.3', 'none']`},
+		[2]string{`[` + url + `.port, ` + url + ` | length, ` + url + `]`, `[8443, 5, ['https', 'example.org:8443', '/a', '', '']]`},
+		[2]string{`['yes' if 'ab' | matches('a') else 'no', 'ab' | matches('b')]`, `['yes', None]`},
 	)
 }
 
@@ -145,15 +156,18 @@ func testSecrets(t *testing.T, f *fixture) {
 func testErrors(t *testing.T, f *fixture) {
 	f.expect(t, [2]string{`'the gap' | chatty`, `'the gap'`}, [2]string{`lookup('evaluate', "kept.append(variables)")`, `None`})
 	for expression, want := range map[string]string{
-		`'piano' | refuse | default('hidden')`:  "failed: no room for piano; the plugin failed at " + f.Dir + "/filter_plugins/plain.py:9",
-		`1 | crash`:                             "by zero (ZeroDivisionError at " + f.Dir + "/filter_plugins/plain.py:13)",
-		`1 | as_object`:                         "a value of type object cannot leave Python",
-		`range | same`:                          "cannot be given to a Python plugin",
-		`1 | no_such`:                           `unknown filter "no_such"`,
-		`1 | acme.tools.no_such`:                `unknown filter "acme.tools.no_such"`,
-		`1 | acme.tools.gone`:                   "has been removed",
-		`lookup('no_list')`:                     "it returned int, not a list",
-		`lookup('evaluate', "kept[0]['word']")`: "kept variables from an earlier call",
+		`'piano' | refuse | default('hidden')`:              "The filter plugin 'refuse' failed: no room for piano; the plugin failed at " + f.Dir + "/filter_plugins/plain.py:12",
+		`1 | crash`:                                         "by zero (ZeroDivisionError at " + f.Dir + "/filter_plugins/plain.py:16)",
+		`1 | as_object | to_json`:                           "a plugin's object cannot be used here",
+		`'192.0.2.0/30' | network | int`:                    "a plugin's IPv4Network cannot be used here",
+		`'192.0.2.0/30' | network == 1`:                     "a plugin's IPv4Network cannot be used here",
+		`('a' | matches('a')).group(0) | default('hidden')`: "cannot be pickled",
+		`range | same`:                                      "cannot be given to a Python plugin",
+		`1 | no_such`:                                       `unknown filter "no_such"`,
+		`1 | acme.tools.no_such`:                            `unknown filter "acme.tools.no_such"`,
+		`1 | acme.tools.gone`:                               "has been removed",
+		`lookup('no_list')`:                                 "it returned int, not a list",
+		`lookup('evaluate', "kept[0]['word']")`:             "kept variables from an earlier call",
 	} {
 		_, err := f.eval(expression)
 		if err == nil || !strings.HasPrefix(err.Error(), "site.yml:7: ") || !strings.Contains(err.Error()+"; "+diag.Hint(err), want) {

@@ -84,14 +84,14 @@ func toInt(c *jinja.Call, in any) (any, error) {
 			return n, nil
 		}
 	}
-	return c.Arg(0, 0), nil
+	return c.Arg(0, 0), jinja.RefuseForeign(in)
 }
 
 func toFloat(c *jinja.Call, in any) (any, error) {
 	if f, ok := pyFloat(in); ok {
 		return f, nil
 	}
-	return c.Arg(0, 0.0), nil
+	return c.Arg(0, 0.0), jinja.RefuseForeign(in)
 }
 
 func absolute(_ *jinja.Call, in any) (any, error) {

@@ -89,6 +89,10 @@ func (s *Session) item(v, key any) (found any, ok bool, err error) {
 	if undefined, ok := v.(*Undefined); ok {
 		return undefined, true, nil
 	}
+	if object, ok := v.(*Foreign); ok {
+		found, err = object.Use(s, "getitem", []any{key}, nil)
+		return found, true, err
+	}
 	switch key := key.(type) {
 	case *Undefined:
 		return nil, true, key
@@ -170,6 +174,8 @@ func Truth(v any) (bool, error) {
 		return false, nil
 	case TimeDelta:
 		return v.Micros != 0, nil
+	case *Foreign:
+		return v.IsTrue, nil
 	}
 	return value.Truthy(v), nil
 }
@@ -194,6 +200,10 @@ func Len(v any) (int, error) {
 		return len(names), err
 	case *loop:
 		return v.length()
+	case *Foreign:
+		if v.Tuple != nil {
+			return len(v.Tuple), nil
+		}
 	case *Undefined:
 		return 0, v
 	}
@@ -248,6 +258,10 @@ func (s *Session) Elements(v any) ([]any, error) {
 	case *Vars:
 		names, err := v.Names()
 		return value.ListOf(names).Items, err
+	case *Foreign:
+		listed, err := v.Use(s, "list", nil, nil)
+		items, _ := value.Items(listed)
+		return items, err
 	case blank:
 		return nil, nil
 	case *Undefined:

@@ -104,7 +104,7 @@ func (e *pluginExpr) carry(f *frame) (any, error) {
 		return nil, err
 	}
 	result, err := f.invoke(e.function, in, args)
-	return result, blamePlugin(err, e.kind, e.name)
+	return result, blamePlugin(err, e.kind, e.name, e.function)
 }
 
 type callExpr struct {

@@ -27,6 +27,9 @@ func (s *Session) equalAt(a, b any, depth int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if err := cmp.Or(RefuseForeign(a), RefuseForeign(b)); err != nil && a != nil && b != nil {
+		return false, err
+	}
 	if IsMapping(a) && IsMapping(b) {
 		return s.equalMappings(a, b, depth)
 	}

@@ -143,6 +143,13 @@ func (s *Session) unwrap(v any, purpose purpose) (replacement any, replaced bool
 		}
 		replacement, err = typed.asDict()
 		return replacement, true, err
+	case *Foreign:
+		if typed.Tuple != nil && purpose != forStr {
+			return typed.Tuple, true, nil
+		}
+		if purpose.isArgument() {
+			return nil, false, RefuseForeign(v)
+		}
 	case Range:
 		if purpose.isArgument() {
 			items, err := s.Elements(v)

@@ -1,6 +1,48 @@
 package jinja
 
-// This file is what a plugin in another process needs to read variables as they are defined.
+import "github.com/fleetpipe/fleetpipe/pkg/value"
+
+// This file is what a plugin in another process needs: to read variables as they are defined, and to give objects.
+
+// Foreign is an object of a plugin's that is not data, such as an ipaddress.IPv4Network. A template can print it,
+// test it, read from it, call it and hand it to a plugin. Any other use is an error.
+type Foreign struct {
+	Type, Text, Shown string // its type's name, str and repr
+	IsTrue            bool
+	Tuple             value.Tuple // its items, if it is a named tuple
+	// State is the plugin's, and Use has the plugin apply "getattr", "getitem", "call" or "list" to the object.
+	State string
+	Use   func(s *Session, operation string, args []any, keywords *value.Dict) (any, error)
+}
+
+// TypeName implements value.Object.
+func (f *Foreign) TypeName() string { return f.Type }
+
+// Repr implements value.Object.
+func (f *Foreign) Repr() string { return f.Shown }
+
+func (f *Foreign) String() string { return f.Text }
+
+func (f *Foreign) attribute(s *Session, name string) (any, bool, error) {
+	found, err := f.Use(s, "getattr", []any{name}, nil)
+	return found, true, err
+}
+
+func (f *Foreign) call(s *Session, args arguments) (any, error) {
+	keywords := value.NewDict(len(args.names))
+	for i, v := range args.named() {
+		keywords.Set(args.names[i], v)
+	}
+	return f.Use(s, "call", args.positional(), keywords)
+}
+
+// RefuseForeign returns an error if v is a *Foreign, for a use whose outcome only Python could tell.
+func RefuseForeign(v any) error {
+	if object, ok := v.(*Foreign); ok {
+		return TypeErrorf("a plugin's %s cannot be used here; add | string", object.Type)
+	}
+	return nil
+}
 
 // Definition returns a variable as its scope has it. Nothing is rendered, and nothing counts as read.
 func (v *Vars) Definition(name string) (variable Variable, found bool) {

@@ -28,6 +28,8 @@ type Function struct {
 	// SeesIdentity says that the result shows which containers are one object. The template then works on
 	// its own copies, as every template does in Ansible, so that sharing between variables stays unseen.
 	SeesIdentity bool
+	// External says that it is a project's or a collection's, so that a short name is not ansible.builtin's.
+	External bool
 }
 
 // Mode says how much of a Function's input and arguments is rendered before it runs.
@@ -267,11 +269,11 @@ func blame(err error, role, name string) error {
 }
 
 // blamePlugin is blame for a filter, test or lookup.
-func blamePlugin(err error, kind PluginKind, name string) error {
+func blamePlugin(err error, kind PluginKind, name string, f *Function) error {
 	if err == nil || isLocated(err) {
 		return err
 	}
-	if kind != LookupPlugin && !strings.Contains(name, ".") {
+	if kind != LookupPlugin && !f.External && !strings.Contains(name, ".") {
 		name = "ansible.builtin." + name
 	}
 	return &pluginError{kind, name, err}

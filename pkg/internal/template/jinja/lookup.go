@@ -80,7 +80,7 @@ func (r *lookupRequest) run(s *Session) (any, error) {
 		err = defined(result)
 	}
 	if err != nil {
-		return r.recover(s, blamePlugin(err, LookupPlugin, r.name))
+		return r.recover(s, blamePlugin(err, LookupPlugin, r.name, function))
 	}
 	if r.wantList {
 		return s.private(result), nil
@@ -163,7 +163,7 @@ func (v *Vars) Loop(lookup string, terms any) (Result, error) {
 		s.task = &rendering{vars: v, program: &program{}, loop: true}
 		items, err := s.runLoop(function, v.bindAnonymous(terms))
 		if err != nil {
-			return nil, s.locate(blamePlugin(err, LookupPlugin, lookup), s.task.place)
+			return nil, s.locate(blamePlugin(err, LookupPlugin, lookup, function), s.task.place)
 		}
 		return items, nil
 	})
