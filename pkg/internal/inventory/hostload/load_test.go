@@ -52,7 +52,7 @@ func TestErrorsAreThoseOfTheFormatMeant(t *testing.T) {
 		{"hosts", "web:\n  hosts:\n    oak:\n   elm:\n", "hosts:4: invalid YAML"},
 		{"hosts", "[web]\noak a='open\n", "hosts:2: a ' is never closed"},
 		{"hosts.yml", "[web]\noak hunter2\n", "hosts.yml:2: word 1 after the host oak is not name=value"},
-		{"hosts.yml", "```\nweb:\n", "hosts.yml:1: invalid YAML"},
+		{"hosts.yml", "```\nweb:\n", "hosts.yml:1: this line is a Markdown fence"},
 		{"hosts.txt", "web:\n  hosts: oak\n", "this looks like YAML"},
 		{"hosts.json", `{"web": {"hosts": ["oak"]}, "_meta": {}}`, "-i - < hosts.json"},
 		{"hosts.toml", "[web.vars]\npassword = hunter2\n", "hosts.toml:2: invalid TOML"},
