@@ -192,6 +192,7 @@ func matchesAHost(playbook *play.Playbook) bool {
 func (c *command) inventory(s *cli.Session, playbookDir string, keys *vault.Keyring) (records, error) {
 	loaded, err := inventory.Load(inventory.Options{
 		Sources: c.Sources, Limit: c.Limit, PlaybookDir: playbookDir, Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log,
+		Plugins: c.Python(), AnsibleRoot: c.AnsibleRoot,
 	})
 	if err != nil {
 		return nil, err

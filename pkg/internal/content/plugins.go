@@ -167,13 +167,3 @@ func (x *Index) hint(kind Kind, name string, collections, own []string) string {
 	}
 	return nearest
 }
-
-// Unsupported returns the error for a Python plugin that a run needs, with the way around it.
-// Plugin is its name or its file.
-func Unsupported(kind Kind, plugin string) error {
-	hint := "write it with built-in filters, or compute the value in a module"
-	if kind == Action {
-		hint = "an action plugin is Python for Ansible's own process; use another module, or run this task with Ansible"
-	}
-	return diag.WithHint(fmt.Errorf("the %s %s is %w", kind.noun(), plugin, ErrUnsupported), hint)
-}
