@@ -82,7 +82,7 @@ func TestShortcutsMatchTheModules(t *testing.T) {
 					t.Errorf("%s logged other lines, or none:\n%s", module, sh.run("diff got want").stdout)
 				}
 			}
-			machine.Shell("reset-packages; rm -f /run/seen/*")
+			machine.Shell("/usr/local/bin/reset-packages; rm -f /run/seen/*")
 			sh.write("site.yml", "[{hosts: all, become: true, gather_facts: false, tasks: [ansible.builtin.apt: {name: plain}]}]")
 			sh.output(playRun + " --no-reuse")
 			if seen := machine.Shell("ls /run/seen"); !strings.HasPrefix(seen, "cache\nlibrary\n") {
