@@ -113,10 +113,14 @@ func (c shortcutCase) compare(t *testing.T, quick, slow []*value.Dict) {
 	}
 }
 
-// steadyPart leaves out of a result the time and speed of an update, process ids, and the module's namespace.
+// steadyPart leaves out of a result the time and speed of an update, process ids, the frames of a traceback, and the
+// module's namespace.
 func steadyPart(result *value.Dict) string {
 	if value.Field[bool](result, "cache_updated") {
 		result.Delete("cache_update_time")
+	}
+	if stderr := value.Field[string](result, "module_stderr"); stderr != "" {
+		result.Set("module_stderr", regexp.MustCompile(`(?m)^  .*\n`).ReplaceAllString(stderr, ""))
 	}
 	return regexp.MustCompile(`ansible\.(builtin|legacy)\.|Fetched .*?B/s\)|process \d+`).ReplaceAllString(value.Repr(result), "")
 }
