@@ -11,6 +11,7 @@ import sys
 if sys.path[0] == "":
     del sys.path[0]
 
+import gc
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -52,6 +53,7 @@ def prefer_installation(root: str) -> None:
 
 
 def main() -> None:
+    gc.disable()  # until Ansible is imported, which it would only slow
     control, sockets = socket.socket(fileno=3), socket.socket(fileno=4)
     control.set_inheritable(False)
     sockets.set_inheritable(False)
@@ -62,6 +64,7 @@ def main() -> None:
     with control.makefile("rb") as lines:
         sys.meta_path.append(Sources(json.loads(lines.readline())))
     importlib.import_module(PACKAGE + ".server").serve(control, sockets)
+    os._exit(0)  # Go waits for this, and taking Ansible's modules apart is slow
 
 
 if __name__ == "__main__":

@@ -46,6 +46,7 @@ def fork(channel: Channel, modules: list[str]) -> int:
         for module in modules:
             importlib.import_module("." + module, __package__)
         gc.freeze()  # so that the worker's collector leaves the shared pages alone
+        gc.enable()
         pid = os.fork()
         if pid == 0:
             try:
