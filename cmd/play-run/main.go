@@ -34,7 +34,7 @@ type command struct {
 	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"TAGS_RUN" adds:"" help:"Run only the tasks with these tags."`
 	SkipTags      []string `placeholder:"TAG,..." ansible:"TAGS_SKIP" adds:"" help:"Leave out the tasks with these tags."`
 	StartAtTask   string   `placeholder:"NAME" help:"Skip the tasks before the first of this name."`
-	Step          bool     `help:"Ask on the terminal before each task."`
+	Step          bool     `help:"Ask before each task."`
 	FlushCache    bool     `help:"Delete the cached facts of every host in the inventory first."`
 	Check         bool     `short:"C" help:"Change nothing, and report what would change."`
 	Diff          bool     `short:"D" ansible:"DIFF_ALWAYS" help:"Report how files change."`
@@ -212,10 +212,16 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	}
 	runtime := play.Runtime{
 		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
-		Step: c.Step, Sinks: append(run.Sinks(), retryFiles), Screen: run.Screen(),
+		Sinks: append(run.Sinks(), retryFiles), Screen: run.Screen(),
 	}
 	if hasTerminal() {
 		runtime.Prompt = run.Prompt
+	}
+	if c.Step {
+		runtime.Step = run.Prompt
+		if s.Typed("inventory") && !slices.Contains(c.Sources, "-") && !c.hasNoPipe(s) {
+			runtime.Step = run.PipedAnswers()
+		}
 	}
 	_, err = playbook.Run(s.Context, runtime)
 	return err

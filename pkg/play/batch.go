@@ -22,6 +22,7 @@ type batch struct {
 	throttles   map[string]chan struct{} // by a task's place
 	failedHosts int                      // those that count towards max_fail_percentage
 	ended       bool                     // by end_batch, end_play or max_fail_percentage
+	continues   bool                     // without asking for each step
 }
 
 // batchHost is a host's state within a batch.

@@ -30,8 +30,8 @@ type Runtime struct {
 	Drain <-chan struct{}
 	// Prompt asks for vars_prompt and pause. It is nil if there is no one to ask.
 	Prompt func(question string, secret bool) (string, error)
-	// Step asks through Prompt before each task.
-	Step bool
+	// Step, if not nil, asks before each task whether to run it.
+	Step func(question string, secret bool) (string, error)
 	// Sinks are each told of every event. There is a result for each thing that the recap counts,
 	// and one with an Item for each item of a loop.
 	Sinks []event.Sink
@@ -78,11 +78,10 @@ type run struct {
 	runner   *taskrun.Runner
 	slots    chan struct{} // one for each fork
 
-	mu         sync.Mutex
-	hosts      map[string]*host
-	taskIDs    map[*playbook.Task]int
-	startAt    string // the task to skip to; empty once it has been reached
-	isStepping bool
+	mu      sync.Mutex
+	hosts   map[string]*host
+	taskIDs map[*playbook.Task]int
+	startAt string // the task to skip to; empty once it has been reached
 	// rescued has the hosts that the latest batch failed along with another, and then rescued.
 	// As in Ansible they sit out whatever follows, but have not failed if nothing does.
 	rescued     []*host
@@ -98,14 +97,11 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 	if err := p.checkStart(); err != nil {
 		return nil, err
 	}
-	if rt.Step && rt.Prompt == nil {
-		return nil, errors.New("there is no terminal to confirm each step on")
-	}
 	p.world.Context = ctx
 	rt.Forks, rt.Sinks = max(rt.Forks, 1), append(slices.Clip(rt.Sinks), rt.callbacks())
 	r := &run{
 		playbook: p, world: p.world, runtime: rt, ctx: ctx, slots: make(chan struct{}, rt.Forks),
-		hosts: map[string]*host{}, taskIDs: map[*playbook.Task]int{}, startAt: p.options.StartAtTask, isStepping: rt.Step,
+		hosts: map[string]*host{}, taskIDs: map[*playbook.Task]int{}, startAt: p.options.StartAtTask,
 		runner: &taskrun.Runner{
 			World: p.world, Builder: p.builder, Executor: rt.Executor, Log: p.options.Vars.Log,
 			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt,

@@ -8,7 +8,7 @@ import (
 // isConfirmed asks whether to run the task, if the run goes step by step. Just Enter skips it, as in Ansible.
 func (t *runningTask) isConfirmed() bool {
 	r := t.run
-	if !r.isStepping {
+	if r.runtime.Step == nil || t.batch.continues {
 		return true
 	}
 	about := "TASK [" + t.about.Name + "]"
@@ -18,7 +18,7 @@ func (t *runningTask) isConfirmed() bool {
 	if !t.play.isLinear() {
 		about += " on " + t.hosts[0].name
 	}
-	answer, err := r.runtime.Prompt(fmt.Sprintf("Run %s? (N)o, (y)es, or (c)ontinue without asking: ", about), false)
+	answer, err := r.runtime.Step(fmt.Sprintf("Run %s? (N)o, (y)es, or (c)ontinue without asking: ", about), false)
 	if err != nil && r.interrupted() {
 		t.batch.ready(t.hosts) // which notes that they had work left
 		return false
@@ -28,10 +28,15 @@ func (t *runningTask) isConfirmed() bool {
 	}
 	switch strings.ToLower(strings.TrimSpace(answer)) {
 	case "c", "continue":
-		r.isStepping = false
+		t.batch.continues = true
 		return true
 	case "y", "yes":
 		return true
+	}
+	for _, h := range t.hosts {
+		if t.about.Handler && h.pending != nil {
+			h.pending[t.task] = true // the next flush asks again
+		}
 	}
 	return false
 }
