@@ -26,7 +26,7 @@ type Runtime = plugin.Runtime
 //
 //	Runtime     *Runtime
 //	AnsibleRoot string               the folder of ansible-core; that of the ansible on PATH if empty
-//	PlaybookDir string               may hold collections; the working folder if empty
+//	PlaybookDir string               may hold collections; if empty, it is told from each plugin's file
 //	Config      *ansiblecfg.Config
 //	Log         *slog.Logger
 //

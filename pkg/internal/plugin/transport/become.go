@@ -13,7 +13,7 @@ import (
 
 // Become implements access.Transports.
 func (r Runner) Become(ctx context.Context, as record.Become) (*access.BecomePlugin, error) {
-	bridge, err := r.bridge()
+	bridge, err := r.bridge(as.Plugin)
 	if err != nil {
 		return nil, err
 	}

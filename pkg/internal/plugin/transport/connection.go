@@ -25,7 +25,7 @@ type session struct {
 
 // Connect implements access.Transports.
 func (r Runner) Connect(ctx context.Context, a record.Access, reset bool) (access.Session, error) {
-	bridge, err := r.bridge()
+	bridge, err := r.bridge(a.Connection.Plugin, a.Become.Plugin)
 	if err != nil {
 		return nil, err
 	}

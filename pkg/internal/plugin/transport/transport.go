@@ -28,8 +28,19 @@ type Runner struct {
 	Log         *slog.Logger
 }
 
-func (r Runner) bridge() (*plugin.Bridge, error) {
-	return r.Runtime.Open(content.Options{AnsibleRoot: r.AnsibleRoot, PlaybookDir: r.PlaybookDir, Config: r.Config, Cache: cache.Open("")}, nil, r.Log)
+// bridge returns one that can load the plugins in files.
+func (r Runner) bridge(files ...string) (*plugin.Bridge, error) {
+	where := content.Options{AnsibleRoot: r.AnsibleRoot, PlaybookDir: r.PlaybookDir, Config: r.Config, Cache: cache.Open("")}
+	bridge, err := r.Runtime.Open(where, nil, r.Log)
+	if err != nil || r.PlaybookDir != "" {
+		return bridge, err
+	}
+	for _, file := range files { // a job does not name its playbook's folder, which may hold the collection
+		if dir, _, isBeside := strings.Cut(file, "/collections/ansible_collections/"); isBeside {
+			bridge.Content.AddPlaybookDir(dir)
+		}
+	}
+	return bridge, nil
 }
 
 // Catalog asks Python about each plugin once. The zero value is ready, and safe for concurrent use.
