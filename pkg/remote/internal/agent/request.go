@@ -39,13 +39,14 @@ func NewRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript) (
 	return newRequest(job, bundle, transcript, false)
 }
 
-// newRequest reads all files if withAll is set, for a host that cannot ask for them.
-func newRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript, withAll bool) (*Request, error) {
+// newRequest with isOnce is for RunOnce. That host cannot ask for files, and would take the end of its input for
+// the loss of a stream's reader.
+func newRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript, isOnce bool) (*Request, error) {
 	var blobs bytes.Buffer
 	files := value.NewDict(len(job.Files))
 	for _, file := range job.Files {
 		var offset any
-		if withAll || file.Size <= maxSmallFile && blobs.Len() < maxSmallFiles {
+		if isOnce || file.Size <= maxSmallFile && blobs.Len() < maxSmallFiles {
 			offset = blobs.Len()
 			if err := jobfile.Copy(&blobs, file); err != nil {
 				return nil, err
@@ -59,7 +60,7 @@ func newRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript, w
 	}
 	keep, become := job.Connection.KeepRemoteFiles, job.Become.Enabled
 	var tail int
-	if transcript.IsShown() {
+	if transcript.IsShown() && !isOnce {
 		tail = transcript.Limit()
 	}
 	text, err := value.AppendJSON(nil, value.DictOf(
