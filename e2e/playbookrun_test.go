@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func (c *playbookCase) runAnsible() playbookRun {
 // runOurs runs the case twice, since the recap is part of the text display alone.
 func (c *playbookCase) runOurs() playbookRun {
 	text := c.runProgram("play-run --output text --save ~/saved -T 60 " + c.args)
-	if !testenv.HasAnsible() && strings.Contains(text.stdout+text.stderr, "ansible-core") {
+	if !testenv.HasAnsible() && regexp.MustCompile("ansible-(core|galaxy)").MatchString(text.stdout+text.stderr) {
 		testenv.Skip(c.t, "the case runs modules that only an installed ansible-core has")
 	}
 	run := c.runProgram("play-run -T 60 " + c.args)

@@ -30,6 +30,7 @@ var recordAnswers = flag.Bool("record", false, "run ansible-playbook, and write 
 //
 //	args: FLAGS     for both programs
 //	fleet: N        use N hosts on a real sshd, rather than the local hosts of testdata/playbooks/hosts
+//	need: PROGRAMS  skip unless these are installed
 //	exit: N         play-run's exit status, where it differs on purpose
 //	twice: yes      a second run by play-run must change nothing
 func TestPlaybooksMatchAnsible(t *testing.T) {
@@ -73,6 +74,9 @@ func newPlaybookCase(t *testing.T, path string) *playbookCase {
 	c := &playbookCase{shell: newShell(t), archive: archive, golden: strings.TrimSuffix(path, ".txtar") + ".golden"}
 	if *recordAnswers || testenv.HasAnsible() {
 		c.withAnsible()
+	}
+	for program := range strings.FieldsSeq(c.header("need")) {
+		testenv.Need(t, program)
 	}
 	c.varying = []string{c.dir, "$WORK", c.home, "$HOME"}
 	inventory := "hosts"

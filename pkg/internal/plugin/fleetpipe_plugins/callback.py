@@ -23,7 +23,7 @@ from ansible.utils.display import Display
 
 from . import playbook, release, runtime
 from .channel import Channel, describe
-from .managers import Inventory, VariableManager
+from .managers import Inventory, ReadOnly, VariableManager
 
 # The attribute of Ansible's statistics for each count of a recap.
 COUNTS = ("ok", "changed", "dark", "failures", "skipped", "rescued", "ignored")
@@ -168,7 +168,7 @@ class Run:
 
     def _new_play(self, description: dict[str, Any]) -> Any:
         play = playbook.new_play(description, self.loader)
-        play._variable_manager = self.variables
+        play._variable_manager, play.vars = self.variables, ReadOnly()
         return play
 
     def play_started(self, description: dict[str, Any], is_new: bool, has_hosts: bool) -> None:

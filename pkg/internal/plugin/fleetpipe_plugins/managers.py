@@ -14,18 +14,33 @@ from . import release
 from .channel import Channel
 
 
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise AnsibleError("a callback can read variables, but setting them is not supported")
+
+
+class ReadOnly(dict[str, Any]):
+    """A host's or play's variables. Changing this copy would do nothing, so it is an error."""
+
+    __setitem__ = __delitem__ = update = setdefault = _refuse
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)
+
+
 class Inventory:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._known: dict[str, Any] = {}
+        self._groups: dict[str, Any] = {}
 
     def host(self, name: str) -> Any:
         if name not in self._known:
             address, groups = self._channel.ask("host", name=name)
             host = self._known[name] = Host(name)
-            host.groups = [Group(group) for group in ("all", *groups)]
-            if address:
-                host.address = host.vars["ansible_host"] = address
+            host.groups = [self._groups.setdefault(group, Group(group)) for group in ("all", *groups)]
+            for group in host.groups:
+                group.hosts.append(host)
+            host.address, host.vars = address or name, ReadOnly({"ansible_host": address} if address else {})
         return self._known[name]
 
     def get_hosts(self, pattern: Any = "all", **_: Any) -> list[Any]:
@@ -40,6 +55,10 @@ class Inventory:
     @property
     def hosts(self) -> dict[str, Any]:
         return {host.name: host for host in self.get_hosts()}
+
+    @property
+    def groups(self) -> dict[str, Any]:
+        return {group.name: group for host in self.get_hosts() for group in host.groups}
 
 
 class VariableManager:
@@ -62,8 +81,5 @@ class VariableManager:
         if options.get("include_hostvars", True):
             found["hostvars"] = self._hostvars
         return dict(found)
-
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise AnsibleError("a callback can read variables, but setting them is not supported")
 
     set_host_variable = set_host_facts = set_nonpersistent_facts = clear_facts = _refuse

@@ -4,6 +4,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -16,6 +17,7 @@ func Flags(w *scope.World) *value.Dict {
 		"check", w.Check, "diff", w.Diff, "verbosity", value.Field[int](w.Magic, "ansible_verbosity"),
 		"forks", magic("ansible_forks"), "subset", magic("ansible_limit"),
 		"tags", magic("ansible_run_tags"), "skip_tags", magic("ansible_skip_tags"), "extra_vars", value.NewList(),
+		"inventory", value.Field[any](w.Source, string(source.Inventory)),
 	)
 }
 

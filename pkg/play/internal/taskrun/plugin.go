@@ -55,9 +55,9 @@ type pluginRun struct {
 	plugin   *playaction.Plugin
 	exchange *templating.Exchange
 
-	warnings []any
-	leftover string         // the command that removes its temporary folder from the host
-	lost     record.Outcome // of the last step that could not reach the host
+	notes    map[string][]any // its warnings and deprecations
+	leftover string           // the command that removes its temporary folder from the host
+	lost     record.Outcome   // of the last step that could not reach the host
 }
 
 // runPlugin is execute for a task that a Python plugin carries out.
@@ -65,7 +65,7 @@ func (c *call) runPlugin(p *playaction.Plugin) (record.Outcome, error) {
 	if _, err := c.runner.load(c.ctx, p); err != nil {
 		return record.Outcome{}, err
 	}
-	run := &pluginRun{call: c, plugin: p}
+	run := &pluginRun{call: c, plugin: p, notes: map[string][]any{}}
 	defer run.removeLeftover()
 	return c.inTime(run.perform)
 }

@@ -3,6 +3,7 @@ package taskrun
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,9 +21,9 @@ func (p *pluginRun) outcome(answer *value.Dict) (record.Outcome, error) {
 	p.result.NoLog = p.result.NoLog || flag(result, "_ansible_no_log")
 	isCacheable := flag(result, "_ansible_facts_cacheable")
 	result = withoutInternalKeys(result)
-	if len(p.warnings) > 0 {
-		own, _ := value.Items(value.Field[any](result, "warnings"))
-		result.Set("warnings", value.NewList(slices.Concat(p.warnings, own)...))
+	for _, field := range slices.Sorted(maps.Keys(p.notes)) {
+		own, _ := value.Items(value.Field[any](result, field))
+		result.Set(field, value.NewList(slices.Concat(p.notes[field], own)...))
 	}
 	if raised := value.Field[*value.Dict](answer, "raised"); raised != nil {
 		return p.ofException(raised, result, flag(answer, "skips")), nil
@@ -113,7 +114,7 @@ func (p *pluginRun) plain(v any) (_ any, err error) {
 			}
 			rendered, problem := p.run.Scope.Render(leaf)
 			if problem != nil {
-				p.warnings = append(p.warnings, fmt.Sprintf("a template in the result stays text: %v", problem))
+				p.note("warnings", fmt.Sprintf("a template in the result stays text: %v", problem))
 				return leaf.Source
 			}
 			return rendered

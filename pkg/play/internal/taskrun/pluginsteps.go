@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
@@ -143,10 +144,20 @@ func (p *pluginRun) removeLeftover() {
 }
 
 func (p *pluginRun) warn(request *value.Dict) (any, error) {
-	if text := p.exchange.Conceal(value.Field[string](request, "text")); !slices.Contains(p.warnings, any(text)) {
-		p.warnings = append(p.warnings, text)
+	text, isDeprecation := strings.CutPrefix(value.Field[string](request, "text"), "deprecated: ")
+	if text = p.exchange.Conceal(text); isDeprecation {
+		p.note("deprecations", value.DictOf("msg", text))
+	} else {
+		p.note("warnings", text)
 	}
 	return nil, nil
+}
+
+// note keeps an item for a list in the result, unless it is there already.
+func (p *pluginRun) note(field string, item any) {
+	if !slices.ContainsFunc(p.notes[field], func(known any) bool { return value.Equal(known, item) }) {
+		p.notes[field] = append(p.notes[field], item)
+	}
 }
 
 func (p *pluginRun) say(request *value.Dict) (any, error) {
