@@ -78,7 +78,7 @@ func (c *pluginCheck) steps(steps []Step, sure bool) {
 
 func (c *pluginCheck) task(t *Task, sure bool) {
 	c.current, c.variables = t, nil
-	sure = sure && !c.ended && t.Loop == nil && len(t.Keywords["ignore_errors"]) == 0
+	sure = sure && !c.ended && runsOnce(t.Loop) && len(t.Keywords["ignore_errors"]) == 0
 	for _, when := range t.Keywords["when"] {
 		for _, condition := range listOf(when.Value) {
 			c.expressions(condition, when.Place, sure)
@@ -110,6 +110,15 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	c.ended = c.ended || t.Action == "meta" && strings.HasPrefix(t.Meta(), "end_")
 	c.redefined = c.redefined || t.Action == "set_fact" || t.Action == "include_vars" || t.IsInclude()
 	c.addedPlugins = c.addedPlugins || t.IsInclude()
+}
+
+// runsOnce reports whether a task with this loop is sure to run at least once.
+func runsOnce(loop *Loop) bool {
+	if loop == nil {
+		return true
+	}
+	items, _ := value.Items(loop.Terms.Value)
+	return loop.Lookup == "" && len(items) > 0
 }
 
 func (c *pluginCheck) expressions(written any, at diag.Place, sure bool) {
@@ -182,13 +191,13 @@ func (c *pluginCheck) scope() *scope.Scope {
 	return c.variables
 }
 
-// plugin starts Python only for a name that the run is sure to need it for.
+// plugin starts Python only for a name that the run is sure to need it for, or that looks like a mistake.
 func (c *pluginCheck) plugin(kind jinja.PluginKind, name string, at diag.Place, sure bool) {
 	if !c.isNew([2]string{string(kind), name}, sure) {
 		return
 	}
 	needsPython, err := c.world.Functions().Probe(kind, name)
-	if needsPython && (sure || c.world.Bridge.Check() != nil) {
+	if needsPython && (sure || c.world.Bridge.Check() != nil || !c.world.Functions().Mentions(kind, name)) {
 		_, err = c.world.Functions().Engine().Find(kind, name)
 	}
 	_, _, isFull := content.Split(name)

@@ -5,8 +5,12 @@
 package templating
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -53,6 +57,25 @@ func (f *Finder) Probe(kind jinja.PluginKind, name string) (needsPython bool, er
 		_, err = f.builtins.Find(kind, name)
 	}
 	return false, err
+}
+
+// Mentions reports whether a name is in the name or text of any file that could define it. One that is not is
+// most likely wrong, though only Python can tell.
+func (f *Finder) Mentions(kind jinja.PluginKind, name string) bool {
+	index := f.bridge.Content
+	route, err := index.Resolve(content.Kind(kind), name)
+	if err != nil || route.Path != "" {
+		return err == nil
+	}
+	collection, short, _ := content.Split(route.Name())
+	paths := index.Files(content.Kind(kind))
+	if dir, installed := index.Collection(collection); installed {
+		paths, _ = filepath.Glob(filepath.Join(dir, "plugins", string(kind), "*.py"))
+	}
+	return slices.ContainsFunc(paths, func(path string) bool {
+		source, _ := os.ReadFile(path)
+		return bytes.Contains(source, []byte(short))
+	})
 }
 
 func (f *Finder) current() (*jinja.Engine, *plugins) {
