@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 )
@@ -104,4 +105,19 @@ func TestFewDescriptorsOnlySlowTheRun(t *testing.T) {
 	fleet, sh := testenv.Fleet(t, 30), daemonShell{newShell(t)}
 	sh.output("inv-parse -i " + fleet.Inventory + " | payload-build -m raw -a 'sleep 0.1' >jobs")
 	sh.gives("(ulimit -n 16; remote-exec -T 60 -f 30 <jobs) | grep -c '\"status\":\"changed\"'", 0, "30\n")
+}
+
+// The daemon runs no Python, so such a job stays with its caller.
+func TestABecomePluginOverSSHBesideTheDaemon(t *testing.T) {
+	fleet, sh := testenv.Fleet(t, 1), daemonShell{newShell(t).withAnsible()}
+	project, err := txtar.ParseFile("../pkg/internal/plugin/transport/testdata/project.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range project.Files {
+		sh.write(file.Name, string(file.Data))
+	}
+	sh.startDaemon("")
+	sh.gives("inv-parse -i "+fleet.Inventory+" | payload-build -a 'printenv MASK FLEET_HOST' -b --become-method mask "+
+		"--become-user elf -e mask_word=friend | remote-exec -T 60", 0, `"elf\nh001"`)
 }

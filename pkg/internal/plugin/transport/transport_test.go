@@ -21,7 +21,7 @@ func with(name string, v any) record.Options {
 }
 
 func runnerOf(t *testing.T, p *plugintest.Project) Runner {
-	r := Runner{Runtime: &plugin.Runtime{}, AnsibleRoot: p.Bridge.Content.Root, PlaybookDir: p.Dir, Config: p.Bridge.Config}
+	r := Runner{Runtime: &plugin.Runtime{}, AnsibleRoot: p.Content.Root, PlaybookDir: p.Dir, Config: p.Config}
 	t.Cleanup(r.Runtime.Close)
 	return r
 }

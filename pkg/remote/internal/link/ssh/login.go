@@ -19,6 +19,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+const passwordQuestionEnd = "'s password: "
+
 // credentials are the secrets that come with a job. A jump host gets none of them.
 type credentials struct {
 	password, privateKey, passphrase string
@@ -33,7 +35,7 @@ func credentialsOf(c record.Connection) credentials {
 	switch {
 	case value.Field[string](options, "password_mechanism") == "disable":
 		given.password, given.interactive = "", c.Password != "" // which leaves ssh to ask for it
-	case given.prompt != "" && strings.Contains(passphraseQuestion(c.PrivateKeyFile), given.prompt) && !strings.Contains("'s password: ", given.prompt):
+	case given.prompt != "" && strings.Contains(passphraseQuestion(c.PrivateKeyFile), given.prompt) && !strings.Contains(passwordQuestionEnd, given.prompt):
 		given.password, given.passphrase = "", cmp.Or(c.Passphrase, c.Password)
 	}
 	return given
