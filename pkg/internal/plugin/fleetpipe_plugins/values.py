@@ -102,7 +102,7 @@ class Codec:
         if isinstance(value, (Sequence, Set, Iterator, MappingView)) and not isinstance(value, (bytes, bytearray)):
             items = [self._encode(item, is_template) for item in listed(value)]
             if isinstance(value, tuple) and hasattr(value, "_fields"):
-                return _write_object(value, tagged("tuple", items))
+                return _write_object(value, tuple=tagged("tuple", items), fields=dict(zip(value._fields, items)))
             return tagged("tuple", items) if isinstance(value, tuple) else items
         return _write_scalar(value)
 
@@ -132,12 +132,12 @@ def _write_scalar(value: Any) -> Any:
         return tagged("date", value.isoformat())
     if isinstance(value, datetime.timedelta):
         return tagged("timedelta", value // datetime.timedelta(microseconds=1))
-    return _write_object(value, None)
+    return _write_object(value)
 
 
-def _write_object(value: Any, items: Any) -> Any:
+def _write_object(value: Any, **parts: Any) -> Any:
     """Describe what is not data. It travels pickled, since another worker may be the next to need it."""
-    fields = {"type": type(value).__name__, "str": str(value), "repr": repr(value), "bool": bool(value), "tuple": items}
+    fields = {"type": type(value).__name__, "str": str(value), "repr": repr(value), "bool": bool(value), **parts}
     with contextlib.suppress(Exception):  # then only its text and truth can be used
         fields["state"] = base64.b64encode(pickle.dumps(value)).decode()
     return tagged("object", fields)

@@ -155,7 +155,8 @@ func (x *Exchange) importObject(tagged plugin.Tagged) (any, error) {
 	fields, _ := tagged.Content.(*value.Dict)
 	object := &jinja.Foreign{
 		Type: value.Field[string](fields, "type"), Text: value.Field[string](fields, "str"), Shown: value.Field[string](fields, "repr"),
-		IsTrue: value.Field[bool](fields, "bool"), Tuple: value.Field[value.Tuple](fields, "tuple"), State: value.Field[string](fields, "state"),
+		IsTrue: value.Field[bool](fields, "bool"), State: value.Field[string](fields, "state"),
+		Tuple: value.Field[value.Tuple](fields, "tuple"), Fields: value.Field[*value.Dict](fields, "fields"),
 	}
 	use := x.useObject
 	object.Use = func(s *jinja.Session, operation string, args []any, keywords *value.Dict) (any, error) {

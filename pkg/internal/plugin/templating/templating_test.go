@@ -63,6 +63,7 @@ func testObjects(t *testing.T, f *fixture) {
 		[2]string{network + `.subnets(new_prefix=31) | map('python_repr')`, `["IPv4Network('192.0.2.0/31')", "IPv4Network('192.0.2.2/31')"]`},
 		[2]string{`[` + network + ` | last | string, ` + network + `.nothing | default('none')]`, `['192.0.2.3', 'none']`},
 		[2]string{`[` + url + `.port, ` + url + ` | length, ` + url + `]`, `[8443, 5, ['https', 'example.org:8443', '/a', '', '']]`},
+		[2]string{`[([1, 2] | pair).right, ([1, 2] | pair)[0], [1, 2] | pair | sum]`, `[2, 1, 3]`},
 		[2]string{`['yes' if 'ab' | matches('a') else 'no', 'ab' | matches('b')]`, `['yes', None]`},
 	)
 }
@@ -100,6 +101,8 @@ func testLookups(t *testing.T, f *fixture) {
 		[2]string{`query('evaluate', "isinstance(variables, dict)", "copy.deepcopy(variables)['word']", "variables.get('x')")`, `[True, 'hello', None]`},
 		[2]string{`query('evaluate', "variables['hostvars']['other']['address']", "variables['hostvars'].raw_get('other')['broken']")`, `['192.0.2.2', '{{ not_set }}']`},
 		[2]string{`lookup('evaluate', "self._loader.get_basedir()") == playbook_dir`, `True`},
+		[2]string{`lookup('evaluate', "__import__('ansible').plugins.loader.lookup_loader.get('first_found', loader=self._loader, templar=self._templar)" ~
+			".run(['nothing', 'filter_plugins/plain.py'], variables)[0]") | ansible.builtin.basename`, `'plain.py'`},
 		// What one call changes is gone by the next.
 		[2]string{`lookup('evaluate', "os.environ.update(MARK='1') or variables['report'].clear()")`, `None`},
 		[2]string{`query('evaluate', "os.environ.get('MARK')", "len(variables['report'])")`, `[None, 1]`},

@@ -89,7 +89,7 @@ func (s *Session) item(v, key any) (found any, ok bool, err error) {
 	if undefined, ok := v.(*Undefined); ok {
 		return undefined, true, nil
 	}
-	if object, ok := v.(*Foreign); ok {
+	if object, ok := v.(*Foreign); ok && object.Tuple == nil {
 		found, err = object.Use(s, "getitem", []any{key}, nil)
 		return found, true, err
 	}
@@ -127,6 +127,8 @@ func (s *Session) index(sequence any, i int) (any, bool) {
 		return sequence.Items[i], true
 	case value.Tuple:
 		return sequence[i], true
+	case *Foreign:
+		return sequence.Tuple[i], true
 	case string:
 		s.steps += len(sequence) / bytesPerStep
 		return substring(sequence, i, i+1), true
@@ -259,6 +261,9 @@ func (s *Session) Elements(v any) ([]any, error) {
 		names, err := v.Names()
 		return value.ListOf(names).Items, err
 	case *Foreign:
+		if v.Tuple != nil {
+			return v.Tuple, nil
+		}
 		listed, err := v.Use(s, "list", nil, nil)
 		items, _ := value.Items(listed)
 		return items, err

@@ -10,6 +10,7 @@ type Foreign struct {
 	Type, Text, Shown string // its type's name, str and repr
 	IsTrue            bool
 	Tuple             value.Tuple // its items, if it is a named tuple
+	Fields            *value.Dict // and those by name
 	// State is the plugin's, and Use has the plugin apply "getattr", "getitem", "call" or "list" to the object.
 	State string
 	Use   func(s *Session, operation string, args []any, keywords *value.Dict) (any, error)
@@ -24,6 +25,9 @@ func (f *Foreign) Repr() string { return f.Shown }
 func (f *Foreign) String() string { return f.Text }
 
 func (f *Foreign) attribute(s *Session, name string) (any, bool, error) {
+	if found, ok := f.Fields.Get(name); ok {
+		return found, true, nil
+	}
 	found, err := f.Use(s, "getattr", []any{name}, nil)
 	return found, true, err
 }
