@@ -54,6 +54,8 @@ type Event struct {
 	// Unfinished lists, sorted, the hosts that did not fail by themselves, but still had tasks in this
 	// play or a later one when the run ended. Those that it never reached may have no recap.
 	Unfinished []string
+	// Err is what broke the run off, such as bad input or an invalid file.
+	Err error
 }
 
 // Play identifies a play.

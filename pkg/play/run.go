@@ -174,7 +174,7 @@ func (r *run) end() (recaps []Recap) {
 	for _, h := range r.rescued {
 		h.failed = false
 	}
-	ended := event.Event{Kind: event.RunEnded}
+	ended := event.Event{Kind: event.RunEnded, Err: r.err}
 	for _, name := range slices.Sorted(maps.Keys(r.hosts)) {
 		h := r.hosts[name]
 		if h.unfinished {

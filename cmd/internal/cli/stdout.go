@@ -13,6 +13,14 @@ import (
 // ErrClosedPipe means that nobody reads stdout any more. Returned from Run, it ends a program quietly.
 var ErrClosedPipe = errors.New("stdout is closed")
 
+// Cause returns the text of an error that ended a program, or "" if there is none or it is a quiet one.
+func Cause(err error) string {
+	if err == nil || errors.Is(err, ErrClosedPipe) {
+		return ""
+	}
+	return err.Error()
+}
+
 var errStalled = errors.New("the output is incomplete, because nothing was reading it")
 
 const (

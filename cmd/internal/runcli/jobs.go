@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // RunJobs runs the jobs of stdin, and tells the sinks of them as a playbook would of its tasks.
@@ -39,7 +40,8 @@ func (r *Run) RunJobs(schedule remote.Schedule, conditions remote.Conditions, st
 	if err != nil && jobs.isEmpty() {
 		return err // and the retry file still says what an earlier run left
 	}
-	endErr := jobs.end()
+	err = cmp.Or(err, jobs.savedError())
+	endErr := jobs.end(err)
 	if !readAll.Load() && (r.retryFile != "" || errors.Is(err, cli.ErrClosedPipe)) {
 		r.session.Raise(cli.ExitFailed)
 		r.session.Report(errors.New("the input was not read to its end, so further hosts may be unfinished, and in no list"))
@@ -119,13 +121,25 @@ func (j *jobEvents) follow(r *record.Record) (err error) {
 	return err
 }
 
-func (j *jobEvents) end() error {
+// savedError returns what broke a saved run off, or nil.
+func (j *jobEvents) savedError() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, r := range j.endings {
+		if cause := value.Field[string](r.Extra, errorField); cause != "" {
+			return errors.New("the saved run broke off: " + cause)
+		}
+	}
+	return nil
+}
+
+func (j *jobEvents) end(cause error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, r := range j.endings {
 		j.hosts.settle(r)
 	}
-	err := j.emit(j.hosts.ending())
+	err := j.emit(j.hosts.ending(cause))
 	j.sinks = nil // a reader that was given up on may yet deliver a record
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -14,6 +15,8 @@ import (
 const (
 	endedField = "ended"
 	unfinished = "unfinished"
+	// errorField goes with it, and says what broke the run off.
+	errorField = "error"
 )
 
 // tally works out from results what became of each host, counting as a playbook's recap does.
@@ -82,8 +85,8 @@ func (t tally) settle(r *record.Record) {
 }
 
 // ending returns the event that ends the run.
-func (t tally) ending() event.Event {
-	e := event.Event{Kind: event.RunEnded}
+func (t tally) ending(cause error) event.Event {
+	e := event.Event{Kind: event.RunEnded, Err: cause}
 	for _, host := range slices.Sorted(maps.Keys(t)) {
 		if t[host].Status != "" {
 			e.Recaps = append(e.Recaps, t[host].Recap)
@@ -113,6 +116,12 @@ func (t tally) corrections(e event.Event) (records []*record.Record) {
 		if !t.of(host).isUnfinished() {
 			add(host, unfinished)
 		}
+	}
+	if cause := cli.Cause(e.Err); cause != "" && len(records)+len(e.Recaps) > 0 {
+		if records == nil { // every record is about some host
+			add(e.Recaps[0].Host, string(e.Recaps[0].Status))
+		}
+		records[0].Extra.Set(errorField, cause)
 	}
 	return records
 }

@@ -42,6 +42,9 @@ func (r *run) junit() *value.Dict {
 	for _, host := range r.unfinished {
 		add("fleetpipe", testCase{host, "finish the run", 0, "error", account{verdict: "unfinished", text: "the run ended before this host's tasks did"}})
 	}
+	if r.cause != "" {
+		add("fleetpipe", testCase{"fleetpipe", "finish the run", 0, "error", account{verdict: "broke off", text: r.cause}})
+	}
 	view := totals(all)
 	view.Set("suites", list(suites, func(s *suite) *value.Dict {
 		view := totals(s.cases)

@@ -44,7 +44,7 @@ func (r *run) page() *value.Dict {
 		"summary", r.summary(), "plays", value.ListOf(plays), "total", counts(total),
 		"tiles", shares(verdicts), "host_count", cli.Counted(len(hosts), "host"),
 		"failures", r.cards("failed", "unreachable"), "handled", r.cards(rescued, ignored), "changes", r.cards("changed"),
-		"unfinished", display.Fold(r.unfinished),
+		"unfinished", display.Fold(r.unfinished), "cause", r.cause,
 		"hosts", list(hosts, func(h hostRow) *value.Dict {
 			return value.DictOf("name", h.Host, "verdict", h.verdict, "counts", counts(h.Recap), "time", brief(r.spent[h.Host]))
 		}),

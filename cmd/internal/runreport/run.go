@@ -29,6 +29,7 @@ type run struct {
 	began, end time.Time
 	recaps     []event.Recap
 	unfinished []string
+	cause      string // of the run's breaking off
 
 	index map[taskKey]*task
 	turns map[hostAt]int              // how often each host has run a task of each name

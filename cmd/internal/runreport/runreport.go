@@ -52,7 +52,7 @@ func New(o Options) (event.Sink, error) {
 		if e.Kind != event.RunEnded {
 			return nil
 		}
-		r.recaps, r.unfinished = e.Recaps, e.Unfinished
+		r.recaps, r.unfinished, r.cause = e.Recaps, e.Unfinished, cli.Cause(e.Err)
 		text, err := template.Record(chosen.view(r))
 		if err != nil {
 			return err
