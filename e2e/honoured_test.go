@@ -75,6 +75,9 @@ func sourcesOf(row *setting.Row, text string) map[string]func(*shell) {
 		sources[name] = func(sh *shell) { sh.write("ansible.cfg", "["+section+"]\n"+key+" = "+text+"\n") }
 	}
 	for _, name := range row.Vars {
+		if name == "ansible_deprecation_warnings" {
+			continue // Ansible lists it, but shows a module's deprecations all the same
+		}
 		sources[name] = func(sh *shell) { sh.write("host_vars/h.yml", name+": "+text+"\n") }
 	}
 	if len(sources) == 1 {
