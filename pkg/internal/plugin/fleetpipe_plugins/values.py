@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence, 
 from typing import Any
 
 import jinja2
+from ansible.plugins.loader import filter_loader, lookup_loader, test_loader
 
 from . import release
 
@@ -145,8 +146,13 @@ def _write_object(value: Any, **parts: Any) -> Any:
 
 def _read_object(state: str) -> Any:
     """Unpickle what _write_object pickled. No data can come with this tag."""
+    pickled = base64.b64decode(state)
+    with contextlib.suppress(Exception):
+        return pickle.loads(pickled)
     try:
-        return pickle.loads(base64.b64decode(state))
+        for loader in (filter_loader, test_loader, lookup_loader):
+            list(loader.all())  # its class may be in a plugin folder's file that this worker has not loaded
+        return pickle.loads(pickled)
     except Exception as error:
         return release.marker(f"a plugin's object cannot be unpickled: {error}", False)
 

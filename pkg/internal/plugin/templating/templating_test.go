@@ -64,6 +64,8 @@ func testObjects(t *testing.T, f *fixture) {
 		[2]string{`[` + network + ` | last | string, ` + network + `.nothing | default('none')]`, `['192.0.2.3', 'none']`},
 		[2]string{`[` + url + `.port, ` + url + ` | length, ` + url + `]`, `[8443, 5, ['https', 'example.org:8443', '/a', '', '']]`},
 		[2]string{`[([1, 2] | pair).right, ([1, 2] | pair)[0], [1, 2] | pair | sum]`, `[2, 1, 3]`},
+		// The worker that made the object is gone by the time that it is read.
+		[2]string{`[7 | box, lookup('evaluate', 'os._exit(1)', errors='ignore')][0].content`, `7`},
 		[2]string{`['yes' if 'ab' | matches('a') else 'no', 'ab' | matches('b')]`, `['yes', None]`},
 	)
 }
