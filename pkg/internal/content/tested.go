@@ -9,7 +9,7 @@ import (
 const OldestMinor = 14
 
 // testedMinors are the releases that the tests have passed on, given in FLEETPIPE_TEST_RELEASES.
-var testedMinors = []int{OldestMinor, 20, 21}
+var testedMinors = []int{OldestMinor, 15, 16, 17, 18, 19, 20, 21}
 
 // IsTested reports whether our tests run against this release of ansible-core. A shortcut that relies on Ansible's
 // internals is taken only if they do. Without ansible-core our own runtime is in use, which is tested.
