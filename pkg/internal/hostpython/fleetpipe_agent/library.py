@@ -21,9 +21,9 @@ ROOT = "/dev/null/payload/"
 # Standard modules that, when imported, read nothing that a task could change unseen, and start nothing.
 INERT_MODULES = """argparse ast base64 binascii calendar configparser contextlib copy csv ctypes.util datetime decimal
 difflib email email.message email.mime.application email.mime.multipart email.parser email.policy email.utils filecmp
-fnmatch getpass glob gzip hashlib hmac http.client importlib.util inspect ipaddress netrc pathlib pickle pkgutil
-platform pty queue runpy secrets selectors shlex shutil socket ssl stat string struct subprocess tarfile tempfile
-textwrap threading traceback typing urllib.parse xml.etree.ElementTree zipfile""".split()
+fnmatch getpass glob gzip hashlib hmac http.client http.cookiejar importlib.util inspect ipaddress netrc pathlib pickle
+pkgutil platform pty queue runpy secrets selectors shlex shutil socket ssl stat string struct subprocess tarfile
+tempfile textwrap threading traceback typing urllib.parse urllib.request xml.etree.ElementTree zipfile""".split()
 # Others of which the same is known. They are not upgraded with Python, so their folders are watched.
 INERT_PACKAGES = "psycopg2", "psycopg2.extras"
 

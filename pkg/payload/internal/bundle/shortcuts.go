@@ -15,7 +15,7 @@ func shortcutFor(module *modules.Module) string {
 	switch name := strings.TrimPrefix(module.Import, "ansible.modules."); name {
 	case "apt", "package_facts", "service_facts":
 		return name
-	case "get_url", "uri":
+	case "deb822_repository", "get_url", "uri":
 		return "download"
 	case "apt_key", "apt_repository", "hostname", "rpm_key", "setup", "systemd", "systemd_service", "unarchive":
 		return "imports"

@@ -1,4 +1,4 @@
-"""For get_url and uri, whose library imports cryptography if it can, but needs it only for Kerberos."""
+"""For modules that download, whose library imports cryptography if it can, but needs it only for Kerberos."""
 
 import sys
 from typing import TYPE_CHECKING, Any
