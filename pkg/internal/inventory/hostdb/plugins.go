@@ -60,6 +60,7 @@ func (f *folder) appendGroupLayers(layers []*Layer, groups []*Group) (_ []*Layer
 			entities := make([]sources.Entity, len(groups))
 			for i, group := range groups {
 				entities[i] = f.inv.entity(group.Name, group.layers)
+				entities[i].Members = func() []string { return names(group.members()) }
 			}
 			layers, err = f.appendPluginLayer(layers, p, entities)
 		}
@@ -78,7 +79,7 @@ func (f *folder) appendHostLayers(layers []*Layer, h *Host) (_ []*Layer, err err
 			layers, err = f.hosts.appendLayers(layers, h.Name)
 		default:
 			entity := f.inv.entity(h.Name, h.layers)
-			entity.IsHost, entity.Groups = true, names(withAncestors(h.groups))
+			entity.IsHost, entity.Groups, entity.File = true, names(withAncestors(h.groups)), h.File
 			layers, err = f.appendPluginLayer(layers, p, []sources.Entity{entity})
 		}
 		if err != nil {

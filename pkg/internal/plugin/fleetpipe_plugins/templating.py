@@ -88,7 +88,10 @@ def lookup(
         results = plugin.run(terms, variables=variables, **options)
         if not isinstance(results, Sequence) or isinstance(results, (str, bytes)):
             raise AnsibleError(f"it returned {type(results).__name__}, not a list")
-        return [release.guarded(result) for result in results]  # which renders the definitions in them
+        # Guarding a container renders the definitions in it, as Ansible does for a loop and for a lone result.
+        if in_loop:
+            return release.guarded(list(results))
+        return [release.guarded(results[0])] if len(results) == 1 else list(results)
 
     with _own_environment(), release.looking_up(in_loop):
         return _call(channel, templar, plugin, run, args, keywords, has_failures)

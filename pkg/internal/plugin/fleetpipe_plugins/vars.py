@@ -48,13 +48,21 @@ def get(channel: Channel, name: str, file: str, folder: str, entities: list[dict
     if "." not in name:
         vars_loader.add_directory(os.path.dirname(file))
     plugin = vars_loader.get(name)
-    found = plugin.get_vars(runtime.new_loader(folder), folder, [_entity(**entity) for entity in entities])
+    found = plugin.get_vars(runtime.new_loader(folder), folder, [_entity(channel, **entity) for entity in entities])
     return channel.codec.definitions(found, release.is_loaded_template)
 
 
-def _entity(name: str, vars: dict[str, Any], groups: list[str] | None) -> Any:
-    entity = Group(name) if groups is None else Host(name)
+def _entity(channel: Channel, name: str, vars: dict[str, Any], groups: list[str] | None, file: str) -> Any:
+    entity = _group(channel, name) if groups is None else Host(name)
+    if file:
+        entity.vars.update(inventory_file=file, inventory_dir=os.path.dirname(file))
     entity.vars.update(vars)
     for group in groups or ():
-        entity.add_group(Group(group))
+        entity.add_group(_group(channel, group))
     return entity
+
+
+def _group(channel: Channel, name: str) -> Any:
+    group = Group(name)
+    group.get_hosts = lambda: [Host(member) for member in channel.ask("members", group=name)]
+    return group

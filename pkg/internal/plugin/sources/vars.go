@@ -2,6 +2,8 @@ package sources
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -38,11 +40,13 @@ func IsBuiltinName(name string) bool {
 
 // Entity is a host or a group, with the definitions that sources give to it itself.
 type Entity struct {
-	Name   string
-	IsHost bool
-	Groups []string // of a host
-	Vars   *value.Dict
-	Secret bool
+	Name    string
+	IsHost  bool
+	Groups  []string        // of a host
+	File    string          // a host's inventory_file
+	Members func() []string // lists a group's hosts
+	Vars    *value.Dict
+	Secret  bool
 }
 
 // VarsPlugins returns the plugins that run, lowest first. Files are those in plugin folders, most of which need no enabling.
@@ -92,13 +96,20 @@ func (p VarsPlugin) Vars(dir string, entities []Entity) (vars *value.Dict, secre
 	}
 	answer, err := p.client.ask(question, func() (*plugin.Call, error) {
 		call, list := &plugin.Call{Name: "vars.get", Secret: p.Name == decrypting}, value.NewList()
+		call.Handlers = map[string]plugin.Handler{"members": func(_ context.Context, args *value.Dict) (any, error) {
+			at := slices.IndexFunc(entities, func(e Entity) bool { return !e.IsHost && e.Name == value.Field[string](args, "group") })
+			if at < 0 {
+				return nil, errors.New("a vars plugin can list the hosts only of the groups that it is asked about")
+			}
+			return value.ListOf(entities[at].Members()), nil
+		}}
 		for _, e := range entities {
 			var groups any
 			if e.IsHost {
 				groups = value.ListOf(e.Groups)
 			}
 			call.Secret = call.Secret || e.Secret
-			list.Items = append(list.Items, value.DictOf("name", e.Name, "groups", groups, "vars", e.Vars))
+			list.Items = append(list.Items, value.DictOf("name", e.Name, "groups", groups, "file", e.File, "vars", e.Vars))
 		}
 		call.Args = value.DictOf("name", p.Name, "file", p.File, "folder", dir, "entities", list)
 		return call, nil
