@@ -9,7 +9,7 @@ import (
 
 const (
 	// wholeItems is how many items of a loop keep their results whole, whatever follows.
-	wholeItems = 100
+	wholeItems = 500
 	// maxKeptEntries bounds the entries of the lists and dicts that a loop's items have set and keep.
 	maxKeptEntries = 5_000_000
 )
@@ -37,7 +37,7 @@ func (a *assignments) add(item *Result) error {
 	a.items, a.last, a.entries = a.items+1, item, a.entries+entriesOf(assigned)
 	if a.entries > maxKeptEntries {
 		return diag.WithHint(fmt.Errorf("what this loop has set holds more entries than the limit of %d", maxKeptEntries),
-			"register, cacheable and rescue keep the value of every item; leave them out, or build the value in one expression")
+			"register and cacheable keep the value of every item; leave them out, or build the value in one expression")
 	}
 	return nil
 }

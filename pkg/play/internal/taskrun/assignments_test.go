@@ -9,15 +9,15 @@ import (
 )
 
 func TestALongLoopKeepsOnlyWhatCanStillBeRead(t *testing.T) {
-	const loop, grow = `, loop: "{{ range(150) | list }}"`, `set_fact: {l: "{{ l | default([]) + [item] }}"}`
+	const loop, grow = `, loop: "{{ range(550) | list }}"`, `set_fact: {l: "{{ l | default([]) + [item] }}"}`
 	for _, c := range []struct {
 		keywords, expression, want string
 		kept                       int
 	}{
-		{grow, "l | length", "150", wholeItems + 1},
-		{grow + ", when: item != 149", "l | length", "149", wholeItems + 1},
-		{grow + ", register: r", "r.results[120].ansible_facts.l | length", "121", 150},
-		{`set_fact: {"v{{ item }}": "{{ item }}"}`, "v120", "120", 150},
+		{grow, "l | length", "550", wholeItems + 1},
+		{grow + ", when: item != 549", "l | length", "549", wholeItems + 1},
+		{grow + ", register: r", "r.results[520].ansible_facts.l | length", "521", 550},
+		{`set_fact: {"v{{ item }}": "{{ item }}"}`, "v520", "520", 550},
 	} {
 		r := run(t, c.keywords+loop)
 		r.Apply(r.runner.World, []string{"a"})

@@ -158,7 +158,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		identities = l.identities()
 	}
 	carried := &value.Dict{} // what earlier items registered and set
-	kept := assignments{registered: e.Task.Registers() || e.Rescued}
+	kept := assignments{registered: e.Task.Registers()}
 	for i := range l.items.Items {
 		if i > 0 {
 			if err := e.sleep(l.pause); err != nil {
