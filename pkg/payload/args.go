@@ -23,16 +23,22 @@ func (t *Task) splitArgs() error {
 	default:
 		return fmt.Errorf("the args keyword takes a dict, not %s", value.TypeName(base))
 	}
-	switch args := t.call.Args.(type) {
-	case nil:
-	case *value.Dict:
-		t.layers = append(t.layers, args)
-	case string, value.Unsafe, *value.Template:
-		if err := t.splitText(args); err != nil {
-			return err
+	written, areSeveral := t.call.Args.([]any) // from the action keyword
+	if !areSeveral {
+		written = []any{t.call.Args}
+	}
+	for _, args := range written {
+		switch args.(type) {
+		case nil:
+		case *value.Dict:
+			t.layers = append(t.layers, args)
+		case string, value.Unsafe, *value.Template:
+			if err := t.splitText(args); err != nil {
+				return err
+			}
+		default:
+			return fmt.Errorf("the arguments of %s must be a dict or text, not %s", t.call.Module, value.TypeName(args))
 		}
-	default:
-		return fmt.Errorf("the arguments of %s must be a dict or text, not %s", t.call.Module, value.TypeName(args))
 	}
 	return refuseReserved(t.RawArgs())
 }
@@ -57,7 +63,12 @@ func (t *Task) splitText(text any) error {
 				`write only name=value, and quote a value that holds spaces: name="two words"`)
 		}
 		pairs.Delete(kv.RawParams)
-		t.layers = append(t.layers, words)
+		// What is written out beats what a template gives.
+		templates := 0
+		if _, isTemplate := t.call.BaseArgs.(*value.Template); isTemplate {
+			templates = 1
+		}
+		t.layers = slices.Insert(t.layers, templates, words)
 	}
 	t.layers = append(t.layers, pairs)
 	return nil
@@ -132,7 +143,7 @@ func mergeLayer(merged *value.Dict, layer any, variables *scope.Scope) error {
 	}
 	dict, ok := rendered.(*value.Dict)
 	if !ok {
-		return fmt.Errorf("a dict is needed, not %s", value.TypeName(rendered))
+		return phrase.Errorf(phrase.ArgumentsNeedDict, value.TypeName(rendered))
 	}
 	for name, v := range dict.All() {
 		merged.Set(name, computed{v})

@@ -37,8 +37,8 @@ func buildAssert(d *draft) error {
 	}
 	if result, ok := that.(computed); ok {
 		that = result.value
-		if value.AnyLeaf(that, func(leaf any) bool { return leaf != true && leaf != false }) {
-			return errors.New("conditions must be written in the task, not made by a template")
+		if value.AnyLeaf(that, func(leaf any) bool { text, isText := leaf.(string); return isText && !d.Scope.UserWrote(text) }) {
+			return phrase.Errorf("a condition that a template made is an %s", phrase.Untrusted)
 		}
 	}
 	for _, condition := range d.conditions(that) {

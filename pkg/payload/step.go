@@ -1,8 +1,10 @@
 package payload
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -24,7 +26,9 @@ func (t *Task) pluginAction() (action, error) {
 	}
 	// One that takes the place of a built-in action takes its arguments in the same way.
 	usual := actions()[content.Short(t.module.Name())]
-	return action{build: func(*draft) error { return nil }, freeForm: usual.freeForm, keepsWords: usual.keepsWords}, nil
+	source, _ := os.ReadFile(t.module.Plugin.Path) // running it reports an error
+	keepsWords := usual.keepsWords || bytes.Contains(source, []byte("supports_raw_params = True"))
+	return action{build: func(*draft) error { return nil }, freeForm: usual.freeForm, keepsWords: keepsWords}, nil
 }
 
 var errNeedsPlay = diag.WithHint(errors.New("such plugins run only in a playbook"), "put the task in one, and use play-run")
@@ -40,7 +44,7 @@ func (t *Task) Plugin() *playaction.Plugin {
 	if found.Path == "" {
 		return nil
 	}
-	return &playaction.Plugin{Name: content.Display(found.Names[0]), File: found.Path, Module: t.module.Name(), Collections: t.call.Collections}
+	return &playaction.Plugin{Name: content.Display(found.Names[0]), File: found.Path, Module: t.module.Name()}
 }
 
 // BuildStep is for package play. It returns the job of one thing that the task's plugin does on the host.

@@ -187,7 +187,7 @@ func TestActionsThatNeedNoHost(t *testing.T) {
 		{"assert", `that: "'{{ name }}' == 'x'"`, `"evaluated_to":false`},
 		{"assert", "{that: false, msg: alias, fail_msg: name}", `"msg":"alias"`},
 		{"assert", "that: absent", "'absent' is undefined"},
-		{"assert", `"{{ {'that': name} }}"`, "must be written in the task"},
+		{"assert", `"{{ {'that': name} }}"`, "untrusted template or expression"},
 		{"set_fact", "'{{ name }}_2': yes", `"ansible_facts":{"n_2":true}`},
 		{"set_fact", "a=1 cacheable=yes", `{"ansible_facts":{"a":"1"},"failed"`},
 		{"set_fact", "a-b: 1", "Invalid variable name 'a-b'"},

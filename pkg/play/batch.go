@@ -21,8 +21,10 @@ type batch struct {
 	base        *scope.TaskVars
 	throttles   map[string]chan struct{} // by a task's place
 	failedHosts int                      // those that count towards max_fail_percentage
-	ended       bool                     // by end_batch, end_play or max_fail_percentage
-	continues   bool                     // without asking for each step
+	// starting waits, under the free strategy, for the first hosts to reach a task.
+	starting  sync.WaitGroup
+	ended     bool // by end_batch, end_play or max_fail_percentage
+	continues bool // without asking for each step
 }
 
 // batchHost is a host's state within a batch.
@@ -35,6 +37,7 @@ type batchHost struct {
 	ended        bool // by end_host, or by a failure in an earlier play
 	endedRole    bool // by end_role
 	wasSwept     bool // it was failed only along with another host
+	isStarting   bool // see batch.starting
 	cutShort     bool // the run ended while it had work left
 
 	tasksRun  int
@@ -88,11 +91,31 @@ func (b *batch) runFreely(sections [3][]playbook.Step) {
 	if b.play.about.Strategy == "host_pinned" {
 		atOnce = b.run.runtime.Forks
 	}
+	for _, h := range b.hosts[:min(len(b.hosts), b.run.runtime.Forks)] {
+		h.isStarting = true
+		b.starting.Add(1)
+	}
 	b.run.inParallel(len(b.hosts), atOnce, func(i int) {
 		b.run.mu.Lock()
 		defer b.run.mu.Unlock()
 		b.runSections(sections, b.hosts[i:i+1])
+		b.markStarted(b.hosts[i])
 	})
+}
+
+func (b *batch) markStarted(h *batchHost) {
+	if h.isStarting {
+		h.isStarting = false
+		b.starting.Done()
+	}
+}
+
+// awaitStart keeps a host that ends the play from overtaking the others' first task, which Ansible starts on all at once.
+func (b *batch) awaitStart(h *batchHost) {
+	b.markStarted(h)
+	b.run.mu.Unlock()
+	defer b.run.mu.Lock()
+	b.starting.Wait()
 }
 
 // inParallel calls do for 0 to n-1, starting them in order, with the lock released.

@@ -16,6 +16,7 @@ func (t *runningTask) meta() {
 		t.abort(t.batch.refreshInventory())
 	default:
 		if len(t.applyWhen(t.hosts[:1])) > 0 {
+			t.batch.awaitStart(t.hosts[0])
 			t.batch.metaForAll(request)
 		}
 	}

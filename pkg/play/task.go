@@ -98,6 +98,7 @@ func (t *runningTask) execute() []*taskrun.Result {
 	atOnce, gate := t.run.runtime.Forks, t.gate()
 	if gate != nil {
 		atOnce = min(atOnce, cap(gate))
+		t.batch.markStarted(t.hosts[0]) // it may wait long for its turn
 	}
 	t.run.inParallel(len(t.hosts), atOnce, func(i int) {
 		if gate != nil {
@@ -133,6 +134,7 @@ func (t *runningTask) runOn(h *batchHost) *taskrun.Result {
 	defer func() { <-r.slots }()
 	r.mu.Lock()
 	isReady := len(t.batch.ready([]*batchHost{h})) > 0
+	t.batch.markStarted(h)
 	r.mu.Unlock()
 	if !isReady {
 		return nil

@@ -4,9 +4,8 @@ import "github.com/fleetpipe/fleetpipe/pkg/value"
 
 // Plugin is the Python action plugin that carries out a task.
 type Plugin struct {
-	Name, File  string
-	Module      string   // the full name that the task's own has led to
-	Collections []string // where to look for a short name first
+	Name, File string
+	Module     string // the full name that the task's own has led to
 }
 
 // Step is one thing that a plugin does on the host: a module if it names one, or else a command.

@@ -25,10 +25,6 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	for _, name := range []string{"changed_when", "environment", "failed_when", "module_defaults", "until", "when"} {
 		written.Set(name, AsWritten(value.ListOf(t.Keywords.Definitions(name))))
 	}
-	collections := t.collections
-	if len(collections) > 0 && !slices.Contains(collections, content.Builtin) && !slices.Contains(collections, content.Legacy) {
-		collections = with(collections, content.Legacy)
-	}
 	resolved := t.Module
 	if t.Action != "" {
 		resolved = content.Builtin + "." + t.Action
@@ -36,10 +32,18 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	async, _ := written.Get("async")
 	written.Update(value.DictOf(
 		"name", t.Name(s), "action", t.Module, "_resolved_action", resolved, "args", AsWritten(args.Clone()),
-		"tags", value.ListOf(t.Tags), "collections", value.ListOf(collections), "async_val", async,
+		"tags", value.ListOf(t.Tags), "collections", value.ListOf(t.Collections()), "async_val", async,
 	))
 	written.Update(t.Loop.asWritten())
 	return written
+}
+
+// Collections returns where the task's short names are looked for, as Ansible shows it.
+func (t *Task) Collections() []string {
+	if len(t.collections) == 0 || slices.Contains(t.collections, content.Builtin) || slices.Contains(t.collections, content.Legacy) {
+		return t.collections
+	}
+	return with(t.collections, content.Legacy)
 }
 
 // asWritten takes a nil loop too.

@@ -111,7 +111,9 @@ func firstOf(args *value.Dict, names ...string) any {
 func (in *include) finish(t *Task, m mapping, outer Context) error {
 	if isInclude(t.Action) {
 		in.below = outer.inside(in.apply)
-		in.below.collections = t.collections
+		if in.role != nil {
+			in.below.collections = t.collections // to find the role
+		}
 		in.below.params = with(outer.params, scope.LayerOf(m.document, in.vars))
 		return nil
 	}

@@ -26,6 +26,8 @@ type Loader struct {
 	tags         Selection
 	defaults     Keywords // what Ansible's settings give every play
 	privateRoles bool
+	// publicIncludes is set where private_role_vars is false in so many words, which makes include_role public too.
+	publicIncludes bool
 	// checksIncludes refuses a task's keyword on an include, rather than passing over it.
 	checksIncludes bool
 }
@@ -34,7 +36,8 @@ type Loader struct {
 // task but imports, so a play that could not be run still has its variables.
 func NewLenientLoader(world *scope.World, config *ansiblecfg.Config) (*Loader, error) {
 	private, err := config.Bool(setting.Of("DEFAULT_PRIVATE_ROLE_VARS"))
-	return &Loader{world: world, config: config, defaults: Keywords{}, privateRoles: private}, err
+	_, _, isSet := config.Lookup(setting.Of("DEFAULT_PRIVATE_ROLE_VARS"))
+	return &Loader{world: world, config: config, defaults: Keywords{}, privateRoles: private, publicIncludes: isSet && !private}, err
 }
 
 func (l *Loader) lenient() bool {

@@ -23,11 +23,19 @@ type Modules interface {
 // Call is a module call as it was written.
 type Call struct {
 	Module      string
-	Args        any      // nil, a mapping, or text
+	Args        any      // nil, a mapping, text, or an []any of those, of which the last wins
 	BaseArgs    any      // the args keyword, which Args overrides
 	Collections []string // where to look for a short name first
 	File        string
 	Line        int
+}
+
+// layers returns all that gives the call arguments, weakest first.
+func (c Call) layers() []any {
+	if several, ok := c.Args.([]any); ok {
+		return append([]any{c.BaseArgs}, several...)
+	}
+	return []any{c.BaseArgs, c.Args}
 }
 
 // Prepared is a call whose module has been found.
@@ -47,7 +55,7 @@ func (l *Loader) prepare(call Call) (Prepared, error) {
 		return l.modules.Prepare(call)
 	}
 	at, args := diag.Place{File: call.File, Line: call.Line}, &value.Dict{}
-	for _, written := range []any{call.BaseArgs, call.Args} {
+	for _, written := range call.layers() {
 		var err error
 		dict, isDict := written.(*value.Dict)
 		switch written.(type) {
@@ -185,16 +193,10 @@ func splitAction(action any, at diag.Place) (module string, args any, err error)
 		return "", nil, at.Errorf("this action names no module")
 	}
 	module = strings.TrimSpace(words[0])
-	rest := strings.TrimSpace(strings.TrimPrefix(text, module))
+	rest := value.Trusted(strings.TrimSpace(strings.TrimPrefix(text, module)), at.File, at.Line)
 	if !isDict {
-		return module, value.Trusted(rest, at.File, at.Line), nil
+		return module, rest, nil
 	}
-	inline, err := keyValues(rest, at)
-	if err != nil {
-		return "", nil, err
-	}
-	merged := options.Filter(func(name string, _ any) bool { return name != "module" && name != "args" })
-	merged.Update(inline)
-	merged.Update(value.Field[*value.Dict](options, "args"))
-	return module, merged, nil
+	nested, _ := options.Get("args")
+	return module, []any{options.Filter(func(name string, _ any) bool { return name != "module" && name != "args" }), rest, nested}, nil
 }

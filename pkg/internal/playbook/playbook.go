@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -104,9 +105,17 @@ func (c Context) inside(m mapping) Context {
 		c.vars = with(c.vars, layer)
 	}
 	if m.Has("collections") {
-		c.collections = slices.Concat(m.texts("collections"), c.collections)
+		c.setCollections(m)
 	}
 	return c
+}
+
+// setCollections replaces the inherited list. A collection's playbook needs no prefix for its content.
+func (c *Context) setCollections(m mapping) {
+	c.collections = m.texts("collections")
+	if own := content.CollectionOf(c.dirs[len(c.dirs)-1]); own != "" && !slices.Contains(c.collections, own) {
+		c.collections = slices.Insert(c.collections, 0, own)
+	}
 }
 
 // Tasks calls visit for every task of steps, in the order written.

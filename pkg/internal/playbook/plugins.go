@@ -99,8 +99,9 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	if t.Loop != nil {
 		c.definition(t.Loop.Terms.Value, false)
 	}
-	c.definition(t.call.Args, sure && t.include == nil)
-	c.definition(t.call.BaseArgs, false)
+	for i, args := range t.call.layers() {
+		c.definition(args, i > 0 && sure && t.include == nil)
+	}
 	switch t.Action {
 	case "assert", "debug":
 		c.expressions(firstOf(t.prepared.RawArgs(), "that", "var"), t.Place, sure && t.Action == "assert")

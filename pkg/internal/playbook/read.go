@@ -140,10 +140,8 @@ func (l *loading) readPlay(m mapping, dir string, from importChain) (*Play, erro
 	if hosts, _ := m.Get("hosts"); !value.Truthy(hosts) && !l.lenient() {
 		return nil, diag.WithHint(m.place.Errorf("this play has no hosts"), "add hosts: all, or a narrower pattern")
 	}
-	c := Context{Keywords: from.keywords, dirs: []string{dir}, collections: m.texts("collections")}
-	if own := content.CollectionOf(dir); own != "" { // a collection's playbook needs no prefix for its content
-		c.collections = slices.Insert(c.collections, 0, own)
-	}
+	c := Context{Keywords: from.keywords, dirs: []string{dir}}
+	c.setCollections(m)
 	if user, _ := m.Get("user"); user != nil {
 		if m.Has("remote_user") {
 			return nil, m.at("user").Errorf("user is the old name of remote_user; keep one of them")

@@ -38,7 +38,7 @@ func (x *expander) includeRole(t *Task, args *value.Dict, c Context, loop *value
 		validates:    options.Bool("rolespec_validate", true),
 		includeKey:   fingerprint(args.Filter(isFromOption), t.include.vars, loop),
 	}
-	public := options.Bool("public", isImport(t.Action) && !x.privateRoles)
+	public := options.Bool("public", x.publicIncludes || isImport(t.Action) && !x.privateRoles)
 	rescuable := options.Bool("rescuable", true)
 	if options.Err != nil {
 		return nil, t.Place.Wrap(options.Err)

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ const maxDependencies = 10_000
 type roleDefinition struct {
 	content.Role
 	meta            *value.Dict
-	collections     []string // where its short names are looked for: its own collection, then meta's
+	collections     []string // where its short names are looked for: its own or its play's collection, then meta's
 	allowDuplicates bool
 	dependencies    []*Role
 	defaults, vars  []*scope.Layer
@@ -91,6 +92,9 @@ func (x *expander) readRole(role *Role, c Context, dependants []*Role) error {
 	if err := x.readRoleVariables(role); err != nil {
 		return err
 	}
+	if own := cmp.Or(role.Collection, content.CollectionOf(x.play.Dir)); own != "" {
+		role.collections = []string{own}
+	}
 	refs, err := x.readMeta(role)
 	if err != nil {
 		return err
@@ -135,9 +139,6 @@ func (l *loading) readRoleVariables(role *Role) error {
 
 // readMeta fills in what meta/main.yml says, and returns the role's dependencies.
 func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
-	if role.Collection != "" {
-		role.collections = []string{role.Collection}
-	}
 	path, err := role.file("meta", "")
 	if path == "" {
 		return nil, err

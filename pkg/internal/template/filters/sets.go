@@ -3,6 +3,7 @@ package filters
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -91,7 +92,7 @@ func unique(c *jinja.Call, items []any) (any, error) {
 	if err == nil && slices.ContainsFunc(keys, isUnhashable) {
 		// Ansible then falls back on plain equality, which knows neither parameter.
 		if c.Arg(0, nil) == false || c.Bool(1, false) {
-			return nil, jinja.TypeErrorf("lists and dicts cannot be compared by attribute or with case_sensitive=false")
+			return nil, jinja.TypeErrorf("it %s on equality for lists and dicts, given attribute or case_sensitive=false", phrase.NoFallback)
 		}
 		keys, err = keyer{caseSensitive: true}.keys(c, items)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -45,8 +46,10 @@ func compareVersions(c *jinja.Call, in any) (any, error) {
 	switch {
 	case c.Arg(2, nil) != nil && c.Arg(3, nil) != nil:
 		return nil, errors.New("give strict or version_type, not both")
-	case !value.Truthy(in) || !c.Bool(0, false):
-		return nil, errors.New("a version is empty")
+	case !value.Truthy(in):
+		return nil, phrase.Errorf(phrase.EmptyVersion)
+	case !c.Bool(0, false):
+		return nil, phrase.Errorf(phrase.EmptyOtherVersion)
 	case !knownScheme:
 		return nil, errors.New("version_type must be loose, strict, semver, semantic or pep440")
 	case !knownOperator:

@@ -44,13 +44,14 @@ func csvCell(c *jinja.Call, term string, o *options) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
+	keyColumn, column := o.integer("keycol", 0), o.integer("col", 1)
 	for _, row := range rows {
-		candidate, err := cell(path, row, o.integer("keycol", 0))
+		candidate, err := cell(path, row, keyColumn)
 		if err != nil {
 			return nil, err
 		}
 		if candidate == key {
-			found, err := cell(path, row, o.integer("col", 1))
+			found, err := cell(path, row, column)
 			return []any{found}, err
 		}
 	}

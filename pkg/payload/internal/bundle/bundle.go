@@ -160,6 +160,7 @@ func (c *closure) addLauncher(name string) error {
 }
 
 func (c *closure) addModule(module *modules.Module) error {
+	c.module = module.Import
 	c.exists(module.File)
 	source, err := module.File.Read() // again, so that it is no older than its stamp
 	if err != nil {

@@ -123,7 +123,7 @@ func TestClosureOfCollectionModule(t *testing.T) {
 
 func TestMissingImportIsPlaced(t *testing.T) {
 	p := newProject(t, map[string]string{"library/m.py": importBasic + "\nfrom ansible.module_utils.absent import x"})
-	want := p.dir + "/library/m.py:3: cannot find ansible.module_utils.absent"
+	want := p.dir + "/library/m.py:3: Could not find imported module support code for ansible.legacy.m: cannot find ansible.module_utils.absent"
 	if _, err := p.pack("m"); err == nil || !strings.HasPrefix(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}

@@ -43,6 +43,7 @@ type closure struct {
 	finder  *modules.Finder
 	custom  []modules.File
 	memo    *memo
+	module  string // the one whose imports are being gathered
 	members map[string]*member
 	missing map[string]bool
 	// embedded holds the content of files that are only data, by their paths in the zip.
@@ -115,22 +116,23 @@ func (c *closure) addImport(importer *member, statement pysource.Import) error {
 	if wanted == "" || statement.Nested {
 		return nil
 	}
-	err := diag.Place{File: importer.origin.Path, Line: statement.Line}.Errorf("cannot find %s, which is imported here. %s", wanted, phrase.NoUtility)
-	return diag.WithHint(err, c.hintFor(wanted))
+	return diag.Place{File: importer.origin.Path, Line: statement.Line}.Wrap(c.lack(wanted))
 }
 
-func (c *closure) hintFor(name string) string {
+// lack returns the error for a utility that is imported but cannot be found.
+func (c *closure) lack(name string) error {
 	collection, _, _ := splitUtility(name)
+	err := phrase.Errorf(phrase.NoUtility+": cannot find %s, which is imported here", c.module, name)
 	if collection == content.Builtin && c.finder.Content.Root == "" {
-		return content.InstallHint
+		return diag.WithHint(err, content.InstallHint)
 	}
 	if collection == content.Builtin {
-		return "a utility of your own belongs in a module_utils folder beside library"
+		return diag.WithHint(err, "a utility of your own belongs in a module_utils folder beside library")
 	}
 	if _, installed := c.finder.Content.Collection(collection); !installed {
-		return "install its collection: ansible-galaxy collection install " + collection
+		return diag.WithHint(phrase.Errorf("%w: "+phrase.NoUtilityCollection, err, collection), "ansible-galaxy collection install "+collection)
 	}
-	return ""
+	return err
 }
 
 func absoluteName(importer *member, statement pysource.Import) string {

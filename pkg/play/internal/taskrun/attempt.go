@@ -26,7 +26,7 @@ func (c *call) attempt() (record.Outcome, error) {
 		})
 	}
 	outcome, err := c.execute()
-	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Result.Has("ansible_job_id") {
+	if err == nil && c.run.Async > 0 && !outcome.Status.IsFailure() && outcome.Status != record.Skipped {
 		outcome, err = c.await(outcome)
 	}
 	reported, variables := outcome.Sets()
@@ -123,7 +123,10 @@ func (c *call) await(started record.Outcome) (record.Outcome, error) {
 	if poll == 0 || c.keywords.Err != nil {
 		return started, c.keywords.Err
 	}
-	id, _ := started.Result.Get("ansible_job_id")
+	id, hasID := started.Result.Get("ansible_job_id")
+	if !hasID {
+		return record.Failure(phrase.NoJobID), nil
+	}
 	status, err := c.helper("ansible.builtin.async_status", value.DictOf("jid", id))
 	if err != nil {
 		return started, err

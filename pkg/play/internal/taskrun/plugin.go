@@ -128,7 +128,7 @@ func (p *pluginRun) request(args *value.Dict) *value.Dict {
 	keywords.Update(settings.Filter(func(name string, _ any) bool { return name != "timeout" }))
 	keywords.Update(value.DictOf(
 		"name", p.Task.Name(s), "action", p.Task.ModuleFor(s), "args", p.withTrust(args),
-		"collections", value.ListOf(p.plugin.Collections), "environment", value.NewList(environment),
+		"collections", value.ListOf(p.Task.Collections()), "environment", value.NewList(environment),
 		"module_defaults", value.NewList(slices.Clone(p.run.ModuleDefaults)...), "delegate_to", unlessZero(p.run.Delegate),
 		"check_mode", p.run.Check, "diff", p.run.Diff, "no_log", p.run.NoLog, "timeout", int(p.run.Timeout),
 		"async", p.run.Async, "poll", k.Int("poll", 15), "delegate_facts", k.Bool("delegate_facts", false),
