@@ -1,4 +1,4 @@
-"""Action plugins. A worker runs one, once, so it may change Ansible's classes to suit that task."""
+"""Action plugins. A worker serves one task for one host, so it may change Ansible's classes to suit them."""
 
 from __future__ import annotations
 
@@ -19,6 +19,9 @@ def load(channel: Channel, name: str) -> bool:
     """Import an action and what most need. Report whether one host runs it for all."""
     for kind, usual in (("connection", "ssh"), ("connection", "local"), ("shell", "sh"), ("become", "sudo")):
         getattr(plugin_loader, kind + "_loader").get(usual, class_only=True)
+    task = Task()
+    task.connection = "local"
+    task.dump_attrs()  # reading keywords imports more
     return bool(getattr(_class_of(name), "BYPASS_HOST_LOOP", False))
 
 

@@ -154,7 +154,7 @@ class Run:
     def send(self, method: str, *args: Any, **options: Any) -> None:
         for callback in self.callbacks:
             for name in () if callback.disabled else (method, "v2_on_any"):
-                with self._guard(callback._load_name, "failed in " + name):
+                with self._guard(callback._load_name.rpartition(".")[2], "failed in " + name):
                     if _implements(callback, name):
                         own = [release.result_for(callback, *arg) if type(arg) is _Result else arg for arg in args]
                         getattr(callback, name)(*own, **options)
@@ -174,6 +174,7 @@ class Run:
     def play_started(self, description: dict[str, Any], is_new: bool, has_hosts: bool) -> None:
         if is_new:
             self.play = self._new_play(description)
+            self.play.get_tasks = lambda: [[playbook.new_task(task, self.play) for task in self.channel.ask("tasks")]]
         self.send("v2_playbook_on_play_start", self.play)
         if not has_hosts:
             self.send("v2_playbook_on_no_hosts_matched")
@@ -214,7 +215,7 @@ class Run:
         ending = {"changed": "ok", "unreachable": "failed" if is_item else status}.get(status, status)
         result = _Result(self.inventory.host(host), task, {**fields, **_marks(task, fields)})
         if "censored" in fields and task.loop is not None and not is_item:
-            result.fields["results"] = []  # or displays would take it for a task without a loop
+            result.fields["results"] = [fields]  # or displays would take it for a task without a loop
         if ending == "ok" and isinstance(task, TaskInclude):
             self._add_include(result)
             return

@@ -36,10 +36,11 @@ VARIABLES = {
     "become_flags": "ansible_{method}_flags",
 }
 INTERPRETER = "ansible_python_interpreter"
+OWN_MODULE, OWN_COMMAND = ActionBase._execute_module, ActionBase._low_level_execute_command
 
 
 class Steps:
-    """One task's connection. Making it reroutes every action in this process."""
+    """The connection of one attempt at a task. Making it reroutes every action in this process."""
 
     def __init__(self, channel: Channel, task: Any, access: dict[str, Any]) -> None:
         self.channel = channel
@@ -99,17 +100,15 @@ class Steps:
         type(connection._shell).tmpdir = property(tmpdir, set_tmpdir)
 
     def _reroute_actions(self) -> None:
-        own_module, own_command = ActionBase._execute_module, ActionBase._low_level_execute_command
-
         def execute_module(action: Any, *args: Any, **options: Any) -> Any:
             if action._connection is self.connection or action._connection.transport == "local":
                 return self._module(action, *args, **options)
-            return own_module(action, *args, **options)  # on a connection that the action has opened itself
+            return OWN_MODULE(action, *args, **options)  # on a connection that the action has opened itself
 
         def execute_command(action: Any, cmd: str, sudoable: bool = True, *args: Any, **options: Any) -> Any:
             if action._connection is self.connection:
                 self._becomes, sudoable = sudoable, False  # Go holds the dialogue with sudo
-            return release.data(own_command(action, cmd, sudoable, *args, **options))
+            return release.data(OWN_COMMAND(action, cmd, sudoable, *args, **options))
 
         ActionBase._execute_module, ActionBase._low_level_execute_command = execute_module, execute_command
 

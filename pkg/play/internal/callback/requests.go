@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -17,7 +18,7 @@ import (
 func (c *Callbacks) handlers() map[string]plugin.Handler {
 	handlers := map[string]plugin.Handler{}
 	for name, serve := range map[string]func(*value.Dict) (any, error){
-		"print": c.print, "failure": c.failure, "task": c.task,
+		"print": c.print, "failure": c.failure, "task": c.task, "tasks": c.tasks,
 		"host": c.host, "match": c.match, "variables": c.variables, "extra_vars": c.extraVars,
 	} {
 		handlers[name] = func(_ context.Context, request *value.Dict) (any, error) { return serve(request) }
@@ -46,10 +47,23 @@ func (c *Callbacks) failure(request *value.Dict) (any, error) {
 	return nil, nil
 }
 
-// task describes that of the current event. Its arguments are as they were written, so they give away no secret.
+// task is that of the current event.
 func (c *Callbacks) task(*value.Dict) (any, error) {
-	task := c.Task(c.event.Task.ID)
-	description := taskrun.Describe(task, c.event.Task.Handler)
+	return c.describeTask(c.Task(c.event.Task.ID), c.event.Task.Handler), nil
+}
+
+// tasks are those of the current play, but for what includes bring in.
+func (c *Callbacks) tasks(*value.Dict) (any, error) {
+	all := value.NewList()
+	for _, section := range c.Plays[c.play.ID-1].Sections {
+		playbook.Tasks(section, func(t *playbook.Task) { all.Items = append(all.Items, c.describeTask(t, false)) })
+	}
+	return all, nil
+}
+
+// describeTask gives the arguments as they were written, so they give away no secret.
+func (c *Callbacks) describeTask(task *playbook.Task, isHandler bool) any {
+	description := taskrun.Describe(task, isHandler)
 	keywords := value.Field[*value.Dict](description, "keywords")
 	for name, flag := range map[string]bool{"check_mode": c.World.Check, "diff": c.World.Diff} {
 		if !task.Keywords.Has(name) {
@@ -61,7 +75,7 @@ func (c *Callbacks) task(*value.Dict) (any, error) {
 			return scope.Mask
 		}
 		return leaf
-	}), nil
+	})
 }
 
 func (c *Callbacks) host(request *value.Dict) (any, error) {

@@ -49,7 +49,7 @@ func blame(p *playaction.Plugin, err error) error {
 	return taskFailed(fmt.Errorf("the action plugin %s: %w", p.File, err))
 }
 
-// pluginRun is one attempt of an action plugin, in a process of its own.
+// pluginRun is one attempt of an action plugin.
 type pluginRun struct {
 	*call
 	plugin   *playaction.Plugin
@@ -85,12 +85,15 @@ func (p *pluginRun) perform() (record.Outcome, error) {
 	p.exchange.Args = request
 	p.addHandlers()
 
-	worker, err := p.runner.World.Bridge.Fork(p.ctx, actionModule)
-	if err != nil {
-		return record.Outcome{}, blame(p.plugin, err)
+	if p.worker == nil {
+		if p.worker, err = p.runner.World.Bridge.Fork(p.ctx, actionModule); err != nil {
+			return record.Outcome{}, blame(p.plugin, err)
+		}
 	}
-	defer worker.Close()
-	answer, err := p.exchange.Run(p.ctx, worker)
+	answer, err := p.exchange.Run(p.ctx, p.worker)
+	if err != nil || p.exchange.Secret { // the next item must not come by a secret unnoticed
+		p.closeWorker()
+	}
 	if err == nil {
 		answer, err = p.plain(answer)
 	}
@@ -106,6 +109,13 @@ func (p *pluginRun) perform() (record.Outcome, error) {
 	// Only the secrets in the arguments are known, and only as they were given.
 	p.result.masking.hidesMessage = outcome.Status.IsFailure() && (p.exchange.Secret || hasSecretArgs && fields.Has("raised"))
 	return outcome, err
+}
+
+func (e *execution) closeWorker() {
+	if e.worker != nil {
+		e.worker.Close()
+		e.worker = nil
+	}
 }
 
 // request returns the arguments of action.run in Python, but for the variables.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -58,6 +59,7 @@ type execution struct {
 	ctx         context.Context
 	interrupted bool
 	progress    progress
+	worker      *plugin.Worker // of an action plugin; as in Ansible, all items and attempts share it
 }
 
 // Run runs an assignment. Whatever goes wrong is a failed result.
@@ -74,6 +76,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 		s = s.WithDefinitions(&scope.Layer{Vars: value.DictOf("environment", value.NewList(environment...))})
 	}
 	e := &execution{runner: r, Assignment: a, ctx: ctx}
+	defer e.closeWorker()
 	scope.SetCurrentTask(s, e.progress.describe)
 	var result *Result
 	if a.Task.Loop != nil {
