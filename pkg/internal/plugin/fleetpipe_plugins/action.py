@@ -10,7 +10,7 @@ from ansible.playbook.task import Task
 from ansible.plugins import loader as plugin_loader
 from ansible.template import Templar
 
-from . import playbook, release, runtime
+from . import playbook, runtime
 from .channel import Channel, describe
 from .steps import Steps
 

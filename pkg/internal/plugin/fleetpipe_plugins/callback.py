@@ -73,6 +73,7 @@ def _needs_enabling(kind: type) -> bool:
 class _Stream(io.RawIOBase):
     def __init__(self, channel: Channel, is_stderr: bool) -> None:
         self.channel, self.is_stderr = channel, is_stderr
+        self.name = "<stderr>" if is_stderr else "<stdout>"
 
     def writable(self) -> bool:
         return True

@@ -84,4 +84,3 @@ func (c *Callbacks) describePlay(p *playbook.Play, name string) *value.Dict {
 	keywords.Set("name", name)
 	return value.DictOf("keywords", keywords, "file", p.Place.File, "line", p.Place.Line)
 }
-
