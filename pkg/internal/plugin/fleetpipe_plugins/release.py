@@ -268,7 +268,7 @@ class _Rendering(Mapping[str, Any]):
         return len(self.definitions)
 
 
-def accept_as_variables(kind: type) -> None:
+def accept_as_variables(kind: type[Mapping[str, Any]]) -> None:
     """Let a templar take a subclass of dict as its variables. Since 2.19 it knows only exact types."""
     if not TAGS_TRUST:
         return
