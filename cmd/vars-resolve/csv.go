@@ -63,7 +63,7 @@ func (c *command) row(about subject, object *value.Dict) *value.Dict {
 		}
 	}
 	for name, v := range object.All() {
-		if own, isTaken := row.Get(name); isTaken && !(c.isQueried() && value.Equal(own, v)) {
+		if own, isTaken := row.Get(name); isTaken && (!c.isQueried() || !value.Equal(own, v)) {
 			name = "vars." + name
 		}
 		row.Set(name, v)

@@ -30,9 +30,9 @@ func valueWords(flag *kong.Flag) string {
 	return strings.Join(choices(flag), " ")
 }
 
-// takesList reports whether a flag's values may be joined by commas.
+// takesList reports whether the values that a flag offers may be joined by commas.
 func takesList(flag *kong.Flag) bool {
-	return strings.HasSuffix(flag.PlaceHolder, ",...")
+	return flag.IsSlice() && flag.Tag.Sep == ',' && valueWords(flag) != ""
 }
 
 func bashCompletion(model *kong.Application) string {

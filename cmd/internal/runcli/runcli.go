@@ -28,7 +28,7 @@ type Flags struct {
 	Reuse       bool         `negatable:"" default:"true" group:"Running" help:"Keep each host's login shell, become and Python from one task to the next."`
 
 	Format  string          `name:"output" offers:"json,text" foreign:"csv,env,yaml" group:"Output" placeholder:"FORMAT" help:"json or text. The default is text on a terminal."`
-	Only    []record.Status `group:"Output" placeholder:"STATUS,..." offers:"ok,changed,skipped,failed,unreachable" help:"Print only these: ok, changed, skipped, failed, unreachable."`
+	Only    []record.Status `group:"Output" placeholder:"STATUS" offers:"ok,changed,skipped,failed,unreachable" help:"Print only these: ok, changed, skipped, failed, unreachable."`
 	Collate bool            `group:"Output" help:"Print identical results once, with the hosts that gave them."`
 	Save    string          `group:"Output" placeholder:"FILE" help:"Also write every record to FILE, whatever is printed."`
 	Report  []string        `group:"Output" sep:"none" placeholder:"FORM[=FILE]" offers:"junit,html,timing" help:"Write a junit, html or timing report: to FILE, or in place of the results. Repeatable."`

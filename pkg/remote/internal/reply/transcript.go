@@ -108,8 +108,8 @@ func (t *Transcript) take(stream string, data []byte) (shown chan struct{}) {
 	if t.isClosed {
 		return nil
 	}
-	kept := append(t.kept[stream], data...)
-	t.kept[stream] = kept[max(0, len(kept)-t.Limit()):]
+	t.kept[stream] = append(t.kept[stream], data...)
+	t.kept[stream] = t.kept[stream][max(0, len(t.kept[stream])-t.Limit()):]
 	t.sizes[stream] += len(data)
 	if !t.IsShown() {
 		return nil
