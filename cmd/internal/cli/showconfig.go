@@ -45,8 +45,8 @@ func (s *Session) showConfig(command Command) error {
 	report := value.DictOf("files", value.ListOf(s.filesRead()), "settings", shown, "ansible_settings", s.ansibleSettings())
 	if program, ok := command.(usesModules); ok {
 		root, version, err := program.AnsibleCore()
-		if err != nil {
-			return err
+		if err != nil { // the settings are what the user needs to mend it
+			s.Log.Warn(err.Error())
 		}
 		report.Set("ansible_core", nil)
 		if root != "" {
