@@ -31,8 +31,8 @@ type command struct {
 	cli.Inventory `embed:""`
 	cli.ExtraVars `embed:""`
 
-	Tags          []string `short:"t" placeholder:"TAG,..." ansible:"TAGS_RUN" adds:"" help:"Run only the tasks with these tags."`
-	SkipTags      []string `placeholder:"TAG,..." ansible:"TAGS_SKIP" adds:"" help:"Leave out the tasks with these tags."`
+	Tags          []string `short:"t" placeholder:"TAG" ansible:"TAGS_RUN" adds:"" help:"Run only the tasks with these tags."`
+	SkipTags      []string `placeholder:"TAG" ansible:"TAGS_SKIP" adds:"" help:"Leave out the tasks with these tags."`
 	StartAtTask   string   `placeholder:"NAME" help:"Skip the tasks before the first of this name."`
 	Step          bool     `help:"Ask before each task."`
 	FlushCache    bool     `help:"Delete the cached facts of every host in the inventory first."`
