@@ -113,12 +113,17 @@ func TestVaultValues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	foreign, err := vault.Encrypt([]byte("theirs"), []byte("hidden"), "")
+	if err != nil {
+		t.Fatal(err)
+	}
 	e := evaluator{
 		engine: jinja.NewEngine(jinja.Options{Library: filters.Library(), Decrypt: func(sealed value.Sealed) (string, error) {
 			plain, err := vault.KeyringOf("p").Decrypt([]byte(sealed))
 			return string(plain), err
 		}}),
-		vars: value.DictOf("sealed", value.Sealed(envelope), "text", string(envelope), "outer", value.DictOf("a", &value.Template{Source: "{{ sealed }}"})),
+		vars: value.DictOf("sealed", value.Sealed(envelope), "text", string(envelope), "foreign", value.Sealed(foreign),
+			"outer", value.DictOf("a", &value.Template{Source: "{{ sealed }}"})),
 	}
 	e.check(t, map[string]string{
 		`[sealed, outer.a, sealed ~ '!', 'hidden', text] | map('string') | select('vault_encrypted') | length`: `2`,
@@ -127,6 +132,20 @@ func TestVaultValues(t *testing.T) {
 	})
 	if result, err := e.eval(`text | unvault('p')`); result.Value != "hidden" || !result.Secret {
 		t.Errorf("unvault gives %+v (%v)", result, err)
+	}
+	e.check(t, map[string]string{
+		`foreign | unvault(sealed)`:            `"theirs"`,
+		`[foreign] | map('unvault', 'hidden')`: `["theirs"]`,
+		`outer.a | unvault('p')`:               `"hidden"`,
+	})
+	for expression, want := range map[string]string{
+		`sealed | unvault('other')`: "does not open",
+		`absent | unvault('p')`:     "'absent' is undefined",
+		`text | unvault(absent)`:    "'absent' is undefined",
+	} {
+		if _, err := e.eval(expression); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", expression, err, want)
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ func secretFilters() table {
 	return table{
 		"password_hash": strict("?hashtype ?salt ?salt_size ?rounds ?ident", onText(hashes.passwordHash)),
 		"vault":         strict("secret ?salt ?vault_id ?wrap_object", onText(sealText)),
-		"unvault":       strict("secret ?vault_id", onText(openText)),
+		"unvault":       keepingSeals(raw("secret ?vault_id", openVault)),
 	}
 }
 
@@ -85,15 +85,31 @@ func sealText(c *jinja.Call, text string) (string, error) {
 	return string(envelope), err
 }
 
-func openText(c *jinja.Call, text string) (string, error) {
-	password, err := c.Text(0, "")
-	if err != nil || !vault.IsEncrypted([]byte(text)) {
-		return text, err
+// openVault opens an inline vault value with the given secret too, whatever the run's passwords make of it.
+func openVault(c *jinja.Call, in any) (any, error) {
+	if envelope, ok := jinja.Envelope(in); ok {
+		in = string(envelope)
+	}
+	in, err1 := c.Force(in)
+	secret, err2 := c.Force(c.Arg(0, nil))
+	if err := firstError(err1, err2); err != nil {
+		return nil, err
+	}
+	text, ok := in.(string)
+	if !ok {
+		return nil, wrongType("text", in)
+	}
+	password, ok := secret.(string)
+	if !ok {
+		return nil, wrongType("text as the secret", secret)
+	}
+	if !vault.IsEncrypted([]byte(text)) {
+		return text, nil
 	}
 	c.MarkSecret()
 	plain, err := vault.KeyringOf(password).Decrypt([]byte(text))
 	if errors.Is(err, vault.ErrWrongPassword) {
-		return "", errors.New("the secret does not open this vault") // no flag would help, so no hint
+		return nil, errors.New("the secret does not open this vault") // no flag would help, so no hint
 	}
 	return string(plain), err
 }
