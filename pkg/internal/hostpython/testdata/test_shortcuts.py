@@ -186,7 +186,9 @@ class Decisions(unittest.TestCase):
             service_facts.install(self.task, module)
             module().run_command("/bin/systemctl list-unit-files --all")
             question = "/bin/systemctl show {}.service --property=ActiveState"
-            return [module().run_command(question.format(unit))[1].partition("=")[2].strip() for unit in ("a", "b@", "c")]
+            return [
+                module().run_command(question.format(unit))[1].partition("=")[2].strip() for unit in ("a", "b@", "c")
+            ]
 
         both = "ActiveState=active\n\nActiveState=failed\n"
         self.assertEqual(states((0, both, "")), ["active", "alone", "failed"])
