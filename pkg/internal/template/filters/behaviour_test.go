@@ -172,7 +172,7 @@ func TestUnknownNamesGetAHint(t *testing.T) {
 		`1 is defind`:                  `"defined"`,
 		`1 | ipaddr`:                   `"ansible.utils.ipaddr"`,
 		`1 | ansible.netcommon.ipaddr`: `ansible.netcommon`,
-		`1 | from_xml`:                 `ansible.utils`,
+		`1 | param_list_compare`:       `full name`,
 		`1 | community.general.jc`:     `community.general`,
 	} {
 		if _, err := e.eval(expression); !strings.Contains(diag.Hint(err), want) {
