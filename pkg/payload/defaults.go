@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -62,10 +63,14 @@ func (b *Builder) coveredBy(key string) ([]string, error) {
 			}
 			return members, err
 		}
-		if module, err := b.finder.Find(key, nil); err == nil {
+		module, err := b.finder.Find(key, nil)
+		switch {
+		case err == nil:
 			return []string{module.Name()}, nil
+		case errors.Is(err, content.ErrNotFound) && b.finder.Content.Root != "":
+			return nil, err
 		}
-		return nil, nil // no task can use a module that cannot be found
+		return nil, nil // it may exist, but no task can use it here
 	})
 }
 

@@ -132,6 +132,8 @@ func TestLayersOfArguments(t *testing.T) {
 	wantIn(t, "arguments", built(task, run), `"args":{"d":"own","e":"group","a":"task","c":"base"}`)
 	run.ModuleDefaults = []any{yaml(t, "group/absent: {}")}
 	wantIn(t, "an unknown group", built(task, run), "module_defaults of group/absent: there is no such action group")
+	run.ModuleDefaults = []any{yaml(t, "pign: {}")}
+	wantIn(t, "an unknown module", built(task, run), `module_defaults of pign: there is no module named "pign"`)
 }
 
 func TestEnvironment(t *testing.T) {

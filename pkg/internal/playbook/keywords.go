@@ -133,7 +133,8 @@ func (l *Loader) check(m mapping, here site, isExempt func(key string) bool) err
 			return m.at(key).Wrap(err)
 		}
 	}
-	return nil
+	_, err := m.vars()
+	return err
 }
 
 func (m mapping) unknownKeyword(key string, here site) error {
@@ -163,12 +164,16 @@ func checkValue(key string, v any) error {
 	case v == nil:
 	case key == "debugger" && v != "never":
 		return diag.WithHint(errors.New("the debugger keyword is not supported"), "remove it, or set it to never")
-	case key == "vars" && !isDict:
-		return fmt.Errorf("vars must be a mapping, not %s", describe(v))
 	case key == "tags" && !isText(v) && !isList:
 		return diag.WithHint(fmt.Errorf("tags must be text or a list, not %s", describe(v)), "put it in quotes")
 	case slices.Contains(textKeywords, key) && (isDict || isList):
 		return fmt.Errorf("%s must be text, not %s", key, describe(v))
+	case key == "hosts" || key == "collections" || key == "listen" || key == "tags":
+		for _, item := range listOf(v) {
+			if _, isNumber := item.(int); !isText(item) && (key != "tags" || item != nil && !isNumber) {
+				return fmt.Errorf("each of %s must be text, not %s", key, describe(item))
+			}
+		}
 	}
 	return nil
 }

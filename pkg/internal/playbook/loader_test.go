@@ -66,14 +66,14 @@ const threeRoles = `
 func TestBothModesSeeTheSameRoles(t *testing.T) {
 	for play, want := range map[string]string{
 		"roles: [b, c]": "b c a",
-		"tasks: [{import_role: {name: a}}], post_tasks: [{import_role: {name: b}}]":             "b a",
-		"tasks: [{import_role: {name: a}}], handlers: [], pre_tasks: [{import_role: name=b}]":   "b a",
-		"vars: {which: a}, tasks: [{import_tasks: chosen.yml, vars: {which: b}}]":               "b",
-		"vars: {which: a}, tasks: [{block: [{import_tasks: chosen.yml}], vars: {which: b}}]":    "b",
-		"vars: {which: a}, tasks: [{ansible.legacy.import_tasks: file=chosen.yml}]":             "a",
-		"tasks: [{action: import_role name=b}, {import_role: ~, args: {name: a}}]":              "b a",
-		"tasks: [{block: [], always: [{ansible.builtin.import_role: {role: b}}], tags: never}]": "b",
-		"tasks: [{import_role: {name: a, public: false}}, {include_role: {name: b}}]":           "",
+		"tasks: [{import_role: {name: a}}], post_tasks: [{import_role: {name: b}}]":                     "b a",
+		"tasks: [{import_role: {name: a}}], handlers: [], pre_tasks: [{import_role: name=b}]":           "b a",
+		"vars: {which: a}, tasks: [{import_tasks: chosen.yml, vars: {which: b}}]":                       "b",
+		"vars: {which: a}, tasks: [{block: [{import_tasks: chosen.yml}], vars: {which: b}}]":            "b",
+		"vars: {which: a}, tasks: [{ansible.legacy.import_tasks: file=chosen.yml}]":                     "a",
+		"tasks: [{action: import_role name=b}, {import_role: ~, args: {name: a}}]":                      "b a",
+		"tasks: [{block: [debug: ~], always: [{ansible.builtin.import_role: {role: b}}], tags: never}]": "b",
+		"tasks: [{import_role: {name: a, public: false}}, {include_role: {name: b}}]":                   "",
 	} {
 		strict, lenient := loaders(t, threeRoles+"-- site.yml --\n- {hosts: all, "+play+"}")
 		run := names(must(strict.Load("site.yml"))[0].Public)
@@ -86,14 +86,22 @@ func TestBothModesSeeTheSameRoles(t *testing.T) {
 
 func TestOnlyTheStrictModeRefusesWhatCannotRun(t *testing.T) {
 	for play, want := range map[string]string{
-		"tasks: [{no_such_module: ~}]":     `there is no module named "no_such_module"`,
-		"tasks: [{debug: ~, whan: true}]":  `site.yml:1: "whan" is not a keyword of a task`,
-		"tasks: [text]":                    "a task must be a mapping, not text",
-		"tasks: {debug: ~}":                "tasks must be a list, not a mapping",
-		"tasks: [{always: []}]":            "rescue and always need a block",
-		"sudo: true":                       `"sudo" is not a keyword of a play`,
-		"strategy: mitogen_linear":         `the strategy "mitogen_linear" is not supported`,
-		"vars_prompt: [{prompt: no name}]": "needs a name",
+		"tasks: [{no_such_module: ~}]":             `there is no module named "no_such_module"`,
+		"tasks: [{debug: ~, whan: true}]":          `site.yml:1: "whan" is not a keyword of a task`,
+		"tasks: [text]":                            "a task must be a mapping, not text",
+		"tasks: {debug: ~}":                        "tasks must be a list, not a mapping",
+		"tasks: [{always: []}]":                    "rescue and always need a block",
+		"tasks: [{block: ~}]":                      "a block needs a list of tasks",
+		"tasks: [{block: [], always: [debug: ~]}]": "rescue and always need a block",
+		"tasks: [{debug: ~, vars: {a-b: 1}}]":      "'a-b' cannot be the name of a variable",
+		"tasks: [{debug: ~, tags: [[a]]}]":         "each of tags must be text, not a list",
+		"handlers: [{debug: ~, listen: [1]}]":      "each of listen must be text",
+		"handlers: [{include_role: {name: c}}]":    "a handler cannot use include_role",
+		"handlers: [block: [block: [debug: ~]]]":   "a block cannot hold another block",
+		"collections: {a: b}":                      "each of collections must be text, not a mapping",
+		"sudo: true":                               `"sudo" is not a keyword of a play`,
+		"strategy: mitogen_linear":                 `the strategy "mitogen_linear" is not supported`,
+		"vars_prompt: [{prompt: no name}]":         "needs a name",
 	} {
 		strict, lenient := loaders(t, threeRoles+"-- site.yml --\n- {hosts: all, roles: [a], "+play+"}")
 		if _, err := strict.Load("site.yml"); err == nil || !strings.Contains(err.Error(), want) {
@@ -102,6 +110,14 @@ func TestOnlyTheStrictModeRefusesWhatCannotRun(t *testing.T) {
 		if got := names(must(lenient.PublicRoles(must(lenient.Read("site.yml"))[0], []string{"b"}))); got != "a b" {
 			t.Errorf("%s: the lenient loader found %q", play, got)
 		}
+	}
+}
+
+func TestAMisspeltKeyOfARoleIsRefused(t *testing.T) {
+	strict, _ := loaders(t, "-- site.yml --\n- {hosts: all, roles: [r]}\n-- roles/r/meta/main.yml --\nbecome: true\ndependecies: [c]")
+	const want = `main.yml:2: "dependecies" is not a key of a role's meta file`
+	if _, err := strict.Load("site.yml"); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %s", err, want)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
@@ -137,6 +138,8 @@ func (l *loading) readRoleVariables(role *Role) error {
 	return err
 }
 
+var metaKeys = []string{"allow_duplicates", "argument_specs", "collections", "dependencies", "galaxy_info"}
+
 // readMeta fills in what meta/main.yml says, and returns the role's dependencies.
 func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 	path, err := role.file("meta", "")
@@ -152,6 +155,12 @@ func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 		return nil, diag.Place{File: path}.Errorf("a role's meta file must be a mapping, not %s", describe(document.Value))
 	}
 	m := mapping{meta, document, diag.Place{File: document.File}}
+	for key := range m.All() {
+		isEverywhere := keywords[key].sites&onPlay != 0 && keywords[key].sites&onTask != 0 // allowed, to no effect
+		if !isEverywhere && !slices.Contains(metaKeys, key) && !l.lenient() {
+			return nil, diag.WithHint(m.at(key).Errorf("%q is not a key of a role's meta file", key), spell.Suggest(key, metaKeys))
+		}
+	}
 	duplicates, _ := m.Get("allow_duplicates")
 	role.meta, role.allowDuplicates = meta, boolean.IsYes(duplicates)
 	role.collections = append(role.collections, m.texts("collections")...)

@@ -127,8 +127,9 @@ func (x *expander) block(m mapping, outer Context) ([]Step, error) {
 	if err := x.check(m, onBlock, nil); err != nil {
 		return nil, err
 	}
-	if !m.Has("block") && !x.lenient() {
-		return nil, m.place.Errorf("rescue and always need a block")
+	body, _ := m.Get("block")
+	if (body == nil || !value.Truthy(body) && (hasSteps(m, "rescue") || hasSteps(m, "always"))) && !x.lenient() {
+		return nil, m.place.Errorf("rescue and always need a block, and a block needs a list of tasks")
 	}
 	if outer.handlers && outer.inBlock && !x.lenient() {
 		return nil, m.place.Errorf("among handlers, a block cannot hold another block")

@@ -150,7 +150,8 @@ func (c *call) readKeywords() (err error) {
 	c.run.Timeout = float64(timeout)
 	c.run.Async = k.Int("async", 0)
 	c.result.Notify = k.Texts("notify")
-	// These two matter only after a failure, but a mistake in them should show at once.
+	// These matter only later, if at all, but a mistake in them should show at once.
+	k.Int("poll", 0)
 	k.Bool("ignore_errors", false)
 	k.Bool("ignore_unreachable", false)
 	if c.prepared, err = (Modules{c.runner.Builder}).TaskOf(c.Task, c.run.Scope); err != nil {
