@@ -33,12 +33,20 @@ func TestSettingNames(t *testing.T) {
 	wantCurrent(t, "../cmd/internal/cli/flag-owners.txt", flagOwners(sh))
 }
 
+// flagsOf returns each short and long flag that a program offers.
+func flagsOf(sh *shell, program string) (flags []string) {
+	for _, match := range regexp.MustCompile(`(?m)^ *'\*(-[\w-]+)\[`).FindAllStringSubmatch(sh.output(program+" --completion zsh"), -1) {
+		flags = append(flags, match[1])
+	}
+	return flags
+}
+
 // flagOwners lists the programs that have each flag which some lack, for the hint about a flag at the wrong stage.
 func flagOwners(sh *shell) string {
 	owners := map[string][]string{}
 	for _, program := range programs() {
-		for _, match := range regexp.MustCompile(`(?m)^ *'\*(-[\w-]+)\[`).FindAllStringSubmatch(sh.output(program+" --completion zsh"), -1) {
-			owners[match[1]] = append(owners[match[1]], program)
+		for _, flag := range flagsOf(sh, program) {
+			owners[flag] = append(owners[flag], program)
 		}
 	}
 	var list strings.Builder

@@ -1,4 +1,4 @@
-- name: Make the folder
+- name: Make the directory
   file:
     path: "{{ app_dir }}"
     state: directory
