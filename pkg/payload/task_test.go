@@ -126,7 +126,7 @@ func TestLayersOfArguments(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := Run{Scope: scopeOf(t, "base: {a: base, c: base}"), ModuleDefaults: []any{
-		yaml(t, "{consul_role: {replaced: outer}, ping: {data: '{{ undefined_name }}'}}"),
+		yaml(t, "{community.general.consul_role: {replaced: outer}, ping: {data: '{{ undefined_name }}'}}"),
 		yaml(t, "[{community.general.consul_role: {a: '{{ overridden }}', b: own, c: own, d: own}}, {group/community.general.consul: {d: group, e: group}}]"),
 	}}
 	wantIn(t, "arguments", built(task, run), `"args":{"d":"own","e":"group","a":"task","c":"base"}`)
