@@ -9,6 +9,7 @@ package diag
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -40,8 +41,7 @@ func (p Place) Wrap(err error) error {
 
 // PlaceOf returns the outermost place of an error.
 func PlaceOf(err error) (Place, bool) {
-	var found *placed
-	if errors.As(err, &found) {
+	if found, ok := errors.AsType[*placed](err); ok {
 		return found.place, true
 	}
 	return Place{}, false
@@ -49,8 +49,7 @@ func PlaceOf(err error) (Place, bool) {
 
 // Cause returns what follows the outermost place of an error.
 func Cause(err error) error {
-	var found *placed
-	if errors.As(err, &found) {
+	if found, ok := errors.AsType[*placed](err); ok {
 		return found.cause
 	}
 	return err
@@ -89,8 +88,7 @@ func WithHint(err error, hint string) error {
 
 // Hint returns the outermost hint of an error, or "".
 func Hint(err error) string {
-	var found *hinted
-	if errors.As(err, &found) {
+	if found, ok := errors.AsType[*hinted](err); ok {
 		return found.hint
 	}
 	return ""
@@ -102,3 +100,8 @@ type hinted struct {
 }
 
 func (e *hinted) Unwrap() error { return e.error }
+
+// IsAny is [errors.Is] for several targets.
+func IsAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -66,11 +65,8 @@ func (m *Map[K, V]) Clear() {
 }
 
 func isTransient(err error) bool {
-	causes := []error{
-		context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,
-		syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN,
-	}
-	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+	return diag.IsAny(err, context.Canceled, context.DeadlineExceeded, fs.ErrNotExist,
+		syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN)
 }
 
 // Warnings logs each distinct warning once. The zero value is ready, and safe for concurrent use.

@@ -11,15 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/google/renameio/v2"
 )
 
 // Draft starts a file that takes the place of path, or of what path links to, at CloseAtomicallyReplace.
 // The caller must call Cleanup. A file that exists keeps its permissions, unless perm is for the owner alone.
 func Draft(path string, perm fs.FileMode) (*renameio.PendingFile, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = system.Real(path)
 	if IsSpecial(path) { // a rename would put a file in the place of /dev/null
 		return nil, &fs.PathError{Op: "replace", Path: path, Err: errors.New("not a regular file")}
 	}

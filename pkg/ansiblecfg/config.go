@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyini"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
@@ -85,32 +87,23 @@ func (c *Config) discover(log *slog.Logger) string {
 			log.Warn(fileName + ": ignored, because anyone can write to this folder; run chmod o-w on it, or set ANSIBLE_CONFIG")
 		}
 	}
-	for _, path := range []string{c.expand("~/.ansible.cfg"), systemFile} {
-		if isReadable(path) {
-			return path
-		}
-	}
-	return ""
+	path, _ := each.First([]string{c.expand("~/.ansible.cfg"), systemFile}, isReadable)
+	return path
 }
 
 func (c *Config) read(path string) (err error) {
 	if c.file, err = filepath.Abs(path); err != nil {
 		return err
 	}
-	place := diag.Place{File: path}
 	if extension := filepath.Ext(path); extension != ".cfg" && extension != ".ini" {
-		return place.Errorf("the name of an Ansible config file must end in .cfg or .ini")
+		return diag.Place{File: path}.Errorf("the name of an Ansible config file must end in .cfg or .ini")
 	}
-	raw, err := textfile.Read(path)
+	text, err := textfile.ReadText(path)
 	if err != nil {
 		return err
 	}
-	text, err := textfile.Decode(raw)
-	if err != nil {
-		return place.Wrap(err)
-	}
 	dialect := pyini.Options{File: path, Normalize: strings.ToLower, InlineComments: true}
-	c.ini, err = pyini.Parse(pytext.UniversalNewlines(string(text)), dialect)
+	c.ini, err = pyini.Parse(pytext.UniversalNewlines(text), dialect)
 	if errors.Is(err, pyini.ErrNoSection) {
 		return diag.WithHint(err, "start the file with [defaults]")
 	}
@@ -119,7 +112,7 @@ func (c *Config) read(path string) (err error) {
 
 // fileIn returns the ansible.cfg inside path if that is a folder, else path.
 func fileIn(path string) string {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if system.IsDir(path) {
 		return filepath.Join(path, fileName)
 	}
 	return path

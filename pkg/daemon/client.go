@@ -17,6 +17,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -185,10 +186,7 @@ func (c *client) relayPrompt(m *message) {
 }
 
 func (c *client) relayLog(m *message) {
-	attrs := make([]slog.Attr, len(m.Attrs))
-	for i, pair := range m.Attrs {
-		attrs[i] = slog.String(pair[0], pair[1])
-	}
+	attrs := each.Map(m.Attrs, func(pair [2]string) slog.Attr { return slog.String(pair[0], pair[1]) })
 	c.log.LogAttrs(context.Background(), m.Level, m.Text, attrs...)
 }
 

@@ -75,10 +75,8 @@ func bind(path string) (*net.UnixListener, error) {
 
 func connect(path string) (*net.UnixConn, error) {
 	conn, err := at(path, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
-	for _, absence := range []error{fs.ErrNotExist, syscall.ECONNREFUSED, syscall.ENOTDIR, syscall.ENOTSOCK} {
-		if errors.Is(err, absence) {
-			return nil, fmt.Errorf("%w at %s", ErrNotRunning, path)
-		}
+	if diag.IsAny(err, fs.ErrNotExist, syscall.ECONNREFUSED, syscall.ENOTDIR, syscall.ENOTSOCK) {
+		return nil, fmt.Errorf("%w at %s", ErrNotRunning, path)
 	}
 	return conn, err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -113,7 +114,7 @@ func defaultSources(o Options) ([]string, error) {
 	if configured := o.Config.Paths(sources, ","); configured != nil {
 		return configured, nil
 	}
-	if _, err := os.Stat(DefaultSource); err == nil {
+	if system.Exists(DefaultSource) {
 		return []string{DefaultSource}, nil
 	}
 	if o.Limit != nil && hostname.IsLocal(*o.Limit) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -132,17 +133,9 @@ func (inv *Inventory) listGroups() ([]*hostdb.Host, *value.Dict, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		members, children := value.NewList(), value.NewList()
-		for _, host := range shownHosts(group) {
-			if isListed[host] {
-				members.Items = append(members.Items, host.Name)
-			}
-		}
-		for _, child := range group.Children {
-			children.Items = append(children.Items, child.Name)
-		}
-		setUnlessEmpty(entry, "hosts", members)
-		setUnlessEmpty(entry, "children", children)
+		members := each.Where(shownHosts(group), func(host *hostdb.Host) bool { return isListed[host] })
+		setUnlessEmpty(entry, "hosts", value.ListOf(each.Map(members, (*hostdb.Host).String)))
+		setUnlessEmpty(entry, "children", value.ListOf(each.Map(group.Children, (*hostdb.Group).String)))
 		setUnlessEmpty(listing, group.Name, marked(entry))
 	}
 	return hosts, listing, nil

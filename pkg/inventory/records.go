@@ -4,10 +4,10 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
@@ -124,9 +124,7 @@ func withAbsoluteFiles(limit string) string {
 	terms := strings.Split(limit, ",")
 	for i, term := range terms {
 		if path, isFile := strings.CutPrefix(term, "@"); isFile {
-			if whole, err := filepath.Abs(path); err == nil {
-				terms[i] = "@" + whole
-			}
+			terms[i] = "@" + system.Abs(path)
 		}
 	}
 	return strings.Join(terms, ",")

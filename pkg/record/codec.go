@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -116,18 +117,16 @@ func assign[T any](place *T, v any, want string) error {
 	return nil
 }
 
-func readNames(place *[]string, v any) error {
+func readNames(place *[]string, v any) (err error) {
 	var list *value.List
 	if err := assign(&list, v, "a list of names"); err != nil {
 		return err
 	}
-	*place = make([]string, len(list.Items))
-	for i, item := range list.Items {
-		if err := assign(&(*place)[i], item, "a name"); err != nil {
-			return err
-		}
-	}
-	return nil
+	*place, err = each.Try(list.Items, func(item any) (name string, err error) {
+		err = assign(&name, item, "a name")
+		return name, err
+	})
+	return err
 }
 
 // readJob refuses unknown fields: a job that asks for more than we understand must not run.

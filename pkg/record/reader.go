@@ -94,14 +94,13 @@ func (r *Reader) placeOf(line int) diag.Place {
 func (r *Reader) object() (*value.Dict, error) {
 	text, first := r.rest, r.line
 	v, rest, err := r.series.ParsePrefix(text)
-	var bad *value.JSONError
-	if errors.As(err, &bad) && bad.CutOff {
+	if bad, ok := errors.AsType[*value.JSONError](err); ok && bad.CutOff {
 		if text, err = r.readUntilClosed(text); err != nil {
 			return nil, err
 		}
 		v, rest, err = value.ParseJSONPrefix(text)
 	}
-	if errors.As(err, &bad) {
+	if bad, ok := errors.AsType[*value.JSONError](err); ok {
 		if bad.CutOff {
 			cut := r.placeOf(first).Errorf("the input is cut off in the middle of this record")
 			return nil, diag.WithHint(cut, "an earlier stage may have died")

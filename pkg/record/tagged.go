@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -74,13 +75,7 @@ func Tag(definition any) any {
 	return definition
 }
 
-func tagItems(items []any) *value.List {
-	tagged := make([]any, len(items))
-	for i, item := range items {
-		tagged[i] = Tag(item)
-	}
-	return value.NewList(tagged...)
-}
+func tagItems(items []any) *value.List { return value.NewList(each.Map(items, Tag)...) }
 
 func tagFields(dict *value.Dict) *value.Dict {
 	tagged := dict.Clone()
@@ -107,7 +102,7 @@ func Untag(tagged any) (any, error) {
 	case string:
 		return value.Trusted(v, "", 0), nil
 	case *value.List:
-		items, err := untagItems(v.Items)
+		items, err := each.Try(v.Items, Untag)
 		return value.NewList(items...), err
 	case *value.Dict:
 		if tag, content, ok := tagOf(v); ok {
@@ -116,16 +111,6 @@ func Untag(tagged any) (any, error) {
 		return untagFields(v)
 	}
 	return tagged, nil
-}
-
-func untagItems(tagged []any) (items []any, err error) {
-	items = make([]any, len(tagged))
-	for i, item := range tagged {
-		if items[i], err = Untag(item); err != nil {
-			return nil, err
-		}
-	}
-	return items, nil
 }
 
 func untagFields(tagged *value.Dict) (*value.Dict, error) {
@@ -161,7 +146,7 @@ func untagLeaf(tag string, content any) (any, error) {
 		moment, err := time.Parse("2006-01-02T15:04:05", text)
 		return value.DateTime{Time: moment}, err
 	case tag == tagTuple && isList:
-		items, err := untagItems(items)
+		items, err := each.Try(items, Untag)
 		return value.Tuple(items), err
 	case tag == tagPairs && isList:
 		return untagPairs(items)
@@ -170,7 +155,7 @@ func untagLeaf(tag string, content any) (any, error) {
 }
 
 func untagPairs(tagged []any) (*value.Dict, error) {
-	pairs, err := untagItems(tagged)
+	pairs, err := each.Try(tagged, Untag)
 	if err != nil {
 		return nil, err
 	}

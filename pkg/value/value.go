@@ -16,6 +16,7 @@ package value
 
 import (
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -73,16 +74,7 @@ func Trusted(text, file string, line int) any {
 
 // HoldsJinja reports whether Ansible would hand text to Jinja.
 func HoldsJinja(text string) bool {
-	for rest := text; ; {
-		_, after, found := strings.Cut(rest, "{")
-		if !found || after == "" {
-			return strings.HasPrefix(text, "#jinja2:")
-		}
-		if after[0] == '{' || after[0] == '%' || after[0] == '#' {
-			return true
-		}
-		rest = after
-	}
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#") || strings.HasPrefix(text, "#jinja2:")
 }
 
 // Int returns n as an int if it fits one, so that each integer has one representation.
@@ -107,23 +99,12 @@ func Items(v any) ([]any, bool) {
 // AnyLeaf reports whether match holds for v or for any leaf below it. Keys are not leaves.
 func AnyLeaf(v any, match func(leaf any) bool) bool {
 	if dict, ok := v.(*Dict); ok {
-		for i := range dict.Len() {
-			if AnyLeaf(dict.entries[i].value, match) {
-				return true
-			}
-		}
-		return false
+		return dict != nil && slices.ContainsFunc(dict.entries, func(e entry) bool { return AnyLeaf(e.value, match) })
 	}
-	items, ok := Items(v)
-	if !ok {
-		return match(v)
+	if items, ok := Items(v); ok {
+		return slices.ContainsFunc(items, func(item any) bool { return AnyLeaf(item, match) })
 	}
-	for _, item := range items {
-		if AnyLeaf(item, match) {
-			return true
-		}
-	}
-	return false
+	return match(v)
 }
 
 // MapLeaves returns a deep copy of v in which each leaf is replaced by convert's result.

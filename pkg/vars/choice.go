@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
@@ -47,19 +48,17 @@ func (o *origin) loadPlays() ([]*namedPlay, error) {
 	return playsNamed(plays, o.options.Play)
 }
 
-func playsNamed(plays []*namedPlay, pattern string) (named []*namedPlay, err error) {
+func playsNamed(plays []*namedPlay, pattern string) ([]*namedPlay, error) {
 	matches, err := pyre.Glob(pattern)
 	if err != nil {
 		return nil, fmt.Errorf("--play: %w", err)
 	}
-	var titles []string
-	for _, p := range plays {
-		if fits, _ := matches(p.title); fits || p.title == pattern {
-			named = append(named, p)
-		}
-		titles = append(titles, strconv.Quote(p.title))
-	}
+	named := each.Where(plays, func(p *namedPlay) bool {
+		fits, _ := matches(p.title)
+		return fits || p.title == pattern
+	})
 	if named == nil {
+		titles := each.Map(plays, func(p *namedPlay) string { return strconv.Quote(p.title) })
 		return nil, diag.WithHint(fmt.Errorf("no play is named %q", pattern), "the plays are "+strings.Join(titles, ", "))
 	}
 	return named, nil

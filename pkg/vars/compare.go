@@ -120,9 +120,8 @@ func (c *Comparison) Gone() (changes []Change) {
 }
 
 func (c *Comparison) between(old, now *record.Record) (changes []Change) {
-	names := slices.Concat(old.Vars.Names(), now.Vars.Names())
-	slices.Sort(names)
-	if names = slices.Compact(names); c.listing.Names != nil {
+	names := slices.Compact(slices.Sorted(slices.Values(append(old.Vars.Names(), now.Vars.Names()...))))
+	if c.listing.Names != nil {
 		known := names
 		names = scope.ExpandNames(c.listing.Names, func() []string { return slices.Clone(known) })
 	}

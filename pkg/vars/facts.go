@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -14,13 +15,11 @@ import (
 // readFacts returns each host's facts from a file of saved records. Later records win.
 // It returns nil for no path, and for a folder, whose files are read as hosts need them.
 func readFacts(path string) (map[string]*value.Dict, error) {
-	if path == "" {
+	if path == "" || system.IsDir(path) {
 		return nil, nil
 	}
-	if info, err := os.Stat(path); err != nil {
+	if !system.Exists(path) {
 		return nil, fmt.Errorf("%s: there is no such folder or file", path)
-	} else if info.IsDir() {
-		return nil, nil
 	}
 	file, err := os.Open(path)
 	if err != nil {

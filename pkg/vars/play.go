@@ -2,12 +2,13 @@ package vars
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -71,17 +72,16 @@ func (o *origin) describe(r *record.Record, task *scope.TaskVars) {
 		source.PluginDirs.Put(r, value.ListOf(dirs))
 	}
 	if o.options.Playbook != "" {
-		source.Playbook.Put(r, absolute(o.options.Playbook))
+		source.Playbook.Put(r, system.Abs(o.options.Playbook))
 	}
-	for _, added := range []struct {
-		key   source.Key[*value.List]
-		names []string
-	}{{source.Roles, o.options.Roles}, {source.VarsFiles, o.options.VarsFiles}} {
-		if len(added.names) > 0 {
-			earlier, _ := r.Source.Get(string(added.key))
-			items, _ := value.Items(earlier)
-			added.key.Put(r, value.NewList(slices.Concat(items, value.ListOf(added.names).Items)...))
-		}
+	extendSource(r, source.Roles, o.options.Roles)
+	extendSource(r, source.VarsFiles, o.options.VarsFiles)
+}
+
+func extendSource(r *record.Record, key source.Key[*value.List], names []string) {
+	if len(names) > 0 {
+		earlier, _ := value.Items(value.Field[any](r.Source, string(key)))
+		key.Put(r, value.NewList(slices.Concat(earlier, value.ListOf(names).Items)...))
 	}
 }
 
@@ -105,11 +105,7 @@ func (o *origin) load(p *playbook.Play) (*loadedPlay, error) {
 	if err != nil {
 		return nil, err
 	}
-	var added []string
-	for _, name := range o.options.Roles {
-		added = append(added, roleName(name))
-	}
-	roles, err := o.loader.PublicRoles(p, added)
+	roles, err := o.loader.PublicRoles(p, each.Map(o.options.Roles, roleName))
 	if err != nil {
 		return nil, err
 	}
@@ -138,17 +134,10 @@ func (s *Stream) readRolesEarly() {
 
 // roleName lets a path on the command line start at the working folder, as a shell completes it.
 func roleName(name string) string {
-	if _, err := os.Stat(name); err == nil && strings.ContainsRune(name, filepath.Separator) {
-		return absolute(name)
+	if system.Exists(name) && strings.ContainsRune(name, filepath.Separator) {
+		return system.Abs(name)
 	}
 	return name
-}
-
-func absolute(path string) string {
-	if made, err := filepath.Abs(path); err == nil {
-		return made
-	}
-	return path
 }
 
 // refuseOtherFolder refuses an imported play whose tasks would see other group_vars and host_vars

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -15,7 +16,7 @@ import (
 // drew on a secret. A template of one of the host's roles is rendered as a task of that role would do it.
 func (s *Stream) Render(r *record.Record, path string) (text string, secret bool, err error) {
 	if found := scope.FirstFile(path, "."); found != "" {
-		path = absolute(found)
+		path = system.Abs(found)
 	}
 	role, err := s.roleWith(r, path)
 	if err != nil {
@@ -73,12 +74,5 @@ func holds(role *playbook.Role, template string) bool {
 	if !filepath.IsAbs(template) {
 		return scope.FirstFile(template, filepath.Join(role.Path, "templates"), role.Path) != ""
 	}
-	return strings.HasPrefix(realPath(filepath.Dir(template))+"/", realPath(role.Path)+"/")
-}
-
-func realPath(path string) string {
-	if followed, err := filepath.EvalSymlinks(path); err == nil {
-		return followed
-	}
-	return path
+	return strings.HasPrefix(system.Real(filepath.Dir(template))+"/", system.Real(role.Path)+"/")
 }

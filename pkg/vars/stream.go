@@ -29,6 +29,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -163,7 +164,7 @@ func existingFolder(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+	if !system.IsDir(path) {
 		return "", fmt.Errorf("%s: there is no such folder", path)
 	}
 	return filepath.Abs(path)
@@ -220,7 +221,7 @@ func (s *Stream) readAhead() bool {
 	}
 	r, err, more := s.next()
 	if more && err == nil {
-		err = s.meet(r)
+		err = s.admit(r)
 	}
 	s.failure = err
 	if err != nil || !more {
@@ -230,7 +231,7 @@ func (s *Stream) readAhead() bool {
 	return true
 }
 
-func (s *Stream) meet(r *record.Record) error {
+func (s *Stream) admit(r *record.Record) error {
 	if !r.HasFailed() {
 		o := &s.options
 		scope.Settle(r, o.Fresh, o.Check || o.Diff || r.Check || o.Access != record.Access{})

@@ -87,9 +87,7 @@ func (e *envelope) open(password []byte) ([]byte, error) {
 // Encrypt seals plain text as ansible-vault does: in format 1.2 with a label, and 1.1 without.
 func Encrypt(plain, password []byte, label string) ([]byte, error) {
 	salt := make([]byte, keySize)
-	if _, err := rand.Read(salt); err != nil {
-		return nil, err
-	}
+	rand.Read(salt)
 	return EncryptWithSalt(plain, password, salt, label)
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
@@ -160,13 +161,7 @@ func (k *Keyring) open(data []byte) ([]byte, error) {
 }
 
 func (k *Keyring) candidates(label string) []identity {
-	var matching, others []identity
-	for _, candidate := range k.identities {
-		if candidate.label == label {
-			matching = append(matching, candidate)
-		} else if !k.matchLabels {
-			others = append(others, candidate)
-		}
-	}
+	matching := each.Where(k.identities, func(candidate identity) bool { return candidate.label == label })
+	others := each.Where(k.identities, func(candidate identity) bool { return candidate.label != label && !k.matchLabels })
 	return append(matching, others...)
 }

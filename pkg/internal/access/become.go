@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -73,15 +74,9 @@ func (m Method) exe() string {
 }
 
 // Prompts returns the further words with which the settings say that the method asks for a password.
-func Prompts(as record.Become) (prompts []string) {
-	listed, _ := as.Options.Dict().Get("prompt_l10n")
-	items, _ := value.Items(listed)
-	for _, item := range items {
-		if item != "" {
-			prompts = append(prompts, value.Str(item))
-		}
-	}
-	return prompts
+func Prompts(as record.Become) []string {
+	listed, _ := value.Items(value.Field[any](as.Options.Dict(), "prompt_l10n"))
+	return each.Map(each.Where(listed, func(item any) bool { return item != "" }), value.Str)
 }
 
 // becomeOptions decide whether to become, and how.

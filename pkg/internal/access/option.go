@@ -41,8 +41,7 @@ const (
 )
 
 func (e entry) get() any {
-	v, _ := e.options.Dict().Get(e.name)
-	return v
+	return value.Field[any](e.options.Dict(), e.name)
 }
 
 func (e entry) set(v any) error {

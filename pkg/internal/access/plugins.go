@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -30,11 +31,8 @@ func (v Variables) findPlugin(kind, name string, lacking error) (Plugin, error) 
 }
 
 // options keep each variable under its own name, since the plugin knows how they rank.
-func (p Plugin) options(into *record.Options) (options []option) {
-	for _, name := range p.Variables {
-		options = append(options, option{field: entry{into, name, asGiven}, vars: name})
-	}
-	return options
+func (p Plugin) options(into *record.Options) []option {
+	return each.Map(p.Variables, func(name string) option { return option{field: entry{into, name, asGiven}, vars: name} })
 }
 
 // pluginOptions are those that we check ourselves for a connection plugin.

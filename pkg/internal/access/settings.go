@@ -123,11 +123,7 @@ func (e entry) configure(setting ansiblecfg.Setting, config *ansiblecfg.Config) 
 		isOn, err := config.Bool(setting)
 		return errors.Join(err, e.set(isOn))
 	case asList:
-		items := value.NewList()
-		for _, item := range config.List(setting) {
-			items.Items = append(items.Items, item)
-		}
-		return e.set(items)
+		return e.set(value.ListOf(config.List(setting)))
 	default:
 		return e.set(config.String(setting))
 	}

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -116,8 +118,7 @@ func assign(field, v any) error {
 	if e, isEntry := field.(entry); isEntry {
 		return e.assign(v)
 	}
-	switch v.(type) {
-	case *value.Dict, *value.List, value.Tuple:
+	if pyvalue.IsContainer(v) {
 		return fmt.Errorf("must be a single value, not a %s", value.TypeName(v))
 	}
 	text := value.Str(v)
@@ -168,11 +169,7 @@ func (e entry) assign(v any) error {
 	if e.kind != asList {
 		return e.set(written)
 	}
-	items := value.NewList()
-	for item := range strings.SplitSeq(written, ",") {
-		items.Items = append(items.Items, strings.TrimSpace(item))
-	}
-	return e.set(items)
+	return e.set(value.ListOf(each.Map(strings.Split(written, ","), strings.TrimSpace)))
 }
 
 // IsVariable reports whether a variable of this name steers access, so that no host may report it as a fact.

@@ -5,6 +5,7 @@
 package cache
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -41,10 +42,7 @@ type Cache struct {
 // Open returns the cache in dir, without touching the disk. An empty dir means
 // $FLEETPIPE_CACHE_DIR, or else "fleetpipe" in the user's cache folder.
 func Open(dir string) *Cache {
-	c := &Cache{dir: dir, maxBytes: 512 << 20, maxEntries: 4096}
-	if c.dir == "" {
-		c.dir = os.Getenv("FLEETPIPE_CACHE_DIR")
-	}
+	c := &Cache{dir: cmp.Or(dir, os.Getenv("FLEETPIPE_CACHE_DIR")), maxBytes: 512 << 20, maxEntries: 4096}
 	if c.dir == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {
@@ -132,16 +130,9 @@ func (c *Cache) write(folder, name string, data []byte) error {
 		return fmt.Errorf("%d bytes do not fit the cache, which holds %d MiB", len(data), c.maxBytes>>20)
 	}
 	path := filepath.Join(c.dir, folder, name)
-	if err := replaceFile(path, data); err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), wholefile.Write(path, data, 0o600)); err != nil {
 		return fmt.Errorf("cannot write to the cache: %w", err)
 	}
 	c.sweep(path)
 	return nil
-}
-
-func replaceFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return wholefile.Write(path, data, 0o600)
 }

@@ -3,6 +3,8 @@ package content
 import (
 	"path/filepath"
 	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
 // CountDirs returns the lengths of Dirs and PlaybookDirs, which only grow.
@@ -17,9 +19,7 @@ func (x *Index) DirsWith(kinds ...Kind) (dirs []string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, kind := range kinds {
-		for _, folder := range x.legacyOf(kind).project.folders {
-			dirs = append(dirs, filepath.Dir(folder))
-		}
+		dirs = append(dirs, each.Map(x.legacyOf(kind).project.folders, filepath.Dir)...)
 	}
-	return slices.DeleteFunc(slices.Clone(x.projectDirs), func(dir string) bool { return !slices.Contains(dirs, dir) })
+	return each.Where(x.projectDirs, func(dir string) bool { return slices.Contains(dirs, dir) })
 }

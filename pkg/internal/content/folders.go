@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
 
@@ -63,11 +65,8 @@ func (x *Index) Folders(kind Kind) []string {
 
 // Files returns the plugin files in the kind's Folders, in the order of search. A file of filters or tests
 // may define any names, which only Python can tell.
-func (x *Index) Files(kind Kind) (paths []string) {
-	for _, folder := range x.Folders(kind) {
-		paths = append(paths, slices.Sorted(maps.Values(x.listing(kind, folder)))...)
-	}
-	return paths
+func (x *Index) Files(kind Kind) []string {
+	return each.Concat(x.Folders(kind), func(folder string) []string { return slices.Sorted(maps.Values(x.listing(kind, folder))) })
 }
 
 // listing maps the name of each plugin in a folder to its file.
@@ -90,7 +89,7 @@ func (p *searchPath) add(offers fileTest, folders ...string) {
 		p.files = listing{}
 	}
 	for _, folder := range folders {
-		if !isDir(folder) {
+		if !system.IsDir(folder) {
 			continue
 		}
 		p.folders = append(p.folders, folder)
@@ -126,10 +125,7 @@ func (x *Index) configuredFolders(kind Kind) (folders []string) {
 	for _, folder := range x.config.Paths(ansiblecfg.Defaults(kind.folder(), "ANSIBLE_"+strings.ToUpper(kind.folder()), fallback), ":") {
 		if kind != ModuleUtils { // its subfolders are Python packages
 			children := subfolders(folder)
-			folders = append(folders, children...)
-			for _, child := range children {
-				folders = append(folders, subfolders(child)...)
-			}
+			folders = slices.Concat(folders, children, each.Concat(children, subfolders))
 		}
 		folders = append(folders, folder)
 	}
@@ -147,7 +143,7 @@ func subfolders(folder string) (found []string) {
 }
 
 func isSubfolder(parent string, entry fs.DirEntry) bool {
-	return entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(filepath.Join(parent, entry.Name()))
+	return entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && system.IsDir(filepath.Join(parent, entry.Name()))
 }
 
 func (x *Index) listing(kind Kind, folder string) listing {
@@ -180,14 +176,10 @@ func list(folder string, offers fileTest) listing {
 // fileTest reports whether a file of some name is a plugin.
 type fileTest func(name string) bool
 
-func isPython(name string) bool {
-	return filepath.Ext(name) == ".py"
-}
-
 // fileTest returns a kind's. A module may have any ending that the settings do not rule out; other plugins are Python.
 func (x *Index) fileTest(kind Kind) fileTest {
 	if kind != Module {
-		return isPython
+		return func(name string) bool { return filepath.Ext(name) == ".py" }
 	}
 	ignored := x.config.List(setting.Of("MODULE_IGNORE_EXTS"))
 	return func(name string) bool {

@@ -3,7 +3,6 @@
 package content
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
@@ -127,7 +127,7 @@ func withCollectionPaths(paths []string, folders ...string) []string {
 		if filepath.Base(folder) != "ansible_collections" {
 			folder = filepath.Join(folder, "ansible_collections")
 		}
-		if isDir(folder) {
+		if system.IsDir(folder) {
 			paths = withFolder(paths, folder)
 		}
 	}
@@ -146,15 +146,10 @@ func (x *Index) Collection(name string) (dir string, installed bool) {
 		return "", false
 	}
 	for _, path := range slices.Concat(x.playbookPaths, x.installedPaths) {
-		if dir := filepath.Join(path, namespace, short); isDir(dir) {
+		if dir := filepath.Join(path, namespace, short); system.IsDir(dir) {
 			x.collections[name] = dir
 			return dir, true
 		}
 	}
 	return "", false
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

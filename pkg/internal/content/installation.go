@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 )
 
 // Installation is the ansible-core on this machine.
@@ -179,10 +180,7 @@ func coreIn(folders []string) string {
 	return ""
 }
 
-func isCore(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "module_utils", "basic.py"))
-	return err == nil
-}
+func isCore(dir string) bool { return system.Exists(filepath.Join(dir, "module_utils", "basic.py")) }
 
 func versionOf(root string) string {
 	source, _ := os.ReadFile(filepath.Join(root, "release.py"))

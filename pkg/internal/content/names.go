@@ -1,6 +1,10 @@
 package content
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/internal/each"
+)
 
 // The two pseudo-collections.
 const (
@@ -43,11 +47,7 @@ func Candidates(name string, collections []string) []string {
 	if _, _, full := Split(name); full {
 		return []string{name}
 	}
-	names := make([]string, 0, len(collections)+1)
-	for _, collection := range collections {
-		names = append(names, collection+"."+name)
-	}
-	return append(names, Legacy+"."+name)
+	return append(each.Map(collections, func(collection string) string { return collection + "." + name }), Legacy+"."+name)
 }
 
 // CollectionOf returns the collection that a folder is part of, or "".

@@ -3,14 +3,15 @@ package content
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 )
 
@@ -39,7 +40,7 @@ type RoleSearch struct {
 // Role finds a role by its name, its full name or its path.
 func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 	for _, candidate := range Candidates(name, from.Collections) {
-		if path, collection := x.inCollection(candidate, "roles"); path != "" && isDir(path) {
+		if path, collection := x.inCollection(candidate, "roles"); path != "" && system.IsDir(path) {
 			return Role{strings.TrimPrefix(candidate, collection+"."), path, collection}, nil
 		}
 	}
@@ -49,19 +50,14 @@ func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 		if filepath.IsAbs(name) {
 			path = filepath.Clean(name)
 		}
-		if isDir(path) {
+		if system.IsDir(path) {
 			return Role{Name: name, Path: path}, nil
 		}
 	}
-	if path, err := filepath.Abs(pypath.ExpandUser(name)); err == nil && isDir(path) {
+	if path, err := filepath.Abs(pypath.ExpandUser(name)); err == nil && system.IsDir(path) {
 		return Role{Name: filepath.Base(path), Path: path}, nil
 	}
-	var known []string
-	for _, folder := range folders {
-		for _, path := range subfolders(folder) {
-			known = append(known, filepath.Base(path))
-		}
-	}
+	known := each.Map(each.Concat(folders, subfolders), filepath.Base)
 	err := fmt.Errorf("no role named %s in %s", name, strings.Join(folders, ", "))
 	return Role{}, diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its folder to roles_path"))
 }
@@ -86,7 +82,7 @@ func (x *Index) Playbook(name string) string {
 	}
 	stem, _ := x.inCollection(name, "playbooks")
 	for _, suffix := range suffixes {
-		if _, err := os.Stat(stem + suffix); stem != "" && err == nil {
+		if stem != "" && system.Exists(stem+suffix) {
 			return stem + suffix
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
@@ -195,11 +196,7 @@ func extendedGroups(entry any) []string {
 	case string:
 		return []string{groups}
 	case []any:
-		names := make([]string, len(groups))
-		for i, group := range groups {
-			names[i] = fmt.Sprint(group)
-		}
-		return names
+		return each.Map(groups, func(group any) string { return fmt.Sprint(group) })
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -58,9 +59,7 @@ func decode(text string) (*value.Dict, error) {
 func untyped(v any) any {
 	switch v := v.(type) {
 	case *value.List:
-		for i, item := range v.Items {
-			v.Items[i] = untyped(item)
-		}
+		v.Items = each.Map(v.Items, untyped)
 	case *value.Dict:
 		kind := value.Field[string](v, typeKey)
 		if inner, isTagged := v.Get("value"); isTagged && kind != "" {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -73,12 +74,12 @@ func (s *server) launch(python string, output *output) error {
 	if err != nil {
 		return err
 	}
-	control, theirControl, err := socketPair()
+	control, theirControl, err := system.SocketPair()
 	if err != nil {
 		return err
 	}
 	defer theirControl.Close()
-	sockets, theirSockets, err := socketPair()
+	sockets, theirSockets, err := system.SocketPair()
 	if err != nil {
 		return errors.Join(err, control.Close())
 	}
@@ -122,7 +123,7 @@ func (s *server) sendSources() error {
 }
 
 func (s *server) fork(modules []string) (*Worker, error) {
-	ours, theirs, err := socketPair()
+	ours, theirs, err := system.SocketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -201,28 +202,6 @@ func (s *server) close() {
 		}
 	}
 	clear(s.pids)
-}
-
-// socketPair returns our end of a new socket, and the end for Python.
-func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
-	syscall.ForkLock.RLock() // macOS cannot make a socket close-on-exec in one step
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	file, theirs := os.NewFile(uintptr(fds[0]), "plugin"), os.NewFile(uintptr(fds[1]), "plugin")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	ours, _ = conn.(*net.UnixConn)
-	return ours, theirs, nil
 }
 
 // output takes what the server, its workers and their children print, which must never reach the records.

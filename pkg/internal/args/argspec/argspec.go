@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -62,7 +64,7 @@ func (v *validation) mapping(spec, args *value.Dict) {
 func (v *validation) noteUnknown(options, args *value.Dict) {
 	var known, listed []string
 	for _, name := range slices.Sorted(slices.Values(options.Names())) {
-		aliases := names(field(value.Field[*value.Dict](options, name), "aliases"))
+		aliases := pyvalue.Strs(value.Field[any](value.Field[*value.Dict](options, name), "aliases"))
 		known = append(append(known, name), aliases...)
 		if len(aliases) > 0 {
 			name += " (" + strings.Join(aliases, ", ") + ")"
@@ -86,12 +88,12 @@ func (v *validation) complete(options, args *value.Dict) *value.Dict {
 	var missing []string
 	for name := range options.All() {
 		spec := value.Field[*value.Dict](options, name)
-		for _, spelling := range append([]string{name}, names(field(spec, "aliases"))...) {
+		for _, spelling := range append([]string{name}, pyvalue.Strs(value.Field[any](spec, "aliases"))...) {
 			if arg, found := args.Get(spelling); found {
 				given.Set(name, arg)
 			}
 		}
-		fallback, required := field(spec, "default"), value.Truthy(field(spec, "required"))
+		fallback, required := value.Field[any](spec, "default"), value.Truthy(value.Field[any](spec, "required"))
 		switch {
 		case required && fallback != nil:
 			v.complain("required and default are mutually exclusive for %s", name)
@@ -100,7 +102,7 @@ func (v *validation) complete(options, args *value.Dict) *value.Dict {
 			missing = append(missing, name)
 		case fallback != nil:
 			given.Set(name, fallback)
-		case value.Truthy(field(spec, "apply_defaults")):
+		case value.Truthy(value.Field[any](spec, "apply_defaults")):
 			given.Set(name, &value.Dict{})
 		}
 	}
@@ -113,7 +115,7 @@ func (v *validation) complete(options, args *value.Dict) *value.Dict {
 
 // convert returns an argument as its type, or else as it was.
 func (v *validation) convert(name string, spec *value.Dict, arg any) any {
-	if arg == nil && !value.Truthy(field(spec, "required")) && field(spec, "default") == nil {
+	if arg == nil && !value.Truthy(value.Field[any](spec, "required")) && value.Field[any](spec, "default") == nil {
 		return nil
 	}
 	converted, err := Convert(cmp.Or(value.Field[string](spec, "type"), "str"), arg)
@@ -138,7 +140,7 @@ func (v *validation) convert(name string, spec *value.Dict, arg any) any {
 }
 
 func (v *validation) choices(name string, spec *value.Dict, arg any) {
-	choices, limited := value.Items(field(spec, "choices"))
+	choices, limited := value.Items(value.Field[any](spec, "choices"))
 	isChoice := func(arg any) bool {
 		return slices.ContainsFunc(choices, func(choice any) bool {
 			// YAML reads a bare yes as true, and the str type has made that "True".
@@ -152,19 +154,19 @@ func (v *validation) choices(name string, spec *value.Dict, arg any) {
 	if strays = slices.DeleteFunc(strays, isChoice); !limited || len(strays) == 0 {
 		return
 	}
-	if value.Truthy(field(spec, "no_log")) {
+	if value.Truthy(value.Field[any](spec, "no_log")) {
 		strays = []any{"a hidden value"}
 	}
-	v.complain(format, name, strings.Join(names(value.ListOf(choices)), ", "), strings.Join(names(value.ListOf(strays)), ", "))
+	v.complain(format, name, strings.Join(each.Map(choices, value.Str), ", "), strings.Join(each.Map(strays, value.Str), ", "))
 }
 
 func (v *validation) nested(name string, spec *value.Dict, arg any) {
-	holdsMappings := field(spec, "type") == "dict" || field(spec, "elements") == "dict"
-	if !holdsMappings || field(spec, "options") == nil {
+	holdsMappings := value.Field[any](spec, "type") == "dict" || value.Field[any](spec, "elements") == "dict"
+	if !holdsMappings || value.Field[any](spec, "options") == nil {
 		return
 	}
 	v.path = append(v.path, name)
-	for _, element := range items(arg) {
+	for _, element := range pyvalue.AsList(arg) {
 		if args, isDict := element.(*value.Dict); isDict {
 			v.mapping(spec, args)
 		}
@@ -173,30 +175,30 @@ func (v *validation) nested(name string, spec *value.Dict, arg any) {
 }
 
 func (v *validation) exclusions(spec, args *value.Dict) {
-	for _, group := range items(field(spec, "mutually_exclusive")) {
-		if len(names(group))-len(absent(args, group)) > 1 {
-			v.complain("parameters are mutually exclusive: %s", strings.Join(names(group), "|"))
+	for _, group := range pyvalue.AsList(value.Field[any](spec, "mutually_exclusive")) {
+		if len(pyvalue.Strs(group))-len(absent(args, group)) > 1 {
+			v.complain("parameters are mutually exclusive: %s", strings.Join(pyvalue.Strs(group), "|"))
 		}
 	}
 }
 
 // relations checks the rules that tie a mapping's arguments to each other.
 func (v *validation) relations(spec, given *value.Dict) {
-	for _, group := range items(field(spec, "required_together")) {
-		if n := len(absent(given, group)); n > 0 && n < len(names(group)) {
-			v.complain("parameters are required together: %s", strings.Join(names(group), ", "))
+	for _, group := range pyvalue.AsList(value.Field[any](spec, "required_together")) {
+		if n := len(absent(given, group)); n > 0 && n < len(pyvalue.Strs(group)) {
+			v.complain("parameters are required together: %s", strings.Join(pyvalue.Strs(group), ", "))
 		}
 	}
-	for _, group := range items(field(spec, "required_one_of")) {
-		if len(absent(given, group)) == len(names(group)) {
-			v.complain("one of the following is required: %s", strings.Join(names(group), ", "))
+	for _, group := range pyvalue.AsList(value.Field[any](spec, "required_one_of")) {
+		if len(absent(given, group)) == len(pyvalue.Strs(group)) {
+			v.complain("one of the following is required: %s", strings.Join(pyvalue.Strs(group), ", "))
 		}
 	}
-	for _, rule := range items(field(spec, "required_if")) {
-		v.requiredIf(items(rule), given)
+	for _, rule := range pyvalue.AsList(value.Field[any](spec, "required_if")) {
+		v.requiredIf(pyvalue.AsList(rule), given)
 	}
 	for name, needs := range value.Field[*value.Dict](spec, "required_by").All() {
-		if lacking := absent(given, needs); field(given, name) != nil && len(lacking) > 0 {
+		if lacking := absent(given, needs); value.Field[any](given, name) != nil && len(lacking) > 0 {
 			v.complain("missing parameter(s) required by '%s': %s", name, strings.Join(lacking, ", "))
 		}
 	}
@@ -204,38 +206,18 @@ func (v *validation) relations(spec, given *value.Dict) {
 
 // requiredIf checks [option, value, needed options, whether one of them is enough].
 func (v *validation) requiredIf(rule []any, given *value.Dict) {
-	if len(rule) < 3 || !value.Equal(field(given, value.Str(rule[0])), rule[1]) {
+	if len(rule) < 3 || !value.Equal(value.Field[any](given, value.Str(rule[0])), rule[1]) {
 		return
 	}
 	lacking, quantity := absent(given, rule[2]), "all"
 	if len(rule) > 3 && value.Truthy(rule[3]) {
 		quantity = "any"
 	}
-	if len(lacking) > 0 && (quantity == "all" || len(lacking) == len(names(rule[2]))) {
+	if len(lacking) > 0 && (quantity == "all" || len(lacking) == len(pyvalue.Strs(rule[2]))) {
 		v.complain("%s is %s but %s of the following are missing: %s", value.Str(rule[0]), value.Str(rule[1]), quantity, strings.Join(lacking, ", "))
 	}
 }
 
 func absent(args *value.Dict, group any) []string {
-	return slices.DeleteFunc(names(group), args.Has)
-}
-
-func field(d *value.Dict, name string) any {
-	v, _ := d.Get(name)
-	return v
-}
-
-func items(v any) []any {
-	if list, isList := value.Items(v); isList || v == nil {
-		return list
-	}
-	return []any{v}
-}
-
-func names(v any) []string {
-	var all []string
-	for _, item := range items(v) {
-		all = append(all, value.Str(item))
-	}
-	return all
+	return slices.DeleteFunc(pyvalue.Strs(group), args.Has)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -80,11 +81,7 @@ func (o *Options) Texts(name string, fallback ...string) []string {
 	if list == nil {
 		return fallback
 	}
-	texts := make([]string, len(list.Items))
-	for i, item := range list.Items {
-		texts[i] = value.Str(item)
-	}
-	return texts
+	return each.Map(list.Items, value.Str)
 }
 
 // Dict reads a mapping, which is nil if it was not given.

@@ -10,11 +10,10 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
-func delimiters() [3][2]string {
-	return [3][2]string{{"{{", "}}"}, {"{%", "%}"}, {"{#", "#}"}}
-}
+var delimiters = [3][2]string{{"{{", "}}"}, {"{%", "%}"}, {"{#", "#}"}}
 
 // nesting is what the text so far has left open.
 type nesting struct {
@@ -34,7 +33,7 @@ func (n *nesting) advance(piece string) {
 			n.quote = 0
 		}
 	}
-	for i, pair := range delimiters() {
+	for i, pair := range delimiters {
 		n.blocks[i] = max(0, n.blocks[i]+strings.Count(piece, pair[0])-strings.Count(piece, pair[1]))
 	}
 }
@@ -44,7 +43,7 @@ func (n *nesting) err() error {
 	if n.quote != 0 {
 		return diag.WithHint(errors.New("the arguments have a quote that is never closed"), hint)
 	}
-	for i, pair := range delimiters() {
+	for i, pair := range delimiters {
 		if n.blocks[i] > 0 {
 			return diag.WithHint(fmt.Errorf("the arguments have a %s with no %s", pair[0], pair[1]), hint)
 		}
@@ -67,11 +66,7 @@ func Split(text string) ([]string, error) {
 			s.extend("\n")
 		}
 	}
-	words := make([]string, len(s.words))
-	for i, word := range s.words {
-		words[i] = string(word)
-	}
-	return words, s.err()
+	return each.Map(s.words, func(word []byte) string { return string(word) }), s.err()
 }
 
 // line reports whether a lone backslash joined the line to the next.

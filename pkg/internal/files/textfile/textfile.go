@@ -30,6 +30,16 @@ func Read(path string) ([]byte, error) {
 	return raw, Failed(path, err)
 }
 
+// ReadText is [Read] and then [Decode].
+func ReadText(path string) (string, error) {
+	raw, err := Read(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := Decode(raw)
+	return string(text), Failed(path, err)
+}
+
 // ReadAll reads a stream of up to MaxSize bytes.
 func ReadAll(stream io.Reader) ([]byte, error) {
 	raw, err := io.ReadAll(io.LimitReader(stream, MaxSize+1))

@@ -205,8 +205,7 @@ func (r rule) condition() any {
 // failed returns an error only when strict. Otherwise a rule that fails is skipped, with a
 // warning if the cause is not something about this one host.
 func (p *Plugin) failed(host *hostdb.Host, r rule, err error) error {
-	isGeneral := jinja.KindOf(err) == jinja.KindSyntax || errors.Is(err, errNoExpression) ||
-		errors.Is(err, vault.ErrNoPassword) || errors.Is(err, vault.ErrWrongPassword)
+	isGeneral := jinja.KindOf(err) == jinja.KindSyntax || diag.IsAny(err, errNoExpression, vault.ErrNoPassword, vault.ErrWrongPassword)
 	if place, message := diag.Split(err); place == r.place {
 		err = diag.WithHint(errors.New(message), diag.Hint(err))
 	}

@@ -4,7 +4,9 @@ import (
 	"errors"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -33,12 +35,7 @@ func (p *Plugin) readKeyedGroups(top *value.Dict) error {
 		if entry.Len() == 0 {
 			return place.Errorf("each item of keyed_groups must be a mapping with a key")
 		}
-		option := func(name string, fallback any) any {
-			if v, given := entry.Get(name); given {
-				return v
-			}
-			return fallback
-		}
+		option := func(name string, fallback any) any { return pyvalue.Get(entry, name, fallback) }
 		keyed := keyedGroup{
 			key:    rule{"the keyed group", option("key", nil), place},
 			prefix: value.Str(option("prefix", "")), separator: value.Str(option("separator", "_")),
@@ -99,19 +96,14 @@ func (k keyedGroup) suffixes(key any) (suffixes []string, ok bool) {
 	case string:
 		return []string{key}, key != "" || k.defaultValue != nil
 	case *value.List:
-		for _, item := range key.Items {
-			suffixes = append(suffixes, value.Str(k.orDefault(item)))
-		}
-		return suffixes, true
+		return each.Map(key.Items, func(item any) string { return value.Str(k.orDefault(item)) }), true
 	case *value.Dict:
-		for name, item := range key.Pairs() {
-			suffix := value.Str(name)
-			if item != nil && item != "" || k.trailingSeparator != false {
-				suffix += k.separator + value.Str(k.orDefault(item))
+		return pyvalue.Entries(key, func(name, item any) string {
+			if (item == nil || item == "") && k.trailingSeparator == false {
+				return value.Str(name)
 			}
-			suffixes = append(suffixes, suffix)
-		}
-		return suffixes, true
+			return value.Str(name) + k.separator + value.Str(k.orDefault(item))
+		}), true
 	}
 	return nil, false
 }

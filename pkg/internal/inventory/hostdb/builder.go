@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -59,7 +60,7 @@ func NewBuilder(settings Settings) Builder {
 func SafeName(name string) string {
 	first := true
 	return strings.Map(func(r rune) rune {
-		if !hostname.IsWordCharacter(r) || first && unicode.IsDigit(r) {
+		if !pytext.IsWord(r) || first && unicode.IsDigit(r) {
 			r = '_'
 		}
 		first = false

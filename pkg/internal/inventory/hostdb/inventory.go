@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
@@ -231,10 +232,4 @@ func distinct(hosts []*Host) []*Host {
 func (h *Host) String() string  { return h.Name }
 func (g *Group) String() string { return g.Name }
 
-func names[T fmt.Stringer](items []T) []string {
-	list := make([]string, len(items))
-	for i, item := range items {
-		list[i] = item.String()
-	}
-	return list
-}
+func names[T fmt.Stringer](items []T) []string { return each.Map(items, T.String) }

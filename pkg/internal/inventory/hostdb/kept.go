@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 )
 
@@ -125,11 +126,9 @@ func (f *varsFolder) onDisk(owner string) (texts []fileText) {
 func (inv *Inventory) Renew(s Stale) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	renewed := &ownerFiles{found: true}
-	for _, text := range s.texts {
-		renewed.files = append(renewed.files, s.folder.file(text.path, s.owner, func() ([]byte, error) { return text.raw, text.err }))
-	}
-	s.folder.owners[s.owner] = renewed
+	s.folder.owners[s.owner] = &ownerFiles{found: true, files: each.Map(s.texts, func(text fileText) *varsFile {
+		return s.folder.file(text.path, s.owner, func() ([]byte, error) { return text.raw, text.err })
+	})}
 	if !s.folder.ofHosts {
 		clear(inv.lineages)
 		clear(inv.inherited)

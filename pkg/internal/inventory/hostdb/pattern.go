@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
@@ -16,10 +17,7 @@ import (
 // Match returns the hosts that patterns select, and the names in them that match nothing.
 // Unions apply first, then & and then !, whatever their order. With no union, the start is all.
 func (inv *Inventory) Match(patterns ...string) (hosts []*Host, unknown []string, err error) {
-	var terms []string
-	for _, pattern := range patterns {
-		terms = append(terms, splitPattern(pattern)...)
-	}
+	terms := each.Concat(patterns, splitPattern)
 	return inv.evaluate(terms, len(terms) == 0)
 }
 
@@ -42,12 +40,8 @@ func (inv *Inventory) Limit(limit string) (hosts []*Host, unknown []string, err 
 }
 
 func readLimitFile(path string) ([]string, error) {
-	raw, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	text, err := textfile.Decode(raw)
-	return trimmed(strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })), textfile.Failed(path, err)
+	text, err := textfile.ReadText(path)
+	return trimmed(strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })), err
 }
 
 // splitPattern splits on commas if there is one, and else on colons and spaces outside brackets.
@@ -72,10 +66,7 @@ func splitPattern(pattern string) []string {
 }
 
 func trimmed(terms []string) []string {
-	for i, term := range terms {
-		terms[i] = strings.TrimSpace(term)
-	}
-	return slices.DeleteFunc(terms, func(term string) bool { return term == "" })
+	return slices.DeleteFunc(each.Map(terms, strings.TrimSpace), func(term string) bool { return term == "" })
 }
 
 // selection is one evaluation of a pattern.
@@ -105,7 +96,7 @@ func (inv *Inventory) evaluate(terms []string, startEmpty bool) (hosts []*Host, 
 	}
 	hosts = distinct(hosts)
 	excluded := map[*Host]bool{}
-	for _, term := range slices.DeleteFunc(terms, func(term string) bool { return !isFilter(term) }) {
+	for _, term := range each.Where(terms, isFilter) {
 		matched, err := s.term(term[1:])
 		if err != nil {
 			return nil, nil, err
@@ -132,11 +123,7 @@ func (s *selection) term(term string) ([]*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("host pattern %q: %w", term, err)
 	}
-	var matched []*Host
-	for _, group := range groups {
-		matched = append(matched, group.members()...)
-	}
-	matched = append(matched, hosts...)
+	matched := append(each.Concat(groups, (*Group).members), hosts...)
 	if len(matched) == 0 && hostname.IsLocal(expression) {
 		matched = append(matched, s.inv.host(expression))
 	}

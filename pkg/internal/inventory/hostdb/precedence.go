@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -131,7 +132,7 @@ func (inv *Inventory) groupLayers(l *lineage, playbookFolders []*folder) (_ []*L
 		}
 		switch level.kind {
 		case InSource:
-			layers = appendSourceLayers(layers, groups)
+			layers = append(layers, sourceLayers(groups)...)
 		case InventoryFolder:
 			layers, err = appendFileLayers(layers, groups, inv.folders)
 		default:
@@ -146,14 +147,11 @@ func (inv *Inventory) groupLayers(l *lineage, playbookFolders []*folder) (_ []*L
 
 // collect returns the layers of groups alone: first from sources, then from folders.
 func collect(groups []*Group, folders []*folder) ([]*Layer, error) {
-	return appendFileLayers(appendSourceLayers(nil, groups), groups, folders)
+	return appendFileLayers(sourceLayers(groups), groups, folders)
 }
 
-func appendSourceLayers(layers []*Layer, groups []*Group) []*Layer {
-	for _, group := range groups {
-		layers = append(layers, group.layers...)
-	}
-	return layers
+func sourceLayers(groups []*Group) []*Layer {
+	return each.Concat(groups, func(group *Group) []*Layer { return group.layers })
 }
 
 func appendFileLayers(layers []*Layer, groups []*Group, folders []*folder) (_ []*Layer, err error) {
@@ -274,13 +272,7 @@ func secretNames(layers []*Layer, mergeHashes bool) []string {
 			}
 		}
 	}
-	var names []string
-	for name, secret := range isSecret.All() {
-		if secret == true {
-			names = append(names, name)
-		}
-	}
-	return names
+	return each.Where(isSecret.Names(), func(name string) bool { return value.Field[bool](isSecret, name) })
 }
 
 // GroupVars returns a group's own variables, without what it inherits.

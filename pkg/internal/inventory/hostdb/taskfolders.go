@@ -3,6 +3,7 @@ package hostdb
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -12,13 +13,11 @@ import (
 func (inv *Inventory) VarsWith(h *Host, dirs []string, o yaml11.Options) (vars *value.Dict, secrets []string, err error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	var folders []*folder
-	for _, dir := range dirs {
-		opened, err := inv.taskFolders.Get(dir, func() (*folder, error) { return inv.openFolder(dir, PlaybookFolder, o) })
-		if err != nil {
-			return nil, nil, err
-		}
-		folders = append(folders, opened)
+	folders, err := each.Try(dirs, func(dir string) (*folder, error) {
+		return inv.taskFolders.Get(dir, func() (*folder, error) { return inv.openFolder(dir, PlaybookFolder, o) })
+	})
+	if err != nil {
+		return nil, nil, err
 	}
 	inherited, err := inv.groupLayers(inv.lineageOf(h), folders)
 	if err != nil {

@@ -59,7 +59,7 @@ func (r *iniReader) line(line string) error {
 	}
 	inside, after, closed := strings.Cut(line[1:], "]")
 	name, kind, hasKind := strings.Cut(inside, ":")
-	isKind := kind != "" && !strings.ContainsFunc(kind, func(r rune) bool { return !hostname.IsWordCharacter(r) })
+	isKind := kind != "" && !strings.ContainsFunc(kind, func(r rune) bool { return !pytext.IsWord(r) })
 	wellFormed := isGroupName(name) && (!hasKind || isKind)
 	switch after = strings.TrimSpace(after); {
 	case closed && wellFormed && (after == "" || after[0] == '#'):

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -28,12 +29,7 @@ func (l *loader) readListing(in *input, top *value.Dict, askHost func(name strin
 		if err != nil {
 			return in.wrapAtKey(err, top, metaKey)
 		}
-		askHost = func(name string) (any, error) {
-			if vars, found := hostvars.Get(name); found {
-				return vars, nil
-			}
-			return &value.Dict{}, nil
-		}
+		askHost = func(name string) (any, error) { return pyvalue.Get(hostvars, name, &value.Dict{}), nil }
 	}
 	for name, body := range top.All() {
 		if name == metaKey {

@@ -18,7 +18,9 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
@@ -125,13 +127,9 @@ func load(o Options, stage stage, earlier, answers snapshot) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	var named []string
-	for _, source := range o.Sources {
-		again, err := l.readSource(source)
-		if err != nil {
-			return nil, err
-		}
-		named = append(named, again)
+	named, err := each.Try(o.Sources, l.readSource)
+	if err != nil {
+		return nil, err
 	}
 	loaded := &Loaded{
 		Inventory: l.Finish(), recipe: l.recipe(named, saltFiles), contents: l.contents.Sum(nil),
@@ -315,6 +313,5 @@ func absolute(path string) string {
 	if path == Stdin {
 		return path
 	}
-	whole, _ := filepath.Abs(path)
-	return cmp.Or(whole, path)
+	return system.Abs(path)
 }

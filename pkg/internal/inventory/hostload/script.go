@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -80,7 +80,7 @@ func (l *loader) run(in *input, args []string) ([]byte, error) {
 	script := exec.CommandContext(deadline, in.path, args...)
 	script.Stdout, script.Stderr, script.WaitDelay = stdout, stderr, pipeGrace
 	// In a process group of its own, a script can be ended with its children, but can't ask on the terminal.
-	if !hasTerminal() {
+	if !system.HasTerminal() {
 		script.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		script.Cancel = func() error { return syscall.Kill(-script.Process.Pid, syscall.SIGKILL) }
 	}
@@ -106,15 +106,9 @@ func (l *loader) run(in *input, args []string) ([]byte, error) {
 	return nil, fmt.Errorf("failed: %w", err)
 }
 
-func hasTerminal() bool {
-	terminal, err := os.Open("/dev/tty")
-	return err == nil && terminal.Close() == nil
-}
-
 func hasShebang(path string) bool {
-	raw, _ := textfile.Read(path)
-	text, _ := textfile.Decode(raw)
-	return bytes.HasPrefix(text, []byte("#!"))
+	text, _ := textfile.ReadText(path)
+	return strings.HasPrefix(text, "#!")
 }
 
 // capped keeps what is written until that is over a limit, and calls full from then on.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -52,14 +53,13 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 	}
 	s.Endings = append([]string{""}, config.List(yamlEndings)...)
 	s.sourceEndings = append([]string{""}, config.List(sourceEndings)...)
-	s.ignoredEndings = config.List(ignoredEndings)
+	s.ignoredEndings, s.plugins = config.List(ignoredEndings), each.Map(config.List(plugins), content.Short)
 	s.NoFolders = !slices.ContainsFunc(config.List(varsPlugins), sources.IsBuiltinName)
 	if _, _, isSet := config.Lookup(precedence); isSet { // the default is left out of an inventory's digest
 		err = eachItem(config, precedence, s.addLevel)
 	}
 	return s, cmp.Or(
 		err,
-		eachItem(config, plugins, s.addPlugin),
 		eachItem(config, ignoredPatterns, s.addIgnoredPattern),
 		eachItem(config, groupNames, s.setGroupNames),
 	)
@@ -73,11 +73,6 @@ func eachItem(config *ansiblecfg.Config, setting ansiblecfg.Setting, use func(it
 			return fmt.Errorf("%s: %w", origin, err)
 		}
 	}
-	return nil
-}
-
-func (s *settings) addPlugin(name string) error {
-	s.plugins = append(s.plugins, content.Short(name))
 	return nil
 }
 

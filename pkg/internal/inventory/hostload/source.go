@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
@@ -65,7 +65,7 @@ func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
 }
 
 func (l *Loaded) usePlaybookDir(dir string, o yaml11.Options) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if !system.IsDir(dir) {
 		l.log.Warn(fmt.Sprintf("the playbook folder %s does not exist", dir))
 	}
 	source.PlaybookDir.Set(l.recipe, absolute(dir))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -94,10 +95,7 @@ func (c tomlConverter) value(v any, path string) any {
 	case []map[string]any:
 		return c.value(value.ListOf(v).Items, path)
 	case []any:
-		for i, item := range v {
-			v[i] = c.value(item, path)
-		}
-		return value.NewList(v...)
+		return value.NewList(each.Map(v, func(item any) any { return c.value(item, path) })...)
 	case string:
 		return value.Trusted(v, c.file, 0)
 	case int64:

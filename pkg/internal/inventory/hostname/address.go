@@ -5,7 +5,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
 // Split takes the port, or 0, off a host name or address that may hold ranges. If text is
@@ -54,11 +55,6 @@ func IsDigits(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-// IsWordCharacter reports whether r matches \w in Python.
-func IsWordCharacter(r rune) bool {
-	return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r)
-}
-
 // withoutRanges puts a digit in the place of each well-formed range.
 func withoutRanges(text string) string {
 	var plain strings.Builder
@@ -88,7 +84,7 @@ func isRange(inside string) bool {
 func isDomainName(text string) bool {
 	for label := range strings.SplitSeq(text, ".") {
 		if label == "" || label[0] == '-' || strings.HasSuffix(label, "-") || strings.HasSuffix(label, "_") ||
-			strings.ContainsFunc(label, func(r rune) bool { return r != '-' && !IsWordCharacter(r) }) {
+			strings.ContainsFunc(label, func(r rune) bool { return r != '-' && !pytext.IsWord(r) }) {
 			return false
 		}
 	}

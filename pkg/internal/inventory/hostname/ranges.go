@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
 // MaxHosts bounds the hosts of one range, and of a whole inventory.
@@ -46,10 +47,7 @@ func Expand(pattern string) ([]string, error) {
 		}
 		names = longer
 	}
-	for i := range names {
-		names[i] += suffix
-	}
-	return names, nil
+	return each.Map(names, func(name string) string { return name + suffix }), nil
 }
 
 func parseSpans(pattern string) (spans []span, suffix string, err error) {

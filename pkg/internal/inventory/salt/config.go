@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -98,7 +100,7 @@ func (r Reader) readConfig(at Location) (config, error) {
 		return c, nil
 	}
 	master := cmp.Or(at.Master, filepath.Join(at.Dir, "master"))
-	if exists(master) {
+	if system.Exists(master) {
 		document, top, err := r.load(master)
 		if err != nil {
 			return nil, err
@@ -188,25 +190,21 @@ func (r Reader) includedFiles(patterns setting, from string) (paths []string, er
 	return paths, nil
 }
 
-// texts returns the items of a list, or one value, as text.
-func texts(v any) (list []string) {
-	items, isList := value.Items(v)
-	if !isList && value.Truthy(v) {
-		items = []any{v}
+// texts returns the items of a list, or one value, as text. Anything false has none.
+func texts(v any) []string {
+	if !value.Truthy(v) {
+		return nil
 	}
-	for _, item := range items {
-		list = append(list, value.Str(item))
-	}
-	return list
+	return pyvalue.Strs(v)
 }
 
 // locateKey fills ssh_priv with the key that salt-ssh falls back on, if that exists.
 func (c config) locateKey(dir string) {
 	key := filepath.Join(c.pkiDir(dir), "ssh", "salt-ssh.rsa")
-	if home := pypath.ExpandUser("~/.ssh/id_rsa"); c["ssh_use_home_key"].value == true && exists(home) {
+	if home := pypath.ExpandUser("~/.ssh/id_rsa"); c["ssh_use_home_key"].value == true && system.Exists(home) {
 		key = home
 	}
-	if whole, err := filepath.Abs(key); err == nil && c.text("ssh_priv") == "" && exists(key) {
+	if whole, err := filepath.Abs(key); err == nil && c.text("ssh_priv") == "" && system.Exists(key) {
 		c["ssh_priv"] = setting{value: whole}
 	}
 }
@@ -236,7 +234,7 @@ func (r Reader) hostKeyArgs(c config) (args []string) {
 		file = os.DevNull
 	case file == "":
 		return args
-	case !exists(file):
+	case !system.Exists(file):
 		r.Warn(c["known_hosts_file"].place, "known_hosts_file %s does not exist, so it is passed over, as by salt-ssh", file)
 		return args
 	}
@@ -253,7 +251,7 @@ func (c config) rosters(dir string) ([]string, error) {
 	}
 	// Salt takes a relative path from the working folder, which people keep beside the config.
 	path := pypath.ExpandUser(c.text("roster_file"))
-	if path == "" || !filepath.IsAbs(path) && !exists(path) {
+	if path == "" || !filepath.IsAbs(path) && !system.Exists(path) {
 		path = filepath.Join(dir, cmp.Or(path, "roster"))
 	}
 	return []string{path}, nil
@@ -285,12 +283,8 @@ func (c config) minionDefaults() (config, error) {
 
 // mapping also takes a list of mappings, which is how Salt's users keep nodegroups in order.
 func (c config) mapping(name string) (*value.Dict, error) {
-	parts, isList := value.Items(c[name].value)
-	if !isList && c[name].value != nil {
-		parts = []any{c[name].value}
-	}
 	whole := &value.Dict{}
-	for _, part := range parts {
+	for _, part := range pyvalue.AsList(c[name].value) {
 		dict, isMapping := part.(*value.Dict)
 		if !isMapping {
 			return nil, c[name].place.Errorf("%s must be a mapping", name)

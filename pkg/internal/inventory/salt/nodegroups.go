@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -33,10 +34,8 @@ func (r Reader) nodegroups(c config, minions []Minion) ([]Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &targeting{compounds: compounds, results: map[string]membership{}}
-	for _, minion := range minions {
-		t.ids = append(t.ids, minion.ID)
-	}
+	ids := each.Map(minions, func(minion Minion) string { return minion.ID })
+	t := &targeting{ids: ids, compounds: compounds, results: map[string]membership{}}
 	var groups []Group
 	for _, name := range compounds.Names() {
 		if lists.Has(name) {
@@ -107,7 +106,7 @@ func wordsOf(definition any) []string {
 
 // matcherOf returns the letter of a word such as L@a,b or G:@key, or 0.
 func matcherOf(word string) byte {
-	if at := strings.IndexByte(word, '@'); (at == 1 || at == 2 && !hostname.IsWordCharacter(rune(word[1]))) && word[0] >= 'A' && word[0] <= 'Z' {
+	if at := strings.IndexByte(word, '@'); (at == 1 || at == 2 && !pytext.IsWord(rune(word[1]))) && word[0] >= 'A' && word[0] <= 'Z' {
 		return word[0]
 	}
 	return 0
@@ -198,11 +197,10 @@ func (t *targeting) term(word string) (membership, error) {
 }
 
 func (t *targeting) matching(matches pyre.Matcher, err error) (membership, error) {
-	members := make(membership, len(t.ids))
-	for i := 0; err == nil && i < len(t.ids); i++ {
-		members[i], err = matches(t.ids[i])
+	if err != nil {
+		return nil, err
 	}
-	return members, err
+	return each.Try(t.ids, matches)
 }
 
 func (t *targeting) listed(ids []string) membership {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
@@ -172,10 +173,7 @@ func asWord(text string) string {
 }
 
 func (r Reader) warnOfUnused(entry config) {
-	known := []string{"ssh_options", "identities_only", "remote_port_forwards"}
-	for _, key := range rosterKeys {
-		known = append(known, key.name)
-	}
+	known := append(each.Map(rosterKeys, func(key rosterKey) string { return key.name }), "ssh_options", "identities_only", "remote_port_forwards")
 	for _, name := range slices.Sorted(maps.Keys(entry)) {
 		if !slices.Contains(known, name) {
 			message := fmt.Sprintf("the roster key %s has no counterpart in Ansible, and is left out; %s", name, spell.Suggest(name, known))
@@ -185,15 +183,9 @@ func (r Reader) warnOfUnused(entry config) {
 }
 
 // commaList reads a list, or text with commas.
-func commaList(v any) (items []string) {
-	for _, text := range texts(v) {
-		for item := range strings.SplitSeq(text, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, item)
-			}
-		}
-	}
-	return items
+func commaList(v any) []string {
+	items := each.Map(strings.Split(strings.Join(texts(v), ","), ","), strings.TrimSpace)
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
 }
 
 // A converter's error continues a sentence that names the key. It never quotes the value.

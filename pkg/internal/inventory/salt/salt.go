@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -63,7 +64,7 @@ type Reader struct {
 func Find() (Location, error) {
 	found := Location{Saltfile: os.Getenv("SALT_SALTFILE")}
 	for _, path := range []string{"Saltfile", pypath.ExpandUser("~/.salt/Saltfile")} {
-		if found.Saltfile == "" && exists(path) {
+		if found.Saltfile == "" && system.Exists(path) {
 			found.Saltfile = path
 		}
 	}
@@ -72,7 +73,7 @@ func Find() (Location, error) {
 		return Location{}, err
 	}
 	found.Dir = pypath.ExpandUser(cmp.Or(project.text("config_dir"), os.Getenv("SALT_CONFIG_DIR"), stockDir))
-	if master := os.Getenv("SALT_MASTER_CONFIG"); filepath.Clean(found.Dir) == stockDir && exists(master) {
+	if master := os.Getenv("SALT_MASTER_CONFIG"); filepath.Clean(found.Dir) == stockDir && system.Exists(master) {
 		found.Master = master
 	}
 	return found, nil
@@ -126,9 +127,4 @@ func scalar(text string) (any, error) {
 		return v, nil
 	}
 	return text, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

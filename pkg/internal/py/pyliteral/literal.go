@@ -7,6 +7,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -60,9 +61,7 @@ type parser struct {
 }
 
 func (p *parser) skipSpace() {
-	for p.rest != "" && (p.rest[0] == ' ' || p.rest[0] == '\t' || p.rest[0] == '\f') {
-		p.rest = p.rest[1:]
-	}
+	p.rest = strings.TrimLeft(p.rest, " \t\f")
 }
 
 func (p *parser) accept(token string) (found bool) {
@@ -193,11 +192,7 @@ func (p *parser) braces() (any, error) {
 	if members == 0 {
 		return dict, nil
 	}
-	set := value.NewList()
-	for member := range dict.Pairs() {
-		set.Items = append(set.Items, member)
-	}
-	return set, nil
+	return value.NewList(pyvalue.Keys(dict)...), nil
 }
 
 // plain replaces the types that an Ansible variable can't have.

@@ -6,6 +6,8 @@ import (
 	"os/user"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
 
@@ -77,14 +79,13 @@ func expandVars(path string, lookupEnv func(string) (string, bool)) string {
 func Glob(pattern string) []string {
 	paths := []string{""}
 	for step := range strings.SplitAfterSeq(pattern, "/") {
-		var longer []string
-		for _, folder := range paths {
-			longer = append(longer, matchesIn(folder, step)...)
-		}
-		paths = longer
+		paths = each.Concat(paths, func(folder string) []string { return matchesIn(folder, step) })
 	}
 	return paths
 }
+
+// GlobFiles is [Glob] for regular files alone.
+func GlobFiles(pattern string) []string { return each.Where(Glob(pattern), system.IsFile) }
 
 // matchesIn extends folder, which is empty or ends in a slash, by one step of a pattern.
 func matchesIn(folder, step string) (paths []string) {

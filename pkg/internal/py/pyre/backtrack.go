@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
 const (
@@ -39,7 +40,7 @@ type subject struct {
 
 func newSubject(text string) subject {
 	s := subject{runes: []rune(text)}
-	if !isASCII(text) {
+	if !pytext.IsASCII(text) {
 		s.offsets = make([]int, 0, len(s.runes)+1)
 		for offset := range text {
 			s.offsets = append(s.offsets, offset)

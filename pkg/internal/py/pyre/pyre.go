@@ -11,7 +11,9 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
+
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
 // Flags are re's compile flags.
@@ -137,6 +139,15 @@ func (m *Match) Span(group int) (start, end int) {
 	return m.spans[2*group], m.spans[2*group+1]
 }
 
+// Groups returns the text of each group from the first, with "" for one that took no part.
+func (m *Match) Groups() []string {
+	groups := make([]string, len(m.spans)/2-1)
+	for i := range groups {
+		groups[i], _ = m.Group(i + 1)
+	}
+	return groups
+}
+
 // Group returns the text of a group, and whether it took part in the match.
 func (m *Match) Group(group int) (text string, matched bool) {
 	start, end := m.Span(group)
@@ -184,11 +195,7 @@ func (re *Regexp) FindAll(text string, limit int) ([]Match, error) {
 		if engine := re.linearFor(text, anywhere); engine != nil {
 			all := engine.FindAllStringSubmatchIndex(text, limit)
 			if len(all) == 0 || all[0][1] > all[0][0] {
-				matches := make([]Match, len(all))
-				for i, spans := range all {
-					matches[i] = Match{text, spans}
-				}
-				return matches, nil
+				return each.Map(all, func(spans []int) Match { return Match{text, spans} }), nil
 			}
 		}
 	}
@@ -197,19 +204,10 @@ func (re *Regexp) FindAll(text string, limit int) ([]Match, error) {
 
 // linearFor returns Go's engine if it would find in text what Python finds.
 func (re *Regexp) linearFor(text string, m mode) *regexp.Regexp {
-	if re.shape.backtracks || re.shape.looseEnd && strings.HasSuffix(text, "\n") || !isASCII(text) {
+	if re.shape.backtracks || re.shape.looseEnd && strings.HasSuffix(text, "\n") || !pytext.IsASCII(text) {
 		return nil
 	}
 	return re.linear[m]()
-}
-
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
 }
 
 // Escape is re.escape.

@@ -13,6 +13,21 @@ func IsSpace(r rune) bool {
 	return unicode.IsSpace(r) || '\x1c' <= r && r <= '\x1f'
 }
 
+// IsWord reports whether r matches \w.
+func IsWord(r rune) bool {
+	return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r)
+}
+
+// IsASCII is str.isascii.
+func IsASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
 // Lines yields each line that str.splitlines finds, and the line break that ends it.
 func Lines(text string) iter.Seq2[string, string] {
 	return func(yield func(line, end string) bool) {

@@ -18,46 +18,41 @@ const (
 	dayNames   = "monday|tuesday|wednesday|thursday|friday|saturday|sunday"
 	monthStems = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 	dayStems   = "mon|tue|wed|thu|fri|sat|sun"
+	weekNumber = `5[0-3]|[0-4]?\d`
 )
 
-// fieldPattern returns what a directive accepts, the longest reading first.
+// fieldPatterns has what each directive accepts, the longest reading first.
+var fieldPatterns = map[rune]string{
+	'Y': `\d{4}`,
+	'G': `\d{4}`,
+	'y': `\d{2}`,
+	'm': `1[0-2]|0?[1-9]`,
+	'B': monthNames,
+	'b': monthStems,
+	'd': `3[01]|[12]\d|[0 ]?[1-9]`,
+	'j': `36[0-6]|3[0-5]\d|[12]\d\d|0?[1-9]\d|0?0?[1-9]`,
+	'U': weekNumber,
+	'W': weekNumber,
+	'V': weekNumber,
+	'w': `[0-6]`,
+	'u': `[1-7]`,
+	'A': dayNames,
+	'a': dayStems,
+	'H': `2[0-3]|[01 ]?\d`,
+	'I': `1[0-2]|[0 ]?[1-9]`,
+	'p': `am|pm`,
+	'M': `[0-5]?\d`,
+	'S': `6[01]|[0-5]?\d`,
+	'f': `\d{1,6}`,
+	'z': `[+-]\d\d:?[0-5]\d(?::?[0-5]\d)?|(?-i:Z)`,
+}
+
 func fieldPattern(letter rune) string {
-	switch letter {
-	case 'Y', 'G':
-		return `\d{4}`
-	case 'y':
-		return `\d{2}`
-	case 'm':
-		return `1[0-2]|0?[1-9]`
-	case 'd':
-		return `3[01]|[12]\d|[0 ]?[1-9]`
-	case 'j':
-		return `36[0-6]|3[0-5]\d|[12]\d\d|0?[1-9]\d|0?0?[1-9]`
-	case 'H':
-		return `2[0-3]|[01 ]?\d`
-	case 'I':
-		return `1[0-2]|[0 ]?[1-9]`
-	case 'M':
-		return `[0-5]?\d`
-	case 'S':
-		return `6[01]|[0-5]?\d`
-	case 'f':
-		return `\d{1,6}`
-	case 'U', 'W', 'V':
-		return `5[0-3]|[0-4]?\d`
-	case 'w':
-		return `[0-6]`
-	case 'u':
-		return `[1-7]`
-	case 'p':
-		return `am|pm`
-	case 'z':
-		return `[+-]\d\d:?[0-5]\d(?::?[0-5]\d)?|(?-i:Z)`
-	case 'Z':
+	if letter == 'Z' {
 		zone, _ := time.Now().Zone()
 		return `utc|gmt|` + pyre.Escape(zone)
 	}
-	return map[rune]string{'B': monthNames, 'b': monthStems, 'A': dayNames, 'a': dayStems}[letter]
+	return fieldPatterns[letter]
 }
 
 // patternOf returns the regular expression for a format, and the directive of each of its groups.
@@ -106,17 +101,12 @@ func Strptime(text, format string) (value.DateTime, error) {
 	if err != nil {
 		return value.DateTime{}, err
 	}
-	mismatch := fmt.Errorf("the text is not a time in the format %q", format)
-	if match == nil {
-		return value.DateTime{}, mismatch
-	}
-	if rest, _ := match.Group(len(letters) + 1); rest != "" {
-		return value.DateTime{}, mismatch
+	if match == nil || match.Groups()[len(letters)] != "" {
+		return value.DateTime{}, fmt.Errorf("the text is not a time in the format %q", format)
 	}
 	found := fields{'Y': 1900, 'm': 1, 'd': 1}
-	for i, letter := range letters {
-		field, _ := match.Group(i + 1)
-		found.set(letter, strings.ToLower(strings.TrimSpace(field)))
+	for i, field := range match.Groups()[:len(letters)] {
+		found.set(letters[i], strings.ToLower(strings.TrimSpace(field)))
 	}
 	return found.moment()
 }

@@ -44,11 +44,6 @@ func lazy(signature string, run runner) *jinja.Function { return declare(jinja.L
 // raw declares a lazy function that also takes undefined values.
 func raw(signature string, run runner) *jinja.Function { return declare(jinja.Raw, signature, run) }
 
-// carrying declares a strict function that does not look into mappings.
-func carrying(signature string, run runner) *jinja.Function {
-	return declare(jinja.Carrying, signature, run)
-}
-
 // onStr makes a runner of a function of text, which gets any other input as Python prints it.
 func onStr[T any](run func(c *jinja.Call, text string) (T, error)) runner {
 	return func(c *jinja.Call, in any) (any, error) {
@@ -110,17 +105,6 @@ func firstUndefined(items []any) error {
 	return nil
 }
 
-// mapEach returns a new slice of what convert makes of each item.
-func mapEach[In, Out any](items []In, convert func(In) (Out, error)) (_ []Out, err error) {
-	converted := make([]Out, len(items))
-	for i, item := range items {
-		if converted[i], err = convert(item); err != nil {
-			return nil, err
-		}
-	}
-	return converted, nil
-}
-
 // listOrError wraps the result of a function that returns a new slice.
 func listOrError(items []any, err error) (any, error) {
 	if err != nil {
@@ -143,13 +127,6 @@ func optionalText(c *jinja.Call, i int, fallback string) (string, error) {
 		return fallback, nil
 	}
 	return c.Text(i, fallback)
-}
-
-func keyword(c *jinja.Call, name string, fallback any) any {
-	if v, ok := c.Keywords.Get(name); ok {
-		return v
-	}
-	return fallback
 }
 
 // onlyKeywords refuses any other name, for a function whose parameters cannot be given by position.
@@ -189,8 +166,4 @@ func rawText(v any) string {
 		return string(data)
 	}
 	return value.Str(v)
-}
-
-func firstError(errs ...error) error {
-	return cmp.Or(errs...)
 }

@@ -1,10 +1,13 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -24,7 +27,7 @@ func allLists(c *jinja.Call, in any, onlyKeyword string) ([][]any, error) {
 	if err := onlyKeywords(c, onlyKeyword); err != nil {
 		return nil, err
 	}
-	return mapEach(append([]any{in}, c.Rest...), func(list any) ([]any, error) { return definedItems(c, list) })
+	return each.Try(append([]any{in}, c.Rest...), func(list any) ([]any, error) { return definedItems(c, list) })
 }
 
 func byLength(a, b []any) int {
@@ -37,7 +40,7 @@ func zip(c *jinja.Call, in any) (any, error) {
 		return nil, err
 	}
 	shortest, longest := len(slices.MinFunc(lists, byLength)), len(slices.MaxFunc(lists, byLength))
-	if shortest != longest && value.Truthy(keyword(c, "strict", false)) {
+	if shortest != longest && value.Truthy(pyvalue.Get(c.Keywords, "strict", false)) {
 		return nil, fmt.Errorf("one list has %d items and another %d", shortest, longest)
 	}
 	return transpose(lists, shortest, nil)
@@ -48,7 +51,7 @@ func zipLongest(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transpose(lists, len(slices.MaxFunc(lists, byLength)), keyword(c, "fillvalue", nil))
+	return transpose(lists, len(slices.MaxFunc(lists, byLength)), pyvalue.Get(c.Keywords, "fillvalue", nil))
 }
 
 func transpose(lists [][]any, size int, filler any) (any, error) {
@@ -71,7 +74,7 @@ func product(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	times, ok := jinja.AsInt(keyword(c, "repeat", 1))
+	times, ok := jinja.AsInt(pyvalue.Get(c.Keywords, "repeat", 1))
 	if !ok || times < 0 {
 		return nil, errors.New("repeat must be a whole number, at least 0")
 	}
@@ -130,7 +133,7 @@ func (ch choices) list(c *jinja.Call) (any, error) {
 		product *= ch.factor(place)
 	}
 	count := int(min(product, jinja.MaxItems+1))
-	if err := firstError(jinja.CheckItems(count), c.Spend(count*ch.size)); err != nil {
+	if err := cmp.Or(jinja.CheckItems(count), c.Spend(count*ch.size)); err != nil {
 		return nil, err
 	}
 	return value.NewList(ch.extend(make([]any, 0, count), make([]int, 0, ch.size))...), nil

@@ -1,11 +1,14 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -18,13 +21,13 @@ type merger struct {
 
 func newMerger(c *jinja.Call) (merger, error) {
 	err := onlyKeywords(c, "recursive", "list_merge")
-	return merger{value.Truthy(keyword(c, "recursive", false)), value.Str(keyword(c, "list_merge", "replace"))}, err
+	return merger{value.Truthy(pyvalue.Get(c.Keywords, "recursive", false)), value.Str(pyvalue.Get(c.Keywords, "list_merge", "replace"))}, err
 }
 
 func combine(c *jinja.Call, in any) (any, error) {
 	m, err1 := newMerger(c)
 	dicts, err2 := appendFlat(nil, append([]any{in}, c.Rest...), 1, true)
-	if err := firstError(err1, err2); err != nil || len(dicts) == 0 {
+	if err := cmp.Or(err1, err2); err != nil || len(dicts) == 0 {
 		return value.NewDict(0), err
 	}
 	// From the last to the first, which matters for how lists merge.
@@ -85,7 +88,7 @@ func (m merger) mergeLists(low, high []any) *value.List {
 	if removePresent {
 		plain, _ := value.Items(jinja.Plain(value.Tuple(high)))
 		present := setOf(plain)
-		low = slices.DeleteFunc(slices.Clone(low), func(item any) bool { return present.has(jinja.Plain(item)) })
+		low = each.Where(low, func(item any) bool { return !present.has(jinja.Plain(item)) })
 	}
 	switch side {
 	case "append":

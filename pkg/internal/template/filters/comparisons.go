@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -59,7 +60,7 @@ func isSubset(c *jinja.Call, part, whole any) (bool, error) {
 	if slices.ContainsFunc(some, isUnhashable) || slices.ContainsFunc(all, isUnhashable) {
 		return false, jinja.TypeErrorf("a set cannot hold lists or dicts")
 	}
-	return len(difference(some, all)) == 0, firstError(err1, err2)
+	return len(difference(some, all)) == 0, cmp.Or(err1, err2)
 }
 
 // isSameObject takes equal scalars of one type as the same object, which Python's nearly always are.

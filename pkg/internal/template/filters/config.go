@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pycsv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyini"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -38,7 +39,7 @@ func fromCSV(c *jinja.Call, text string) (any, error) {
 	} else if names, err = textsOf(c.Arg(1, nil)); err != nil {
 		return nil, err
 	}
-	return listOrError(mapEach(rows, func(row []string) (any, error) {
+	return listOrError(each.Try(rows, func(row []string) (any, error) {
 		record := value.NewDict(len(names))
 		for i, name := range names {
 			record.Set(name, nil)

@@ -1,10 +1,12 @@
 package filters
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -53,18 +55,14 @@ func member(c *jinja.Call, mapping, key any) (v any, found bool, err error) {
 func store(c *jinja.Call, dict *value.Dict, key, v any) error {
 	key, err := c.Force(key)
 	if err != nil || !value.Hashable(key) {
-		return firstError(err, jinja.TypeErrorf("a %s cannot be a key", value.TypeName(key)))
+		return cmp.Or(err, jinja.TypeErrorf("a %s cannot be a key", value.TypeName(key)))
 	}
 	dict.Store(key, v)
 	return nil
 }
 
 func pairsOf(dict *value.Dict) []any {
-	pairs := make([]any, 0, dict.Len())
-	for key, v := range dict.Pairs() {
-		pairs = append(pairs, value.Tuple{key, v})
-	}
-	return pairs
+	return pyvalue.Entries(dict, func(key, v any) any { return value.Tuple{key, v} })
 }
 
 func dictItems(c *jinja.Call, in any) (any, error) {
@@ -78,11 +76,7 @@ func dictToItems(c *jinja.Call, in any) (any, error) {
 		return nil, jinja.TypeErrorf("a list or dict cannot be a key")
 	}
 	dict, err := resolvedDict(c, in)
-	items := make([]any, 0, dict.Len())
-	for key, v := range dict.Pairs() {
-		items = append(items, value.DictOf(keyName, key, valueName, v))
-	}
-	return value.NewList(items...), err
+	return value.ListOf(pyvalue.Entries(dict, func(key, v any) any { return value.DictOf(keyName, key, valueName, v) })), err
 }
 
 func itemsToDict(c *jinja.Call, in any) (any, error) {
@@ -95,7 +89,7 @@ func itemsToDict(c *jinja.Call, in any) (any, error) {
 	for _, item := range items {
 		key, hasKey, err1 := member(c, item, keyName)
 		v, hasValue, err2 := member(c, item, valueName)
-		if err := firstError(err1, err2, store(c, dict, key, v)); err != nil {
+		if err := cmp.Or(err1, err2, store(c, dict, key, v)); err != nil {
 			return nil, err
 		}
 		if !hasKey || !hasValue {
@@ -114,11 +108,7 @@ func valuesOrItems(c *jinja.Call, in any) ([]any, error) {
 		return nil, jinja.TypeErrorf("%s: it is %s", phrase.NoCollection, value.TypeName(in))
 	}
 	dict, err := resolvedDict(c, in)
-	values := make([]any, dict.Len())
-	for i := range values {
-		_, values[i] = dict.At(i)
-	}
-	return values, err
+	return pyvalue.Values(dict), err
 }
 
 func rekeyOnMember(c *jinja.Call, in any) (any, error) {
@@ -133,7 +123,7 @@ func rekeyOnMember(c *jinja.Call, in any) (any, error) {
 			return nil, jinja.TypeErrorf("%s: item %d is %s", phrase.ItemNotDict, i+1, value.TypeName(item))
 		}
 		key, found, err := member(c, item, c.Arg(0, nil))
-		switch err := firstError(err, store(c, rekeyed, key, item)); {
+		switch err := cmp.Or(err, store(c, rekeyed, key, item)); {
 		case err != nil:
 			return nil, err
 		case !found:
@@ -166,7 +156,7 @@ func subelements(c *jinja.Call, in any) (any, error) {
 		for _, child := range children {
 			pairs = append(pairs, value.Tuple{items[i], child})
 		}
-		err = firstError(err, jinja.CheckItems(len(pairs)))
+		err = cmp.Or(err, jinja.CheckItems(len(pairs)))
 	}
 	return value.NewList(pairs...), err
 }

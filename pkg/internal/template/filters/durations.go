@@ -1,10 +1,12 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -22,7 +24,7 @@ func durationFilters() table {
 func unitLength(c *jinja.Call, unit string) float64 {
 	const day = 24 * 60 * 60 * 1000
 	days := func(name string, usual int) float64 {
-		count, _ := jinja.AsFloat(keyword(c, name, usual))
+		count, _ := jinja.AsFloat(pyvalue.Get(c.Keywords, name, usual))
 		return count * day
 	}
 	if len(unit) > len("ms") {
@@ -54,7 +56,7 @@ func durationFilter(usualUnit string) runner {
 		const digitsKept = 12
 		target := unitLength(c, value.Str(c.Arg(0, usualUnit)))
 		if err := onlyKeywords(c, "month", "year"); err != nil || target == 0 {
-			return nil, firstError(err, errors.New("the unit must be ms, s, m, h, d, w, mo or y"))
+			return nil, cmp.Or(err, errors.New("the unit must be ms, s, m, h, d, w, mo or y"))
 		}
 		var total float64
 		for part := range strings.FieldsSeq(text) {

@@ -1,11 +1,11 @@
 package filters
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"syscall"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
@@ -17,7 +17,7 @@ import (
 func fileFilters() table {
 	return table{
 		"realpath":   strict("?strict", onDisk(realPath)),
-		"fileglob":   strict("", onDisk(fileGlob)),
+		"fileglob":   strict("", onDisk(pure(func(pattern string) any { return value.ListOf(pypath.GlobFiles(pattern)) }))),
 		"expanduser": strict("", onText(pure(pypath.ExpandUser))),
 		"expandvars": strict("", onText(pure(pypath.ExpandVars))),
 	}
@@ -77,7 +77,7 @@ func isSameFile(c *jinja.Call, name string) (bool, error) {
 	otherName, err1 := c.Text(0, "")
 	one, err2 := os.Stat(name)
 	other, err3 := os.Stat(otherName)
-	return os.SameFile(one, other), firstError(err1, err2, err3)
+	return os.SameFile(one, other), cmp.Or(err1, err2, err3)
 }
 
 func isVaultedFile(_ *jinja.Call, name string) (bool, error) {
@@ -118,11 +118,4 @@ func resolveLinks(name string) string {
 		pending = append(pathSteps(target), pending...)
 	}
 	return resolved
-}
-
-func fileGlob(_ *jinja.Call, pattern string) (any, error) {
-	return value.ListOf(slices.DeleteFunc(pypath.Glob(pattern), func(name string) bool {
-		info, err := os.Stat(name)
-		return err != nil || !info.Mode().IsRegular()
-	})), nil
 }

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jmespath"
@@ -51,7 +53,7 @@ func dictFromPairs(c *jinja.Call, in any) (any, error) {
 	dict := value.NewDict(len(pairs))
 	for _, pair := range pairs {
 		key, v, err := unpackPair(c, pair)
-		if err := firstError(err, store(c, dict, key, v)); err != nil {
+		if err := cmp.Or(err, store(c, dict, key, v)); err != nil {
 			return nil, err
 		}
 	}
@@ -97,16 +99,12 @@ func versionSort(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	versions := make([]value.Tuple, len(texts))
-	for i, text := range texts {
-		versions[i] = looseVersion(text)
-	}
-	order, err := sortedOrder(len(texts), c.Bool(0, false), func(i, j int) (int, error) { return jinja.Compare(versions[i], versions[j]) })
+	order, err := orderOfKeys(each.Map(texts, looseVersion), c.Bool(0, false))
 	return inOrder(itemsOrSelf(in), order), err
 }
 
 // keyMatcher returns the test that the matching_parameter asks for, on one target.
-func keyMatcher(c *jinja.Call, target any) (func(key string) (bool, error), error) {
+func keyMatcher(c *jinja.Call, target any) (pyre.Matcher, error) {
 	text, ok := target.(string)
 	if !ok || text == "" {
 		return nil, errors.New("each target must be text that is not empty")
@@ -119,8 +117,7 @@ func keyMatcher(c *jinja.Call, target any) (func(key string) (bool, error), erro
 	case "ends_with":
 		return func(key string) (bool, error) { return strings.HasSuffix(key, text), nil }, nil
 	case "regex":
-		re, err := pyre.Compile(text, 0)
-		return func(key string) (bool, error) { match, err := re.Match(key); return match != nil, err }, err
+		return pyre.MatcherOf(text)
 	}
 	return nil, errors.New("matching_parameter must be equal, starts_with, ends_with or regex")
 }
@@ -128,21 +125,21 @@ func keyMatcher(c *jinja.Call, target any) (func(key string) (bool, error), erro
 // renameKeys rebuilds each dict of a list. rename gets the position of the first target that a key
 // matches, or -1, and returns the new key, or nil to drop the entry.
 func renameKeys(c *jinja.Call, in any, targets []any, rename func(key string, target int) any) (any, error) {
-	matchers, err := mapEach(targets, func(target any) (func(string) (bool, error), error) { return keyMatcher(c, target) })
+	matchers, err := each.Try(targets, func(target any) (pyre.Matcher, error) { return keyMatcher(c, target) })
 	items, isList := value.Items(in)
 	if err != nil || !isList || len(targets) == 0 {
-		return nil, firstError(err, errors.New("want a list of dicts, and at least one target"))
+		return nil, cmp.Or(err, errors.New("want a list of dicts, and at least one target"))
 	}
-	return listOrError(mapEach(items, func(item any) (_ any, failure error) {
+	return listOrError(each.Try(items, func(item any) (_ any, failure error) {
 		dict, ok := item.(*value.Dict)
 		if !ok || !dict.HasOnlyTextKeys() {
 			return nil, wrongType("dicts with text keys", item)
 		}
 		renamed := value.NewDict(dict.Len())
 		for key, v := range dict.All() {
-			target := slices.IndexFunc(matchers, func(matches func(string) (bool, error)) bool {
+			target := slices.IndexFunc(matchers, func(matches pyre.Matcher) bool {
 				found, err := matches(key)
-				failure = firstError(failure, err)
+				failure = cmp.Or(failure, err)
 				return found
 			})
 			if newKey := rename(key, target); newKey != nil {

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"crypto/md5"  //nolint:gosec // the user's choice
 	"crypto/sha1" //nolint:gosec // the user's choice
 	"crypto/sha256"
@@ -55,7 +56,7 @@ func hashFilter(usualType string) runner {
 		name, err := c.Text(0, usualType)
 		newHash, ok := hashers[pytext.CanonicalName(name)]
 		if err != nil || !ok {
-			return nil, firstError(err, fmt.Errorf("the hash type %q is not supported", name))
+			return nil, cmp.Or(err, fmt.Errorf("the hash type %q is not supported", name))
 		}
 		h := newHash()
 		h.Write([]byte(rawText(in)))

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -38,7 +39,7 @@ func parseAddress(v any, version int) (a address, ok bool) {
 	a.text = value.Str(v)
 	digits, bits, hasPrefix := strings.Cut(a.text, "/")
 	a.hasPrefix = hasPrefix
-	if number, isNumber := bigInt(numberOrWord(digits)); isNumber {
+	if number, isNumber := jinja.AsBig(numberOrWord(digits)); isNumber {
 		a.Net, ok = netFromNumber(number, bits, hasPrefix, version)
 		a.text = a.String()
 	} else {
@@ -102,7 +103,7 @@ func queryArg(c *jinja.Call) string {
 // queryAll gives false for what is no address, and drops every false answer from a list.
 func queryAll(v any, query string, version int) (any, error) {
 	if items, ok := value.Items(v); ok {
-		answers, err := mapEach(items, func(item any) (any, error) { return queryAll(item, query, version) })
+		answers, err := each.Try(items, func(item any) (any, error) { return queryAll(item, query, version) })
 		return value.NewList(slices.DeleteFunc(answers, func(answer any) bool { return !value.Truthy(answer) })...), err
 	}
 	a, ok := parseAddress(v, version)
@@ -347,7 +348,7 @@ func ipWrap(c *jinja.Call, in any) (any, error) {
 		return queryAll(v, "wrap", 0)
 	}
 	if items, ok := value.Items(in); ok {
-		return listOrError(mapEach(items, wrap))
+		return listOrError(each.Try(items, wrap))
 	}
 	return wrap(in)
 }

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -48,7 +50,7 @@ func onAddress(run func(c *jinja.Call, a address) (any, error)) runner {
 // numberArg reads an integer of any size, which may be written as text.
 func numberArg(c *jinja.Call, i int) (*big.Int, error) {
 	whole, _ := pyInt(c.Arg(i, nil), 10)
-	if n, ok := bigInt(whole); ok {
+	if n, ok := jinja.AsBig(whole); ok {
 		return n, nil
 	}
 	return nil, errors.New("want a whole number as the argument")
@@ -58,7 +60,7 @@ func ipMath(c *jinja.Call, text string) (any, error) {
 	amount, err := numberArg(c, 0)
 	n, ok := ipnet.Parse(text)
 	if err != nil || !ok {
-		return nil, firstError(err, errNoAddress)
+		return nil, cmp.Or(err, errNoAddress)
 	}
 	sum, ok := ipnet.Add(n.Addr(), amount)
 	if !ok {
@@ -169,14 +171,14 @@ func reduceOnNetwork(c *jinja.Call, in any) (any, error) {
 	if !ok {
 		return nil, errors.New("want a network as the argument")
 	}
-	return value.NewList(slices.DeleteFunc(slices.Clone(itemsOrSelf(in)), func(item any) bool {
+	return value.NewList(each.Where(itemsOrSelf(in), func(item any) bool {
 		inner, ok := parseAddress(item, 0)
-		return !ok || !outer.Covers(inner.Net)
+		return ok && outer.Covers(inner.Net)
 	})...), nil
 }
 
 func cidrMerge(c *jinja.Call, in any) (any, error) {
-	nets, err := mapEach(itemsOrSelf(in), func(item any) (ipnet.Net, error) {
+	nets, err := each.Try(itemsOrSelf(in), func(item any) (ipnet.Net, error) {
 		n, ok := ipnet.Parse(value.Str(item))
 		if !ok {
 			return n, errNoAddress
@@ -187,7 +189,7 @@ func cidrMerge(c *jinja.Call, in any) (any, error) {
 	case err != nil:
 		return nil, err
 	case action == "merge":
-		return listOrError(mapEach(ipnet.Merge(nets), func(n ipnet.Net) (any, error) { return n.String(), nil }))
+		return value.ListOf(each.Map(ipnet.Merge(nets), ipnet.Net.String)), nil
 	case action != "span":
 		return nil, errors.New("the action must be merge or span")
 	case len(nets) == 0:

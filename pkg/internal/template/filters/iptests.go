@@ -2,8 +2,8 @@ package filters
 
 import (
 	"net/netip"
-	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -90,8 +90,7 @@ func isSubnet(inner, outer any) bool {
 
 func networkCountTest(holds func(count int) bool) runner {
 	return func(c *jinja.Call, in any) (any, error) {
-		networks := slices.Clone(itemsOrSelf(c.Arg(0, nil)))
-		return holds(len(slices.DeleteFunc(networks, func(network any) bool { return !isSubnet(in, network) }))), nil
+		return holds(len(each.Where(itemsOrSelf(c.Arg(0, nil)), func(network any) bool { return isSubnet(in, network) }))), nil
 	}
 }
 

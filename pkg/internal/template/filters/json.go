@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -73,8 +76,8 @@ func (w *jsonWriter) setOptions(keywords *value.Dict) error {
 }
 
 func toJSON(c *jinja.Call, in any) (any, error) {
-	w, err := newJSONWriter(keyword(c, "indent", nil))
-	if err := firstError(err, checkProfile(c.Arg(0, nil)), w.setOptions(c.Keywords)); err != nil {
+	w, err := newJSONWriter(pyvalue.Get(c.Keywords, "indent", nil))
+	if err := cmp.Or(err, checkProfile(c.Arg(0, nil)), w.setOptions(c.Keywords)); err != nil {
 		return nil, err
 	}
 	return w.write(in)
@@ -82,7 +85,7 @@ func toJSON(c *jinja.Call, in any) (any, error) {
 
 func toNiceJSON(c *jinja.Call, in any) (any, error) {
 	w, err := newJSONWriter(c.Arg(0, 4))
-	if err := firstError(err, w.setOptions(c.Keywords)); err != nil {
+	if err := cmp.Or(err, w.setOptions(c.Keywords)); err != nil {
 		return nil, err
 	}
 	w.SortKeys, w.ItemSeparator, w.KeySeparator = c.Bool(1, true), ",", ": "
@@ -130,11 +133,11 @@ func (w *jsonWriter) check(v any, depth int, size *int) (err error) {
 	case *value.Dict:
 		err = w.checkDict(v, depth, size)
 	default:
-		if !isDate(v) || w.plain {
+		if !is[value.Date](v) && !is[value.DateTime](v) || w.plain {
 			err = jinja.TypeErrorf("a value of type %s has no JSON form", value.TypeName(v))
 		}
 	}
-	return firstError(err, jinja.CheckText(*size))
+	return cmp.Or(err, jinja.CheckText(*size))
 }
 
 func (w *jsonWriter) checkDict(dict *value.Dict, depth int, size *int) error {
@@ -162,11 +165,7 @@ func (w *jsonWriter) checkDict(dict *value.Dict, depth int, size *int) error {
 
 func withTextKeys(v any) any {
 	if items, ok := value.Items(v); ok {
-		converted := copyToList(items)
-		for i, item := range items {
-			converted.Items[i] = withTextKeys(item)
-		}
-		return converted
+		return value.NewList(each.Map(items, withTextKeys)...)
 	}
 	dict, ok := v.(*value.Dict)
 	if !ok {
@@ -179,14 +178,6 @@ func withTextKeys(v any) any {
 	return converted
 }
 
-func isDate(v any) bool {
-	switch v.(type) {
-	case value.Date, value.DateTime:
-		return true
-	}
-	return false
-}
-
 func fromJSON(c *jinja.Call, in any) (any, error) {
 	if err := checkProfile(c.Arg(0, nil)); err != nil {
 		return nil, err
@@ -194,16 +185,8 @@ func fromJSON(c *jinja.Call, in any) (any, error) {
 	if c.Keywords.Len() > 0 {
 		return nil, fmt.Errorf("the parameter %s is not supported", c.Keywords.Names()[0])
 	}
-	if !isTextOrBytes(in) {
+	if !is[string](in) && !is[value.Bytes](in) {
 		return nil, wrongType("text", in)
 	}
 	return value.ParseJSON(rawText(in))
-}
-
-func isTextOrBytes(v any) bool {
-	switch v.(type) {
-	case string, value.Bytes:
-		return true
-	}
-	return false
 }

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -9,22 +10,19 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func layoutFilters() table {
 	return table{
-		"center":   strict("?width", onStr(center)),
+		"center":   strict("?width", onStr(method("center", 80))),
 		"indent":   strict("?width ?first ?blank", onText(indent)),
 		"wordwrap": strict("?width ?break_long_words ?wrapstring ?break_on_hyphens", onText(wordWrap)),
 		"comment":  strict("?style **", onText(comment)),
 		"pprint":   lazy("", prettyPrint),
 	}
-}
-
-func center(c *jinja.Call, text string) (any, error) {
-	return jinja.Method(c, text, "center", c.Arg(0, 80))
 }
 
 // indentation reads a number of spaces, or the text itself.
@@ -42,7 +40,7 @@ func indentation(width any) (string, error) {
 func indent(c *jinja.Call, text string) (string, error) {
 	margin, err := indentation(c.Arg(0, 4))
 	lines := pytext.SplitLines(text+"\n", false)
-	if err := firstError(err, jinja.CheckText(len(text)+len(lines)*len(margin))); err != nil {
+	if err := cmp.Or(err, jinja.CheckText(len(text)+len(lines)*len(margin))); err != nil {
 		return "", err
 	}
 	first, blank := c.Bool(1, false), c.Bool(2, false)
@@ -68,7 +66,7 @@ type wrapper struct {
 func wordWrap(c *jinja.Call, text string) (string, error) {
 	width, err1 := c.Int(0, 79)
 	newline, err2 := optionalText(c, 2, "\n")
-	if err := firstError(err1, err2); err != nil {
+	if err := cmp.Or(err1, err2); err != nil {
 		return "", err
 	}
 	if width < 1 {
@@ -112,7 +110,7 @@ func breaksAtHyphen(text []rune, i int) bool {
 		}
 		return text[i+offset]
 	}
-	letter := func(offset int) bool { return isWordChar(at(offset)) && !unicode.IsDigit(at(offset)) }
+	letter := func(offset int) bool { return pytext.IsWord(at(offset)) && !unicode.IsDigit(at(offset)) }
 	if at(-1) == '-' && letter(-2) && (letter(-3) || at(-3) == '-' && letter(-4)) {
 		return letter(0) && (letter(1) || at(1) == '-' && letter(2))
 	}
@@ -126,8 +124,8 @@ func breaksAtHyphen(text []rune, i int) bool {
 	for at(after) == '-' {
 		after++
 	}
-	endsWord := isWordChar(at(before)) || strings.ContainsRune(`!"'&.,?`, at(before))
-	return after-before > 2 && endsWord && isWordChar(at(after))
+	endsWord := pytext.IsWord(at(before)) || strings.ContainsRune(`!"'&.,?`, at(before))
+	return after-before > 2 && endsWord && pytext.IsWord(at(after))
 }
 
 // fill takes one line's worth of chunks.
@@ -181,30 +179,30 @@ func comment(c *jinja.Call, text string) (string, error) {
 	if !ok {
 		return "", errors.New("the style must be plain, erlang, c, cblock or xml")
 	}
-	option := func(name, fallback string) string { return value.Str(keyword(c, name, fallback)) }
+	option := func(name, fallback string) string { return value.Str(pyvalue.Get(c.Keywords, name, fallback)) }
 	newline, decoration := option("newline", "\n"), option("decoration", style.decoration)
 	bare := strings.TrimRightFunc(decoration, pytext.IsSpace)
 	var opening, prefixLine, closing string
-	if beginning := keyword(c, "beginning", style.beginning); value.Truthy(beginning) {
+	if beginning := pyvalue.Get(c.Keywords, "beginning", style.beginning); value.Truthy(beginning) {
 		opening = value.Str(beginning) + newline
 	}
-	if prefix := keyword(c, "prefix", bare); prefix == newline {
+	if prefix := pyvalue.Get(c.Keywords, "prefix", bare); prefix == newline {
 		prefixLine = newline
 	} else if value.Truthy(prefix) {
 		prefixLine = value.Str(prefix) + newline
 	}
-	if end := keyword(c, "end", style.end); value.Truthy(end) {
+	if end := pyvalue.Get(c.Keywords, "end", style.end); value.Truthy(end) {
 		closing = newline + value.Str(end)
 	}
 	above, err1 := repeatByKeyword(c, prefixLine, "prefix_count")
 	below, err2 := repeatByKeyword(c, newline+option("postfix", bare), "postfix_count")
 	body, err3 := replaceText(text, newline, newline+decoration, -1)
 	body = strings.ReplaceAll(decoration+body, decoration+newline, bare+newline)
-	return opening + above + body + below + closing, firstError(err1, err2, err3)
+	return opening + above + body + below + closing, cmp.Or(err1, err2, err3)
 }
 
 func repeatByKeyword(c *jinja.Call, text, name string) (string, error) {
-	count, ok := jinja.AsInt(keyword(c, name, 1))
+	count, ok := jinja.AsInt(pyvalue.Get(c.Keywords, name, 1))
 	if !ok {
 		return "", errors.New(name + " must be a whole number")
 	}

@@ -42,9 +42,9 @@ func Library() jinja.Library {
 		),
 		Tests: merged(typeTests(), comparisonTests(), resultTests(), regexTests(), urlTests(), fileTests(), versionTests(), secretTests()),
 	}
-	for _, c := range collections() {
-		c.addTo(library)
-	}
+	addCollection(library.Filters, "ansible.utils", ipaddrFilters(), ipmathFilters(), macFilters())
+	addCollection(library.Tests, "ansible.utils", ipTests())
+	addCollection(library.Filters, "community.general", generalFilters(), listMergeFilters(), durationFilters(), configFilters())
 	for name := range strings.FieldsSeq(rearranging) {
 		library.Filters[name].Seals = jinja.RestoresSeals
 	}
@@ -55,12 +55,15 @@ func Library() jinja.Library {
 	return library
 }
 
-func merged(tables ...table) table {
-	size := 0
-	for _, t := range tables {
-		size += len(t)
+// addCollection adds what we have of a collection, by its full names.
+func addCollection(to table, collection string, tables ...table) {
+	for name, f := range merged(tables...) {
+		to[collection+"."+name] = f
 	}
-	all := make(table, size)
+}
+
+func merged(tables ...table) table {
+	all := table{}
 	for _, t := range tables {
 		maps.Copy(all, t)
 	}

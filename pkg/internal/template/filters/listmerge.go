@@ -1,9 +1,12 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -22,8 +25,8 @@ func listMergeFilters() table {
 func foldFilter(fold func(a, b []any) []any) *jinja.Function {
 	return strict("* **", func(c *jinja.Call, in any) (any, error) {
 		lists, err := allLists(c, in, "flatten")
-		if err == nil && value.Truthy(keyword(c, "flatten", false)) {
-			lists, err = mapEach(slices.Concat(lists...), c.Items)
+		if err == nil && value.Truthy(pyvalue.Get(c.Keywords, "flatten", false)) {
+			lists, err = each.Try(slices.Concat(lists...), c.Items)
 		}
 		if len(lists) == 0 {
 			return value.NewList(), err
@@ -39,7 +42,7 @@ func foldFilter(fold func(a, b []any) []any) *jinja.Function {
 func mergeListsBy(c *jinja.Call, in any) (any, error) {
 	m, err := newMerger(c)
 	if err != nil || len(c.Rest) == 0 || !is[string](c.Rest[len(c.Rest)-1]) {
-		return nil, firstError(err, errors.New("the last argument must name the key to merge by"))
+		return nil, cmp.Or(err, errors.New("the last argument must name the key to merge by"))
 	}
 	lists, err := listsAmong(append([]any{in}, c.Rest[:len(c.Rest)-1]...))
 	if len(lists) == 0 {
@@ -94,10 +97,6 @@ func (m merger) mergeBy(key string, items []any) ([]any, error) {
 		result.Update(both)
 		groups.Store(id, result)
 	}
-	var ids, dicts []any
-	for id, dict := range groups.Pairs() {
-		ids, dicts = append(ids, id), append(dicts, dict)
-	}
-	order, err := sortedOrder(len(ids), false, func(i, j int) (int, error) { return jinja.Compare(ids[i], ids[j]) })
-	return inOrder(dicts, order).Items, err
+	order, err := orderOfKeys(pyvalue.Keys(&groups), false)
+	return inOrder(pyvalue.Values(&groups), order).Items, err
 }

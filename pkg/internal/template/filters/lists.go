@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -16,14 +17,14 @@ func listFilters() table {
 		"length":  length,
 		"count":   length,
 		"list":    lazy("", toList),
-		"first":   lazy("", first),
-		"last":    lazy("", last),
+		"first":   lazy("", itemAtEnd("first")),
+		"last":    lazy("", itemAtEnd("last")),
 		"reverse": lazy("", reverse),
 		"join":    lazy("?d ?attribute", onItems(join)),
 		"sum":     lazy("?attribute ?start", onItems(sum)),
 		"batch":   lazy("linecount ?fill_with", onItems(batch)),
 		"slice":   lazy("slices ?fill_with", onItems(slice)),
-		"flatten": carrying("?levels ?skip_nulls", onItems(flatten)),
+		"flatten": declare(jinja.Carrying, "?levels ?skip_nulls", onItems(flatten)),
 	}
 }
 
@@ -36,20 +37,17 @@ func toList(c *jinja.Call, in any) (any, error) {
 	return copyToList(items), cmp.Or(firstUndefined(items), err)
 }
 
-func first(c *jinja.Call, in any) (any, error) {
-	items, err := c.Elements(in)
-	if len(items) == 0 {
-		return jinja.Undefinedf("an empty sequence has no first item"), err
+func itemAtEnd(end string) runner {
+	return func(c *jinja.Call, in any) (any, error) {
+		switch items, err := c.Elements(in); {
+		case len(items) == 0:
+			return jinja.Undefinedf("an empty sequence has no %s item", end), err
+		case end == "first":
+			return c.Carry(items[0])
+		default:
+			return c.Carry(items[len(items)-1])
+		}
 	}
-	return c.Carry(items[0])
-}
-
-func last(c *jinja.Call, in any) (any, error) {
-	items, err := c.Elements(in)
-	if len(items) == 0 {
-		return jinja.Undefinedf("an empty sequence has no last item"), err
-	}
-	return c.Carry(items[len(items)-1])
 }
 
 func reverse(c *jinja.Call, in any) (any, error) {
@@ -67,8 +65,8 @@ func reverse(c *jinja.Call, in any) (any, error) {
 func join(c *jinja.Call, items []any) (string, error) {
 	separator, err1 := c.Str(c.Arg(0, ""))
 	items, err2 := pluck(c, items, c.Arg(1, nil))
-	parts, err3 := mapEach(items, c.Str)
-	if err := firstError(err1, err2, err3); err != nil {
+	parts, err3 := each.Try(items, c.Str)
+	if err := cmp.Or(err1, err2, err3); err != nil {
 		return "", err
 	}
 	return joinText(parts, separator)
@@ -144,7 +142,7 @@ func batch(c *jinja.Call, items []any) (any, error) {
 	}
 	if len(row) > 0 && filler != nil {
 		full, err := c.Int(0, 0)
-		if err := firstError(err, jinja.CheckItems(max(full, 0))); err != nil {
+		if err := cmp.Or(err, jinja.CheckItems(max(full, 0))); err != nil {
 			return nil, err
 		}
 		for len(row) < full {
@@ -159,7 +157,7 @@ func batch(c *jinja.Call, items []any) (any, error) {
 
 func slice(c *jinja.Call, items []any) (any, error) {
 	count, err := c.Int(0, 0)
-	if err := firstError(err, jinja.CheckItems(max(count, 0))); err != nil {
+	if err := cmp.Or(err, jinja.CheckItems(max(count, 0))); err != nil {
 		return nil, err
 	}
 	if count == 0 {

@@ -24,15 +24,6 @@ func numberFilters() table {
 	}
 }
 
-// bigInt widens an int or a bool. The result must not be changed.
-func bigInt(v any) (*big.Int, bool) {
-	if n, ok := jinja.AsInt(v); ok {
-		return big.NewInt(int64(n)), true
-	}
-	n, ok := v.(*big.Int)
-	return n, ok
-}
-
 // pyInt is Python's int(v), for a finite number or for text in a base.
 func pyInt(v any, base int) (any, bool) {
 	switch v := v.(type) {
@@ -101,7 +92,7 @@ func absolute(_ *jinja.Call, in any) (any, error) {
 	case jinja.TimeDelta:
 		return jinja.TimeDelta{Micros: max(in.Micros, -in.Micros)}, nil
 	}
-	n, ok := bigInt(in)
+	n, ok := jinja.AsBig(in)
 	if !ok {
 		return nil, wrongType("a number", in)
 	}
@@ -128,7 +119,7 @@ func round(c *jinja.Call, in any) (any, error) {
 func roundHalfEven(number any, digits int, toWhole bool) (any, error) {
 	const pastAnyNumber = 5000
 	digits = min(max(digits, -pastAnyNumber), pastAnyNumber)
-	if n, ok := bigInt(number); ok {
+	if n, ok := jinja.AsBig(number); ok {
 		return value.Int(roundToTens(new(big.Rat).SetInt(n), max(-digits, 0))), nil
 	}
 	f, ok := number.(float64)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -28,7 +29,7 @@ type keyer struct {
 }
 
 func (k keyer) keys(c *jinja.Call, items []any) ([]any, error) {
-	return mapEach(items, func(item any) (any, error) {
+	return each.Try(items, func(item any) (any, error) {
 		key, err := k.path.follow(c, item, k.fallback)
 		if err != nil {
 			return nil, err
@@ -66,12 +67,13 @@ func sortedOrder(size int, descending bool, compare func(i, j int) (int, error))
 	return order, failure
 }
 
+// orderOfKeys is sortedOrder for Python's order of some keys.
+func orderOfKeys[T any](keys []T, descending bool) ([]int, error) {
+	return sortedOrder(len(keys), descending, func(i, j int) (int, error) { return jinja.Compare(keys[i], keys[j]) })
+}
+
 func inOrder(items []any, order []int) *value.List {
-	sorted := make([]any, len(order))
-	for i, position := range order {
-		sorted[i] = items[position]
-	}
-	return value.NewList(sorted...)
+	return value.NewList(each.Map(order, func(position int) any { return items[position] })...)
 }
 
 func sortItems(c *jinja.Call, items []any) (any, error) {
@@ -79,7 +81,7 @@ func sortItems(c *jinja.Call, items []any) (any, error) {
 	if text, ok := attributes[0].(string); ok {
 		attributes = value.ListOf(strings.Split(text, ",")).Items
 	}
-	columns, err := mapEach(attributes, func(attribute any) ([]any, error) {
+	columns, err := each.Try(attributes, func(attribute any) ([]any, error) {
 		return keyer{path: parseAttribute(attribute), caseSensitive: c.Bool(1, false)}.keys(c, items)
 	})
 	if err != nil {
@@ -115,7 +117,7 @@ func sortDict(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := sortedOrder(len(pairs), c.Bool(2, false), func(i, j int) (int, error) { return jinja.Compare(keys[i], keys[j]) })
+	order, err := orderOfKeys(keys, c.Bool(2, false))
 	return inOrder(pairs, order), err
 }
 
@@ -125,7 +127,7 @@ func groupBy(c *jinja.Call, items []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := sortedOrder(len(items), false, func(i, j int) (int, error) { return jinja.Compare(keys[i], keys[j]) })
+	order, err := orderOfKeys(keys, false)
 	var groups []any
 	for len(order) > 0 && err == nil {
 		size := 1

@@ -1,12 +1,14 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -56,7 +58,7 @@ func textsOf(in any) ([]string, error) {
 	if !ok {
 		return nil, wrongType("a list of texts", in)
 	}
-	return mapEach(items, func(item any) (string, error) {
+	return each.Try(items, func(item any) (string, error) {
 		if text, ok := item.(string); ok {
 			return text, nil
 		}
@@ -70,7 +72,7 @@ func pathJoin(_ *jinja.Call, in any) (any, error) {
 	}
 	parts, err := textsOf(in)
 	if len(parts) == 0 {
-		return nil, firstError(err, jinja.TypeErrorf("there are no paths to join"))
+		return nil, cmp.Or(err, jinja.TypeErrorf("there are no paths to join"))
 	}
 	var joined []byte
 	for _, part := range parts {
@@ -101,7 +103,7 @@ func sharedSteps(a, b []string) (count int) {
 func commonPath(_ *jinja.Call, in any) (any, error) {
 	names, err := textsOf(in)
 	if len(names) == 0 {
-		return nil, firstError(err, errors.New("there are no paths to compare"))
+		return nil, cmp.Or(err, errors.New("there are no paths to compare"))
 	}
 	common := pathSteps(names[0])
 	for _, name := range names {
@@ -137,7 +139,7 @@ func relativePath(c *jinja.Call, name string) (string, error) {
 	name, err3 := absolutePath(name)
 	from, to := pathSteps(path.Clean(start)), pathSteps(path.Clean(name))
 	shared := sharedSteps(from, to)
-	return path.Clean("./" + strings.Repeat("../", len(from)-shared) + strings.Join(to[shared:], "/")), firstError(err1, err2, err3)
+	return path.Clean("./" + strings.Repeat("../", len(from)-shared) + strings.Join(to[shared:], "/")), cmp.Or(err1, err2, err3)
 }
 
 // windowsDrive returns the drive letter, share or device that a path starts with.

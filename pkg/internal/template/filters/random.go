@@ -28,7 +28,7 @@ func random(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if end, ok := bigInt(in); ok {
+	if end, ok := jinja.AsBig(in); ok {
 		return randomInRange(c, source, end)
 	}
 	items, err := c.Elements(in)
@@ -46,7 +46,7 @@ func random(c *jinja.Call, in any) (any, error) {
 func randomInRange(c *jinja.Call, source *pyrandom.Rand, end *big.Int) (any, error) {
 	bounds := []*big.Int{big.NewInt(0), big.NewInt(1)}
 	for i := range bounds {
-		if given, ok := bigInt(c.Arg(i, nil)); c.Bool(i, false) {
+		if given, ok := jinja.AsBig(c.Arg(i, nil)); c.Bool(i, false) {
 			bounds[i] = given
 			if !ok {
 				return nil, wrongType("whole numbers for start and step", c.Arg(i, nil))

@@ -1,13 +1,16 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -50,7 +53,7 @@ func regexReplace(c *jinja.Call, text string) (string, error) {
 	re, err1 := compilePattern(c, c.Bool(2, false), c.Bool(3, false))
 	replacement, err2 := c.Text(1, "")
 	count, err3 := c.Int(4, 0)
-	if err := firstError(err1, err2, err3); err != nil {
+	if err := cmp.Or(err1, err2, err3); err != nil {
 		return "", err
 	}
 	result, replaced, err := re.Replace(text, replacement, count, jinja.MaxText)
@@ -61,11 +64,11 @@ func regexReplace(c *jinja.Call, text string) (string, error) {
 }
 
 func regexSearch(c *jinja.Call, text string) (any, error) {
-	re, err := compilePattern(c, value.Truthy(keyword(c, "ignorecase", false)), value.Truthy(keyword(c, "multiline", false)))
+	re, err := compilePattern(c, value.Truthy(pyvalue.Get(c.Keywords, "ignorecase", false)), value.Truthy(pyvalue.Get(c.Keywords, "multiline", false)))
 	if err != nil {
 		return nil, err
 	}
-	groups, err := mapEach(c.Rest, func(reference any) (int, error) { return groupNumber(re, value.Str(reference)) })
+	groups, err := each.Try(c.Rest, func(reference any) (int, error) { return groupNumber(re, value.Str(reference)) })
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +80,7 @@ func regexSearch(c *jinja.Call, text string) (any, error) {
 		whole, _ := match.Group(0)
 		return whole, nil
 	}
-	return listOrError(mapEach(groups, func(group int) (any, error) {
+	return listOrError(each.Try(groups, func(group int) (any, error) {
 		if group > re.Groups() {
 			return nil, errors.New("the pattern has no such group")
 		}
@@ -110,7 +113,7 @@ func regexFindAll(c *jinja.Call, text string) (any, error) {
 		return nil, err
 	}
 	matches, err := re.FindAll(text, jinja.MaxItems+1)
-	if err := firstError(err, jinja.CheckItems(len(matches))); err != nil {
+	if err := cmp.Or(err, jinja.CheckItems(len(matches))); err != nil {
 		return nil, err
 	}
 	found := make([]any, len(matches))
@@ -119,11 +122,7 @@ func regexFindAll(c *jinja.Call, text string) (any, error) {
 			found[i], _ = match.Group(re.Groups())
 			continue
 		}
-		groups := make(value.Tuple, re.Groups())
-		for j := range groups {
-			groups[j], _ = match.Group(j + 1)
-		}
-		found[i] = groups
+		found[i] = value.Tuple(value.ListOf(match.Groups()).Items)
 	}
 	return value.NewList(found...), nil
 }
@@ -169,11 +168,7 @@ func groupsOf(pattern, text string) []string {
 	if match == nil {
 		return nil
 	}
-	groups := make([]string, re.Groups())
-	for i := range groups {
-		groups[i], _ = match.Group(i + 1)
-	}
-	return groups
+	return match.Groups()
 }
 
 func matchesWhole(pattern, text string) bool {

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/pwhash"
@@ -63,7 +64,7 @@ func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 func sealText(c *jinja.Call, text string) (string, error) {
 	password, err1 := c.Text(0, "")
 	label, err2 := optionalText(c, 2, "filter_default")
-	if err := firstError(err1, err2); err != nil {
+	if err := cmp.Or(err1, err2); err != nil {
 		return "", err
 	}
 	if c.Bool(3, false) {
@@ -92,7 +93,7 @@ func openVault(c *jinja.Call, in any) (any, error) {
 	}
 	in, err1 := c.Force(in)
 	secret, err2 := c.Force(c.Arg(0, nil))
-	if err := firstError(err1, err2); err != nil {
+	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
 	text, ok := in.(string)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -72,7 +74,7 @@ func pluck(c *jinja.Call, items []any, attribute any) ([]any, error) {
 	if path == nil {
 		return items, nil
 	}
-	return mapEach(items, func(item any) (any, error) { return defined(path.follow(c, item, nil)) })
+	return each.Try(items, func(item any) (any, error) { return defined(path.follow(c, item, nil)) })
 }
 
 // itemsIfTrue iterates as map and select do, which take any false value as empty.
@@ -95,7 +97,7 @@ func mapItems(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, foundLate(err)
 	}
-	return listOrError(mapEach(items, func(item any) (any, error) { return c.Apply(filter, item, c.Rest[1:], c.Keywords) }))
+	return listOrError(each.Try(items, func(item any) (any, error) { return c.Apply(filter, item, c.Rest[1:], c.Keywords) }))
 }
 
 // foundLate keeps the words of an error about an unknown name, which here is no fault of syntax.
@@ -110,8 +112,8 @@ func mapAttribute(c *jinja.Call, items []any) (any, error) {
 	if err := onlyKeywords(c, "attribute", "default"); err != nil {
 		return nil, err
 	}
-	path, fallback := parseAttribute(keyword(c, "attribute", nil)), keyword(c, "default", nil)
-	return listOrError(mapEach(items, func(item any) (any, error) { return path.carry(c, item, fallback) }))
+	path, fallback := parseAttribute(pyvalue.Get(c.Keywords, "attribute", nil)), pyvalue.Get(c.Keywords, "default", nil)
+	return listOrError(each.Try(items, func(item any) (any, error) { return path.carry(c, item, fallback) }))
 }
 
 type selection struct{ keepIf, byAttribute bool }

@@ -3,6 +3,7 @@ package filters
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -107,14 +108,9 @@ func unique(c *jinja.Call, items []any) (any, error) {
 }
 
 // distinct returns the first of each run of equal items for which keep holds.
-func distinct(items []any, keep func(any) bool) (kept []any) {
+func distinct(items []any, keep func(any) bool) []any {
 	seen := set{hashable: *value.NewDict(len(items))}
-	for _, item := range items {
-		if keep(item) && seen.add(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return each.Where(items, func(item any) bool { return keep(item) && seen.add(item) })
 }
 
 func union(a, b []any) []any {

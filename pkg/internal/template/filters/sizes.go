@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -50,7 +51,7 @@ func fileSize(c *jinja.Call, in any) (any, error) {
 func humanReadable(c *jinja.Call, in any) (any, error) {
 	size, _, err1 := twoFloats(in, 0)
 	unit, err2 := optionalText(c, 1, "")
-	if err := firstError(err1, err2); err != nil {
+	if err := cmp.Or(err1, err2); err != nil {
 		return nil, fmt.Errorf("%s: %w", phrase.BadSize, err)
 	}
 	power := len(unitLetters) - 1

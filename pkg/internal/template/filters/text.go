@@ -1,11 +1,11 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
@@ -18,11 +18,11 @@ func textFilters() table {
 		"string":     lazy("", toString),
 		"lower":      strict("", onStr(pure(jinja.Lower))),
 		"upper":      strict("", onStr(pure(jinja.Upper))),
-		"capitalize": strict("", onStr(capitalize)),
+		"capitalize": strict("", onStr(method("capitalize"))),
 		"title":      strict("", onStr(pure(title))),
 		"trim":       strict("?chars", onStr(trim)),
 		"replace":    strict("old new ?count", onStr(replace)),
-		"split":      strict("?sep ?maxsplit", onText(split)),
+		"split":      strict("?sep ?maxsplit", onText(method("split", nil, -1))),
 		"format":     strict("* **", onStr(format)),
 		"truncate":   strict("?length ?killwords ?end ?leeway", truncate),
 		"wordcount":  strict("", onStr(pure(wordCount))),
@@ -37,8 +37,15 @@ func toString(c *jinja.Call, in any) (any, error) {
 	return c.Str(in)
 }
 
-func capitalize(c *jinja.Call, text string) (any, error) {
-	return jinja.Method(c, text, "capitalize")
+// method makes a filter or test of a Python method of text, given the defaults of its parameters.
+func method(name string, defaults ...any) func(*jinja.Call, string) (any, error) {
+	return func(c *jinja.Call, text string) (any, error) {
+		args := make([]any, len(defaults))
+		for i, fallback := range defaults {
+			args[i] = c.Arg(i, fallback)
+		}
+		return jinja.Method(c, text, name, args...)
+	}
 }
 
 // title differs from Python's method in that an apostrophe or a digit starts no new word.
@@ -87,10 +94,6 @@ func replaceText(text, old, replacement string, count int) (string, error) {
 	return strings.Replace(text, old, replacement, count), nil
 }
 
-func split(c *jinja.Call, text string) (any, error) {
-	return jinja.Method(c, text, "split", c.Arg(0, nil), c.Arg(1, -1))
-}
-
 func format(c *jinja.Call, pattern string) (any, error) {
 	switch {
 	case c.Keywords.Len() == 0:
@@ -106,7 +109,7 @@ func truncate(c *jinja.Call, in any) (any, error) {
 	end, err2 := c.Text(2, "...")
 	leeway, err3 := optionalInt(c, 3, 5)
 	size, err4 := jinja.Len(in)
-	if err := firstError(err1, err2, err3, err4); err != nil {
+	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
 	room := length - utf8.RuneCountInString(end)
@@ -127,13 +130,8 @@ func truncate(c *jinja.Call, in any) (any, error) {
 	return kept + end, nil
 }
 
-// isWordChar is Python's \w.
-func isWordChar(r rune) bool {
-	return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r)
-}
-
 func wordCount(text string) int {
-	return len(strings.FieldsFunc(text, func(r rune) bool { return !isWordChar(r) }))
+	return len(strings.FieldsFunc(text, func(r rune) bool { return !pytext.IsWord(r) }))
 }
 
 const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"

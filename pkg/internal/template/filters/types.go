@@ -27,8 +27,8 @@ func typeTests() table {
 		"escaped":   lazy("", func(c *jinja.Call, in any) (any, error) { return c.IsEscaped(in), nil }),
 		"nan":       predicate(isNaN),
 		"isnan":     predicate(isNaN),
-		"lower":     strict("", methodTest("islower")),
-		"upper":     strict("", methodTest("isupper")),
+		"lower":     strict("", onStr(method("islower"))),
+		"upper":     strict("", onStr(method("isupper"))),
 		"filter":    strict("", knownTest((*jinja.Call).Filter)),
 		"test":      strict("", knownTest((*jinja.Call).Test)),
 	}
@@ -49,7 +49,7 @@ func isNaN(v any) bool {
 }
 
 func isSequence(v any) bool {
-	return isTextOrBytes(v) || is[*value.List](v) || is[value.Tuple](v) || is[jinja.Range](v) || jinja.IsMapping(v)
+	return is[string](v) || is[value.Bytes](v) || is[*value.List](v) || is[value.Tuple](v) || is[jinja.Range](v) || jinja.IsMapping(v)
 }
 
 func definedTest(wanted bool) runner {
@@ -60,10 +60,6 @@ func definedTest(wanted bool) runner {
 		}
 		return ok != wanted, nil
 	}
-}
-
-func methodTest(method string) runner {
-	return onStr(func(c *jinja.Call, text string) (any, error) { return jinja.Method(c, text, method) })
 }
 
 func knownTest(find func(*jinja.Call, string) (*jinja.Function, error)) runner {

@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"net/url"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -42,7 +44,7 @@ func urlEncode(c *jinja.Call, in any) (any, error) {
 	default:
 		return strings.ReplaceAll(strings.ReplaceAll(url.QueryEscape(rawText(in)), "+", "%20"), "%2F", "/"), nil
 	}
-	fields, err := mapEach(pairs, func(item any) (string, error) {
+	fields, err := each.Try(pairs, func(item any) (string, error) {
 		name, v, err := unpackPair(c, item)
 		return url.QueryEscape(rawText(name)) + "=" + url.QueryEscape(rawText(v)), err
 	})
@@ -52,7 +54,7 @@ func urlEncode(c *jinja.Call, in any) (any, error) {
 func unpackPair(c *jinja.Call, item any) (first, second any, err error) {
 	pair, err := c.Items(item)
 	if err != nil || len(pair) != 2 {
-		return nil, nil, firstError(err, errors.New("each item must be a pair"))
+		return nil, nil, cmp.Or(err, errors.New("each item must be a pair"))
 	}
 	return pair[0], pair[1], nil
 }

@@ -1,12 +1,14 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"html"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -59,13 +61,11 @@ func newLinker(c *jinja.Call) (l linker, err error) {
 		l.attributes += ` target="` + html.EscapeString(value.Str(c.Arg(2, nil))) + `"`
 	}
 	schemes, _ := value.Items(c.Arg(4, nil))
-	for _, scheme := range schemes {
-		l.schemes = append(l.schemes, value.Str(scheme))
-		if !matchesWhole(schemePrefix, value.Str(scheme)) {
-			return l, errors.New("an extra scheme must look like 'tel:' or 'ftp://'")
-		}
+	l.schemes = each.Map(schemes, value.Str)
+	if slices.ContainsFunc(l.schemes, func(scheme string) bool { return !matchesWhole(schemePrefix, scheme) }) {
+		return l, errors.New("an extra scheme must look like 'tel:' or 'ftp://'")
 	}
-	return l, firstError(err, err1)
+	return l, cmp.Or(err, err1)
 }
 
 // splitPunctuation takes brackets and stops off a word, but leaves it the brackets that it opened.

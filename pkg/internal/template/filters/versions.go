@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -143,10 +144,7 @@ func pep440Version(text string) value.Tuple {
 	if g == nil {
 		return nil
 	}
-	var numbers value.Tuple
-	for part := range strings.SplitSeq(g[1], ".") {
-		numbers = append(numbers, numberOrZero(part))
-	}
+	numbers := value.Tuple(each.Map(strings.Split(g[1], "."), numberOrZero))
 	for len(numbers) > 0 && numbers[len(numbers)-1] == 0 {
 		numbers = numbers[:len(numbers)-1]
 	}

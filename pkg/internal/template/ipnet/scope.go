@@ -2,6 +2,7 @@ package ipnet
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -16,12 +17,7 @@ const (
 
 // Within reports whether addr lies in any of the blocks, which are valid and separated by spaces.
 func Within(addr netip.Addr, blocks string) bool {
-	for block := range strings.FieldsSeq(blocks) {
-		if netip.MustParsePrefix(block).Contains(addr) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(strings.Fields(blocks), func(block string) bool { return netip.MustParsePrefix(block).Contains(addr) })
 }
 
 // IsGlobal reports whether IANA lists addr as reachable from anywhere.

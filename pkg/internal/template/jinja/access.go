@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -37,7 +38,7 @@ func orUndefined(owner, key, found any, ok bool) any {
 }
 
 func missingItem(owner, key any) *Undefined {
-	if isContainer(key) {
+	if pyvalue.IsContainer(key) {
 		key = value.TypeName(key)
 	}
 	_, isName := key.(string)
@@ -343,7 +344,8 @@ func AsFloat(v any) (float64, bool) {
 	return float64(n), ok
 }
 
-func asBig(v any) (*big.Int, bool) {
+// AsBig returns any whole number as a big one, which the caller must not change.
+func AsBig(v any) (*big.Int, bool) {
 	if n, ok := AsInt(v); ok {
 		return big.NewInt(int64(n)), true
 	}

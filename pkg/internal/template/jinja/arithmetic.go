@@ -78,8 +78,8 @@ func bulk(number any) int {
 }
 
 func operateNumbers(op string, a, b any) (any, error) {
-	m, wholeA := asBig(a)
-	n, wholeB := asBig(b)
+	m, wholeA := AsBig(a)
+	n, wholeB := AsBig(b)
 	if wholeA && wholeB && (op != "**" || n.Sign() >= 0) {
 		return operateIntegers(op, m, n)
 	}
@@ -188,7 +188,7 @@ func negate(v any) (any, error) {
 	case TimeDelta:
 		return TimeDelta{-v.Micros}, nil
 	}
-	if n, ok := asBig(v); ok {
+	if n, ok := AsBig(v); ok {
 		return value.Int(new(big.Int).Neg(n)), nil
 	}
 	return nil, TypeErrorf("cannot put a sign before %s", value.TypeName(v))
@@ -202,7 +202,7 @@ func (s *Session) operateSequences(op string, a, b any) (result any, ok bool, er
 		if isNumber(a) {
 			a, b = b, a
 		}
-		if _, whole := asBig(b); whole {
+		if _, whole := AsBig(b); whole {
 			count, _ := sliceIndex(b, 0)
 			return s.repeat(a, max(count, 0))
 		}

@@ -184,7 +184,7 @@ func orderNumbers(a, b any) int {
 }
 
 func exactly(number any) *big.Float {
-	if n, ok := asBig(number); ok {
+	if n, ok := AsBig(number); ok {
 		return new(big.Float).SetInt(n)
 	}
 	f, _ := AsFloat(number)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -42,7 +43,7 @@ func (s *Session) copyTop(shared any) any {
 		attributes, _ := s.copyTop(ns.attributes).(*value.Dict)
 		return &namespace{attributes}
 	}
-	if !isContainer(shared) {
+	if !pyvalue.IsContainer(shared) {
 		return Failed(fmt.Errorf("a %s cannot pass into a template that changes values in place", value.TypeName(shared)))
 	}
 	size, _ := Len(shared)
@@ -115,19 +116,11 @@ func cloneWith(container any, convert func(any) (any, bool, error)) any {
 	return container
 }
 
-func isContainer(v any) bool {
-	switch v.(type) {
-	case *value.List, value.Tuple, *value.Dict:
-		return true
-	}
-	return false
-}
-
 // holdsValues reports whether a template could reach a container through v.
 func holdsValues(v any) bool {
 	switch v.(type) {
 	case *namespace, *cycler, *joiner, *loop, *macro, *module, *boundMethod, *blockReference, *templateSelf:
 		return true
 	}
-	return isContainer(v)
+	return pyvalue.IsContainer(v)
 }

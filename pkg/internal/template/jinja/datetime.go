@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,10 +44,8 @@ func timeFields(t time.Time) [7]int {
 }
 
 func timeAttribute(t time.Time, name string, hasClock bool) (any, bool) {
-	for i, field := range timeFieldNames() {
-		if field == name && (hasClock || i < dateFields) {
-			return timeFields(t)[i], true
-		}
+	if i := slices.Index(timeFieldNames(), name); i >= 0 && (hasClock || i < dateFields) {
+		return timeFields(t)[i], true
 	}
 	return nil, false
 }

@@ -1,6 +1,9 @@
 package jinja
 
 import (
+	"cmp"
+
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -166,14 +169,9 @@ func (e tupleExpr) eval(f *frame) (any, error) {
 	return value.Tuple(items), err
 }
 
-func evalAll(exprs []expr, f *frame) (items []any, err error) {
-	items = make([]any, len(exprs))
-	for i, e := range exprs {
-		if items[i], err = carry(e, f); err != nil {
-			return nil, err
-		}
-	}
-	return items, f.Spend(len(items))
+func evalAll(exprs []expr, f *frame) ([]any, error) {
+	items, err := each.Try(exprs, func(e expr) (any, error) { return carry(e, f) })
+	return items, cmp.Or(err, f.Spend(len(items)))
 }
 
 type dictExpr [][2]expr

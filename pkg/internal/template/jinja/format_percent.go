@@ -168,7 +168,7 @@ func (p *percent) size() (int, error) {
 }
 
 func (s spec) percentField(v any) (string, error) {
-	n, whole := asBig(v)
+	n, whole := AsBig(v)
 	f, number := AsFloat(v)
 	switch s.verb {
 	case 's', 'r', 'a':

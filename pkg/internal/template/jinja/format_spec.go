@@ -89,7 +89,7 @@ func Format(v any, text string) (string, error) {
 		return "", err
 	}
 	takes := func(verbs string) bool { return s.verb == 0 || strings.IndexByte(verbs, s.verb) >= 0 }
-	n, whole := asBig(v)
+	n, whole := AsBig(v)
 	f, number := AsFloat(v)
 	switch {
 	case !number && takes("s") && s.sign == 0 && s.align != '=' && s.grouping == 0 && !s.alternate:

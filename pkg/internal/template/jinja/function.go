@@ -131,11 +131,10 @@ func (s *Session) Apply(f *Function, in any, args []any, keywords *value.Dict) (
 	for name, v := range keywords.All() {
 		s.arguments, names = append(s.arguments, v), append(names, name)
 	}
+	defer s.ascend(1)
 	if err := s.descend(1); err != nil {
-		s.ascend(1)
 		return nil, err
 	}
-	defer s.ascend(1)
 	return s.invoke(f, in, arguments{s.arguments[base:], names})
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -117,7 +118,7 @@ func (l *loading) loadOne(f *frame, named any) (*unit, error) {
 func (f *frame) handOver(from *scope) *value.Dict {
 	locals := f.visible(from)
 	for i := range locals.Len() {
-		if local := locals.ValueAt(i); isContainer(local) {
+		if local := locals.ValueAt(i); pyvalue.IsContainer(local) {
 			locals.SetAt(i, f.copyTop(local))
 		}
 	}

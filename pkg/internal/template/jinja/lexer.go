@@ -56,7 +56,7 @@ type lexer struct {
 
 func newLexer(source string, syntax Syntax, dialect dialect, line int) *lexer {
 	if strings.Contains(source, "\r") {
-		source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
+		source = pytext.UniversalNewlines(source)
 	}
 	if !syntax.KeepTrailingNewline {
 		source = strings.TrimSuffix(source, "\n")

@@ -50,7 +50,7 @@ func checkNesting(depth int) error {
 func (s *Session) Spend(steps int) error {
 	s.steps += steps
 	if s.steps > maxSteps {
-		return errTooManySteps()
+		return errorf(KindLimit, "template passed the limit of %d steps", maxSteps)
 	}
 	return nil
 }
@@ -60,10 +60,6 @@ func (s *Session) Spend(steps int) error {
 func (s *Session) ranAway(fatal error, steps int) bool {
 	kind := KindOf(fatal)
 	return kind != KindStopped && (steps > maxSteps/2 || kind == KindLimit && s.steps <= maxSteps)
-}
-
-func errTooManySteps() error {
-	return errorf(KindLimit, "template passed the limit of %d steps", maxSteps)
 }
 
 func (s *Session) spendText(bytes int) error {

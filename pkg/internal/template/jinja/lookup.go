@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -129,7 +130,7 @@ func (s *Session) renderLiterals(term any, depth int) (any, bool, error) {
 		rendered, err := s.renderLiteral(text)
 		return rendered, true, err
 	}
-	if !isContainer(term) {
+	if !pyvalue.IsContainer(term) {
 		return term, false, nil
 	}
 	if err := checkNesting(depth); err != nil {

@@ -1,11 +1,13 @@
 package jinja
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -173,15 +175,10 @@ func listSort(c *Call, list *value.List) (any, error) {
 			a, b = b, a
 		}
 		order, failure := Compare(a[0], b[0])
-		if err == nil {
-			err = failure
-		}
+		err = cmp.Or(err, failure)
 		return order
 	})
-	list.Items = make([]any, len(pairs))
-	for i, pair := range pairs {
-		list.Items[i] = pair[1]
-	}
+	list.Items = each.Map(pairs, func(pair [2]any) any { return pair[1] })
 	return nil, err
 }
 

@@ -14,7 +14,7 @@ import (
 func integerMethods() methods {
 	of := func(method func(n *big.Int) any) *Function {
 		return simple(func(v any) any {
-			n, _ := asBig(v)
+			n, _ := AsBig(v)
 			return method(n)
 		})
 	}
@@ -29,7 +29,7 @@ func integerMethods() methods {
 }
 
 func integerToBytes(c *Call, in any) (any, error) {
-	n, _ := asBig(in)
+	n, _ := AsBig(in)
 	length, errLength := c.Int(0, 1)
 	order, errOrder := c.Text(1, "big")
 	if err := cmp.Or(errLength, errOrder, c.spendText(length)); err != nil {

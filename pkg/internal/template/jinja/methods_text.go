@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -80,7 +81,7 @@ func textPredicates() methods {
 		})),
 		"isnumeric":   simple(all(unicode.IsNumber)),
 		"isspace":     simple(all(pytext.IsSpace)),
-		"isascii":     simple(isASCII),
+		"isascii":     simple(pytext.IsASCII),
 		"islower":     simple(only(isLower)),
 		"isupper":     simple(only(isUpper)),
 		"istitle":     simple(func(text string) bool { return strings.ContainsFunc(text, isCased) && title(text) == text }),
@@ -218,11 +219,8 @@ func splitFromLeft(text, separator string, cuts int) []string {
 
 func splitFromRight(text, separator string, cuts int) []string {
 	parts := splitFromLeft(reversed(text), reversed(separator), cuts)
-	for i, part := range parts {
-		parts[i] = reversed(part)
-	}
 	slices.Reverse(parts)
-	return parts
+	return each.Map(parts, reversed)
 }
 
 func reversed(text string) string {

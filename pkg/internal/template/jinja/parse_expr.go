@@ -144,7 +144,7 @@ func (p *parser) dotted(owner expr, first int) expr {
 		return &itemExpr{owner, &constant{index}, p.textFrom(first)}
 	}
 	name := p.expectName()
-	p.noteWord(name)
+	p.mutates = p.mutates || isMutator(name)
 	return &attrExpr{owner, name, p.textFrom(first)}
 }
 

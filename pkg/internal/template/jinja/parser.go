@@ -197,18 +197,13 @@ func (p *parser) textFrom(first int) string {
 	return p.text[p.tokens[first].offset:min(last.offset+len(last.text), len(p.text))]
 }
 
-// noteWord watches for the names of methods that change their receiver.
-func (p *parser) noteWord(word string) {
-	p.mutates = p.mutates || isMutator(word)
-}
-
 func (p *parser) stringLiteral() expr {
 	var text string
 	for p.peek().kind == tokenString {
 		part, _ := p.next().value.(string)
 		text += part
 	}
-	p.noteWord(text)
+	p.mutates = p.mutates || isMutator(text)
 	if value.HoldsJinja(text) && !p.engine.options.NoEmbeddedTemplates {
 		if p.dialect == inCondition {
 			return &embeddedTemplate{text}

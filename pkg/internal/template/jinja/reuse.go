@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -142,11 +143,7 @@ func (e *entry) allReads(limit int) ([]sharedRead, bool) {
 	if len(found) > limit {
 		return nil, false
 	}
-	reads := make([]sharedRead, len(found))
-	for i, read := range found {
-		reads[i] = sharedRead{read.Variable, read.name, read.found}
-	}
-	return reads, true
+	return each.Map(found, func(read *entry) sharedRead { return sharedRead{read.Variable, read.name, read.found} }), true
 }
 
 func (v *Vars) differsFrom(read sharedRead) bool {

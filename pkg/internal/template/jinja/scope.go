@@ -1,6 +1,10 @@
 package jinja
 
-import "github.com/fleetpipe/fleetpipe/pkg/value"
+import (
+	"slices"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
 
 // Scope holds definitions by name. Its answers never change, and it is comparable: a pointer.
 //
@@ -41,19 +45,13 @@ func (o *overlay) Lookup(name string) (Variable, bool) {
 }
 
 func (o *overlay) Names() []string {
-	var names []string
-	if o.under != nil {
-		names = append(names, o.under.Names()...)
+	if o.under == nil {
+		return o.top.Names()
 	}
-	for name := range o.top.All() {
-		if o.under != nil {
-			if _, hidden := o.under.Lookup(name); hidden {
-				continue
-			}
-		}
-		names = append(names, name)
-	}
-	return names
+	return slices.Concat(o.under.Names(), slices.DeleteFunc(o.top.Names(), func(name string) bool {
+		_, hidden := o.under.Lookup(name)
+		return hidden
+	}))
 }
 
 func isDefinitionLeaf(leaf any) bool {

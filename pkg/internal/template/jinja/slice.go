@@ -77,6 +77,12 @@ func (s *Session) slice(v, start, stop, step any) (any, error) {
 	return sequenceLike(v, s.untie(pick(items, picked))), s.Spend(picked.Len())
 }
 
+// Slice is items[start:stop:step], where each bound is an integer or nil.
+func Slice(items []any, start, stop, step any) ([]any, error) {
+	positions, err := slicePositions(len(items), start, stop, step)
+	return pick(items, positions), err
+}
+
 func pick[T any](all []T, positions Range) []T {
 	picked := make([]T, positions.Len())
 	for i := range picked {

@@ -76,12 +76,8 @@ func (s *Syntax) check() error {
 
 // marks reports whether text holds anything that this syntax gives a meaning.
 func (s *Syntax) marks(text string) bool {
-	for _, mark := range []string{s.VariableStart, s.BlockStart, s.CommentStart} {
-		if strings.Contains(text, mark) {
-			return true
-		}
-	}
-	return strings.HasPrefix(text, headerMark)
+	return strings.Contains(text, s.VariableStart) || strings.Contains(text, s.BlockStart) || strings.Contains(text, s.CommentStart) ||
+		strings.HasPrefix(text, headerMark)
 }
 
 const headerMark = "#jinja2:"

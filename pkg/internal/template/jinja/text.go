@@ -5,22 +5,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 )
 
-func isASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
-
 // Upper is Python's str.upper.
 func Upper(text string) string {
-	if isASCII(text) {
+	if pytext.IsASCII(text) {
 		return strings.ToUpper(text)
 	}
 	return cases.Upper(language.Und).String(text)
@@ -28,7 +20,7 @@ func Upper(text string) string {
 
 // Lower is Python's str.lower.
 func Lower(text string) string {
-	if isASCII(text) {
+	if pytext.IsASCII(text) {
 		return strings.ToLower(text)
 	}
 	return cases.Lower(language.Und).String(text)

@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -60,7 +61,7 @@ func textOf(v any) (text any, wasSealed bool) {
 }
 
 func replaceLeaves(v any, replace func(leaf any) (any, bool)) (any, bool) {
-	if !isContainer(v) {
+	if !pyvalue.IsContainer(v) {
 		return replace(v)
 	}
 	replaced, changed, _ := mapElements(v, func(element any) (any, bool, error) {
@@ -112,7 +113,7 @@ func (s *Session) restoreSeals(v any, dropped map[string]Unsealed, depth int) (a
 			return unsealed, true, nil
 		}
 	}
-	if !isContainer(v) {
+	if !pyvalue.IsContainer(v) {
 		return v, false, nil
 	}
 	size, _ := Len(v)

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -50,8 +52,8 @@ var functions = map[string]function{
 	"ends_with":   {"string string", func(_ *search, a []any) any { return strings.HasSuffix(a[0].(string), a[1].(string)) }},
 	"join":        {"string strings", join},
 	"length":      {"string|array|object", func(_ *search, a []any) any { size, _ := jinja.Len(a[0]); return size }},
-	"keys":        {"object", keys},
-	"values":      {"object", func(_ *search, a []any) any { all, _ := dictValues(a[0]); return value.NewList(all...) }},
+	"keys":        {"object", func(_ *search, a []any) any { return value.NewList(pyvalue.Keys(a[0].(*value.Dict))...) }},
+	"values":      {"object", func(_ *search, a []any) any { return value.NewList(pyvalue.Values(a[0].(*value.Dict))...) }},
 	"merge":       {"object...", merge},
 	"map":         {"expression array", func(s *search, a []any) any { return value.NewList(mapped(s, a[1], a[0])...) }},
 	"reverse":     {"string|array", reverse},
@@ -82,7 +84,7 @@ func call(name string, arguments []expression) expression {
 		}
 		for i, arg := range args {
 			if items, ok := listItems(arg); ok {
-				args[i] = value.NewList(s.readAll(items)...)
+				args[i] = value.NewList(each.Map(items, s.read)...)
 			}
 			if wanted := parameters[min(i, len(parameters)-1)]; !hasType(args[i], wanted) {
 				return s.fail(fmt.Errorf("%s wants %s, not %s", name, strings.ReplaceAll(wanted, "|", " or "), typeOf(arg)))
@@ -109,18 +111,12 @@ func itemsOf(array any) []any {
 	return items
 }
 
-func bigInt(whole any) *big.Int {
-	if n, ok := whole.(int); ok {
-		return big.NewInt(int64(n))
-	}
-	return whole.(*big.Int)
-}
-
 func absolute(_ *search, args []any) any {
 	if f, ok := args[0].(float64); ok {
 		return math.Abs(f)
 	}
-	return value.Int(new(big.Int).Abs(bigInt(args[0])))
+	whole, _ := jinja.AsBig(args[0])
+	return value.Int(new(big.Int).Abs(whole))
 }
 
 func rounded(round func(float64) float64) func(*search, []any) any {
@@ -142,9 +138,9 @@ func sum(s *search, args []any) any {
 	total, isFloat := new(big.Rat), false
 	for _, item := range itemsOf(args[0]) {
 		exact := new(big.Rat)
-		if f, ok := item.(float64); !ok {
-			exact.SetInt(bigInt(item))
-		} else if isFloat = true; exact.SetFloat64(f) == nil {
+		if whole, ok := jinja.AsBig(item); ok {
+			exact.SetInt(whole)
+		} else if isFloat = true; exact.SetFloat64(item.(float64)) == nil {
 			return s.fail(errors.New("a number is not finite"))
 		}
 		total.Add(total, exact)
@@ -190,14 +186,6 @@ func join(s *search, args []any) any {
 	return joined.String()
 }
 
-func keys(_ *search, args []any) any {
-	all := value.NewList()
-	for key := range args[0].(*value.Dict).Pairs() {
-		all.Items = append(all.Items, key)
-	}
-	return all
-}
-
 func merge(_ *search, args []any) any {
 	merged := value.NewDict(0)
 	for _, dict := range args {
@@ -206,12 +194,8 @@ func merge(_ *search, args []any) any {
 	return merged
 }
 
-func mapped(s *search, array, each any) []any {
-	results := slices.Clone(itemsOf(array))
-	for i, item := range results {
-		results[i] = each.(expression)(s, item)
-	}
-	return results
+func mapped(s *search, array, apply any) []any {
+	return each.Map(itemsOf(array), func(item any) any { return apply.(expression)(s, item) })
 }
 
 func reverse(_ *search, args []any) any {
@@ -249,11 +233,9 @@ func withKeys(s *search, args []any) (pairs []keyed) {
 }
 
 func sorted(s *search, args []any) any {
-	result := value.NewList()
-	for _, pair := range slices.SortedStableFunc(slices.Values(withKeys(s, args)), byKey) {
-		result.Items = append(result.Items, pair.item)
-	}
-	return result
+	pairs := withKeys(s, args)
+	slices.SortStableFunc(pairs, byKey)
+	return value.NewList(each.Map(pairs, func(pair keyed) any { return pair.item })...)
 }
 
 func extreme(side int) func(*search, []any) any {

@@ -5,9 +5,12 @@
 package jmespath
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -37,9 +40,7 @@ type search struct {
 
 // fail returns null, with which the evaluation runs out.
 func (s *search) fail(err error) any {
-	if s.err == nil {
-		s.err = err
-	}
+	s.err = cmp.Or(s.err, err)
 	return nil
 }
 
@@ -56,14 +57,6 @@ func (s *search) read(element any) any {
 		return dict
 	}
 	return v
-}
-
-func (s *search) readAll(elements []any) []any {
-	values := make([]any, len(elements))
-	for i, element := range elements {
-		values[i] = s.read(element)
-	}
-	return values
 }
 
 // force renders all of a value.
@@ -111,33 +104,14 @@ func index(i int) expression {
 func slice(bounds [3]any) expression {
 	return func(s *search, v any) any {
 		items, ok := listItems(v)
-		step, hasStep := bounds[2].(int)
-		switch {
-		case !ok:
+		if !ok {
 			return nil
-		case !hasStep:
-			step = 1
-		case step == 0:
+		}
+		picked, err := jinja.Slice(items, bounds[0], bounds[1], bounds[2])
+		if err != nil {
 			return s.fail(errors.New("the step of a slice must not be 0"))
 		}
-		step = min(step, len(items)+1)
-		ends, lowest := [2]int{0, len(items)}, 0
-		if step < 0 {
-			ends, lowest = [2]int{len(items) - 1, -1}, -1
-		}
-		for i := range ends {
-			if bound, ok := bounds[i].(int); ok {
-				if bound < 0 {
-					bound += len(items)
-				}
-				ends[i] = min(max(bound, lowest), len(items)+lowest)
-			}
-		}
-		picked := value.NewList()
-		for i := ends[0]; step > 0 && i < ends[1] || step < 0 && i > ends[1]; i += step {
-			picked.Items = append(picked.Items, items[i])
-		}
-		return picked
+		return value.NewList(picked...)
 	}
 }
 
@@ -151,10 +125,7 @@ func listItems(v any) ([]any, bool) {
 
 func dictValues(v any) (values []any, ok bool) {
 	dict, ok := v.(*value.Dict)
-	for _, item := range dict.Pairs() {
-		values = append(values, item)
-	}
-	return values, ok
+	return pyvalue.Values(dict), ok
 }
 
 func flatten(s *search, v any) any {
@@ -163,7 +134,7 @@ func flatten(s *search, v any) any {
 		return nil
 	}
 	var flat []any
-	for _, item := range s.readAll(items) {
+	for _, item := range each.Map(items, s.read) {
 		if nested, ok := listItems(item); ok && len(flat) <= maxElements {
 			flat = append(flat, nested...)
 		} else {
@@ -173,8 +144,8 @@ func flatten(s *search, v any) any {
 	return value.NewList(flat...)
 }
 
-// project applies each to every element, and drops the nulls.
-func project(elements func(any) ([]any, bool), each expression) expression {
+// project evaluates an expression on every element, and drops the nulls.
+func project(elements func(any) ([]any, bool), apply expression) expression {
 	return func(s *search, v any) any {
 		items, ok := elements(v)
 		s.elements += len(items)
@@ -186,7 +157,7 @@ func project(elements func(any) ([]any, bool), each expression) expression {
 		}
 		results := value.NewList()
 		for _, item := range items {
-			if result := each(s, s.read(item)); result != nil {
+			if result := apply(s, s.read(item)); result != nil {
 				results.Items = append(results.Items, result)
 			}
 		}
@@ -240,11 +211,7 @@ func comparison(operator string, left, right expression) expression {
 }
 
 func evaluateAll(s *search, expressions []expression, v any) []any {
-	results := make([]any, len(expressions))
-	for i, each := range expressions {
-		results[i] = each(s, v)
-	}
-	return results
+	return each.Map(expressions, func(e expression) any { return e(s, v) })
 }
 
 func selectList(items []expression) expression {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -37,7 +38,7 @@ func runShell(c *jinja.Call, command string) (string, error) {
 	shell.Dir, shell.Stderr = p.base, os.Stderr
 	// In a group of its own, the command can be ended with its children. But it could then not ask
 	// for a password on the terminal, and a signal that ends us outright would miss it.
-	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: c.Context().Done() != nil && !hasTerminal()}
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: c.Context().Done() != nil && !system.HasTerminal()}
 	stdout, err := shell.StdoutPipe()
 	if err == nil {
 		err = shell.Start()
@@ -61,11 +62,6 @@ func runShell(c *jinja.Call, command string) (string, error) {
 		err = fmt.Errorf("the command %q failed: %w", command, waitErr)
 	}
 	return output, err
-}
-
-func hasTerminal() bool {
-	terminal, err := os.Open("/dev/tty")
-	return err == nil && terminal.Close() == nil
 }
 
 func readLimited(c *jinja.Call, stream io.Reader) (string, error) {

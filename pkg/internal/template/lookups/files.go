@@ -2,7 +2,6 @@ package lookups
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -100,24 +99,14 @@ func fileGlob(c *jinja.Call, term string, _ *options) ([]any, error) {
 		if !ok {
 			return nil, nil
 		}
-		return matchingFiles(strings.TrimSuffix(found, "/"), pattern), nil
+		return texts(pypath.GlobFiles(strings.TrimSuffix(found, "/") + "/" + pattern)), nil
 	}
 	for _, place := range p.search {
 		for _, folder := range []string{filepath.Join(place, "files"), place} {
-			if matches := matchingFiles(folder, pattern); matches != nil {
-				return matches, nil
+			if matches := pypath.GlobFiles(folder + "/" + pattern); matches != nil {
+				return texts(matches), nil
 			}
 		}
 	}
 	return nil, nil
-}
-
-func matchingFiles(folder, pattern string) []any {
-	var matches []any
-	for _, match := range pypath.Glob(folder + "/" + pattern) {
-		if info, err := os.Stat(match); err == nil && info.Mode().IsRegular() {
-			matches = append(matches, match)
-		}
-	}
-	return matches
 }

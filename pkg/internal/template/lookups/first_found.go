@@ -8,14 +8,15 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// wishList gathers the names that first_found tries. The options in a dict term stay in force for
+// candidates gathers the names that first_found tries. The options in a dict term stay in force for
 // the terms after it.
-type wishList struct {
+type candidates struct {
 	options
 	names []string
 }
@@ -27,27 +28,27 @@ func firstFound(c *jinja.Call) ([]any, error) {
 	}
 	parts, _ := value.Items(arguments)
 	terms, _ := value.Items(parts[0])
-	wishes := &wishList{}
-	wishes.given, _ = parts[1].(*value.Dict)
+	wanted := &candidates{}
+	wanted.given, _ = parts[1].(*value.Dict)
 	if len(terms) == 0 {
 		terms = []any{value.NewDict(0)}
 	}
-	if err := wishes.add(terms); err != nil {
+	if err := wanted.add(terms); err != nil {
 		return nil, err
 	}
 	p, err := placesOf(c.Vars())
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range wishes.names {
+	for _, name := range wanted.names {
 		if path, ok := p.find(subfolder(c), name); ok {
 			return []any{filepath.Clean(path)}, nil
 		}
 	}
-	if wishes.flag("skip", false) {
+	if wanted.flag("skip", false) {
 		return nil, nil
 	}
-	missing := errors.New(phrase.NoFirstFound + " The names were " + value.Repr(value.ListOf(wishes.names)))
+	missing := errors.New(phrase.NoFirstFound + " The names were " + value.Repr(value.ListOf(wanted.names)))
 	return nil, diag.WithHint(missing, "set skip to true if that is fine")
 }
 
@@ -79,13 +80,8 @@ func settle(c *jinja.Call, v any, dropMissing bool) (any, error) {
 	if !ok {
 		return v, nil
 	}
-	elements = slices.Clone(elements)
-	for i := range elements {
-		if elements[i], err = settle(c, elements[i], true); err != nil {
-			return nil, err
-		}
-	}
-	return value.NewList(slices.DeleteFunc(elements, jinja.IsMissing)...), nil
+	elements, err = each.Try(elements, func(element any) (any, error) { return settle(c, element, true) })
+	return value.NewList(slices.DeleteFunc(elements, jinja.IsMissing)...), err
 }
 
 // subfolder is "files", unless the task of a with_first_found loop names the one for its module.
@@ -97,7 +93,7 @@ func subfolder(c *jinja.Call) string {
 	return "files"
 }
 
-func (w *wishList) add(terms []any) error {
+func (w *candidates) add(terms []any) error {
 	for _, term := range terms {
 		switch term := term.(type) {
 		case string:
@@ -117,7 +113,7 @@ func (w *wishList) add(terms []any) error {
 	return nil
 }
 
-func (w *wishList) addFiles(files []string) {
+func (w *candidates) addFiles(files []string) {
 	files = splitAll(files, ",;")
 	folders := splitAll(w.list("paths"), ",:;")
 	if folders == nil {

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -17,15 +19,12 @@ func items(c *jinja.Call) ([]any, error) { return spread(c.Rest), nil }
 
 // spread replaces each list among the terms by its elements.
 func spread(terms []any) []any {
-	var flat []any
-	for _, term := range terms {
+	return each.Concat(terms, func(term any) []any {
 		if elements, ok := value.Items(term); ok {
-			flat = append(flat, elements...)
-		} else {
-			flat = append(flat, term)
+			return elements
 		}
-	}
-	return flat
+		return []any{term}
+	})
 }
 
 func indexedItems(c *jinja.Call) ([]any, error) {
@@ -75,17 +74,11 @@ func randomChoice(c *jinja.Call) ([]any, error) {
 }
 
 // columns returns the elements of each term.
-func columns(c *jinja.Call, lookup string) (all [][]any, err error) {
+func columns(c *jinja.Call, lookup string) ([][]any, error) {
 	if len(c.Rest) == 0 {
 		return nil, phrase.Errorf(phrase.NeedsElements, lookup)
 	}
-	all = make([][]any, len(c.Rest))
-	for i, term := range c.Rest {
-		if all[i], err = c.Elements(term); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
+	return each.Try(c.Rest, c.Elements)
 }
 
 func together(c *jinja.Call) ([]any, error) {
@@ -215,8 +208,8 @@ func subelementTerms(terms []any) (owners []any, path []string, skipMissing bool
 	case *value.List:
 		owners = first.Items
 	case *value.Dict:
-		for i := 0; i < first.Len() && !wasSkipped(first); i++ {
-			owners = append(owners, first.ValueAt(i))
+		if !wasSkipped(first) {
+			owners = pyvalue.Values(first)
 		}
 	default:
 		err = errUsage

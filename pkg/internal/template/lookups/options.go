@@ -1,13 +1,16 @@
 package lookups
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -50,7 +53,7 @@ func (o *options) integer(name string, fallback int) int {
 	}
 	n, err := strconv.Atoi(strings.TrimSpace(value.Str(v)))
 	if err != nil {
-		o.fail(phrase.Errorf(phrase.InvalidValue+": it must be a whole number, not %q", name, value.Str(v)))
+		o.err = cmp.Or(o.err, phrase.Errorf(phrase.InvalidValue+": it must be a whole number, not %q", name, value.Str(v)))
 		return fallback
 	}
 	return n
@@ -61,30 +64,17 @@ func (o *options) list(name string, fallback ...string) []string {
 	if !o.has(name) {
 		return fallback
 	}
-	var list []string
-	if items, ok := value.Items(o.get(name, nil)); ok {
-		for _, item := range items {
-			list = append(list, value.Str(item))
-		}
-		return list
+	if _, ok := value.Items(o.get(name, nil)); ok {
+		return pyvalue.Strs(o.get(name, nil))
 	}
-	for item := range strings.SplitSeq(o.text(name, ""), ",") {
-		list = append(list, strings.TrimSpace(item))
-	}
-	return list
+	return each.Map(strings.Split(o.text(name, ""), ","), strings.TrimSpace)
 }
 
 // choice reads a text that must be one of choices, of which the first is the default.
 func (o *options) choice(name string, choices ...string) string {
 	chosen := o.text(name, choices[0])
 	if !slices.Contains(choices, chosen) {
-		o.fail(phrase.Errorf(phrase.InvalidValue+": it must be one of %s, not %q", name, strings.Join(choices, ", "), chosen))
+		o.err = cmp.Or(o.err, phrase.Errorf(phrase.InvalidValue+": it must be one of %s, not %q", name, strings.Join(choices, ", "), chosen))
 	}
 	return chosen
-}
-
-func (o *options) fail(err error) {
-	if o.err == nil {
-		o.err = err
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -66,12 +68,7 @@ func (p places) mustFind(subfolder, name string) (string, error) {
 
 // find keeps a relative name as it was written, at the end of the path.
 func (p places) find(subfolder, name string) (string, bool) {
-	for _, path := range p.candidates(subfolder, name) {
-		if _, err := os.Stat(path); err == nil {
-			return path, true
-		}
-	}
-	return "", false
+	return each.First(p.candidates(subfolder, name), system.Exists)
 }
 
 func (p places) candidates(subfolder, name string) []string {

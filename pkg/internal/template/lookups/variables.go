@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -68,10 +70,7 @@ func env(_ *jinja.Call, term string, o *options) ([]any, error) {
 	if text, ok := os.LookupEnv(words[0]); ok {
 		return []any{text}, nil
 	}
-	fallback, given := o.given.Get("default")
-	if !given {
-		fallback = ""
-	}
+	fallback := pyvalue.Get(o.given, "default", "")
 	if jinja.IsMissing(fallback) {
 		fallback = jinja.Undefinedf("the environment variable %q is not set", words[0])
 	}
@@ -82,11 +81,8 @@ func (o Options) inventoryHostnames(c *jinja.Call) ([]any, error) {
 	if o.Hosts == nil {
 		return nil, errors.New("there is no inventory here")
 	}
-	var patterns []string
-	for _, term := range spread(c.Rest) {
-		patterns = append(patterns, value.Str(term))
-	}
-	if patterns == nil {
+	patterns := each.Map(spread(c.Rest), value.Str)
+	if len(patterns) == 0 {
 		return nil, nil
 	}
 	names, err := o.Hosts(strings.Join(patterns, ","))

@@ -8,6 +8,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -152,17 +154,13 @@ func (b *builder) scalar(node *yaml.Node, tag string) (any, error) {
 }
 
 func (b *builder) sequence(node *yaml.Node) (*value.List, error) {
-	list := value.NewList(make([]any, len(node.Content))...)
-	lines := make([]int, len(node.Content))
-	for i, child := range node.Content {
-		item, err := b.build(child)
-		if err != nil {
-			return nil, err
-		}
-		list.Items[i], lines[i] = item, child.Line
+	items, err := each.Try(node.Content, b.build)
+	if err != nil {
+		return nil, err
 	}
+	list := value.NewList(items...)
 	if b.document.items != nil {
-		b.document.items[list] = lines
+		b.document.items[list] = each.Map(node.Content, func(child *yaml.Node) int { return child.Line })
 	}
 	return list, nil
 }
@@ -270,11 +268,7 @@ func (b *builder) key(node *yaml.Node) (any, error) {
 // set gives the members of a !!set as a list, which is how Ansible shows one.
 func (b *builder) set(node *yaml.Node) (any, error) {
 	dict, err := b.mapping(node)
-	members := value.NewList()
-	for key := range dict.Pairs() {
-		members.Items = append(members.Items, key)
-	}
-	return members, err
+	return value.NewList(pyvalue.Keys(dict)...), err
 }
 
 func (b *builder) pairs(node *yaml.Node) (any, error) {

@@ -12,12 +12,14 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/pasted"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
+	"gopkg.in/yaml.v3"
 )
 
 // Options says how to load. The zero value suits a file that the user wrote.
@@ -108,13 +110,9 @@ func ParseAll(text []byte, file string, o Options) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := make([]any, len(stream.documents))
-	for i, root := range stream.documents {
-		if values[i], err = newBuilder(&Document{File: file}, stream, o).build(root.Content[0]); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
+	return each.Try(stream.documents, func(root *yaml.Node) (any, error) {
+		return newBuilder(&Document{File: file}, stream, o).build(root.Content[0])
+	})
 }
 
 func (d *Document) parse(text []byte, o Options) error {

@@ -37,9 +37,7 @@ func parseJSON(text []byte, file string, o Options) (any, error) {
 func trust(v any, file string) any {
 	switch v := v.(type) {
 	case string:
-		if value.HoldsJinja(v) {
-			return &value.Template{Source: v, File: file}
-		}
+		return value.Trusted(v, file, 0)
 	case *value.List:
 		for i, item := range v.Items {
 			v.Items[i] = trust(item, file)

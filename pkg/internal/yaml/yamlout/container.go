@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -73,46 +75,30 @@ func (a *anchors) findBelow(container any, sortKeys bool, depth int) {
 func children(container any, sortKeys bool) []any {
 	dict, ok := container.(*value.Dict)
 	if !ok {
-		items, _ := value.Items(container)
-		return items
+		return pyvalue.AsList(container)
 	}
-	order := make([]int, dict.Len())
-	for i := range order {
-		order[i] = i
+	pairs := pyvalue.Entries(dict, func(key, v any) [2]any { return [2]any{key, v} })
+	if sortKeys && (dict.HasOnlyTextKeys() || areComparable(pyvalue.Keys(dict))) {
+		slices.SortFunc(pairs, func(a, b [2]any) int { return compareKeys(a[0], b[0]) })
 	}
-	if sortKeys {
-		sortByKey(dict, order)
-	}
-	pairs := make([]any, 0, 2*len(order))
-	for _, i := range order {
-		key, v := dict.At(i)
-		pairs = append(pairs, key, v)
-	}
-	return pairs
+	return each.Concat(pairs, func(pair [2]any) []any { return pair[:] })
 }
 
-// sortByKey leaves the order alone if Python could not compare the keys.
-func sortByKey(dict *value.Dict, order []int) {
-	if dict.HasOnlyTextKeys() {
-		names := dict.Names()
-		slices.SortFunc(order, func(a, b int) int { return strings.Compare(names[a], names[b]) })
-		return
-	}
-	kinds, keys, numbers := map[string]bool{}, make([]string, len(order)), make([]*big.Float, len(order))
-	for i := range order {
-		key, _ := dict.At(i)
-		if keys[i], numbers[i] = value.Str(key), number(key); numbers[i] != nil {
-			key = 0
+// areComparable reports whether Python can sort keys: if they are all numbers, or all of one type.
+func areComparable(keys []any) bool {
+	return !slices.ContainsFunc(keys, func(key any) bool {
+		if number(key) != nil || number(keys[0]) != nil {
+			return number(key) == nil || number(keys[0]) == nil
 		}
-		kinds[value.TypeName(key)] = true
+		return value.TypeName(key) != value.TypeName(keys[0])
+	})
+}
+
+func compareKeys(a, b any) int {
+	if x := number(a); x != nil {
+		return x.Cmp(number(b))
 	}
-	switch {
-	case len(kinds) != 1:
-	case numbers[0] != nil:
-		slices.SortFunc(order, func(a, b int) int { return numbers[a].Cmp(numbers[b]) })
-	default:
-		slices.SortFunc(order, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
-	}
+	return strings.Compare(value.Str(a), value.Str(b))
 }
 
 func number(v any) *big.Float {
@@ -129,14 +115,6 @@ func number(v any) *big.Float {
 	return nil
 }
 
-func isContainer(v any) bool {
-	switch v.(type) {
-	case *value.List, value.Tuple, *value.Dict:
-		return true
-	}
-	return false
-}
-
 func (w *writer) node(v any, as role) {
 	w.flushIfFull()
 	if lazy, isLazy := v.(Lazy); isLazy && w.err == nil {
@@ -148,7 +126,7 @@ func (w *writer) node(v any, as role) {
 		w.fail("the value is nested more than %d deep, or contains itself", maxDepth)
 	case w.MaxSize > 0 && len(w.out) > w.MaxSize:
 		w.fail("the YAML would pass the limit of %d bytes", w.MaxSize)
-	case !isContainer(v):
+	case !pyvalue.IsContainer(v):
 		w.scalar(w.scalarOf(v), as)
 	case !w.alias(v):
 		w.container(v, as)
@@ -208,7 +186,7 @@ func (w *writer) needsBlock(v any) bool {
 	case value.Bytes, value.Sealed:
 		return true
 	}
-	return isContainer(v)
+	return pyvalue.IsContainer(v)
 }
 
 func (w *writer) blockMapping(pairs []any) {

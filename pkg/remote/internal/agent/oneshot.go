@@ -9,8 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
@@ -39,8 +39,7 @@ func RunOnce(ctx context.Context, exec Exec, launch Launch, job *record.Job, bun
 	launch.inText = true
 	var guess bool
 	for _, download := range job.Downloads {
-		_, err := os.Stat(download.Path)
-		guess = err != nil || download.Tail != ""
+		guess = !system.Exists(download.Path) || download.Tail != ""
 	}
 	t, err := runOnce(ctx, exec, launch, request, guess)
 	if err == nil && t.changed != nil && *t.changed != guess {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -40,9 +41,7 @@ type Download struct {
 // NewDownload starts a download. The caller must Commit or Discard it. A file that exists keeps
 // its permissions; a new one gets those of mode, less the umask, so that a secret stays private.
 func NewDownload(path string, mode os.FileMode) (*Download, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = system.Real(path)
 	folder := filepath.Dir(path)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, err

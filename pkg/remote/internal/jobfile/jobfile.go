@@ -4,6 +4,7 @@ package jobfile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -70,9 +71,6 @@ func open(path string, flag int, mode os.FileMode) (*os.File, error) {
 }
 
 func changed(file record.File) error {
-	name := file.Path
-	if name == "" {
-		name = "the file " + file.Name
-	}
+	name := cmp.Or(file.Path, "the file "+file.Name)
 	return diag.WithHint(fmt.Errorf("%s has changed since the job was built", name), rebuildHint)
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 )
 
 // Classify marks an error that is this machine's fault with ErrExhausted.
@@ -19,10 +21,8 @@ func Classify(err error) error {
 
 // IsExhaustion reports whether an error comes of a shortage on this machine.
 func IsExhaustion(err error) bool {
-	for _, shortage := range []error{ErrExhausted, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN} {
-		if errors.Is(err, shortage) {
-			return true
-		}
+	if diag.IsAny(err, ErrExhausted, syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.EAGAIN) {
+		return true
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		// The resolver keeps only the text of its cause, and takes files that it cannot open for empty.

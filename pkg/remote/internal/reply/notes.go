@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -39,11 +40,10 @@ func takeNotes(result *value.Dict) *notes {
 func takeList(result *value.Dict, name string) []any {
 	v, _ := result.Get(name)
 	result.Delete(name)
-	items, isList := value.Items(v)
-	if !isList && value.Truthy(v) {
-		return []any{v}
+	if !value.Truthy(v) {
+		return nil
 	}
-	return items
+	return pyvalue.AsList(v)
 }
 
 func (n *notes) warn(text string) {
@@ -55,11 +55,7 @@ func (n *notes) addTo(result *value.Dict) {
 		result.Set("warnings", value.ListOf(n.warnings.Names()))
 	}
 	if n.deprecations.Len() > 0 {
-		list := value.NewList()
-		for _, deprecation := range n.deprecations.All() {
-			list.Items = append(list.Items, deprecation)
-		}
-		result.Set("deprecations", list)
+		result.Set("deprecations", value.NewList(pyvalue.Values(&n.deprecations)...))
 	}
 }
 
@@ -103,8 +99,7 @@ func plainDeprecation(note any) *value.Dict {
 	if date, _ := given.Get("date"); date != nil {
 		plain.Set("date", date)
 	} else {
-		version, _ := given.Get("version")
-		plain.Set("version", version)
+		plain.Set("version", value.Field[any](given, "version"))
 	}
 	plain.Set("deprecator", deprecator)
 	return plain

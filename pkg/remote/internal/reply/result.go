@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -83,11 +84,7 @@ func nestsDeeper(v any, limit int) bool {
 	case *value.List:
 		return limit == 0 || slices.ContainsFunc(v.Items, func(item any) bool { return nestsDeeper(item, limit-1) })
 	case *value.Dict:
-		for _, item := range v.All() {
-			if limit == 0 || nestsDeeper(item, limit-1) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(pyvalue.Values(v), func(item any) bool { return limit == 0 || nestsDeeper(item, limit-1) })
 	}
 	return false
 }
@@ -103,9 +100,7 @@ func removeReserved(result *value.Dict, notes *notes) {
 	result.Delete("add_host")
 	result.Delete("add_group")
 	if facts := value.Field[*value.Dict](result, "ansible_facts"); facts != nil {
-		result.Set("ansible_facts", facts.Filter(func(name string, _ any) bool {
-			return !access.IsVariable(name)
-		}))
+		result.Set("ansible_facts", facts.Filter(func(name string, _ any) bool { return !access.IsVariable(name) }))
 	}
 	removeInternalKeys(result)
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -98,14 +99,7 @@ func (d *Driver) open(c record.Connection) (*containerLink, error) {
 	return l, nil
 }
 
-func (d *Driver) getenv(name string) string {
-	for _, entry := range slices.Backward(d.env) {
-		if text, ok := strings.CutPrefix(entry, name+"="); ok {
-			return text
-		}
-	}
-	return ""
-}
+func (d *Driver) getenv(name string) string { return system.Getenv(d.env, name) }
 
 func (d *Driver) path(name string) string {
 	if filepath.IsAbs(name) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -60,8 +62,8 @@ func (o options) environment(name string) (env []string, err error) {
 	return env, nil
 }
 
-// each returns a flag with each of the values that is not empty.
-func each(flag string, values ...string) (args []string) {
+// flagged returns a flag with each of the values that is not empty.
+func flagged(flag string, values ...string) (args []string) {
 	for _, v := range values {
 		if v != "" {
 			args = append(args, flag, v)
@@ -78,7 +80,7 @@ func shellOf(c record.Connection) []string {
 
 // execArgs returns the arguments that docker and podman share.
 func execArgs(c record.Connection, env []string, dir string, flags ...string) []string {
-	return slices.Concat([]string{"exec"}, each("-u", c.User), each("-e", env...), each("-w", dir), flags, []string{"-i", c.Host}, shellOf(c))
+	return slices.Concat([]string{"exec"}, flagged("-u", c.User), flagged("-e", env...), flagged("-w", dir), flags, []string{"-i", c.Host}, shellOf(c))
 }
 
 func (d *Driver) docker(c record.Connection) (route, error) {
@@ -120,13 +122,13 @@ func (d *Driver) kubectl(c record.Connection) (r route, err error) {
 	o := options{c.Options.Dict()}
 	r = route{name: cmp.Or(o.text("kubectl_pod"), c.Host), program: "kubectl", configFlag: "--kubeconfig"}
 	for _, pair := range kubectlFlags {
-		r.args = append(r.args, each(pair[1], o.text(pair[0]))...)
+		r.args = append(r.args, flagged(pair[1], o.text(pair[0]))...)
 	}
 	if validates, isSet := o.Get("validate_certs"); isSet {
 		r.args = append(r.args, fmt.Sprint("--insecure-skip-tls-verify=", validates == false))
 	}
 	r.args = slices.Concat(r.args, strings.Fields(o.text("kubectl_extra_args")), []string{"exec", "-i", r.name},
-		each("-c", o.text("kubectl_container")), []string{"--"}, shellOf(c))
+		flagged("-c", o.text("kubectl_container")), []string{"--"}, shellOf(c))
 	files := cmp.Or(o.text("kubectl_kubeconfig"), d.getenv("KUBECONFIG"), filepath.Join(d.getenv("HOME"), ".kube", "config"))
 	r.state = d.stamps(filepath.SplitList(files)...)
 	if config := value.Field[*value.Dict](o.Dict, "kubectl_kubeconfig"); config != nil {
@@ -137,16 +139,13 @@ func (d *Driver) kubectl(c record.Connection) (r route, err error) {
 }
 
 // stamps lets a task that switches the client's context send later tasks to the new place.
-func (d *Driver) stamps(files ...string) (state []any) {
-	for _, file := range files {
-		state = append(state, cache.StampOf(d.path(file)))
-	}
-	return state
+func (d *Driver) stamps(files ...string) []any {
+	return each.Map(files, func(file string) any { return cache.StampOf(d.path(file)) })
 }
 
 func (d *Driver) chroot(c record.Connection) (route, error) {
 	o, root := options{c.Options.Dict()}, d.path(c.Host)
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+	if !system.IsDir(root) {
 		return route{}, fmt.Errorf("the chroot %s is not a directory", c.Host)
 	}
 	if _, err := os.Lstat(filepath.Join(root, "bin", "sh")); err != nil {

@@ -77,10 +77,7 @@ func (l *localLink) Close() error {
 }
 
 func (l *localLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
-	}
-	if err := l.Err(); err != nil {
+	if err := cmp.Or(context.Cause(ctx), l.Err()); err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(l.prefix[0], append(slices.Clone(l.prefix[1:]), command.Line)...) //nolint:noctx,gosec // the command outlives ctx

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,17 +82,16 @@ func without(names, unwanted []string) []string {
 
 // negotiable returns a configuration with the algorithms that the handshake may agree on.
 func negotiable(lists sshconfig.Algorithms) (config *ssh.ClientConfig, err error) {
+	choose := func(f family, list string) []string {
+		chosen, failure := f.choose(list)
+		err = cmp.Or(err, failure)
+		return chosen
+	}
 	config = &ssh.ClientConfig{}
-	if config.KeyExchanges, err = keyExchanges.choose(lists.KeyExchanges); err != nil {
-		return nil, err
-	}
-	if config.Ciphers, err = ciphers.choose(lists.Ciphers); err != nil {
-		return nil, err
-	}
-	if config.MACs, err = macs.choose(lists.MACs); err != nil {
-		return nil, err
-	}
-	config.HostKeyAlgorithms, err = hostKeySignatures.choose(lists.HostKeys)
+	config.KeyExchanges = choose(keyExchanges, lists.KeyExchanges)
+	config.Ciphers = choose(ciphers, lists.Ciphers)
+	config.MACs = choose(macs, lists.MACs)
+	config.HostKeyAlgorithms = choose(hostKeySignatures, lists.HostKeys)
 	return config, err
 }
 

@@ -183,12 +183,7 @@ func (a *attempt) configure(ctx context.Context) (*verifier, *ssh.ClientConfig, 
 }
 
 func isHangUp(err error) bool {
-	for _, kind := range []error{io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.EPIPE} {
-		if errors.Is(err, kind) {
-			return true
-		}
-	}
-	return false
+	return diag.IsAny(err, io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, syscall.ECONNRESET, syscall.EPIPE)
 }
 
 // clock is a deadline that stands still while we wait for something other than the host.

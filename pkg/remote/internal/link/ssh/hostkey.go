@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
@@ -40,7 +41,7 @@ func newVerifier(a *attempt) (*verifier, error) {
 		v.name, v.principal = trust.Alias, trust.Alias
 	}
 	for _, path := range slices.Concat(trust.UserFiles, trust.GlobalFiles) {
-		file, _ := a.dialer.knownHosts.Get(path, func() (*knownhosts.File, error) { return knownhosts.New(path), nil })
+		file := a.dialer.knownHosts.Value(path, func() *knownhosts.File { return knownhosts.New(path) })
 		if err := file.Refresh(); err != nil {
 			return nil, err
 		}
@@ -51,11 +52,7 @@ func newVerifier(a *attempt) (*verifier, error) {
 }
 
 func (v *verifier) lookup(name string) []knownhosts.Entry {
-	var entries []knownhosts.Entry
-	for _, file := range v.files {
-		entries = append(entries, file.Lookup(name)...)
-	}
-	return entries
+	return each.Concat(v.files, func(file *knownhosts.File) []knownhosts.Entry { return file.Lookup(name) })
 }
 
 // applicable returns the known_hosts entries for the server. Entries without a port count too,

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
@@ -28,11 +29,7 @@ func (v *verifier) askCommand(ctx context.Context, key ssh.PublicKey) error {
 		reason, fingerprint, kind, encoded = "HOSTNAME", ssh.FingerprintSHA256(key), key.Type(), base64.StdEncoding.EncodeToString(key.Marshal())
 	}
 	tokens := strings.NewReplacer("%%", "%", "%H", v.name, "%I", reason, "%f", fingerprint, "%t", kind, "%K", encoded)
-	var args []string
-	for _, word := range words[1:] {
-		args = append(args, tokens.Replace(word))
-	}
-	output, err := v.dialer.local.Program(ctx, words[0], args...).Output()
+	output, err := v.dialer.local.Program(ctx, words[0], each.Map(words[1:], tokens.Replace)...).Output()
 	if err != nil {
 		return fmt.Errorf("host key verification failed: the KnownHostsCommand: %w", err)
 	}

@@ -87,10 +87,8 @@ func (s *keyStore) file(path string) (*privateKey, error) {
 	})
 }
 
-func (s *keyStore) inline(pem string) (*privateKey, error) {
-	return s.inlined.Get(pem, func() (*privateKey, error) {
-		return parsePrivateKey("ansible_private_key", []byte(pem)), nil
-	})
+func (s *keyStore) inline(pem string) *privateKey {
+	return s.inlined.Value(pem, func() *privateKey { return parsePrivateKey("ansible_private_key", []byte(pem)) })
 }
 
 func (s *keyStore) publicFile(path string) (ssh.PublicKey, error) {

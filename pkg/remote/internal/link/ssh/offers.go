@@ -77,11 +77,7 @@ func (o *offerList) addInline() error {
 	if o.privateKey == "" {
 		return nil
 	}
-	key, err := o.dialer.keys.inline(o.privateKey)
-	if err != nil {
-		return err
-	}
-	return o.addKey(key)
+	return o.addKey(o.dialer.keys.inline(o.privateKey))
 }
 
 func (o *offerList) addFiles() error {

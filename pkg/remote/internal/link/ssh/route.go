@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
@@ -60,11 +60,14 @@ type proxyCommand struct {
 const proxyGrace = time.Second
 
 func (a *attempt) openProxyCommand(ctx context.Context) (net.Conn, error) {
-	ours, theirs, err := socketPair()
+	ours, theirs, err := system.SocketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
+	if err := link.LeaveRoom(theirs.Fd()); err != nil {
+		return nil, errors.Join(err, ours.Close())
+	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p := &proxyCommand{Conn: ours, cmd: a.dialer.local.Command(running, "exec "+a.host.ProxyCommand), stop: stop, exited: make(chan struct{})}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = theirs, theirs, &p.stderr
@@ -79,29 +82,6 @@ func (a *attempt) openProxyCommand(ctx context.Context) (net.Conn, error) {
 		close(p.exited)
 	}()
 	return p, nil
-}
-
-func socketPair() (net.Conn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "proxy"), os.NewFile(uintptr(fds[1]), "proxy")
-	defer ours.Close()
-	if err := link.LeaveRoom(uintptr(fds[1])); err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn, theirs, nil
 }
 
 func (p *proxyCommand) Read(data []byte) (int, error) {

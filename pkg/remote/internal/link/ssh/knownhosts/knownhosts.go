@@ -94,7 +94,7 @@ func (f *File) Refresh() error {
 		return nil
 	}
 	data, err := os.ReadFile(f.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
+	if err != nil && !diag.IsAny(err, fs.ErrNotExist, fs.ErrPermission, syscall.ENOTDIR) {
 		return err
 	}
 	f.stamp, f.lines, f.byName, f.others = current, 0, map[string][]*line{}, nil

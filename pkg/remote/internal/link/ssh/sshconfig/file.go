@@ -1,6 +1,7 @@
 package sshconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -63,9 +64,7 @@ func parseDirective(line string) (directive, error) {
 		end = len(line)
 	}
 	d := directive{name: line[:end], key: strings.ToLower(line[:end])}
-	if current, ok := oldSpellings[d.key]; ok {
-		d.key = current
-	}
+	d.key = cmp.Or(oldSpellings[d.key], d.key)
 	d.text = strings.TrimLeft(line[end:], " \t=")
 	var err error
 	if d.words, err = configWords(d.text); err != nil {
@@ -199,8 +198,7 @@ var escaped = regexp.MustCompile(`\\([*?[ ])`)
 func (r *reader) readTrusted(path string, from origin, depth int) ([]directive, error) {
 	r.watch(path)
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) ||
-		err == nil && !info.Mode().IsRegular() {
+	if diag.IsAny(err, fs.ErrNotExist, fs.ErrPermission, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
 	if err == nil && info.Mode()&0o002 != 0 {

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
 // Host is all that decides how one destination is reached. Paths are absolute.
@@ -217,15 +219,8 @@ func (s *settings) knownHostsCommand() []string {
 	for _, token := range []byte("%fHIKt") {
 		known[token] = "%" + string(token)
 	}
-	words := []string{d.words[0]}
-	for _, word := range d.words[1:] {
-		expanded, err := s.local.expand(word, known, true)
-		if err != nil {
-			s.fail(d, "%w", err)
-		}
-		words = append(words, expanded)
-	}
-	return words
+	args := each.Map(d.words[1:], func(word string) string { return s.expand(d, word, known, true) })
+	return slices.Concat(d.words[:1], args)
 }
 
 func (s *settings) timing() Timing {

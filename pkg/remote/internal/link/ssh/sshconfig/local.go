@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/system"
 )
 
 // Local describes who is connecting.
@@ -33,14 +35,7 @@ type Local struct {
 }
 
 // Getenv returns a variable of Env.
-func (l *Local) Getenv(name string) string {
-	for _, entry := range slices.Backward(l.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (l *Local) Getenv(name string) string { return system.Getenv(l.Env, name) }
 
 // Command prepares a line of the configuration for the user's shell. The terminal's signals do
 // not reach it, so a first interrupt leaves the jobs that depend on it running.

@@ -1,6 +1,7 @@
 package sshconfig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,7 @@ func (s *settings) applyAll(ctx context.Context, files [][]directive) error {
 }
 
 func (s *settings) apply(ctx context.Context, file []directive) (err error) {
-	name := s.alias
-	if s.finalName != "" {
-		name = s.finalName
-	}
-	active := true
+	name, active := cmp.Or(s.finalName, s.alias), true
 	for i := 0; i < len(file) && err == nil; i++ {
 		switch d := &file[i]; {
 		case d.key == "host":

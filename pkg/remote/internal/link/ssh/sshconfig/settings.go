@@ -140,10 +140,7 @@ func (s *settings) hostName() string {
 	}
 	name := s.alias
 	if d := s.first("hostname"); d != nil {
-		var err error
-		if name, err = s.local.expand(s.word("hostname", ""), tokens{'h': s.alias}, false); err != nil {
-			s.fail(d, "%w", err)
-		}
+		name = s.expand(d, s.word("hostname", ""), tokens{'h': s.alias}, false)
 	}
 	if strings.Contains(name, "%") {
 		return name // the zone of an IPv6 address keeps its case
@@ -159,6 +156,15 @@ func (s *settings) user() string {
 		return name
 	}
 	return s.expandIfValid(name, s.hostTokens)
+}
+
+// expand is [Local.expand] for a text of d, which gets the blame for an error.
+func (s *settings) expand(d *directive, text string, known tokens, variables bool) string {
+	expanded, err := s.local.expand(text, known, variables)
+	if err != nil {
+		s.fail(d, "%w", err)
+	}
+	return expanded
 }
 
 // expandIfValid is for the options that take tokens only since OpenSSH 10. Text that it would refuse means what it
@@ -207,10 +213,7 @@ func (s *settings) shellLine(command string) (string, error) {
 // path makes a file name of an option absolute.
 func (s *settings) path(d *directive, name string) string {
 	if strings.ContainsAny(name, "%$") {
-		var err error
-		if name, err = s.local.expand(name, s.tokens(), true); err != nil {
-			s.fail(d, "%w", err)
-		}
+		name = s.expand(d, name, s.tokens(), true)
 	}
 	return s.local.path(name)
 }

@@ -1,0 +1,50 @@
+// Package each makes new slices from the elements of others, which package slices leaves out.
+package each
+
+import "slices"
+
+// Map returns what convert makes of each item. The result is never nil.
+func Map[In, Out any](items []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// Try is [Map] for a conversion that may fail. It stops at the first error, and then returns nil.
+func Try[In, Out any](items []In, convert func(In) (Out, error)) (_ []Out, err error) {
+	converted := make([]Out, len(items))
+	for i, item := range items {
+		if converted[i], err = convert(item); err != nil {
+			return nil, err
+		}
+	}
+	return converted, nil
+}
+
+// Concat joins the slices that expand makes of the items. The result is nil if they are all empty.
+func Concat[In, Out any](items []In, expand func(In) []Out) (all []Out) {
+	for _, item := range items {
+		all = append(all, expand(item)...)
+	}
+	return all
+}
+
+// Where returns the items for which keep holds, or nil if there are none.
+func Where[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// First returns the first item for which match holds.
+func First[T any](items []T, match func(T) bool) (first T, found bool) {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i], true
+	}
+	return first, false
+}
