@@ -1,11 +1,17 @@
 package pwhash
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"crypto/sha512"
+	"encoding/base64"
 	"fmt"
 	"hash"
+	"slices"
+	"strings"
 
+	"github.com/go-crypt/x/bcrypt" //nolint:staticcheck // bcrypt is defined on it, and x/crypto/bcrypt takes no salt
 	"github.com/go-crypt/x/crypt"
 )
 
@@ -27,4 +33,27 @@ func shaCrypt(newHash func() hash.Hash, prefix string, password []byte, o Option
 		prefix += fmt.Sprintf("rounds=%d$", o.Rounds)
 	}
 	return fmt.Sprintf("%s%s$%s", prefix, o.Salt, crypt.KeySHACrypt(newHash, password, []byte(o.Salt), o.Rounds))
+}
+
+const (
+	bcryptSaltSize = 22
+	bcryptKeySize  = 72 // the bytes of a password that count
+	bcryptAlphabet = "./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+)
+
+func blowfishCrypt(password []byte, o Options) (string, error) {
+	ident := cmp.Or(strings.Trim(o.Ident, "$"), DefaultIdent("bcrypt"))
+	if !slices.Contains([]string{"2", "2a", "2b", "2y"}, ident) {
+		return "", fmt.Errorf("the ident must be 2, 2a, 2b or 2y, not %q", ident)
+	}
+	encoding := base64.NewEncoding(bcryptAlphabet).WithPadding(base64.NoPadding)
+	salt, err := encoding.DecodeString(o.Salt)
+	if err != nil || len(o.Salt) != bcryptSaltSize {
+		return "", fmt.Errorf("a salt for bcrypt must have exactly %d characters", bcryptSaltSize)
+	}
+	if ident == "2" { // the first variant left out the final NUL, and so the password comes round again at once
+		password = bytes.Repeat(password, bcryptKeySize)
+	}
+	key, err := bcrypt.Key(password, salt, o.Rounds)
+	return fmt.Sprintf("$%s$%02d$%s%s", ident, o.Rounds, encoding.EncodeToString(salt), key), err
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 )
 
@@ -40,7 +41,7 @@ func schemeNamed(name string) (scheme, error) {
 	case "sha512_crypt":
 		return scheme{16, 656_000, 1000, 10_000_000, sha512Crypt}, nil
 	case "bcrypt":
-		return scheme{bcryptSaltSize, 12, 4, 17, bcrypt}, nil
+		return scheme{bcryptSaltSize, 12, 4, 17, blowfishCrypt}, nil
 	}
 	return scheme{}, phrase.Errorf(phrase.BadHashScheme+"; use sha512_crypt, sha256_crypt, bcrypt or md5_crypt", name)
 }
@@ -94,4 +95,24 @@ func DefaultIdent(schemeName string) string {
 		return "2b"
 	}
 	return ""
+}
+
+// Memo computes each hash that has a given salt once, however many hosts ask for it: one takes a
+// good part of a second. The zero Memo is ready, and safe for concurrent use.
+type Memo struct {
+	hashes once.Map[request, string]
+}
+
+type request struct {
+	password, scheme string
+	Options
+}
+
+// Hash is the function [Hash].
+func (m *Memo) Hash(password, scheme string, o Options) (string, error) {
+	compute := func() (string, error) { return Hash(password, scheme, o) }
+	if o.Salt == "" {
+		return compute()
+	}
+	return m.hashes.Get(request{password, scheme, o}, compute)
 }

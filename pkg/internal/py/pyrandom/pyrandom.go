@@ -10,6 +10,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/mathext/prng"
+
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -43,7 +45,9 @@ func New(seed any) (*Rand, error) {
 	default:
 		return nil, fmt.Errorf("a seed must be a number or text, not %s", value.TypeName(seed))
 	}
-	return &Rand{word: newTwister(words(n)).next}, nil
+	twister := prng.NewMT19937()
+	twister.SeedFromKeys(words(n))
+	return &Rand{word: twister.Uint32}, nil
 }
 
 // words splits the magnitude of n into 32-bit words, the lowest first.
