@@ -126,6 +126,9 @@ func filled(seed int) (a Access) {
 				field.Set(reflect.ValueOf(new(bool)))
 			case reflect.Bool:
 				field.SetBool(true)
+			case reflect.Struct:
+				options, _ := Options{}.With("seed", seed)
+				field.Set(reflect.ValueOf(options))
 			default:
 				field.Set(reflect.ValueOf(seed).Convert(field.Type()))
 			}
