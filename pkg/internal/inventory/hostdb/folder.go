@@ -12,10 +12,12 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // folder is a folder that may hold group_vars and host_vars. Each file is read once, unless it is renewed.
@@ -227,4 +229,24 @@ func (inv *Inventory) Fingerprint(w io.Writer) {
 		folder.groups.writeFiles(w, names(inv.groups))
 		folder.hosts.writeFiles(w, names(inv.hosts))
 	}
+}
+
+// VarsWith returns a host's definitions, and the names of the secret ones, as they would be with dirs in the place
+// of the playbook's folder. Later ones win. It serves the setting playbook_vars_root.
+func (inv *Inventory) VarsWith(h *Host, dirs []string, o yaml11.Options) (vars *value.Dict, secrets []string, err error) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	folders, err := each.Try(dirs, func(dir string) (*folder, error) {
+		return inv.taskFolders.Get(dir, func() (*folder, error) { return inv.openFolder(dir, PlaybookFolder, o) })
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	inherited, err := inv.groupLayers(inv.lineageOf(h), folders)
+	if err != nil {
+		return nil, nil, err
+	}
+	own, err := h.ownLayers(slices.Concat(inv.folders, folders))
+	layers := slices.Concat(inherited, own)
+	return Merge(layers, inv.settings.MergeHashes), secretNames(layers, inv.settings.MergeHashes), err
 }

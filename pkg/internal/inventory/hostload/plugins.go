@@ -2,6 +2,7 @@ package hostload
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -13,10 +14,14 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/constructed"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/templating"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -154,4 +159,18 @@ func savedAnswers(field *value.Dict) snapshot {
 // VarsFiles returns the files of the vars plugins that the records of a source field were made with.
 func VarsFiles(field *value.Dict) []string {
 	return textsAt(field, string(source.VarsPlugins))
+}
+
+func (l *loader) readConstructed(in *input) error {
+	l.evaluated = true
+	engine := templating.NewFinder(context.Background(), l.Bridge, l.newEngine()).Engine()
+	plugin := constructed.Plugin{
+		Document: in.document, Builder: l.Builder, Session: engine.NewSession(jinja.SessionOptions{Effects: true}), Warn: l.warn,
+		Dirs: l.dirs, YAML: l.yamlOptions(), Digest: l.contents,
+	}
+	return plugin.Apply()
+}
+
+func (l *loader) newEngine(extensions ...string) *jinja.Engine {
+	return template.NewEngine(template.Options{Config: l.Config, Keys: l.Keys, Log: l.Log, Extensions: extensions})
 }

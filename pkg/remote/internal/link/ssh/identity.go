@@ -2,8 +2,6 @@ package ssh
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"slices"
 
@@ -59,9 +57,6 @@ func (d *Dialer) onFile(host *sshconfig.Host) ([]any, error) {
 }
 
 func digest(parts ...any) (string, error) {
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode(parts); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	text, err := json.Marshal(parts)
+	return cache.Digest(text), err
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/keyfile"
 )
@@ -189,4 +190,14 @@ func (o *offer) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string)
 		o.failed(err)
 	}
 	return signature, err
+}
+
+// fileVersion is the key for what was parsed from a file, which a play may write and then connect with.
+type fileVersion struct {
+	path  string
+	stamp cache.Stamp
+}
+
+func versionOf(path string) fileVersion {
+	return fileVersion{path, cache.StampOf(path)}
 }
