@@ -165,6 +165,9 @@ func buildTemplate(d *draft) error {
 	if err != nil {
 		return err
 	}
+	if d.argumentOr(nil, "content") != nil {
+		return d.finish("failed", true, "msg", phrase.TwoSources)
+	}
 	p := &placement{draft: d}
 	entry := p.addFile(filepath.Base(path), path, sourceOf([]byte(text)), info)
 	if encoding := d.text("output_encoding"); encoding != "" && !strings.EqualFold(encoding, "utf-8") {

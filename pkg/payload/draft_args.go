@@ -32,7 +32,7 @@ func (d *draft) text(name string) string {
 
 // flag reads an argument that is yes or no. Like Ansible's actions, it takes all that is not yes for no.
 func (d *draft) flag(name string, fallback bool) bool {
-	if v, _ := d.args.Get(name); v != nil {
+	if v, ok := d.args.Get(name); ok {
 		return boolean.IsYes(v)
 	}
 	return fallback
