@@ -38,6 +38,11 @@ func TestOrderAndSpellingSurvive(t *testing.T) {
 		`tojson | fromjson`:                     sample,
 		`(.. | numbers) |= .`:                   sample,
 		`to_entries | from_entries`:             sample,
+		`fromstream(tostream)`:                  sample,
+		`.z | [.[]], map(.), [..][1:]`:          `[1.0,2,3] [1.0,2,3] [1.0,2,3]`,
+		`[.l[][]?], [.z[][]?]`:                  `[1,2,3,4,5,6] []`,
+		`.z | [paths], [paths(. != 2)]`:         `[["y"],["b"],["m"]] [["y"],["m"]]`,
+		`{b: "x", a: "y"} | add`:                `xy`,
 		`del(.l, .z.b)`:                         `{"z":{"y":1.0,"m":3},"a":{"b":7,"m":8,"y":9}}`,
 		`del(.l[0], .l[1].o) | .l`:              `[{"p":4,"q":6}]`,
 		`.z.c = 0 | .z.a = 0 | .z`:              `{"y":1.0,"b":2,"m":3,"c":0,"a":0}`,
@@ -71,9 +76,9 @@ func TestOrderAndSpellingSurvive(t *testing.T) {
 // Apart from order, a rewritten expression must give what gojq gives, and fail where it fails.
 func TestRewritingChangesNoResult(t *testing.T) {
 	paths := strings.Fields(`. .z .l .a.b .l[0] .l[-1].p .l[:1][0] .[]? (.z,.a) empty`)
-	leaves := append(strings.Fields(`(1,2) null add keys (to_entries|sort) (tojson|fromjson) {z,a} [paths]`), paths...)
+	leaves := append(strings.Fields(`(1,2) null add keys (to_entries|sort) (tojson|fromjson) {z,a} ([paths]|sort) fromstream(tostream)`), paths...)
 	// In a form, P stands for a path and E for any expression.
-	forms := strings.Fields(`(E|E) (E+E) (E*E) (P=E) (P|=E) (P+=E) (P*=E) (P//=E) {b:E,a:E} {b:E,b:E}.b
+	forms := strings.Fields(`(E|E) (E+E) (E*E) (P=E) (P|=E) (P+=E) (P*=E) (P//=E) {a:E,b:E} {b:E,b:E}.b
 		del(P,P,P) pick(P,P) setpath(path(P);E) add(E,E) map_values(E) with_entries(.value|=E) walk(values)`)
 	holes := regexp.MustCompile("[PE]")
 	random := rand.New(rand.NewPCG(1, 2))

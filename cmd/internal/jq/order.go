@@ -3,6 +3,7 @@ package jq
 import (
 	_ "embed"
 	"reflect"
+	"slices"
 
 	"github.com/itchyny/gojq"
 
@@ -40,6 +41,7 @@ func rewrite(node reflect.Value) {
 			rewriteOperator(node)
 		case *gojq.Term:
 			rewriteObject(node)
+			rewriteIterations(node)
 		}
 	}
 }
@@ -78,6 +80,21 @@ func rewriteObject(term *gojq.Term) {
 		}
 	}
 	*term = gojq.Term{Type: gojq.TermTypeQuery, Query: joined, SuffixList: term.SuffixList}
+}
+
+// rewriteIterations turns x[] into (x | _each), and x[]? into (x | _each?). Later suffixes apply to that.
+func rewriteIterations(term *gojq.Term) {
+	i := slices.IndexFunc(term.SuffixList, func(suffix *gojq.Suffix) bool { return suffix.Iter })
+	if i < 0 {
+		return
+	}
+	source, each, rest := *term, call("_each"), term.SuffixList[i+1:]
+	source.SuffixList = term.SuffixList[:i]
+	if len(rest) > 0 && rest[0].Optional {
+		each.Term.SuffixList, rest = rest[:1], rest[1:]
+	}
+	*term = gojq.Term{Type: gojq.TermTypeQuery, Query: &gojq.Query{Left: &gojq.Query{Term: &source}, Op: gojq.OpPipe, Right: each}, SuffixList: rest}
+	rewriteIterations(term)
 }
 
 func call(name string, arguments ...*gojq.Query) *gojq.Query {

@@ -2,6 +2,7 @@
 # passes the key order of its operands on to the objects that it made. _inherit, _keys, _json and _parse are in Go.
 
 def _edit(f): . as $old | f | _inherit([$old]);
+def _each: if type == "object" then .[_keys[]] else .[] end;
 def _merged(sources): if type == "object" then _inherit([sources]) end;
 
 # An operator loops over its right operand first, and an object over its first member.
@@ -18,7 +19,8 @@ def _gojq_fromjson: fromjson;
 def _gojq_pick(f): pick(f);
 def _gojq_setpath(p; v): setpath(p; v);
 
-def add: . as $items | _gojq_add | _merged($items[]);
+def map(f): [_each | f];
+def add: [_each] | . as $items | _gojq_add | _merged($items[]);
 def add(f): [f] | add;
 def map_values(f): _edit(.[] |= f);
 def pick(f): _edit(_gojq_pick(f));
@@ -34,6 +36,21 @@ def keys_unsorted: if type == "object" then _keys else keys end;
 def to_entries: [keys_unsorted[] as $key | {$key, value: .[$key]}];
 def from_entries: map([.] | _gojq_from_entries) | add // {};
 def with_entries(f): to_entries | map(f) | from_entries;
+
+def recurse: ., (_each? | recurse);
+def paths: path(_each? | ..);
+def paths(f): path(_each? | .. | select(f));
+def tostream:
+  def events($at):
+    (keys_unsorted? // []) as $keys
+    | if $keys == [] then [$at, .] else ($keys[] as $key | .[$key] | events($at + [$key])), [$at + $keys[-1:]] end;
+  events([]);
+def fromstream(f):
+  foreach f as $event ([];
+    (if .[1] then null else .[0] end) as $built
+    | if $event | length == 2 then [($built | setpath($event[0]; $event[1])), $event[0] == []]
+      else [$built, ($event[0] | length == 1)] end;
+    select(.[1])[0]);
 
 def fromjson: _parse as $ordered | _gojq_fromjson | _inherit([$ordered]);
 def tojson: _json;
