@@ -33,9 +33,10 @@ type connection struct {
 	traits   link.Traits
 	made     time.Time
 	agents   sharedCache[agentKey, *agent.Agent]
-	sessions chan struct{}          // a semaphore for jobs that have a session of their own; nil if there is no limit
-	runner   atomic.Pointer[Runner] // the latest whose job the host has taken
-	bareJobs atomic.Int64           // running, and not being ended
+	sessions chan struct{}               // a semaphore for jobs that have a session of their own; nil if there is no limit
+	runner   atomic.Pointer[Runner]      // the latest whose job the host has taken
+	latest   atomic.Pointer[agent.Agent] // to have stayed after its job
+	bareJobs atomic.Int64                // running, and not being ended
 }
 
 type agentKey struct {
@@ -102,6 +103,8 @@ func (c *connection) runPayload(ctx context.Context, w *preparedJob, holders *ho
 	out, err := c.runIn(ctx, w, cached.value)
 	if errors.Is(err, agent.ErrSpent) {
 		c.agents.evict(cached)
+	} else if holdOf(w) == (hold{}) {
+		c.latest.Store(cached.value)
 	}
 	return out, err
 }
@@ -136,11 +139,28 @@ func (c *connection) runIn(ctx context.Context, w *preparedJob, a *agent.Agent) 
 		return reply.Output{}, err
 	}
 	if w.inheritsConnection {
-		w.request.ConnectionAge = time.Since(c.made) + time.Second // for the request's way to the host
+		w.request.ConnectionAge = c.age()
 	}
 	ctx, cancel := withDeadline(ctx, w.job)
 	defer cancel()
 	return a.Run(ctx, w.request)
+}
+
+// age allows for a request's way to the host.
+func (c *connection) age() time.Duration {
+	return time.Since(c.made) + time.Second
+}
+
+// isStaleFor asks an earlier job's interpreter what a module would find out itself: whether a new login would differ.
+// A host without one is not asked, since it may have no Python, nor even a shell.
+func (c *connection) isStaleFor(ctx context.Context, w *preparedJob) bool {
+	a := c.latest.Load()
+	if a == nil || !w.inheritsConnection {
+		return false
+	}
+	ctx, cancel := withStartLimit(ctx, w.job)
+	defer cancel()
+	return a.FindsStale(ctx, c.age())
 }
 
 // takeSession waits until a job may have a session of its own.
@@ -157,6 +177,9 @@ func (c *connection) takeSession(ctx context.Context) (release func(), err error
 }
 
 func (c *connection) runShell(ctx context.Context, w *preparedJob) (reply.Output, error) {
+	if c.isStaleFor(ctx, w) {
+		return reply.Output{}, agent.ErrStaleConnection
+	}
 	release, err := c.takeSession(ctx)
 	if err != nil {
 		return reply.Output{}, err

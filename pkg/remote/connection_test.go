@@ -57,6 +57,22 @@ func TestPoolIsBoundedAndOutlivesItsRunners(t *testing.T) {
 	}
 }
 
+func TestLaterRunLogsInAnewOnlyAfterAChange(t *testing.T) {
+	t.Parallel()
+	for kind, job := range everyKind("true") {
+		changed := withAccounts(t, sudoWithout)
+		for logins, h := range map[int]*target{1: overSSH(t), 2: changed} {
+			pool := remote.NewPool(remote.PoolOptions{})
+			first, later := behind(t, h.server, remote.Options{Pool: pool}), behind(t, h.server, remote.Options{Pool: pool})
+			first.get(agentPID(), "pid")
+			changed.write("etc/passwd", changed.read("etc/passwd")+kind+":x:4003:4003::/:/bin/sh\n")
+			later.want(job, "rc", "0")
+			later.wantLogins(logins)
+			_ = pool.Close()
+		}
+	}
+}
+
 func TestOldConnectionIsReplaced(t *testing.T) {
 	t.Parallel()
 	pool := remote.NewPool(remote.PoolOptions{MaxAge: time.Nanosecond})

@@ -103,6 +103,9 @@ class Server:
                 bundle, age = self._bundles[body[:DIGEST_SIZE]], int.from_bytes(body[DIGEST_SIZE:JOB_START], "big")
                 is_tidy = kind == wire.TIDY_JOB and forks_can_be_reused()
                 self._start(Job(number, bundle, body[JOB_START:], is_tidy), age)
+            elif kind == wire.CHECK:
+                is_stale = changed_since_connecting(int.from_bytes(body, "big"))
+                self._send(wire.STALE_CONNECTION if is_stale else wire.STALE, number, flush=True)
             elif kind == wire.QUIT:
                 self._disconnect()
             elif child and kind == wire.KILL:

@@ -81,6 +81,9 @@ func (r *Request) appendFrame(dst []byte, number uint32) []byte {
 	if r.ReuseFork {
 		kind = kindTidyJob
 	}
-	age := binary.BigEndian.AppendUint32(nil, uint32(math.Ceil(r.ConnectionAge.Seconds())))
-	return appendFrame(dst, kind, number, r.bundle.digest[:], age, r.encoded)
+	return appendFrame(dst, kind, number, r.bundle.digest[:], encodeAge(r.ConnectionAge), r.encoded)
+}
+
+func encodeAge(age time.Duration) []byte {
+	return binary.BigEndian.AppendUint32(nil, uint32(math.Ceil(age.Seconds())))
 }

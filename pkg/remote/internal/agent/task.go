@@ -76,6 +76,22 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	return t.output, t.err
 }
 
+// FindsStale reports whether the host says that a new connection would differ from one of this age.
+func (a *Agent) FindsStale(ctx context.Context, age time.Duration) bool {
+	t := newTask(ctx, a, &record.Job{}, func(error) {})
+	if !a.register(t) {
+		return false
+	}
+	defer a.unregister(t)
+	go func() { _ = a.send(kindCheck, t.number, encodeAge(age)) }() // listen reports a failure
+	select {
+	case <-t.done:
+		return errors.Is(t.err, ErrStaleConnection)
+	case <-ctx.Done():
+		return false
+	}
+}
+
 func (a *Agent) register(t *task) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -19,6 +19,7 @@ const (
 	kindBundle  = 'B' // a zip's digest; then what to preload, and each file's hex digest and path, between NULs
 	kindJob     = 'J' // a zip's digest, the connection's age in seconds or 0 (32 bits), one line of JSON, and the small files
 	kindTidyJob = 'R' // the same, for a job that may reuse the fork of an earlier one of its kind
+	kindCheck   = 'C' // the connection's age alone; the answer is kindStaleConnection, or else kindStale
 	kindKill    = 'K' // end the task's process group
 	kindVerdict = 'V' // a download is in place: "changed" or nothing
 	kindQuit    = 'Q' // exit, as at the end of input
