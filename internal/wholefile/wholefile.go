@@ -18,7 +18,10 @@ import (
 // Draft starts a file that takes the place of path, or of what path links to, at CloseAtomicallyReplace.
 // The caller must call Cleanup. A file that exists keeps its permissions, unless perm is for the owner alone.
 func Draft(path string, perm fs.FileMode) (*renameio.PendingFile, error) {
-	path = system.Real(path)
+	return draftAt(system.Real(path), perm)
+}
+
+func draftAt(path string, perm fs.FileMode) (*renameio.PendingFile, error) {
 	if IsSpecial(path) { // a rename would put a file in the place of /dev/null
 		return nil, &fs.PathError{Op: "replace", Path: path, Err: errors.New("not a regular file")}
 	}
@@ -38,12 +41,17 @@ func IsSpecial(path string) bool {
 
 // Write makes or replaces the file at path.
 func Write(path string, data []byte, perm fs.FileMode) error {
+	return Replace(system.Real(path), data, perm)
+}
+
+// Replace is Write for a name that the user did not choose: it replaces a link rather than follow it.
+func Replace(path string, data []byte, perm fs.FileMode) error {
 	return write(path, data, perm, (*renameio.PendingFile).CloseAtomicallyReplace)
 }
 
 // WriteNew is Write, but leaves a file that exists as it is, and returns [fs.ErrExist].
 func WriteNew(path string, data []byte, perm fs.FileMode) error {
-	return write(path, data, perm, func(draft *renameio.PendingFile) error {
+	return write(system.Real(path), data, perm, func(draft *renameio.PendingFile) error {
 		if err := draft.Sync(); err != nil {
 			return err
 		}
@@ -55,7 +63,7 @@ func WriteNew(path string, data []byte, perm fs.FileMode) error {
 }
 
 func write(path string, data []byte, perm fs.FileMode, commit func(*renameio.PendingFile) error) error {
-	draft, err := Draft(path, perm)
+	draft, err := draftAt(path, perm)
 	if err != nil {
 		return err
 	}

@@ -155,5 +155,5 @@ func (s *Stage) writeScript(host string, job *record.Job) error {
 	if err := os.MkdirAll(s.ScriptDir, 0o700); err != nil {
 		return err
 	}
-	return wholefile.Write(filepath.Join(s.ScriptDir, host+".py"), script, 0o700)
+	return wholefile.Replace(filepath.Join(s.ScriptDir, host+".py"), script, 0o700)
 }
