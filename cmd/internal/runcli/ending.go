@@ -50,6 +50,9 @@ func (f outputFile) writeRetryList(hosts []string) error {
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
 		list = append(list, limitLine(host)+"\n"...)
 	}
+	if !f.isStream() && f.tryDraft() != nil && f.isWritable() {
+		return f.overwrite(list)
+	}
 	return f.write(list, 0o666)
 }
 

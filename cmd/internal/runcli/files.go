@@ -14,6 +14,8 @@ import (
 // private suits a file of results, which may hold secrets.
 const private fs.FileMode = 0o600
 
+const retryFlag = "--retry-file"
+
 // outputFile is the path of a file that a run leaves behind, or empty.
 type outputFile string
 
@@ -38,11 +40,36 @@ func (taken outputFiles) check(flag string, f outputFile) error {
 		return fmt.Errorf("%s and %s both name the file %s", taken[path], flag, f)
 	}
 	taken[path] = flag
-	draft, err := wholefile.Draft(string(f), private)
-	if err != nil {
+	if err := f.tryDraft(); err != nil && (flag != retryFlag || !f.isWritable()) {
 		return fmt.Errorf("%s: %w", flag, err)
 	}
+	return nil
+}
+
+func (f outputFile) tryDraft() error {
+	draft, err := wholefile.Draft(string(f), private)
+	if err != nil {
+		return err
+	}
 	return draft.Cleanup()
+}
+
+// isWritable reports whether the file exists, and can be overwritten.
+func (f outputFile) isWritable() bool {
+	file, err := os.OpenFile(string(f), os.O_RDWR, 0)
+	return err == nil && file.Close() == nil
+}
+
+// overwrite serves a file whose folder takes no draft. If the new content does not fit, it puts back the old.
+func (f outputFile) overwrite(data []byte) error {
+	old, err := os.ReadFile(string(f))
+	if err != nil {
+		return err
+	}
+	if err = os.WriteFile(string(f), data, private); err != nil {
+		return errors.Join(err, os.WriteFile(string(f), old, private))
+	}
+	return nil
 }
 
 // write replaces the file.

@@ -80,7 +80,7 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 func (f *Flags) keepers(s *cli.Session) ([]event.Sink, error) {
 	files := outputFiles{}
 	sinks, err := f.reportSinks(s, files)
-	if err := cmp.Or(err, files.check("--retry-file", outputFile(f.RetryFile)), files.check("--save", outputFile(f.Save))); err != nil {
+	if err := cmp.Or(err, files.check(retryFlag, outputFile(f.RetryFile)), files.check("--save", outputFile(f.Save))); err != nil {
 		return nil, err
 	}
 	if f.Save != "" {
