@@ -55,7 +55,11 @@ func (c *command) Run(s *cli.Session) error {
 	if err := c.check(s); err != nil {
 		return err
 	}
-	inv, err := c.load(s)
+	var inv *inventory.Inventory
+	err := s.UntilSignal(func() (err error) {
+		inv, err = c.load(s)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -109,7 +113,7 @@ func (c *command) load(s *cli.Session) (*inventory.Inventory, error) {
 	return inventory.Load(inventory.Options{
 		Sources: sources, Rosters: c.Roster, SaltDir: c.SaltDir, FindSalt: c.Salt,
 		PlaybookDir: c.PlaybookDir, Limit: c.Limit,
-		Export: c.Export && c.isReport(), ScriptTimeout: time.Duration(c.ScriptTimeout),
+		Export: c.Export && c.isReport(), ScriptTimeout: time.Duration(c.ScriptTimeout), Context: s.Context,
 		Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log, Plugins: c.Python(), AnsibleRoot: c.AnsibleRoot,
 	})
 }

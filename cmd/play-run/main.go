@@ -83,11 +83,14 @@ func (c *command) Run(s *cli.Session) error {
 	if err != nil {
 		return err
 	}
-	hosts, err := c.hosts(s, &options)
-	if err != nil {
+	var playbook *play.Playbook
+	err = s.UntilSignal(func() error {
+		hosts, err := c.hosts(s, &options)
+		if err == nil {
+			playbook, err = play.Load(hosts, options)
+		}
 		return err
-	}
-	playbook, err := play.Load(hosts, options)
+	})
 	if err != nil {
 		return err
 	}
@@ -192,7 +195,7 @@ func matchesAHost(playbook *play.Playbook) bool {
 func (c *command) inventory(s *cli.Session, playbookDir string, keys *vault.Keyring) (records, error) {
 	loaded, err := inventory.Load(inventory.Options{
 		Sources: c.Sources, Limit: c.Limit, PlaybookDir: playbookDir, Config: s.Ansible, Keys: keys, Stdin: s.Stdin, Log: s.Log,
-		Plugins: c.Python(), AnsibleRoot: c.AnsibleRoot,
+		Plugins: c.Python(), AnsibleRoot: c.AnsibleRoot, Context: s.Context,
 	})
 	if err != nil {
 		return nil, err

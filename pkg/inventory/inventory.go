@@ -9,6 +9,7 @@ package inventory
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -55,6 +56,8 @@ type Options struct {
 	Export bool
 	// ScriptTimeout bounds each run of an inventory script. Zero means two minutes.
 	ScriptTimeout time.Duration
+	// Context, if not nil, ends a script that is running when it is cancelled.
+	Context context.Context
 	// Plugins runs inventory plugins and vars plugins. If it is nil, an inventory that needs one fails.
 	Plugins *plugins.Runtime
 	// AnsibleRoot is the folder of the ansible-core that they run on. If empty, it is found from the ansible program on PATH.
@@ -99,7 +102,7 @@ func Load(o Options) (*Inventory, error) {
 	}
 	db, err := hostload.Load(hostload.Options{
 		Bridge: bridge, VarsFiles: bridge.Content.Files(content.Vars),
-		Sources: o.Sources, Salt: saltFiles, PlaybookDir: playbookDir, ScriptTimeout: o.ScriptTimeout,
+		Sources: o.Sources, Salt: saltFiles, PlaybookDir: playbookDir, ScriptTimeout: o.ScriptTimeout, Context: o.Context,
 		Config: o.Config, Keys: o.Keys, Stdin: cmp.Or[io.Reader](o.Stdin, os.Stdin), Log: o.Log,
 	})
 	if err != nil {

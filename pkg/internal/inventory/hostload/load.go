@@ -4,6 +4,7 @@ package hostload
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ type Options struct {
 	PlaybookDir string
 	// ScriptTimeout bounds each run of an inventory script. Zero means DefaultScriptTimeout.
 	ScriptTimeout time.Duration
+	// Context, if not nil, ends a script that is running when it is cancelled.
+	Context context.Context
 	// Bridge runs inventory plugins, vars plugins and filters. If it is nil, each need of one is an error.
 	Bridge *plugin.Bridge
 	// VarsFiles are the vars plugins in plugin folders.

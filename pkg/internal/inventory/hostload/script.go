@@ -74,7 +74,7 @@ func (l *loader) ask(in *input, args ...string) (any, error) {
 // run runs the script. An error's text continues a sentence that names the script.
 func (l *loader) run(in *input, args []string) ([]byte, error) {
 	timeout := cmp.Or(l.ScriptTimeout, DefaultScriptTimeout)
-	deadline, stop := context.WithTimeout(context.Background(), timeout)
+	deadline, stop := context.WithTimeout(cmp.Or(l.Context, context.Background()), timeout)
 	defer stop()
 	stdout, stderr := &capped{limit: textfile.MaxSize, full: stop}, &capped{limit: maxComplaints, full: func() {}}
 	script := exec.CommandContext(deadline, in.path, args...)
@@ -93,7 +93,7 @@ func (l *loader) run(in *input, args []string) ([]byte, error) {
 		return nil, fmt.Errorf("printed more than the limit of %d MiB", textfile.MaxSize>>20)
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.kept, nil
-	case deadline.Err() != nil:
+	case errors.Is(deadline.Err(), context.DeadlineExceeded):
 		return nil, diag.WithHint(fmt.Errorf("did not finish in %s", timeout), "if it needs longer, raise --script-timeout")
 	case (errors.Is(err, syscall.ENOEXEC) || errors.Is(err, syscall.EACCES)) && !hasShebang(in.path):
 		return nil, errNoProgram
