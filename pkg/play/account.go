@@ -27,10 +27,10 @@ func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
 		t.batch.hostsChanged()
 	case result.Status == record.Failed && t.within.rescue:
 		h.counts.Rescued++
-		t.fail(h, result.FailedTask, result.FailedResult)
+		t.fail(h, result.FailedTask, result.FailedResult, result.Secret)
 	case result.Status == record.Failed:
 		h.counts.Failed++
-		t.fail(h, nil, nil)
+		t.fail(h, nil, nil, false)
 	case result.Status == record.Skipped:
 		h.counts.Skipped++
 	case t.task.IsInclude():
@@ -52,10 +52,10 @@ func (h *host) countOK(result *taskrun.Result) {
 }
 
 // fail sends a host to the nearest rescue or always section. A rescue gets the failed task and result as variables.
-func (t *runningTask) fail(h *batchHost, task, result *value.Dict) {
+func (t *runningTask) fail(h *batchHost, task, result *value.Dict, isSecret bool) {
 	h.failures++
 	if t.within.rescue {
-		t.run.world.Register(h.name, value.DictOf("ansible_failed_task", task, "ansible_failed_result", result), false)
+		t.run.world.Register(h.name, value.DictOf("ansible_failed_task", task, "ansible_failed_result", result), isSecret)
 		return
 	}
 	t.batch.removeFromPlayHosts(h)

@@ -60,7 +60,7 @@ func (t *runningTask) load(g *includeGroup) error {
 	b, wanted := t.batch, g.inclusions[0].Inclusion
 	steps, added, err := t.run.playbook.loader.Include(t.play.source, t.task, wanted, b.publicRoles)
 	if err != nil && !errors.Is(err, playbook.ErrNotFound) {
-		return err
+		return g.inclusions[0].MaskError(err)
 	}
 	g.steps = steps
 	b.handlers.add(added.Handlers)
@@ -75,7 +75,7 @@ func (t *runningTask) load(g *includeGroup) error {
 			g.results[i].Status = record.Failed
 			h.counts.Failed++ // even if a rescue follows, as in Ansible
 			if h.failures == 0 {
-				t.fail(h, t.task.AsWritten(nil, nil), loaded.Result)
+				t.fail(h, t.task.AsWritten(nil, nil), loaded.Result, wanted.Secret)
 			}
 		}
 		r := t.recordOf(loaded)

@@ -81,8 +81,7 @@ func (p *runningPlay) needsFacts(h *batchHost) bool {
 }
 
 // prepare asks the play's prompts, renders its keywords, and returns its batches.
-func (p *runningPlay) prepare() ([][]string, error) {
-	var err error
+func (p *runningPlay) prepare() (batches [][]string, err error) {
 	if p.answers, err = p.ask(); err != nil {
 		return nil, err
 	}
@@ -90,6 +89,7 @@ func (p *runningPlay) prepare() ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer func() { err = scope.SecretsOf(k.Scope).MaskError(err) }()
 	p.about.Name = p.source.Title(k.Scope)
 	matched, ordered, err := p.run.playbook.hostsOf(k)
 	if err != nil {
@@ -106,8 +106,7 @@ func (p *runningPlay) prepare() ([][]string, error) {
 	if given, _ := p.run.runtime.Serial.MarshalText(); len(given) > 0 {
 		sizes = []string{string(given)}
 	}
-	batches, err := split(ordered, sizes)
-	if err != nil {
+	if batches, err = split(ordered, sizes); err != nil {
 		return nil, p.source.Place.Errorf("serial: %w", err)
 	}
 	return batches, k.Err
@@ -126,7 +125,7 @@ func (p *Playbook) hostsOf(k *playbook.Reader) (matched, ordered []string, err e
 	if k.Err != nil || pattern == "" {
 		return nil, nil, k.Err
 	}
-	if matched, err = p.world.Match(pattern); err != nil {
+	if matched, err = scope.Match(p.world, pattern, scope.SecretsOf(k.Scope)); err != nil {
 		return nil, nil, k.Keywords["hosts"][0].Place.Wrap(err)
 	}
 	if matched, err = p.limited(matched); err != nil {

@@ -84,7 +84,7 @@ func (t *runningTask) readKeywords() error {
 		t.runOnce, t.anyErrorsFatal = false, false
 	}
 	t.about = t.describe(t.task.Title(variables))
-	return k.Err
+	return scope.SecretsOf(variables).MaskError(k.Err)
 }
 
 // execute runs the task and reports each result as it comes. A host that was not run has none.

@@ -77,8 +77,15 @@ type addition func(*hostdb.Inventory) (changed bool, err error)
 
 // AddHost adds a host to the inventory, or groups and variables to a host, as add_host does.
 func (w *World) AddHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
+	return AddHost(w, name, groups, vars, nil)
+}
+
+// AddHost is [World.AddHost], but marks the variables named in secret.
+func AddHost(w *World, name string, groups []string, vars *value.Dict, secret []string) (changed bool, err error) {
 	bare, _, _ := hostname.Split(name)
-	return w.add(bare, vars, func(inventory *hostdb.Inventory) (bool, error) { return inventory.AddHost(name, groups, vars) })
+	return w.add(bare, vars, func(inventory *hostdb.Inventory) (bool, error) {
+		return inventory.AddHost(name, groups, vars, secret...)
+	})
 }
 
 // GroupBy puts a host in a group, and the group under its parents, as group_by does.

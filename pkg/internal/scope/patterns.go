@@ -13,13 +13,18 @@ import (
 // Match returns the hosts that a play's pattern selects among the input, the added hosts and
 // the implicit localhost.
 func (w *World) Match(pattern string) ([]string, error) {
+	return Match(w, pattern, nil)
+}
+
+// Match is [World.Match] for a pattern that may have been made from secrets.
+func Match(w *World, pattern string, secrets *Secrets) ([]string, error) {
 	inventory, err := w.inventory()
 	if err != nil {
 		return nil, err
 	}
 	hosts, unknown, err := inventory.Match(pattern)
 	for _, name := range unknown {
-		w.files.Warn(fmt.Sprintf("no host or group matches %q", name))
+		w.files.Warn(fmt.Sprintf("no host or group matches %q", secrets.MaskMessage(name)))
 	}
 	admits, limitErr := w.limit(inventory)
 	w.mu.RLock()

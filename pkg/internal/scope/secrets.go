@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -80,6 +82,25 @@ func (c *Secrets) MaskMessage(message string) string {
 		}
 	}
 	return masked.String()
+}
+
+// MaskError returns err, or if it quotes a secret, an error with the same place and hint that does not.
+func (c *Secrets) MaskError(err error) error {
+	if err == nil {
+		return nil
+	}
+	hint := c.MaskMessage(diag.Hint(err))
+	if hint == diag.Hint(err) && c.MaskMessage(err.Error()) == err.Error() {
+		return err
+	}
+	place, message := diag.Split(err)
+	place.File = c.MaskMessage(place.File)
+	return diag.WithHint(place.Wrap(errors.New(c.MaskMessage(message))), hint)
+}
+
+// Adopt also masks what another scope has drawn from vaults. Nothing may have been masked with other yet.
+func (c *Secrets) Adopt(other *Secrets) {
+	c.pending = append(c.pending, other.pending...)
 }
 
 // secretAt returns the length of the longest secret that starts at i, or 0.

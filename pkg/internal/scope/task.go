@@ -63,7 +63,7 @@ func (s *Scope) loadVarsFile(entry VarsFile) (*Layer, error) {
 		if path := FirstFile(name, filepath.Join(s.dir(), "vars"), s.dir()); path != "" {
 			return s.world.files.Vars(path)
 		}
-		tried = append(tried, name)
+		tried = append(tried, SecretsOf(s).MaskMessage(name))
 	}
 	if s.host.name == "" {
 		return nil, nil // some host's variables may lead to a file that exists

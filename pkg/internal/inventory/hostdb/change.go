@@ -25,13 +25,18 @@ func FromRecords(records []*record.Record) *Inventory {
 		// A name in vars wins, so that an edit counts, unless templates holds its exact form.
 		exact := r.Templates.Filter(func(name string, v any) bool { return !r.Vars.Has(name) || sameJSON(v, r.Vars, name) })
 		vars := Combine(r.Vars, exact, false)
-		b.SetHostVars(host, Layer{Vars: vars})
-		if len(r.Secret) > 0 {
-			secret := vars.Filter(func(name string, _ any) bool { return slices.Contains(r.Secret, name) })
-			b.SetHostVars(host, Layer{Vars: secret, Vaulted: true})
-		}
+		b.setMarkedVars(host, vars, r.Secret)
 	}
 	return b.Finish()
+}
+
+// setMarkedVars gives a host variables, of which those named in secret came from a vault.
+func (b Builder) setMarkedVars(host *Host, vars *value.Dict, secret []string) {
+	b.SetHostVars(host, Layer{Vars: vars})
+	if len(secret) > 0 {
+		marked := vars.Filter(func(name string, _ any) bool { return slices.Contains(secret, name) })
+		b.SetHostVars(host, Layer{Vars: marked, Vaulted: true})
+	}
 }
 
 func sameJSON(definition any, vars *value.Dict, name string) bool {
@@ -42,7 +47,7 @@ func sameJSON(definition any, vars *value.Dict, name string) bool {
 }
 
 // AddHost does what the add_host action does. The name may end in a port.
-func (inv *Inventory) AddHost(name string, groupNames []string, vars *value.Dict) (changed bool, err error) {
+func (inv *Inventory) AddHost(name string, groupNames []string, vars *value.Dict, secret ...string) (changed bool, err error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	b := Builder{inv}
@@ -59,7 +64,7 @@ func (inv *Inventory) AddHost(name string, groupNames []string, vars *value.Dict
 	}
 	before := Merge(host.layers, inv.settings.MergeHashes)
 	if !value.Equal(before, Combine(before, vars, inv.settings.MergeHashes)) {
-		b.SetHostVars(host, Layer{Vars: vars})
+		b.setMarkedVars(host, vars, secret)
 		changed = true
 	}
 	groups, err := b.groupsNamed(groupNames)

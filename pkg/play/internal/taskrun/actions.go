@@ -48,9 +48,15 @@ func (c *call) AddHost(args *value.Dict) (*value.Dict, error) {
 	}
 	added := value.DictOf("host_name", name, "groups", value.ListOf(groups), "host_vars", vars)
 	return c.changeInventory(value.DictOf("changed", false, "add_host", added), func() (bool, error) {
-		c.result.Added = []string{name}
-		return c.runner.World.AddHost(name, groups, vars)
+		return c.addHost(name, groups, vars)
 	})
+}
+
+// addHost adds a host, among whose variables a secret stays one.
+func (c *call) addHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
+	c.result.Added = []string{name}
+	secret := vars.Filter(func(_ string, v any) bool { return !value.Equal(v, scope.SecretsOf(c.run.Scope).MaskLeaves(v)) })
+	return scope.AddHost(c.runner.World, name, groups, vars, secret.Names())
 }
 
 // changeInventory makes a change and notes it in result, unless failed_when rejects result as it is.

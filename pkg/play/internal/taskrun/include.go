@@ -31,6 +31,11 @@ func (c *call) include(item *value.Dict) (record.Outcome, error) {
 	return record.OutcomeOf(result), nil
 }
 
+// MaskError returns an error from loading the inclusion without the secrets that its task drew on.
+func (in Inclusion) MaskError(err error) error {
+	return in.asked.masking.secrets.MaskError(err)
+}
+
 // Loaded returns the result to report once the inclusion has been loaded, or has failed to load.
 func (in Inclusion) Loaded(task *playbook.Task, err error) *Result {
 	loaded := &Result{Module: in.asked.Module, Delegate: in.asked.Delegate, NoLog: in.asked.NoLog, masking: in.asked.masking}

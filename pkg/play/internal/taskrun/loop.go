@@ -39,7 +39,13 @@ func (e *execution) loop(s *scope.Scope) *Result {
 			"changed", false, "skipped", true, "skipped_reason", phrase.NoItems, "results", value.NewList(),
 		))
 	default:
-		return summarize(e.runItems(l, s))
+		items, err := e.runItems(l, s)
+		if err == nil {
+			return summarize(items)
+		}
+		result.Fail(err) // as in Ansible, all that the items reported and set is lost
+		result.Result.Delete("changed")
+		result.NoLog = summarize(items).NoLog
 	}
 	return e.conclude(result, s)
 }
@@ -152,7 +158,8 @@ func (l *loop) identities() []string {
 	return keys
 }
 
-func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
+// runItems returns an error only for a break_when that cannot be evaluated.
+func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result, broken error) {
 	var identities []string
 	if e.Task.IsInclude() {
 		identities = l.identities()
@@ -164,7 +171,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			if err := e.sleep(l.pause); err != nil {
 				interrupted := &Result{}
 				interrupted.Fail(err)
-				return append(results, interrupted)
+				return append(results, interrupted), nil
 			}
 		}
 		began, vars := time.Now(), l.variables(i)
@@ -183,7 +190,8 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 		s := scope.WithItem(base.With(carried), vars, l.secret)
 		results = append(results, result)
 		e.progress.items, e.progress.lastItem = results, s
-		stop := e.control(result, l.items.Items[i], e.projecting(s))
+		var stop bool
+		stop, broken = e.control(result, l.items.Items[i], e.projecting(s))
 		if l.secret && e.Task.Loop.Control.Has("label") {
 			l.mask(result, i, scope.SecretsOf(s))
 		}
@@ -194,11 +202,11 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result) {
 			result, stop = e.conclude(result, s), true
 		}
 		e.Item(result)
-		if stop || result.Refusal != nil {
+		if stop || broken != nil || result.Refusal != nil {
 			break
 		}
 	}
-	return results
+	return results, broken
 }
 
 // mask hides the vaulted leaves of the item at i from whoever reads its result.
@@ -212,23 +220,20 @@ func (l *loop) mask(result *Result, i int, secrets *scope.Secrets) {
 }
 
 // control labels an item's result, and reports whether break_when ends the loop.
-func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool) {
+func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool, err error) {
 	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
 	result.item = &record.Item{Value: item, Label: control.Value("label")}
-	err := control.Err
-	if len(control.Keywords.List("break_when")) > 0 && err == nil {
+	if control.Err != nil {
+		result.Result.Update(value.DictOf("failed", true, "msg", result.explain(control.Err)))
+		result.Outcome = record.OutcomeOf(result.Result)
+		e.conclude(result, s)
+	} else if len(control.Keywords.List("break_when")) > 0 && result.Refusal == nil {
 		stop, _, err = control.Holds("break_when")
 		if err == nil && e.Task.Records("break_when_result") {
 			result.Result.Set("break_when_result", stop)
 		}
-		stop = stop || err != nil
 	}
-	if err != nil {
-		result.Result.Update(value.DictOf("failed", true, "msg", result.explain(err)))
-		result.Outcome = record.OutcomeOf(result.Result)
-		e.conclude(result, s)
-	}
-	return stop
+	return stop, err
 }
 
 // summarize returns the result of a whole loop.

@@ -36,6 +36,9 @@ func (e *execution) once(s *scope.Scope, item *value.Dict) *Result {
 	if c.result.Outcome, err = c.carryOut(item); err != nil {
 		c.result.Fail(err)
 	}
+	if c.run.DelegateScope != nil {
+		scope.SecretsOf(s).Adopt(scope.SecretsOf(c.run.DelegateScope))
+	}
 	c.result.HidesDiff = !c.run.Diff && c.result.Result.Has("diff")
 	return e.conclude(c.result, s)
 }

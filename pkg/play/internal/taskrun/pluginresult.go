@@ -89,9 +89,7 @@ func (p *pluginRun) extendInventory(result *value.Dict) (err error) {
 	}
 	changed := false
 	if host := value.Field[*value.Dict](result, "add_host"); host != nil {
-		name := value.Field[string](host, "host_name")
-		p.result.Added = []string{name}
-		changed, err = p.runner.World.AddHost(name, texts(host, "groups"), value.Field[*value.Dict](host, "host_vars").Clone())
+		changed, err = p.addHost(value.Field[string](host, "host_name"), texts(host, "groups"), value.Field[*value.Dict](host, "host_vars").Clone())
 	} else if group := value.Field[string](result, "add_group"); group != "" {
 		changed, err = p.runner.World.GroupBy(p.Host, group, texts(result, "parent_groups"))
 	}

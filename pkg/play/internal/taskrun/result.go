@@ -30,10 +30,11 @@ type Result struct {
 	Added []string
 	// These are ansible_failed_task and ansible_failed_result, if the task failed and is rescued.
 	FailedTask, FailedResult *value.Dict
+	// Secret says that the task drew on a vault, so that what it leaves in variables is secret too.
+	Secret bool
 
 	updates []update
-	args    *value.Dict // of the job, if there was one
-	secret  bool
+	args    *value.Dict  // of the job, if there was one
 	items   []*Result    // of a whole loop
 	item    *record.Item // of one item of a loop
 	hint    string
@@ -61,14 +62,14 @@ func (r *Result) Changed() bool {
 func (r *Result) Apply(world *scope.World, hosts []string) {
 	if !r.Status.IsFailure() {
 		for _, u := range merged(r.updates) {
-			u.apply(world, hosts, r.secret)
+			u.apply(world, hosts, r.Secret)
 		}
 	}
 	if r.registered == nil {
 		return
 	}
 	for _, host := range hosts {
-		world.Register(host, r.registered, r.secret)
+		world.Register(host, r.registered, r.Secret)
 		if r.unregistered != nil {
 			scope.Unregister(world, host, r.unregistered)
 		}

@@ -87,7 +87,7 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	result.Module, result.Duration = a.Task.ModuleFor(s), time.Since(began)
 	result.Interrupted = e.interrupted
 	e.register(result, s)
-	result.secret = s.UsedSecret()
+	result.Secret = s.UsedSecret()
 	if a.Rescued && result.Status == record.Failed {
 		result.FailedTask, result.FailedResult = a.Task.AsWritten(result.args, s), result.Result
 	}
