@@ -40,21 +40,27 @@ func matchesIn(t *testing.T, page, pattern string) (found []string) {
 	return found
 }
 
+// readSession splits a console block into its commands and their output.
+func readSession(session string) (script, output string) {
+	script = "set -e\n"
+	for line := range strings.Lines(session) {
+		isContinued := strings.HasSuffix(script, "|\n") || strings.HasSuffix(script, "\\\n")
+		if command, ok := strings.CutPrefix(line, "$ "); ok || isContinued {
+			script += command
+		} else {
+			output += line
+		}
+	}
+	return script, output
+}
+
 // A console block is a session in examples/shop: its commands must print exactly what it shows.
 func TestDocumentedSessions(t *testing.T) {
 	t.Parallel()
 	for _, page := range append(programPages(), "README.md", "docs/recipes.md", "docs/records.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			for _, session := range matchesIn(t, page, "(?s)```console\n(.*?)```") {
-				script, want := "set -e\n", ""
-				for line := range strings.Lines(session) {
-					isContinued := strings.HasSuffix(script, "|\n") || strings.HasSuffix(script, "\\\n")
-					if command, ok := strings.CutPrefix(line, "$ "); ok || isContinued {
-						script += command
-					} else {
-						want += line
-					}
-				}
+				script, want := readSession(session)
 				if got := exampleShell(t, "shop").output(script); got != want {
 					t.Errorf("%sprinted:\n%s", session, got)
 				}

@@ -14,7 +14,7 @@ func TestDocumentedFirstRun(t *testing.T) {
 	sh, fleet := exampleShell(t, "shop"), testenv.Fleet(t, 1)
 	c := fleet.Connection(fleet.Names[0])
 	sh.write("host_vars/reached.yml", fmt.Sprintf(`{ansible_connection: ssh, ansible_host: %s, ansible_port: %d,
-		ansible_private_key_file: %s, ansible_ssh_common_args: %s, ansible_remote_tmp: %s, ansible_ssh_timeout: %d,
+		ansible_private_key_file: %s, ansible_ssh_common_args: %s, ansible_remote_tmp: %s, ansible_ssh_timeout: %v,
 		ansible_ssh_args: -o ControlMaster=no}`, c.Host, c.Port, c.PrivateKeyFile, c.SSHCommonArgs, c.RemoteTmp, c.Timeout))
 	sh.output("for host in web1 web2 db1; do cp host_vars/reached.yml host_vars/$host.yml; done")
 	sh.write("fleetpipe.yml", "{play-run: {output: text}, remote-exec: {output: text}}") // as on a terminal
@@ -24,8 +24,11 @@ func TestDocumentedFirstRun(t *testing.T) {
 		kind, text, _ := strings.Cut(block, "\n")
 		if kind == "sh" {
 			said.WriteString(sh.output("set -e\n" + text))
-		} else if script, want := readSession(text); sh.output(script) != want {
-			t.Errorf("%sprinted:\n%s", text, sh.output(script))
+			continue
+		}
+		script, want := readSession(text)
+		if got := sh.output(script); got != want {
+			t.Errorf("%sprinted:\n%s", text, got)
 		}
 	}
 	// play-run and ansible-playbook must agree, both before and after the real run.
