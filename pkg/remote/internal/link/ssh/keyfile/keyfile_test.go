@@ -13,6 +13,7 @@ import (
 )
 
 func TestReadsWhatSSHReads(t *testing.T) {
+	testenv.Need(t, "openssl")
 	s := testenv.NewServer(t)
 	makers := []string{
 		"ssh-keygen -q -N secret -t ecdsa -m PKCS8 -f key",
