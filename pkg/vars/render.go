@@ -43,15 +43,15 @@ type RenderError struct {
 func (e *RenderError) Error() string { return e.Err.Error() }
 func (e *RenderError) Unwrap() error { return e.Err }
 
-// roleWith returns the host's role that holds a template, or nil. A name that is not an absolute
-// path is looked for in roles only if the options name some.
+// roleWith returns the host's role that holds a template, or nil. Unless the options name roles,
+// a template of the playbook's own comes first.
 func (s *Stream) roleWith(r *record.Record, template string) (holder *playbook.Role, err error) {
-	if !s.options.addsPlay() || !filepath.IsAbs(template) && len(s.options.Roles) == 0 {
-		return nil, nil
-	}
 	from, err := s.originOf(r)
-	if err != nil {
+	if err != nil || !s.options.addsPlay() {
 		return nil, err
+	}
+	if !filepath.IsAbs(template) && len(s.options.Roles) == 0 && hasTemplate(from.world.PlaybookDir, template) {
+		return nil, nil
 	}
 	loaded, err := from.loadedPlayOf(r)
 	if err != nil {
@@ -72,7 +72,11 @@ func (s *Stream) roleWith(r *record.Record, template string) (holder *playbook.R
 
 func holds(role *playbook.Role, template string) bool {
 	if !filepath.IsAbs(template) {
-		return scope.FirstFile(template, filepath.Join(role.Path, "templates"), role.Path) != ""
+		return hasTemplate(role.Path, template)
 	}
 	return strings.HasPrefix(system.Real(filepath.Dir(template))+"/", system.Real(role.Path)+"/")
+}
+
+func hasTemplate(dir, name string) bool {
+	return scope.FirstFile(name, filepath.Join(dir, "templates"), dir) != ""
 }

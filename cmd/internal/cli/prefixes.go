@@ -9,13 +9,13 @@ import (
 )
 
 // ansibleFlags are the long flags of Ansible's programs. Only they can be shortened, so that a flag of our own never
-// makes a prefix ambiguous that works in Ansible.
+// makes a prefix ambiguous that works in Ansible. --vars is left out, since --var is a flag of vars-resolve.
 const ansibleFlags = `--args --ask-become-pass --ask-pass --ask-vault-pass --ask-vault-password --become --become-method
 	--become-pass-file --become-password-file --become-user --check --conn-pass-file --connection --connection-password-file
 	--diff --export --extra-vars --flush-cache --force-handlers --forks --graph --help --host --inventory --inventory-file
 	--key-file --limit --list --list-hosts --list-tags --list-tasks --module-name --module-path --private-key
 	--scp-extra-args --sftp-extra-args --skip-tags --ssh-common-args --ssh-extra-args --start-at-task --step --syntax-check
-	--tags --timeout --user --vars --vault-id --vault-pass-file --vault-password-file --verbose --version --yaml`
+	--tags --timeout --user --vault-id --vault-pass-file --vault-password-file --verbose --version --yaml`
 
 // completions returns the flags that a word such as --syn or --tag=web is short for. A whole name is short for none.
 func completions(word string, named map[string]*kong.Flag) (names []string) {

@@ -27,13 +27,17 @@ type Definition struct {
 	Text  any // as written; nil for a magic variable
 }
 
-// Explain traces a variable. The world must have been made for explaining.
+// Explain traces a variable, or a path into one. The world must have been made for explaining.
 func (s *Scope) Explain(name string) (*Explanation, error) {
 	return s.explain(name, map[string]bool{})
 }
 
 func (s *Scope) explain(name string, met map[string]bool) (*Explanation, error) {
-	definitions, err := s.definitions(name)
+	variable := name
+	if !s.Has(name) {
+		variable, _ = splitPath(name)
+	}
+	definitions, err := s.definitions(variable)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +54,7 @@ func (s *Scope) explain(name string, met map[string]bool) (*Explanation, error) 
 		return e, nil
 	}
 	met[name] = true
-	for _, read := range s.vars().Reads(name) {
+	for _, read := range s.vars().Reads(variable) {
 		if secret && !s.Has(read) && !e.spellsOut(read) {
 			continue // the name itself may be the secret
 		}

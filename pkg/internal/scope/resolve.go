@@ -165,6 +165,10 @@ func (s *Scope) follow(name string) (jinja.Result, error) {
 	if s.Has(name) {
 		return s.vars().Get(name)
 	}
+	if matcherOf(name) != nil {
+		return jinja.Result{}, diag.WithHint(errors.New("a pattern matches whole variables, not their parts"),
+			"name the variable, and pick from it with --jq")
+	}
 	root, keys := splitPath(name)
 	if !s.Has(root) {
 		return jinja.Result{}, diag.WithHint(fmt.Errorf("%q is not defined", root), spell.Suggest(root, s.defined()))

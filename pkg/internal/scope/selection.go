@@ -89,10 +89,11 @@ func (l Listing) Position(resolved string) int {
 
 // Exact returns those of l.Names that are no patterns.
 func (l Listing) Exact() []string {
-	return ExpandNames(l.Names, func() []string { return nil })
+	return slices.DeleteFunc(slices.Clone(l.Names), func(name string) bool { return matcherOf(name) != nil })
 }
 
 // ExpandNames puts the known names that each shell pattern matches in its place, sorted, and drops repeats.
+// One that was meant for a path, as app.*, and matches nothing is kept, so that it fails.
 func ExpandNames(names []string, known func() []string) []string {
 	var expanded []string
 	seen := map[string]bool{}
@@ -100,7 +101,9 @@ func ExpandNames(names []string, known func() []string) []string {
 		found := []string{name}
 		if matches := matcherOf(name); matches != nil {
 			found = slices.DeleteFunc(known(), func(candidate string) bool { return candidate != name && !matches(candidate) })
-			slices.Sort(found)
+			if slices.Sort(found); len(found) == 0 && strings.Contains(name, ".") {
+				found = []string{name}
+			}
 		}
 		for _, name := range found {
 			if !seen[name] {
