@@ -49,7 +49,7 @@ func (o *Output) HasTemplate() bool {
 	return o.Template != "" || o.TemplateFile != ""
 }
 
-// Condition compiles a flag's jq expression, with the names of --arg, into a test that is safe for concurrent use.
+// Condition compiles a flag's jq expression, with the names of --arg, into a test of results that is safe for concurrent use.
 // It returns nil for no expression.
 func (o *Output) Condition(flag, expression string) (func(*value.Dict) (bool, error), error) {
 	if expression == "" {
@@ -57,7 +57,10 @@ func (o *Output) Condition(flag, expression string) (func(*value.Dict) (bool, er
 	}
 	query, err := jq.Compile(flag, expression, o.Arg)
 	var mutex sync.Mutex
-	return func(object *value.Dict) (bool, error) {
+	return func(result *value.Dict) (bool, error) {
+		// ".result.rc > 1", as one writes it for --jq, must not compare null and so clear every failure.
+		object := value.DictOf("result", result)
+		object.Update(result)
 		mutex.Lock()
 		defer mutex.Unlock()
 		return query.Holds(object)
