@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -61,6 +62,7 @@ func nameNotice(_ []string, attr slog.Attr) slog.Attr {
 type messageHandler struct {
 	program string
 	out     io.Writer
+	errors  io.Writer // if they do not go to out
 	level   slog.Level
 	attrs   []slog.Attr
 }
@@ -85,8 +87,12 @@ func (h *messageHandler) Handle(_ context.Context, r slog.Record) error {
 			fmt.Fprintf(&hint, "hint: %s\n", text)
 		}
 	}
+	out := h.out
+	if r.Level >= slog.LevelError {
+		out = cmp.Or(h.errors, out)
+	}
 	// One write, so that the messages of a pipeline's stages don't interleave.
-	_, err := io.WriteString(h.out, Printable(line.String()+"\n"+hint.String()))
+	_, err := io.WriteString(out, Printable(line.String()+"\n"+hint.String()))
 	return err
 }
 

@@ -37,7 +37,9 @@ func (s *Session) openRunLog() {
 	account, _ := user.Current() // a container's user may have no name
 	name := cmp.Or(account, &user.User{Username: fmt.Sprint(os.Getuid())}).Username
 	s.runLog = &runLog{file: file, source: fmt.Sprintf("p=%d u=%s n=%s", os.Getpid(), name, s.program), stderr: s.Log}
-	messages := &messageHandler{program: s.program, out: runLogWriter{s.runLog, "WARNING"}, level: slog.LevelWarn}
+	messages := &messageHandler{
+		program: s.program, out: runLogWriter{s.runLog, "WARNING"}, errors: runLogWriter{s.runLog, "ERROR"}, level: slog.LevelWarn,
+	}
 	s.Log = slog.New(slog.NewMultiHandler(s.Log.Handler(), messages))
 }
 

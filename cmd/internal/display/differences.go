@@ -3,7 +3,6 @@ package display
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -60,9 +59,4 @@ func (d Difference) text() string {
 		text.WriteString(l)
 	}
 	return text.String()
-}
-
-// isCapable reports whether a stream is a terminal that obeys escape sequences.
-func isCapable(stream any) bool {
-	return cli.IsTerminal(stream) && os.Getenv("TERM") != "dumb"
 }

@@ -4,6 +4,7 @@ package display
 import (
 	"cmp"
 	"io"
+	"os"
 	"slices"
 	"sync"
 
@@ -153,4 +154,9 @@ func (d *Display) Pause() (resume func()) {
 	d.mu.Lock()
 	d.bar.erase()
 	return d.mu.Unlock
+}
+
+// isCapable reports whether a stream is a terminal that obeys escape sequences.
+func isCapable(stream any) bool {
+	return cli.IsTerminal(stream) && os.Getenv("TERM") != "dumb"
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+// placesFrom is the verbosity from which each task's file and line are shown.
+const placesFrom = 2
+
 // format is a form of output.
 type format interface {
 	// result prints a result; if hosts is not nil, on behalf of them all.
@@ -56,6 +59,13 @@ func LineRecords(e event.Event) []*record.Record {
 	return records
 }
 
+// heading has no record, so -vv shows a task's place on stderr.
+func (f jsonFormat) heading(h heading) error {
+	if h.place != "" && f.session.Verbosity >= placesFrom {
+		f.session.Notice("%s [%s] task path: %s", h.kind, h.name, h.place)
+	}
+	return nil
+}
+
 func (jsonFormat) unseen(r *record.Record) *record.Record { return r }
-func (jsonFormat) heading(heading) error                  { return nil }
 func (jsonFormat) recap([]event.Recap) error              { return nil }

@@ -40,7 +40,7 @@ func Overall(r event.Recap) record.Status {
 }
 
 // summary counts the hosts of each status, and names those that failed.
-func summary(recaps []event.Recap) []line {
+func summary(recaps []event.Recap, name func(hosts []string) string) []line {
 	hosts := map[record.Status][]string{}
 	for _, r := range recaps {
 		hosts[Overall(r)] = append(hosts[Overall(r)], r.Host)
@@ -52,7 +52,7 @@ func summary(recaps []event.Recap) []line {
 		}
 		text := fmt.Sprintf("%-11s %d of %d hosts", status, len(hosts[status]), len(recaps))
 		if status.IsFailure() {
-			text += ": " + HostList(hosts[status])
+			text += ": " + name(hosts[status])
 		}
 		lines = append(lines, line{statusColours[status], text})
 	}

@@ -102,7 +102,10 @@ func hiddenStatuses(config *ansiblecfg.Config) (hidden []record.Status, err erro
 func newTextFormat(config *ansiblecfg.Config, o Options) (*textFormat, error) {
 	hidden, err := hiddenStatuses(config)
 	showsDeprecations, invalid := config.Bool(setting.Of("DEPRECATION_WARNINGS"))
-	f := &textFormat{isQuiet: len(o.Only) > 0, hidesDeprecations: !showsDeprecations}
+	f := &textFormat{isQuiet: len(o.Only) > 0, hidesDeprecations: !showsDeprecations, nameHosts: HostList}
+	if o.Collate {
+		f.nameHosts = Fold
+	}
 	if !f.isQuiet { // --only was typed, so it wins
 		f.hidden = hidden
 	}

@@ -26,6 +26,7 @@ type textFormat struct {
 	isQuiet   bool            // nothing is printed unless a result is
 
 	hidesDeprecations bool
+	nameHosts         func([]string) string // in the summary
 
 	hasHeadings bool
 	hasResults  bool
@@ -51,7 +52,7 @@ func (f *textFormat) print(lines ...line) error {
 func (f *textFormat) heading(h heading) error {
 	f.hasHeadings = true
 	lines := []line{{}, {bold, h.kind + " [" + h.name + "]"}}
-	if h.place != "" && f.verbosity >= 2 {
+	if h.place != "" && f.verbosity >= placesFrom {
 		lines = append(lines, line{plain, "task path: " + h.place})
 	}
 	if h.kind == "PLAY" {
@@ -176,5 +177,5 @@ func (f *textFormat) recap(recaps []event.Recap) error {
 	case f.hasHeadings:
 		return f.print(table(recaps)...)
 	}
-	return f.print(summary(recaps)...)
+	return f.print(summary(recaps, f.nameHosts)...)
 }

@@ -1,6 +1,7 @@
 package taskrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,7 +93,8 @@ func (c *call) execute() (record.Outcome, error) {
 		c.result.args, job.Invocation = job.Args, c.Task.Registers() || c.Rescued || c.runner.ShowsArguments
 		outcome = c.runJob(job)
 		if c.runner.ShowsArguments {
-			c.result.masking.arguments = value.Field[*value.Dict](value.Field[*value.Dict](outcome.Result, "invocation"), "module_args")
+			reported := value.Field[*value.Dict](value.Field[*value.Dict](outcome.Result, "invocation"), "module_args")
+			c.result.masking.arguments = cmp.Or(reported, job.Args) // raw and script report none, nor does a job that broke off
 		}
 	}
 	return outcome, err
