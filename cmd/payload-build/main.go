@@ -33,8 +33,8 @@ type command struct {
 	IgnoreErrors bool   `group:"Task" help:"Let a host on which the task fails go on to later jobs and stages."`
 
 	ModulePath  []string `group:"Modules" short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Look for modules here first."`
-	PlaybookDir string   `group:"Modules" placeholder:"DIR" help:"Folder with library, collections, files and templates; the records' own if not given."`
-	AnsibleRoot string   `group:"Modules" placeholder:"DIR" help:"Folder of ansible-core; found from ansible on PATH if not given."`
+	PlaybookDir string   `group:"Modules" placeholder:"DIR" help:"Directory with library, collections, files and templates; the records' own if not given."`
+	AnsibleRoot string   `group:"Modules" placeholder:"DIR" help:"Directory of ansible-core; found from ansible on PATH if not given."`
 
 	Keep     bool   `group:"Jobs" xor:"kept" help:"Carry each host record, secrets included, on to a later stage."`
 	Register string `group:"Jobs" xor:"registered" placeholder:"NAME" help:"Store the result in this variable; implies --keep."`

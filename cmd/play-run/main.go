@@ -39,7 +39,7 @@ type command struct {
 	Check         bool     `short:"C" help:"Change nothing, and report what would change."`
 	Diff          bool     `short:"D" ansible:"DIFF_ALWAYS" help:"Report how files change."`
 	ForceHandlers bool     `help:"Run notified handlers even on a host that has failed."`
-	ModulePath    []string `short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Folder of further modules. Repeatable."`
+	ModulePath    []string `short:"M" sep:":" prepends:"" placeholder:"DIR" help:"Directory of further modules. Repeatable."`
 	AnsibleRoot   string   `placeholder:"DIR" help:"The installed Ansible whose modules to use. The default is the one on PATH."`
 
 	Serial  remote.Share `group:"Running" placeholder:"N|N%" help:"Run each play in batches of this size, whatever its serial says."`

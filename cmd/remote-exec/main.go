@@ -25,7 +25,7 @@ type command struct {
 	FailedIf  string `group:"Running" placeholder:"EXPR" help:"A job has failed if this jq expression holds for its result, as in '.rc > 1'."`
 	ChangedIf string `group:"Running" placeholder:"EXPR" help:"A job has changed its host if this jq expression holds for its result."`
 
-	AnsibleRoot string `group:"Plugins" placeholder:"DIR" help:"Folder of ansible-core, for connection and become plugins; found from ansible on PATH if not given."`
+	AnsibleRoot string `group:"Plugins" placeholder:"DIR" help:"Directory of ansible-core, for connection and become plugins; found from ansible on PATH if not given."`
 
 	Daemon runcli.Daemon `embed:""`
 

@@ -14,13 +14,13 @@ import (
 type command struct {
 	Files []string `arg:"" optional:"" name:"file" sep:"none" help:"Files of variables to merge and resolve, later ones winning. With these, stdin is not read."`
 
-	Role        []string `group:"Variables" sep:"none" placeholder:"NAME" help:"Add the defaults and vars of a role and its dependencies, by name or folder. Repeatable."`
+	Role        []string `group:"Variables" sep:"none" placeholder:"NAME" help:"Add the defaults and vars of a role and its dependencies, by name or directory. Repeatable."`
 	VarsFile    []string `group:"Variables" sep:"none" placeholder:"FILE" help:"Add a file, as a play's vars_files would. Repeatable."`
 	Playbook    string   `group:"Variables" placeholder:"FILE" help:"Add the vars, vars_files and roles of the first play that selects each host."`
 	Play        string   `group:"Variables" placeholder:"NAME" help:"Use only the plays whose name fits this shell pattern."`
 	AllPlays    bool     `group:"Variables" help:"Print a record for each host and each play that selects it."`
-	PlaybookDir string   `group:"Variables" placeholder:"DIR" help:"Folder that supplies group_vars, host_vars and roles. Default: the playbook's, else the records'."`
-	AnsibleRoot string   `group:"Variables" placeholder:"DIR" help:"Folder of ansible-core, for the collections beside it; found from ansible on PATH if not given."`
+	PlaybookDir string   `group:"Variables" placeholder:"DIR" help:"Directory that supplies group_vars, host_vars and roles. Default: the playbook's, else the records'."`
+	AnsibleRoot string   `group:"Variables" placeholder:"DIR" help:"Directory of ansible-core, for the collections beside it; found from ansible on PATH if not given."`
 	Facts       string   `group:"Variables" placeholder:"SOURCE" help:"Read facts from a file of saved results, a jsonfile fact cache, or what 'ansible -m setup --tree' wrote."`
 
 	Where      []string `group:"Resolving" sep:"none" placeholder:"EXPR" help:"Keep only the hosts for which this holds, written as in when. Repeatable."`
@@ -33,7 +33,7 @@ type command struct {
 
 	Format         string `group:"Printing" name:"output" enum:"json,csv,env,yaml,text" foreign:"text" default:"json" placeholder:"FORMAT" help:"json, csv, env or yaml; for --explain and --compare, json or text."`
 	Prefix         string `group:"Printing" placeholder:"TEXT" help:"Put this before each name of --output env."`
-	Split          string `group:"Printing" action:"" placeholder:"DIR" help:"Write one private file per host into a folder."`
+	Split          string `group:"Printing" action:"" placeholder:"DIR" help:"Write one private file per host into a directory."`
 	Redact         bool   `group:"Printing" help:"Mask every variable that came from a vault."`
 	Stringify      bool   `group:"Printing" help:"Print each number or boolean that a template gave as Python's text."`
 	KeepUnresolved bool   `group:"Printing" help:"Print the template text of a variable that can't resolve."`

@@ -84,7 +84,7 @@ func (c *Config) discover(log *slog.Logger) string {
 			return fileName
 		}
 		if log != nil {
-			log.Warn(fileName + ": ignored, because anyone can write to this folder; run chmod o-w on it, or set ANSIBLE_CONFIG")
+			log.Warn(fileName + ": ignored, because anyone can write to this directory; run chmod o-w on it, or set ANSIBLE_CONFIG")
 		}
 	}
 	path, _ := each.First([]string{c.expand("~/.ansible.cfg"), systemFile}, isReadable)

@@ -100,7 +100,7 @@ func mismatch(options *remote.Options, answer *message) error {
 		return err
 	}
 	if !utf8.ValidString(strings.Join(options.Env, " ") + options.Dir + options.CacheDir) {
-		return errors.New("cannot be given a folder or an environment that is not UTF-8")
+		return errors.New("cannot be given a directory or an environment that is not UTF-8")
 	}
 	return nil
 }

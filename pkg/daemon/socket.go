@@ -27,7 +27,7 @@ func DefaultSocket(runtimeDir, home string) (string, error) {
 	case filepath.IsAbs(home):
 		return filepath.Join(home, ".local", "state", "fleetpipe", "daemon.sock"), nil
 	}
-	return "", diag.WithHint(errors.New("there is no home folder for the daemon's socket"), "name one with --socket")
+	return "", diag.WithHint(errors.New("there is no home directory for the daemon's socket"), "name one with --socket")
 }
 
 // at calls use with an address for path. An address holds about 100 bytes, so on Linux a longer

@@ -206,7 +206,7 @@ func TestJobsThatCannotRun(t *testing.T) {
 		"did not start (status 1)":    with(python(""), func(j *record.Job) { j.Connection.Python = "false" }),
 		"winrm":                       with(python(""), func(j *record.Job) { j.Connection.Type = "winrm" }),
 		`"pfexec" is not supported`:   with(python(""), func(j *record.Job) { j.Become = record.Become{Enabled: new(true), Method: "pfexec", User: "bob"} }),
-		"leaves its folder":           withFile(python(""), "../x", nil),
+		"leaves its directory":        withFile(python(""), "../x", nil),
 		`variable "a b"`:              with(shell("true"), func(j *record.Job) { j.Environment = map[string]string{"a b": ""} }),
 		"command is empty":            shell(" "),
 		"needs either":                {},

@@ -19,7 +19,7 @@ func readFacts(path string) (map[string]*value.Dict, error) {
 		return nil, nil
 	}
 	if !system.Exists(path) {
-		return nil, fmt.Errorf("%s: there is no such folder or file", path)
+		return nil, fmt.Errorf("%s: there is no such directory or file", path)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -140,12 +140,12 @@ func roleName(name string) string {
 	return name
 }
 
-// refuseOtherFolder refuses an imported play whose tasks would see other group_vars and host_vars
+// refuseOtherFolder refuses a play whose tasks would see other group_vars and host_vars
 // than the records were given.
 func (o *origin) refuseOtherFolder(p *playbook.Play) error {
 	if !o.world.DiffersIn(p.Dir) {
 		return nil
 	}
-	err := p.Place.Errorf("this imported play takes group_vars and host_vars from %s, not from %s", p.Dir, o.world.PlaybookDir)
+	err := p.Place.Errorf("this play takes group_vars and host_vars from %s, not from %s", p.Dir, o.world.PlaybookDir)
 	return diag.WithHint(err, "add --playbook-dir "+p.Dir)
 }

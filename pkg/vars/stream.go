@@ -165,7 +165,7 @@ func existingFolder(path string) (string, error) {
 		return "", nil
 	}
 	if !system.IsDir(path) {
-		return "", fmt.Errorf("%s: there is no such folder", path)
+		return "", fmt.Errorf("%s: there is no such directory", path)
 	}
 	return filepath.Abs(path)
 }

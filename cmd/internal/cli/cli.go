@@ -60,7 +60,7 @@ type Common struct {
 	ManPage    bool   `action:"" group:"General" help:"Print the man page."`
 
 	ShowConfig bool   `action:"" group:"General" help:"Print the files that were read, and each setting with its origin."`
-	ConfigDir  string `group:"General" placeholder:"DIR" help:"Folder with config.yml and config.d."`
+	ConfigDir  string `group:"General" placeholder:"DIR" help:"Directory with config.yml and config.d."`
 	ProjectDir string `group:"General" placeholder:"DIR" help:"Act as if started in DIR."`
 
 	Logging `embed:"" group:"General"`

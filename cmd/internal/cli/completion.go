@@ -76,7 +76,7 @@ func zshCompletion(model *kong.Application) string {
 		switch {
 		case !takesValue(flag):
 		case flag.PlaceHolder == "DIR":
-			argument = ":folder:_files -/"
+			argument = ":directory:_files -/"
 		case takesPath(flag):
 			argument = ":file:_files"
 		case takesList(flag):

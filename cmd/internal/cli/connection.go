@@ -28,7 +28,7 @@ type Connection struct {
 	SCPExtraArgs           string   `name:"scp-extra-args" group:"Connection" placeholder:"ARGS" help:"Accepted for Ansible's sake; files travel over the SSH connection."`
 	SFTPExtraArgs          string   `name:"sftp-extra-args" group:"Connection" placeholder:"ARGS" help:"Accepted for Ansible's sake, as --scp-extra-args is."`
 	HostKeyChecking        bool     `negatable:"" default:"true" group:"Connection" ansible:"connection.ssh.host_key_checking" help:"Refuse hosts whose key is unknown or changed."`
-	Timeout                Duration `short:"T" default:"10" group:"Connection" placeholder:"SECONDS" ansible:"connection.ssh.timeout" help:"Deadline for connecting and logging in (10)."`
+	Timeout                Duration `short:"T" default:"10" group:"Connection" placeholder:"SECONDS" ansible:"connection.ssh.timeout" help:"How long to wait for a connection (10)."`
 
 	Become             bool   `short:"b" group:"Become" ansible:"DEFAULT_BECOME" help:"Run as another user."`
 	BecomeUser         string `group:"Become" placeholder:"NAME" ansible:"DEFAULT_BECOME_USER" help:"The user to become (root)."`

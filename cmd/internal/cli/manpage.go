@@ -8,7 +8,7 @@ import (
 )
 
 const manPageEnd = `.SH SETTINGS
-A flag that is not typed is looked for in FLEETPIPE_FLAG_NAME, then in ./fleetpipe.yml, the config folder,
+A flag that is not typed is looked for in FLEETPIPE_FLAG_NAME, then in ./fleetpipe.yml, the config directory,
 Ansible's environment variables and ansible.cfg.
 .B \-\-show\-config
 tells which one gave each value.
@@ -21,7 +21,7 @@ Success.
 Bad usage, input or configuration.
 .TP
 2
-A host failed, or a demanded variable is unresolved.
+A host failed or was left unfinished, or a variable that was asked for is unresolved.
 .TP
 3
 With \-\-fail\-on\-change: nothing failed, but something changed or would.

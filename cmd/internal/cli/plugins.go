@@ -9,7 +9,7 @@ import (
 // Plugins is the mix-in for the Python plugins of projects and collections.
 type Plugins struct {
 	Allowed       bool     `name:"plugins" negatable:"" default:"true" group:"Plugins" help:"Start Python here when a project's or a collection's plugin is needed."`
-	PluginTimeout Duration `default:"120" group:"Plugins" placeholder:"SECONDS" help:"How long one call of a filter, test, lookup, inventory or vars plugin may take (120)."`
+	PluginTimeout Duration `default:"120" group:"Plugins" placeholder:"SECONDS" help:"How long one call of a filter, test, lookup, inventory, vars, cache or callback plugin may take (120)."`
 
 	runtime *plugins.Runtime
 }

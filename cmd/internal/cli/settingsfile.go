@@ -48,7 +48,7 @@ func (s *settings) readProjectFile() error {
 		return err
 	}
 	if folder, err := os.Stat("."); err == nil && folder.Mode()&0o002 != 0 {
-		s.warnings = append(s.warnings, path+" is ignored, because its folder is world-writable")
+		s.warnings = append(s.warnings, path+" is ignored, because its directory is world-writable")
 		return nil
 	}
 	return s.readWithIncludes(path)
@@ -60,7 +60,7 @@ func (s *settings) readConfigFolder(named string) (err error) {
 	}
 	if info, err := os.Stat(s.folder); err != nil || !info.IsDir() {
 		if named != "" {
-			s.warnings = append(s.warnings, fmt.Sprintf("the config folder %s does not exist", s.folder))
+			s.warnings = append(s.warnings, fmt.Sprintf("the config directory %s does not exist", s.folder))
 		}
 		return nil
 	}

@@ -46,7 +46,7 @@ func Open(dir string) *Cache {
 	if c.dir == "" {
 		base, err := os.UserCacheDir()
 		if err != nil {
-			c.unusable = fmt.Errorf("there is no cache folder: %w", err)
+			c.unusable = fmt.Errorf("there is no cache directory: %w", err)
 		}
 		c.dir = filepath.Join(base, "fleetpipe")
 	}

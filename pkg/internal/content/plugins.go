@@ -21,7 +21,7 @@ var (
 )
 
 // InstallHint is the way out when something needs ansible-core and none was found.
-const InstallHint = "for Ansible's modules, install ansible-core or name its folder with --ansible-root"
+const InstallHint = "for Ansible's modules, install ansible-core or name its directory with --ansible-root"
 
 // Plugin is where a name leads.
 type Plugin struct {

@@ -59,7 +59,7 @@ func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 	}
 	known := each.Map(each.Concat(folders, subfolders), filepath.Base)
 	err := fmt.Errorf("no role named %s in %s", name, strings.Join(folders, ", "))
-	return Role{}, diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its folder to roles_path"))
+	return Role{}, diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its directory to roles_path"))
 }
 
 func (x *Index) roleFolders(from RoleSearch) (folders []string) {

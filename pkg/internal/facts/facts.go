@@ -53,7 +53,7 @@ func Open(bridge *plugin.Bridge) (*Cache, error) {
 	case found.Name() == content.Builtin+".jsonfile":
 		folder, err := openFolder(bridge.Config, bridge.Content)
 		if err == nil && folder.dir == "" {
-			return without(errors.New("it needs a folder in fact_caching_connection"))
+			return without(errors.New("it needs a directory in fact_caching_connection"))
 		}
 		return &Cache{store: folder, log: bridge.Log}, err
 	case bridge.Check() != nil:

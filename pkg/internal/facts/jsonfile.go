@@ -104,7 +104,7 @@ func ReadSaved(dir, host string, config *ansiblecfg.Config) (*value.Dict, error)
 	for _, name := range []string{prefix + schemaPrefix + host, prefix + host, host} {
 		switch saved, err := readFile(filepath.Join(dir, name)); {
 		case err != nil:
-			return nil, diag.WithHint(err, "--facts reads a jsonfile fact cache, or the folder that `ansible -m setup --tree DIR` writes")
+			return nil, diag.WithHint(err, "--facts reads a jsonfile fact cache, or the directory that `ansible -m setup --tree DIR` writes")
 		case saved == nil:
 		case value.Field[bool](saved, "unreachable") || value.Field[bool](saved, "failed"):
 			return nil, nil

@@ -69,7 +69,7 @@ func (b *Bridge) Check() error {
 		return diag.WithHint(fmt.Errorf("%w with --no-plugins", ErrUnavailable), "leave the flag out, or do without the plugin")
 	case b.Content.Root == "":
 		return diag.WithHint(fmt.Errorf("%w without ansible-core", ErrUnavailable),
-			"install ansible-core, or name its folder with --ansible-root")
+			"install ansible-core, or name its directory with --ansible-root")
 	case b.Content.Minor() < content.OldestMinor:
 		return diag.WithHint(fmt.Errorf("%w on ansible-core %s", ErrUnavailable, b.Content.Version),
 			fmt.Sprintf("install 2.%d or later, and put its programs on PATH", content.OldestMinor))

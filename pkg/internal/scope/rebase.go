@@ -71,7 +71,7 @@ func (w *World) refuseEdits(h *host) error {
 		return err
 	}
 	if names := append(edits.Names(), deleted...); len(names) > 0 {
-		err := fmt.Errorf("%s: %s was edited in the record, and would be lost by loading the inventory again for the playbook's folder", h.name, names[0])
+		err := fmt.Errorf("%s: %s was edited in the record, and would be lost by loading the inventory again for the playbook's directory", h.name, names[0])
 		return diag.WithHint(err, "run inv-parse with --playbook-dir "+w.PlaybookDir)
 	}
 	return nil

@@ -69,7 +69,7 @@ func (s *Scope) loadVarsFile(entry VarsFile) (*Layer, error) {
 		return nil, nil // some host's variables may lead to a file that exists
 	}
 	err := entry.Place.Errorf("vars_files: no file named %s", strings.Join(tried, " or "))
-	return nil, diag.WithHint(err, "a relative name starts at "+s.dir()+", or at its vars folder")
+	return nil, diag.WithHint(err, "a relative name starts at "+s.dir()+", or at its vars directory")
 }
 
 func (s *Scope) varsFileName(definition any) (any, error) {

@@ -46,7 +46,7 @@ def make_tmpdir(remote_tmp: str, size: int, after_become: bool) -> str:
             refusals.append(str(error))
         finally:
             os.umask(umask)
-    raise OSError("cannot make a temporary folder; set remote_tmp: " + "; ".join(refusals))
+    raise OSError("cannot make a temporary directory; set remote_tmp: " + "; ".join(refusals))
 
 
 def remove_tree(path: str) -> None:

@@ -115,7 +115,7 @@ func (f *folder) isAt(dir string) bool {
 func (f *varsFolder) list() error {
 	entries, err := os.ReadDir(f.path)
 	if errors.Is(err, syscall.ENOTDIR) {
-		f.warn(f.path + ": ignored, because it is not a folder")
+		f.warn(f.path + ": ignored, because it is not a directory")
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return textfile.Failed(f.path, err)
 	}

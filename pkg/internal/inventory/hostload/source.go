@@ -66,7 +66,7 @@ func (l *loader) recipe(sources []string, saltFiles *value.Dict) *value.Dict {
 
 func (l *Loaded) usePlaybookDir(dir string, o yaml11.Options) error {
 	if !system.IsDir(dir) {
-		l.log.Warn(fmt.Sprintf("the playbook folder %s does not exist", dir))
+		l.log.Warn(fmt.Sprintf("the playbook directory %s does not exist", dir))
 	}
 	source.PlaybookDir.Set(l.recipe, absolute(dir))
 	return l.SetPlaybookDir(dir, o)

@@ -134,13 +134,13 @@ func (r Reader) checkDir(at Location) error {
 	case err == nil && info.IsDir():
 		return nil
 	case err == nil:
-		return diag.WithHint(fmt.Errorf("the Salt config folder %s is a file", at.Dir), "name the folder that holds master, or use --roster")
+		return diag.WithHint(fmt.Errorf("the Salt config directory %s is a file", at.Dir), "name the directory that holds master, or use --roster")
 	case !errors.Is(err, fs.ErrNotExist):
 		return textfile.Failed(at.Dir, err)
 	case at.Saltfile == "" && len(at.Rosters) == 0:
-		return diag.WithHint(fmt.Errorf("the Salt config folder %s does not exist", at.Dir), "name it with --salt-dir, or a roster with --roster")
+		return diag.WithHint(fmt.Errorf("the Salt config directory %s does not exist", at.Dir), "name it with --salt-dir, or a roster with --roster")
 	}
-	r.Warn(diag.Place{File: at.Dir}, "the Salt config folder does not exist")
+	r.Warn(diag.Place{File: at.Dir}, "the Salt config directory does not exist")
 	return nil
 }
 

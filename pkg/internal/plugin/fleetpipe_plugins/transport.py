@@ -38,7 +38,7 @@ def _load(kind: str, name: str, file: str, *arguments: Any, **options: Any) -> A
         loader.add_directory(os.path.dirname(file))
     plugin = loader.get(name, *arguments, **options)
     if plugin is None or file and not os.path.samefile(plugin._original_path, file):
-        raise AnsibleError(f"the {kind} plugin {name} is not found as {file}, from the folder {os.getcwd()}")
+        raise AnsibleError(f"the {kind} plugin {name} is not found as {file}, from the directory {os.getcwd()}")
     return plugin
 
 

@@ -71,7 +71,7 @@ func hintFor(table map[string]*Function, kind PluginKind, name string) string {
 	}
 	if strings.Count(name, ".") < 2 {
 		return cmp.Or(spell.Suggest(name, known),
-			fmt.Sprintf("a collection's %s needs its full name, and a project's own goes in a folder named %[1]s_plugins", kind))
+			fmt.Sprintf("a collection's %s needs its full name, and a project's own goes in a directory named %[1]s_plugins", kind))
 	}
 	collection := name[:strings.LastIndexByte(name, '.')]
 	known = slices.DeleteFunc(known, func(full string) bool { return !strings.HasPrefix(full, collection+".") })

@@ -127,7 +127,7 @@ func (c *closure) lack(name string) error {
 		return diag.WithHint(err, content.InstallHint)
 	}
 	if collection == content.Builtin {
-		return diag.WithHint(err, "a utility of your own belongs in a module_utils folder beside library")
+		return diag.WithHint(err, "a utility of your own belongs in a module_utils directory beside library")
 	}
 	if _, installed := c.finder.Content.Collection(collection); !installed {
 		return diag.WithHint(phrase.Errorf("%w: "+phrase.NoUtilityCollection, err, collection), "ansible-galaxy collection install "+collection)

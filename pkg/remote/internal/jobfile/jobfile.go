@@ -24,7 +24,7 @@ const rebuildHint = "run payload-build again; with --inline, a job carries its f
 // Check makes the tests that need no reading.
 func Check(file record.File) error {
 	if !filepath.IsLocal(file.Name) {
-		return fmt.Errorf("the job's file name %q leaves its folder", file.Name)
+		return fmt.Errorf("the job's file name %q leaves its directory", file.Name)
 	}
 	size := int64(len(file.Data))
 	if file.Path != "" {

@@ -81,7 +81,7 @@ func writeFiles(s *bytes.Buffer, job *record.Job) error {
 	fmt.Fprintf(s, `:
 )
 for fleetpipe_base in %s "${TMPDIR:-/tmp}" /var/tmp /dev/shm ""; do
-[ -n "$fleetpipe_base" ] || { echo 'no temporary folder can hold and execute its files; set remote_tmp' >&2; exit 1; }
+[ -n "$fleetpipe_base" ] || { echo 'no temporary directory can hold and execute its files; set remote_tmp' >&2; exit 1; }
 case $fleetpipe_base in /*) ;; *) fleetpipe_base=$PWD/$fleetpipe_base;; esac
 FLEETPIPE_FILES=$fleetpipe_base/fleetpipe-%s
 (umask 077 && %s && mkdir "$FLEETPIPE_FILES") 2>/dev/null || continue
