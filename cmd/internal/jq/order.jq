@@ -13,11 +13,14 @@ def _update_plus(p; $x): _edit(p |= _plus(.; $x));
 def _update_times(p; $x): _edit(p |= _times(.; $x));
 
 def _gojq_add: add;
+def _gojq_base64: @base64;
 def _gojq_delpaths($paths): delpaths($paths);
 def _gojq_from_entries: from_entries;
 def _gojq_fromjson: fromjson;
+def _gojq_html: @html;
 def _gojq_pick(f): pick(f);
 def _gojq_setpath(p; v): setpath(p; v);
+def _gojq_uri: @uri;
 
 def map(f): [_each | f];
 def add: [_each] | . as $items | _gojq_add | _merged($items[]);
@@ -36,6 +39,8 @@ def keys_unsorted: if type == "object" then _keys else keys end;
 def to_entries: [keys_unsorted[] as $key | {$key, value: .[$key]}];
 def from_entries: map([.] | _gojq_from_entries) | add // {};
 def with_entries(f): to_entries | map(f) | from_entries;
+def INDEX(rows; key): [rows | {(key | tostring): .}] | add // {};
+def INDEX(key): INDEX(_each; key);
 
 def recurse: ., (_each? | recurse);
 def paths: path(_each? | ..);
@@ -55,5 +60,10 @@ def fromstream(f):
 def fromjson: _parse as $ordered | _gojq_fromjson | _inherit([$ordered]);
 def tojson: _json;
 def tostring: if type == "string" then . else _json end;
+
+# gojq's formats call these.
+def _tobase64: tostring | _gojq_base64;
+def _tohtml: tostring | _gojq_html;
+def _touri: tostring | _gojq_uri;
 
 .
