@@ -48,3 +48,31 @@ func First[T any](items []T, match func(T) bool) (first T, found bool) {
 	}
 	return first, false
 }
+
+// TryConcat is [Concat] for an expansion that may fail. It stops at the first error, and then returns nil.
+func TryConcat[In, Out any](items []In, expand func(In) ([]Out, error)) ([]Out, error) {
+	parts, err := Try(items, expand)
+	return slices.Concat(parts...), err
+}
+
+// Distinct returns the first of each group of equal items, or nil if there are none.
+func Distinct[T comparable](items []T) []T {
+	seen := make(map[T]bool, len(items))
+	return Where(items, func(item T) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return !repeated
+	})
+}
+
+// Set returns the items as a set, which is nil if there are none.
+func Set[T comparable](items []T) map[T]bool {
+	if len(items) == 0 {
+		return nil
+	}
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}

@@ -127,7 +127,7 @@ func (inv *Inventory) listGroups() ([]*hostdb.Host, *value.Dict, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	listing, isListed := &value.Dict{}, hostdb.SetOf(hosts)
+	listing, isListed := &value.Dict{}, each.Set(hosts)
 	for _, group := range all.Descendants() {
 		entry, err := inv.exportedEntry(group)
 		if err != nil {

@@ -3,6 +3,7 @@ package inventory
 import (
 	"io"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yamlout"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -18,7 +19,7 @@ func (inv *Inventory) WriteListYAML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	t := tree{inv: inv, listed: hostdb.SetOf(hosts), shown: map[any]bool{}}
+	t := tree{inv: inv, listed: each.Set(hosts), shown: map[any]bool{}}
 	top := &value.Dict{}
 	if err := t.addGroup(top, all); err != nil {
 		return err

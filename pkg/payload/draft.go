@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -138,12 +139,9 @@ func (d *draft) renderEnvironment(definition any) (any, error) {
 
 // runHelpers makes a job of the action's modules, with its half on the host deciding which to run.
 func (d *draft) runHelpers(plan *value.Dict) error {
-	named := make([]namedModule, len(d.action.modules))
-	for i, name := range d.action.modules {
-		var err error
-		if named[i], err = d.legacy(name); err != nil {
-			return err
-		}
+	named, err := each.Try(d.action.modules, d.legacy)
+	if err != nil {
+		return err
 	}
 	return d.runPython(d.action.host, plan, named...)
 }
@@ -242,12 +240,8 @@ func shortcutsOf(zip *bundle.Bundle, members []*modules.Module) *value.Dict {
 }
 
 func (d *draft) planAsync(plan *value.Dict) error {
-	files := value.NewList()
-	for _, file := range d.job.Files {
-		files.Items = append(files.Items, file.Name)
-	}
 	dir, err := d.asyncDir()
-	plan.Set("async", value.DictOf("limit", d.Async, "dir", dir, "files", files))
+	plan.Set("async", value.DictOf("limit", d.Async, "dir", dir, "files", d.fileNames()))
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
@@ -59,10 +60,7 @@ func (d *draft) factsModules() ([]string, error) {
 	if text, isText := v.(string); isText {
 		names = strings.Fields(strings.ReplaceAll(text, ",", " "))
 	} else if v != nil {
-		names = nil
-		for _, name := range flatten([]any{v}) {
-			names = append(names, value.Str(name))
-		}
+		names = each.Map(flatten([]any{v}), value.Str)
 	}
 	if i := slices.Index(names, "smart"); i >= 0 {
 		names = slices.Concat(names[:i], names[i+1:], []string{"ansible.legacy.setup"})

@@ -3,13 +3,13 @@ package payload
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -47,7 +47,7 @@ func (d *draft) download(src, dest string) (record.Download, error) {
 	home, belowHome, _ := strings.Cut(src, "/")
 	switch flat := d.flag("flat", false); {
 	case flat && !strings.HasSuffix(dest, "/"):
-		if info, err := os.Stat(root); err == nil && info.IsDir() {
+		if system.IsDir(root) {
 			return record.Download{}, diag.WithHint(phrase.Errorf(phrase.FetchToFolder), "end "+dest+" with a slash to fetch into it")
 		}
 		return record.Download{Path: filepath.Clean(root)}, nil

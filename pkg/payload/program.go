@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -50,11 +52,7 @@ func (d *draft) programCommand(module namedModule, args *value.Dict) (string, er
 		if err != nil {
 			return "", err
 		}
-		prefix := []string{cmp.Or(interpreter, d.python())}
-		for _, option := range shebang[1:] {
-			prefix = append(prefix, shquote.Quote(option))
-		}
-		words = append(prefix, words...)
+		words = slices.Concat([]string{cmp.Or(interpreter, d.python())}, each.Map(shebang[1:], shquote.Quote), words)
 	}
 	return strings.Join(words, " "), nil
 }
@@ -108,9 +106,5 @@ func attachedPath(name string) string {
 }
 
 func (d *draft) fileNames() *value.List {
-	names := value.NewList()
-	for _, file := range d.job.Files {
-		names.Items = append(names.Items, file.Name)
-	}
-	return names
+	return value.ListOf(each.Map(d.job.Files, func(file record.File) string { return file.Name }))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -110,7 +111,7 @@ func readRejectList(options Options) rejectList {
 	return rejectList{file, names}
 }
 
-func rejectedNames(file string) (names []string, err error) {
+func rejectedNames(file string) ([]string, error) {
 	document, err := yaml11.Load(file, yaml11.Options{Data: true})
 	if err != nil {
 		return nil, err
@@ -119,15 +120,11 @@ func rejectedNames(file string) (names []string, err error) {
 	if version, _ := filters.Get("filter_version"); strings.TrimSpace(value.Str(version)) != "1.0" {
 		return nil, diag.Place{File: file}.Errorf("filter_version must be 1.0")
 	}
-	listed, _ := filters.Get("module_rejectlist")
-	items, isList := value.Items(listed)
+	items, isList := value.Items(value.Field[any](filters, "module_rejectlist"))
 	if !isList {
 		return nil, diag.Place{File: file}.Errorf("module_rejectlist must be a list")
 	}
-	for _, item := range items {
-		names = append(names, content.Short(value.Str(item)))
-	}
-	return names, nil
+	return each.Map(items, func(item any) string { return content.Short(value.Str(item)) }), nil
 }
 
 // check refuses a module by any of the names that lead to it.

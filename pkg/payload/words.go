@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
@@ -55,11 +56,7 @@ func (t *Task) wordArgs() *value.Dict {
 		}
 		return value.DictOf("argv", argv, "expand_argument_vars", false)
 	}
-	quoted := make([]string, len(t.call.Words))
-	for i, word := range t.call.Words {
-		quoted[i] = shquote.Quote(word)
-	}
-	return value.DictOf(kv.RawParams, strings.Join(quoted, " "))
+	return value.DictOf(kv.RawParams, strings.Join(each.Map(t.call.Words, shquote.Quote), " "))
 }
 
 // readInput leaves a file on the disk, and holds in memory what a pipe gives.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -173,9 +174,5 @@ func filter(hosts []*batchHost, keep func(*batchHost) bool) []*batchHost {
 }
 
 func namesOf(hosts []*batchHost) []string {
-	names := make([]string, len(hosts))
-	for i, h := range hosts {
-		names[i] = h.name
-	}
-	return names
+	return each.Map(hosts, func(h *batchHost) string { return h.name })
 }

@@ -1,6 +1,9 @@
 package play
 
-import "github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+import (
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+)
 
 // enclosure is what surrounds a step.
 type enclosure struct {
@@ -68,10 +71,7 @@ func catchFailures(hosts []*batchHost) []*batchHost {
 // despiteFailures lets failed hosts take part in do. Afterwards they have still failed, unless it cleared their errors.
 func despiteFailures(hosts []*batchHost, do func()) {
 	failed := catchFailures(hosts)
-	cleared := make([]int, len(failed))
-	for i, h := range failed {
-		cleared[i] = h.timesCleared
-	}
+	cleared := each.Map(failed, func(h *batchHost) int { return h.timesCleared })
 	do()
 	for i, h := range failed {
 		if h.timesCleared == cleared[i] {
@@ -84,10 +84,7 @@ func despiteFailures(hosts []*batchHost, do func()) {
 func (b *batch) runRole(block *playbook.Block, hosts []*batchHost, within enclosure) {
 	use := block.Role
 	hosts = filter(hosts, func(h *batchHost) bool { return use.Repeats || !h.rolesDone[use.Key] })
-	before := make([]int, len(hosts))
-	for i, h := range hosts {
-		before[i] = h.tasksRun
-	}
+	before := each.Map(hosts, func(h *batchHost) int { return h.tasksRun })
 	b.runSteps(block.Steps, hosts, within)
 	for i, h := range hosts {
 		h.endedRole = false

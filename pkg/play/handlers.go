@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/play/internal/taskrun"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -64,7 +65,7 @@ func subscriptions(handler *playbook.Task, name string) (all []subscription) {
 		all = append(all, subscription{notification: spelling})
 	}
 	for _, topic := range handler.Keywords.Definitions("listen") {
-		for _, spelling := range spellings(handler, value.Str(playbook.AsWritten(topic))) {
+		for _, spelling := range spellings(handler, value.Str(scope.AsWritten(topic))) {
 			all = append(all, subscription{spelling, name})
 		}
 	}

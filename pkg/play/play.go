@@ -11,12 +11,12 @@ import (
 	"fmt"
 	"iter"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
@@ -100,7 +100,7 @@ func Locate(name string, config *ansiblecfg.Config) string {
 
 // LocateIn is [Locate] for the ansible-core in a given folder, as in [payload.Options].
 func LocateIn(ansibleRoot, name string, config *ansiblecfg.Config) string {
-	if _, err := os.Stat(name); err == nil {
+	if system.Exists(name) {
 		return name
 	}
 	index, err := content.Open(content.Options{AnsibleRoot: ansibleRoot, Config: config})
@@ -111,12 +111,8 @@ func LocateIn(ansibleRoot, name string, config *ansiblecfg.Config) string {
 }
 
 func (o Options) complete() Options {
-	if o.Vars.PlaybookDir == "" {
-		o.Vars.PlaybookDir = filepath.Dir(o.Playbooks[0])
-	}
-	if o.Vars.Log == nil {
-		o.Vars.Log = slog.New(slog.DiscardHandler)
-	}
+	o.Vars.PlaybookDir = cmp.Or(o.Vars.PlaybookDir, filepath.Dir(o.Playbooks[0]))
+	o.Vars.Log = cmp.Or(o.Vars.Log, slog.New(slog.DiscardHandler))
 	runTags := o.Tags
 	if len(runTags) == 0 {
 		runTags = []string{"all"}

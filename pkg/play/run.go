@@ -1,6 +1,7 @@
 package play
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,9 +156,7 @@ func (r *run) host(name string) *host {
 
 // abort ends the run if err is not nil, and reports whether it did.
 func (r *run) abort(err error) bool {
-	if r.err == nil {
-		r.err = err
-	}
+	r.err = cmp.Or(r.err, err)
 	return err != nil
 }
 

@@ -23,7 +23,7 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	written := unsetKeywords(t.access)
 	written.Update(t.Keywords.AsWritten().Filter(func(name string, _ any) bool { return written.Has(name) }))
 	for _, name := range []string{"changed_when", "environment", "failed_when", "module_defaults", "until", "when"} {
-		written.Set(name, AsWritten(value.ListOf(t.Keywords.Definitions(name))))
+		written.Set(name, scope.AsWritten(value.ListOf(t.Keywords.Definitions(name))))
 	}
 	resolved := t.Module
 	if t.Action != "" {
@@ -31,7 +31,7 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	}
 	async, _ := written.Get("async")
 	written.Update(value.DictOf(
-		"name", t.Name(s), "action", t.Module, "_resolved_action", resolved, "args", AsWritten(args.Clone()),
+		"name", t.Name(s), "action", t.Module, "_resolved_action", resolved, "args", scope.AsWritten(args.Clone()),
 		"tags", value.ListOf(t.Tags), "collections", value.ListOf(t.Collections()), "async_val", async,
 	))
 	written.Update(t.Loop.asWritten())
@@ -57,7 +57,7 @@ func (l *Loop) asWritten() *value.Dict {
 		return written
 	}
 	control.Update(l.Control.AsWritten())
-	written.Set("loop", AsWritten(l.Terms.Value))
+	written.Set("loop", scope.AsWritten(l.Terms.Value))
 	if l.Lookup != "" {
 		written.Set("loop_with", l.Lookup)
 	}

@@ -7,7 +7,10 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -169,7 +172,7 @@ func checkValue(key string, v any) error {
 	case slices.Contains(textKeywords, key) && (isDict || isList):
 		return fmt.Errorf("%s must be text, not %s", key, describe(v))
 	case key == "hosts" || key == "collections" || key == "listen" || key == "tags":
-		for _, item := range listOf(v) {
+		for _, item := range pyvalue.AsList(v) {
 			if _, isNumber := item.(int); !isText(item) && (key != "tags" || item != nil && !isNumber) {
 				return fmt.Errorf("each of %s must be text, not %s", key, describe(item))
 			}
@@ -225,7 +228,7 @@ func (k Keywords) Has(name string) bool {
 func (k Keywords) List(name string) []Setting {
 	var all []Setting
 	for _, setting := range k[name] {
-		for _, item := range listOf(setting.Value) {
+		for _, item := range pyvalue.AsList(setting.Value) {
 			all = append(all, Setting{item, setting.Place})
 		}
 	}
@@ -234,18 +237,14 @@ func (k Keywords) List(name string) []Setting {
 
 // Definitions is List without the places.
 func (k Keywords) Definitions(name string) []any {
-	var all []any
-	for _, setting := range k.List(name) {
-		all = append(all, setting.Value)
-	}
-	return all
+	return each.Concat(k[name], func(setting Setting) []any { return pyvalue.AsList(setting.Value) })
 }
 
 // AsWritten returns each keyword's innermost definition, as data.
 func (k Keywords) AsWritten() *value.Dict {
 	written := value.NewDict(len(k))
 	for _, name := range slices.Sorted(maps.Keys(k)) {
-		written.Set(name, AsWritten(k[name][len(k[name])-1].Value))
+		written.Set(name, scope.AsWritten(k[name][len(k[name])-1].Value))
 	}
 	return written
 }

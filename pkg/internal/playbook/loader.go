@@ -156,7 +156,7 @@ func checkChoices(k Keywords) error {
 }
 
 func choose(name string, setting Setting) (string, error) {
-	choice := content.Short(source(setting.Value))
+	choice := content.Short(value.Str(setting.Value))
 	if !slices.Contains(choices[name], choice) {
 		err := setting.Place.Errorf("the %s %q is not supported", name, choice)
 		return "", diag.WithHint(err, "use one of "+strings.Join(choices[name], ", "))

@@ -85,12 +85,6 @@ func itemsOf(document *yaml11.Document, v any) []listItem {
 	return items
 }
 
-// texts returns a keyword's items as they were written.
-func (m mapping) texts(key string) []string {
-	v, _ := m.Get(key)
-	return texts(v)
-}
-
 func isText(v any) bool {
 	switch v.(type) {
 	case string, *value.Template, value.Unsafe, value.Sealed:

@@ -57,14 +57,13 @@ func (l *Loader) prepare(call Call) (Prepared, error) {
 	at, args := diag.Place{File: call.File, Line: call.Line}, &value.Dict{}
 	for _, written := range call.layers() {
 		var err error
-		dict, isDict := written.(*value.Dict)
+		dict, _ := written.(*value.Dict)
 		switch written.(type) {
+		case nil, *value.Dict:
 		case string, value.Unsafe, *value.Template:
-			dict, err = keyValues(source(written), at)
+			dict, err = keyValues(value.Str(written), at)
 		default:
-			if written != nil && !isDict {
-				err = at.Errorf("the arguments of %s must be a mapping or text, not %s", action, describe(written))
-			}
+			err = at.Errorf("the arguments of %s must be a mapping or text, not %s", action, describe(written))
 		}
 		if err != nil {
 			return nil, err
@@ -184,7 +183,7 @@ func splitAction(action any, at diag.Place) (module string, args any, err error)
 	if isDict {
 		action, _ = options.Get("module")
 	}
-	text := strings.TrimSpace(source(action))
+	text := strings.TrimSpace(value.Str(action))
 	words, err := kv.Split(text)
 	if err != nil {
 		return "", nil, at.Wrap(err)

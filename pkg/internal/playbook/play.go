@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -38,7 +39,7 @@ func (p *Play) Title(s *scope.Scope) string {
 	}
 	hosts, _ := p.written.Get("hosts")
 	if _, isList := hosts.(*value.List); isList {
-		return strings.Join(texts(hosts), ",")
+		return strings.Join(pyvalue.Strs(hosts), ",")
 	}
 	return label(hosts, s)
 }
@@ -104,15 +105,7 @@ func (x *expander) playRoles(added []string, c Context) ([]Step, error) {
 	if x.privateRoles {
 		x.Public = x.Public[len(x.play.roles):]
 	}
-	var steps []Step
-	for _, role := range roles {
-		loaded, err := x.role(role, mainEntryPoint(role), c)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, loaded...)
-	}
-	return steps, nil
+	return x.mainSteps(roles, c)
 }
 
 func (x *expander) gathering(m mapping, c Context) ([]Step, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -112,7 +113,7 @@ func (c Context) inside(m mapping) Context {
 
 // setCollections replaces the inherited list. A collection's playbook needs no prefix for its content.
 func (c *Context) setCollections(m mapping) {
-	c.collections = m.texts("collections")
+	c.collections = pyvalue.Strs(value.Field[any](m.Dict, "collections"))
 	if own := content.CollectionOf(c.dirs[len(c.dirs)-1]); own != "" && !slices.Contains(c.collections, own) {
 		c.collections = slices.Insert(c.collections, 0, own)
 	}
@@ -133,46 +134,6 @@ func Tasks(steps []Step, visit func(*Task)) {
 // with appends without touching what the slice shares with others.
 func with[T any](list []T, more ...T) []T {
 	return append(slices.Clip(list), more...)
-}
-
-// listOf reads a keyword that takes one value or a list of them.
-func listOf(v any) []any {
-	if items, isList := value.Items(v); isList || v == nil {
-		return items
-	}
-	return []any{v}
-}
-
-// source returns a scalar as it was written.
-func source(v any) string {
-	switch v := v.(type) {
-	case *value.Template:
-		return v.Source
-	case value.Unsafe:
-		return string(v)
-	}
-	return value.Str(v)
-}
-
-func texts(v any) []string {
-	var all []string
-	for _, item := range listOf(v) {
-		all = append(all, source(item))
-	}
-	return all
-}
-
-// AsWritten returns a definition as data, with each template as its text.
-func AsWritten(definition any) any {
-	return value.MapLeaves(definition, func(leaf any) any {
-		switch leaf := leaf.(type) {
-		case *value.Template, value.Unsafe:
-			return source(leaf)
-		case value.Sealed:
-			return string(leaf)
-		}
-		return leaf
-	})
 }
 
 // placed puts err at a place unless it has one.

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -23,7 +24,7 @@ func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *rec
 	for _, play := range plays {
 		c.host, c.playVars = nil, play.Variables(play.Public)
 		if hosts := play.Keywords["hosts"]; len(hosts) > 0 && !value.NeedsRendering(hosts[0].Value) {
-			c.host = firstHost(strings.Join(texts(hosts[0].Value), ","))
+			c.host = firstHost(strings.Join(pyvalue.Strs(hosts[0].Value), ","))
 		}
 		c.steps(slices.Concat(play.Sections[:]...), c.host != nil)
 		for _, handler := range slices.Concat(play.Handlers...) {
@@ -80,7 +81,7 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	c.current, c.variables = t, nil
 	sure = sure && !c.ended && runsOnce(t.Loop) && len(t.Keywords["ignore_errors"]) == 0
 	for _, when := range t.Keywords["when"] {
-		for _, condition := range listOf(when.Value) {
+		for _, condition := range pyvalue.AsList(when.Value) {
 			c.expressions(condition, when.Place, sure)
 			sure = false
 		}
@@ -123,8 +124,8 @@ func runsOnce(loop *Loop) bool {
 }
 
 func (c *pluginCheck) expressions(written any, at diag.Place, sure bool) {
-	for _, expression := range listOf(written) {
-		if text := source(expression); c.isNew(text, sure) {
+	for _, expression := range pyvalue.AsList(written) {
+		if text := value.Str(expression); c.isNew(text, sure) {
 			c.template(&value.Template{Source: "{{ " + text + " }}", File: at.File, Line: at.Line}, sure)
 		}
 	}

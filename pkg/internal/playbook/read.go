@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -48,15 +49,7 @@ func (l *loading) readPlays(path string, from importChain) ([]*Play, error) {
 		return nil, diag.WithHint(diag.Place{File: path}.Errorf("a playbook is a list of one or more plays"),
 			"a play starts with `- hosts: PATTERN`")
 	}
-	var plays []*Play
-	for _, item := range items {
-		found, err := l.playsOf(item, document, from)
-		if err != nil {
-			return nil, err
-		}
-		plays = append(plays, found...)
-	}
-	return plays, nil
+	return each.TryConcat(items, func(item listItem) ([]*Play, error) { return l.playsOf(item, document, from) })
 }
 
 func (l *loading) playsOf(item listItem, document *yaml11.Document, from importChain) ([]*Play, error) {

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -105,11 +107,7 @@ func (r *Reader) Text(name string) string {
 
 // Texts reads one text or a list of them.
 func (r *Reader) Texts(name string) []string {
-	var all []string
-	for _, item := range listOf(r.Value(name)) {
-		all = append(all, texts(item)...)
-	}
-	return all
+	return each.Concat(pyvalue.AsList(r.Value(name)), pyvalue.Strs)
 }
 
 // Holds evaluates a keyword's conditions in order, and returns the first that is false.
@@ -127,12 +125,10 @@ func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
 
 // label renders a name for people. One that cannot be rendered is shown as it was written.
 func label(definition any, s *scope.Scope) string {
-	if !value.NeedsRendering(definition) || s == nil {
-		return source(definition)
+	if value.NeedsRendering(definition) && s != nil {
+		if rendered, err := s.Render(definition); err == nil {
+			return value.Str(rendered)
+		}
 	}
-	rendered, err := s.Render(definition)
-	if err != nil {
-		return source(definition)
-	}
-	return value.Str(rendered)
+	return value.Str(definition)
 }

@@ -24,7 +24,7 @@ func (t *Task) readRegister(m mapping) error {
 		}
 		switch expression.(type) {
 		case string, *value.Template:
-			templates.Set(name, value.Trusted("{{ "+source(expression)+" }}", at.File, at.Line))
+			templates.Set(name, value.Trusted("{{ "+value.Str(expression)+" }}", at.File, at.Line))
 		default:
 			err := at.Errorf("register needs an expression for %s, not %s", name, describe(expression))
 			return diag.WithHint(err, "write it as text, such as _task.result.stdout")
@@ -38,7 +38,7 @@ func (t *Task) readRegister(m mapping) error {
 
 func checkRegistered(v any, at diag.Place) error {
 	if name, _ := v.(string); !scope.IsVariableName(name) {
-		err := at.Errorf("register needs a variable name, and %q is none", source(v))
+		err := at.Errorf("register needs a variable name, and %q is none", value.Str(v))
 		return diag.WithHint(err, "use letters, digits and underscores; templates are not rendered here")
 	}
 	return nil

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -17,10 +19,6 @@ type entryPoint struct {
 	repeats, validates      bool
 	// includeKey sets the uses by include_role and import_role apart from all others.
 	includeKey string
-}
-
-func mainEntryPoint(role *Role) entryPoint {
-	return entryPoint{repeats: role.allowDuplicates, validates: true}
 }
 
 func (x *expander) includeRole(t *Task, args *value.Dict, c Context, loop *value.Dict) ([]Step, error) {
@@ -72,6 +70,13 @@ func isFromOption(name string, _ any) bool {
 	return slices.Contains([]string{"defaults_from", "handlers_from", "tasks_from", "vars_from"}, name)
 }
 
+// mainSteps loads each role by its main entry point.
+func (x *expander) mainSteps(roles []*Role, c Context) ([]Step, error) {
+	return each.TryConcat(roles, func(role *Role) ([]Step, error) {
+		return x.role(role, entryPoint{repeats: role.allowDuplicates, validates: true}, c)
+	})
+}
+
 // role returns the steps of a role's dependencies and then its own, and adds their handlers.
 func (x *expander) role(role *Role, use entryPoint, outer Context) ([]Step, error) {
 	x.world.Content.AddDir(role.Path)
@@ -84,13 +89,9 @@ func (x *expander) role(role *Role, use entryPoint, outer Context) ([]Step, erro
 	c.roles = with(c.roles, role)
 	c.collections = role.collections
 
-	var steps []Step
-	for _, dependency := range role.dependencies {
-		loaded, err := x.role(dependency, mainEntryPoint(dependency), c)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, loaded...)
+	steps, err := x.mainSteps(role.dependencies, c)
+	if err != nil {
+		return nil, err
 	}
 	own, err := x.roleTasks(role, use, c)
 	if err != nil {
@@ -125,7 +126,7 @@ func (x *expander) roleFile(role *Role, folder, from string, c Context) ([]Step,
 func roleKey(role *Role, use entryPoint) string {
 	when, _ := role.ref.keywords.Get("when")
 	tags, _ := role.ref.keywords.Get("tags")
-	conditions := value.DictOf("when", value.ListOf(listOf(when)), "tags", value.ListOf(listOf(tags)))
+	conditions := value.DictOf("when", value.ListOf(pyvalue.AsList(when)), "tags", value.ListOf(pyvalue.AsList(tags)))
 	return role.Name + role.Path + use.includeKey + fingerprint(varsOf(role.ref.params), varsOf(role.ref.vars), conditions)
 }
 
@@ -141,7 +142,7 @@ func fingerprint(dicts ...*value.Dict) string {
 	var parts []string
 	for i, dict := range dicts {
 		for name, v := range dict.All() {
-			parts = append(parts, fmt.Sprint(i, name, "=", value.Repr(AsWritten(v))))
+			parts = append(parts, fmt.Sprint(i, name, "=", value.Repr(scope.AsWritten(v))))
 		}
 	}
 	slices.Sort(parts)
@@ -164,7 +165,7 @@ func (x *expander) roleValidation(role *Role, name string, c Context) ([]Step, e
 	}
 	title := fmt.Sprintf("Validating arguments against arg spec '%s'", name)
 	if summary, _ := spec.Get("short_description"); value.Truthy(summary) {
-		title += " - " + source(summary)
+		title += " - " + value.Str(summary)
 	}
 	about := value.DictOf("type", "role", "name", role.Name, "argument_spec_name", name, "path", role.Path)
 	return x.validation(title, spec, varsOf(role.ref.params), about, role.ref.place, c)

@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -82,10 +84,7 @@ func refuseCycle(dependants []*Role, role *Role) error {
 	if first < 0 {
 		return nil
 	}
-	var names []string
-	for _, r := range dependants[first:] {
-		names = append(names, r.Name)
-	}
+	names := each.Map(dependants[first:], func(r *Role) string { return r.Name })
 	return role.ref.place.Errorf("roles depend on each other: %s -> %s", strings.Join(names, " -> "), role.Name)
 }
 
@@ -163,7 +162,7 @@ func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 	}
 	duplicates, _ := m.Get("allow_duplicates")
 	role.meta, role.allowDuplicates = meta, boolean.IsYes(duplicates)
-	role.collections = append(role.collections, m.texts("collections")...)
+	role.collections = append(role.collections, pyvalue.Strs(value.Field[any](m.Dict, "collections"))...)
 	if dependencies, _ := m.Get("dependencies"); !value.Truthy(dependencies) {
 		return nil, nil
 	}

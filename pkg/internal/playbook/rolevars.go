@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -84,14 +85,9 @@ func (r *Role) magic() *value.Dict {
 
 // distinct keeps the last of equal elements, which among layers is the one that counts.
 func distinct[T comparable](elements []T) []T {
-	seen := map[T]bool{}
-	var kept []T
-	for _, element := range slices.Backward(elements) {
-		if !seen[element] {
-			seen[element] = true
-			kept = append(kept, element)
-		}
-	}
+	kept := slices.Clone(elements)
+	slices.Reverse(kept)
+	kept = each.Distinct(kept)
 	slices.Reverse(kept)
 	return kept
 }

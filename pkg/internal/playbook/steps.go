@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -81,22 +82,16 @@ func (x *expander) list(v any, document *yaml11.Document, at diag.Place, c Conte
 	if _, isList := v.(*value.List); !isList && value.Truthy(v) && !x.lenient() {
 		return nil, diag.WithHint(at.Errorf("tasks must be a list, not %s", describe(v)), "start each task with a dash")
 	}
-	var steps []Step
-	for _, item := range itemsOf(document, v) {
+	return each.TryConcat(itemsOf(document, v), func(item listItem) ([]Step, error) {
 		dict, isDict := item.value.(*value.Dict)
-		if item.value == nil {
-			continue // a dash whose task has been commented out
-		}
-		if !isDict && !x.lenient() {
+		switch {
+		case item.value == nil:
+			return nil, nil // a dash whose task has been commented out
+		case !isDict && !x.lenient():
 			return nil, item.place.Errorf("a task must be a mapping, not %s", describe(item.value))
 		}
-		loaded, err := x.step(mapping{dict, document, item.place}, c)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, loaded...)
-	}
-	return steps, nil
+		return x.step(mapping{dict, document, item.place}, c)
+	})
 }
 
 // step loads one entry of a list, which may come to any number of steps.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -41,7 +43,7 @@ func (x *expander) selects(t *Task) (bool, error) {
 			return false, placed(setting.Place, err)
 		}
 		for _, tag := range tags {
-			t.Tags, nameable = append(t.Tags, source(tag)), append(nameable, x.nameOfTag(tag, setting.Place))
+			t.Tags, nameable = append(t.Tags, value.Str(tag)), append(nameable, x.nameOfTag(tag, setting.Place))
 		}
 	}
 	slices.Sort(t.Tags)
@@ -51,7 +53,7 @@ func (x *expander) selects(t *Task) (bool, error) {
 
 // nameOfTag returns what a flag must say to select a tag. As in Ansible, nothing selects a number.
 func (x *expander) nameOfTag(tag any, at diag.Place) string {
-	name := source(tag)
+	name := value.Str(tag)
 	if _, isNumber := tag.(int); !isNumber {
 		return name
 	}
@@ -71,15 +73,8 @@ func (x *expander) tagsOf(definition any, c Context) ([]any, error) {
 			return nil, err
 		}
 	}
-	var tags []any
 	if text, isText := definition.(string); isText {
-		for tag := range strings.SplitSeq(text, ",") {
-			tags = append(tags, strings.TrimSpace(tag))
-		}
-		return tags, nil
+		return each.Map(strings.Split(text, ","), func(tag string) any { return strings.TrimSpace(tag) }), nil
 	}
-	for _, item := range listOf(definition) {
-		tags = append(tags, listOf(item)...)
-	}
-	return tags, nil
+	return each.Concat(pyvalue.AsList(definition), pyvalue.AsList), nil
 }

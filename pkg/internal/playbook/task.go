@@ -200,7 +200,7 @@ var metaActions = []string{
 // Meta returns what a meta task asks for.
 func (t *Task) Meta() string {
 	request, _ := t.prepared.RawArgs().Get(kv.RawParams)
-	return source(request)
+	return value.Str(request)
 }
 
 func checkMeta(t *Task) error {

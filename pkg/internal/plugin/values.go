@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -115,14 +116,9 @@ func encode(v any, types Types, depth int) (any, error) {
 	return encode(exported, types, depth+1)
 }
 
-func encodeItems(items []any, types Types, depth int) (_ *value.List, err error) {
-	encoded := make([]any, len(items))
-	for i, item := range items {
-		if encoded[i], err = encode(item, types, depth+1); err != nil {
-			return nil, err
-		}
-	}
-	return value.NewList(encoded...), nil
+func encodeItems(items []any, types Types, depth int) (*value.List, error) {
+	encoded, err := each.Try(items, func(item any) (any, error) { return encode(item, types, depth+1) })
+	return value.NewList(encoded...), err
 }
 
 func encodeDict(dict *value.Dict, types Types, depth int) (any, error) {

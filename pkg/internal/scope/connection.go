@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -43,11 +44,7 @@ func (f fallbacks) Lookup(name string) (jinja.Variable, bool) {
 
 // Names implements [jinja.Scope].
 func (f fallbacks) Names() []string {
-	var names []string
-	for _, variable := range access.ImpliedVariables() {
-		names = append(names, variable.Names...)
-	}
-	return definedAmong(f, names...)
+	return definedAmong(f, each.Concat(access.ImpliedVariables(), func(v access.Implied) []string { return v.Names })...)
 }
 
 // CheckAccess returns the error that Ansible gives any task, even one that needs no connection,

@@ -61,9 +61,8 @@ func (f *Files) extraLayer(argument, label string) (*Layer, error) {
 		f.Warn(label+": words that are not name=value set no variable", "hint", `quote a value with spaces twice: -e 'name="two words"'`)
 	}
 	pairs.Delete(kv.RawParams)
-	vars := value.NewDict(pairs.Len())
 	for name, text := range pairs.All() {
-		vars.Set(name, value.Trusted(value.Str(text), label, 0))
+		pairs.Set(name, value.Trusted(value.Str(text), label, 0))
 	}
-	return &Layer{Vars: vars, File: label}, nil
+	return &Layer{Vars: pairs, File: label}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -40,10 +41,7 @@ type Files struct {
 
 // NewFiles returns a reader with the given settings and vault passwords. Any of them may be nil.
 func NewFiles(config *ansiblecfg.Config, keys *vault.Keyring, log *slog.Logger) *Files {
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
-	}
-	f := &Files{config: config, keys: keys, log: log}
+	f := &Files{config: config, keys: keys, log: cmp.Or(log, slog.New(slog.DiscardHandler))}
 	var invalid [3]error
 	f.mergesHashes, invalid[0] = config.MergesHashes()
 	f.repeatedKeys, invalid[1] = yaml11.RepeatedKeys(config)
@@ -92,7 +90,7 @@ type version struct {
 
 func versionOf(path string) version {
 	v := version{path: path}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !system.IsFile(path) {
 		return v // a pipe can be read only once
 	}
 	v.stamp = cache.StampOf(path)

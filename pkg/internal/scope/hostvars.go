@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -71,9 +72,5 @@ func (v *hostvars) Names() []string {
 }
 
 func namesOf(hosts []*hostdb.Host) []string {
-	names := make([]string, len(hosts))
-	for i, h := range hosts {
-		names[i] = h.Name
-	}
-	return names
+	return each.Map(hosts, (*hostdb.Host).String)
 }

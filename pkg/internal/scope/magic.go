@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -14,8 +15,6 @@ import (
 // runConstants returns the magic variables that stay the same for a whole run.
 func (w *World) runConstants() *value.Dict {
 	forks, _ := w.files.config.Int(setting.Of("DEFAULT_FORKS"))
-	listed, _ := w.Source.Get(string(source.Inventory))
-	sources, _ := value.Items(listed)
 	var configFile any
 	if file := w.files.config.File(); file != "" {
 		configFile = file
@@ -27,7 +26,7 @@ func (w *World) runConstants() *value.Dict {
 		"ansible_check_mode", w.Check,
 		"ansible_diff_mode", w.Diff,
 		"ansible_forks", forks,
-		"ansible_inventory_sources", value.Tuple(sources),
+		"ansible_inventory_sources", value.Tuple(pyvalue.ItemsAt(w.Source, string(source.Inventory))),
 		"ansible_skip_tags", value.Tuple{},
 		"ansible_run_tags", value.Tuple{"all"},
 		"ansible_verbosity", 0,

@@ -3,11 +3,11 @@ package scope
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
@@ -158,10 +158,7 @@ func (w *World) DiffersIn(dir string) bool {
 }
 
 func hasVarsFolders(dir string) bool {
-	return slices.ContainsFunc([]string{"group_vars", "host_vars"}, func(folder string) bool {
-		_, err := os.Stat(filepath.Join(dir, folder))
-		return err == nil
-	})
+	return system.Exists(filepath.Join(dir, "group_vars")) || system.Exists(filepath.Join(dir, "host_vars"))
 }
 
 // change alters the inventory in a way that may give the affected hosts other variables.

@@ -1,10 +1,10 @@
 package scope
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -71,8 +71,7 @@ func Settle(r *record.Record, newInputs, hasFlags bool) {
 
 func digest(v any) string {
 	text, _ := value.JSONStyle{SortKeys: true}.Append(nil, asRead(v)) // it has been JSON before
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
+	return cache.Digest(text)[:16]
 }
 
 // asRead returns v as it would come back from JSON, or v itself if it cannot be written.
@@ -115,9 +114,7 @@ func layersOf(r *record.Record, secrets map[string]bool) (layers [rankExtra + 1]
 	}
 	ranks := map[string]rank{}
 	for _, stored := range storedRanks {
-		names, _ := listed.Get(stored.key)
-		items, _ := value.Items(names)
-		for _, name := range items {
+		for _, name := range pyvalue.ItemsAt(listed, stored.key) {
 			ranks[value.Str(name)] = stored.rank
 		}
 	}
@@ -173,13 +170,9 @@ func isUnsafe(leaf any) bool {
 
 // asText turns a definition's leaf into the text that was written.
 func asText(leaf any) any {
-	switch leaf := leaf.(type) {
-	case value.Unsafe:
-		return string(leaf)
-	case value.Sealed:
-		return string(leaf)
-	case *value.Template:
-		return leaf.Source
+	switch leaf.(type) {
+	case value.Unsafe, value.Sealed, *value.Template:
+		return value.Str(leaf)
 	}
 	return leaf
 }

@@ -3,6 +3,7 @@ package scope
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -130,20 +131,12 @@ func (s *stack) Names() []string {
 
 // names lists each name of the admitted ranks where it is first defined.
 func (s *stack) names(admit func(rank) bool) []string {
-	var names []string
-	seen := map[string]bool{}
-	for _, r := range s.sources {
+	return each.Distinct(each.Concat(s.sources, func(r rankedVars) []string {
 		if !admit(r.rank) {
-			continue
+			return nil
 		}
-		for _, name := range r.Names() {
-			if !seen[name] {
-				seen[name] = true
-				names = append(names, name)
-			}
-		}
-	}
-	return names
+		return r.Names()
+	}))
 }
 
 // data wraps a finished value.

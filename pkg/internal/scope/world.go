@@ -19,6 +19,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/templating"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -252,9 +253,7 @@ func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
 // there is no source to load, its inventory variables. The plugins of its roles count from now on.
 // [Settle] must have seen the record.
 func NoteRecord(w *World, r *record.Record) {
-	listed, _ := r.Source.Get(string(source.PluginDirs))
-	dirs, _ := value.Items(listed)
-	for _, dir := range dirs {
+	for _, dir := range pyvalue.ItemsAt(r.Source, string(source.PluginDirs)) {
 		w.Content.AddDir(value.Str(dir))
 	}
 	hasSource := source.Inventory.In(w.Source)

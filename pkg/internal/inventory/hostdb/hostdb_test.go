@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -42,7 +43,7 @@ func FuzzMatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern string) {
 		inv := sample()
 		hosts, _, _ := inv.Match(pattern, "!w1")
-		if len(SetOf(hosts)) != len(hosts) || slices.Contains(hosts, inv.Host("w1")) {
+		if len(each.Set(hosts)) != len(hosts) || slices.Contains(hosts, inv.Host("w1")) {
 			t.Errorf("got %v", hosts)
 		}
 	})

@@ -198,7 +198,7 @@ func withAncestors(groups []*Group) []*Group {
 // reachable walks breadth first from start, which must hold no group twice.
 func reachable(start []*Group, next func(*Group) []*Group) []*Group {
 	found := slices.Clone(start)
-	seen := SetOf(start)
+	seen := each.Set(start)
 	for i := 0; i < len(found); i++ {
 		for _, group := range next(found[i]) {
 			if !seen[group] {
@@ -208,25 +208,6 @@ func reachable(start []*Group, next func(*Group) []*Group) []*Group {
 		}
 	}
 	return found
-}
-
-// SetOf returns a set of hosts or groups.
-func SetOf[T *Host | *Group](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
-}
-
-// distinct keeps the first mention of each host, in place.
-func distinct(hosts []*Host) []*Host {
-	seen := make(map[*Host]bool, len(hosts))
-	return slices.DeleteFunc(hosts, func(host *Host) bool {
-		repeated := seen[host]
-		seen[host] = true
-		return repeated
-	})
 }
 
 func (h *Host) String() string  { return h.Name }

@@ -94,7 +94,7 @@ func (inv *Inventory) evaluate(terms []string, startEmpty bool) (hosts []*Host, 
 		}
 		hosts = append(hosts, matched...)
 	}
-	hosts = distinct(hosts)
+	hosts = each.Distinct(hosts)
 	excluded := map[*Host]bool{}
 	for _, term := range each.Where(terms, isFilter) {
 		matched, err := s.term(term[1:])
@@ -102,7 +102,7 @@ func (inv *Inventory) evaluate(terms []string, startEmpty bool) (hosts []*Host, 
 			return nil, nil, err
 		}
 		if term[0] == '&' {
-			required := SetOf(matched)
+			required := each.Set(matched)
 			hosts = slices.DeleteFunc(hosts, func(host *Host) bool { return !required[host] })
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
@@ -96,12 +97,9 @@ func (r Reader) Read(at Location) (*Fleet, error) {
 		return nil, err
 	}
 	hostKeyArgs := r.hostKeyArgs(config)
-	for _, roster := range fleet.Rosters {
-		minions, err := r.readRoster(roster, defaults, hostKeyArgs)
-		if err != nil {
-			return nil, err
-		}
-		fleet.Minions = append(fleet.Minions, minions...)
+	fleet.Minions, err = each.TryConcat(fleet.Rosters, func(roster string) ([]Minion, error) { return r.readRoster(roster, defaults, hostKeyArgs) })
+	if err != nil {
+		return nil, err
 	}
 	fleet.Groups, err = r.nodegroups(config, fleet.Minions)
 	return fleet, err

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -50,7 +51,8 @@ func (c Client) Parse(s Source) (*Inventory, error) {
 		soFar := s.SoFar()
 		return &plugin.Call{Name: "inventory.parse", Secret: soFar.Secret, Args: value.DictOf(
 			"name", s.Plugin, "source", s.Path, "earlier_sources", value.ListOf(s.Earlier),
-			"groups", groupList(soFar.Groups), "hosts", hostList(soFar.Hosts), "use_cache", !s.Fresh,
+			"groups", value.ListOf(each.Map(soFar.Groups, Group.fields)), "hosts", value.ListOf(each.Map(soFar.Hosts, Host.fields)),
+			"use_cache", !s.Fresh,
 		)}, nil
 	})
 	parsed, taken := answer.value.(*value.Dict)
@@ -76,20 +78,12 @@ func (c Client) Parse(s Source) (*Inventory, error) {
 	return inventory, nil
 }
 
-func groupList(groups []Group) *value.List {
-	list := value.NewList()
-	for _, g := range groups {
-		list.Items = append(list.Items, value.DictOf(
-			"name", g.Name, "priority", g.Priority, "children", value.ListOf(g.Children), "hosts", value.ListOf(g.Hosts), "vars", g.Vars,
-		))
-	}
-	return list
+func (g Group) fields() *value.Dict {
+	return value.DictOf(
+		"name", g.Name, "priority", g.Priority, "children", value.ListOf(g.Children), "hosts", value.ListOf(g.Hosts), "vars", g.Vars,
+	)
 }
 
-func hostList(hosts []Host) *value.List {
-	list := value.NewList()
-	for _, h := range hosts {
-		list.Items = append(list.Items, value.DictOf("name", h.Name, "file", h.File, "vars", h.Vars))
-	}
-	return list
+func (h Host) fields() *value.Dict {
+	return value.DictOf("name", h.Name, "file", h.File, "vars", h.Vars)
 }

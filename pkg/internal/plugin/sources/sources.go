@@ -6,7 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -101,11 +103,5 @@ func dicts(list any) []*value.Dict {
 }
 
 func textsAt(dict *value.Dict, key string) []string {
-	list, _ := dict.Get(key)
-	items, _ := value.Items(list)
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = value.Str(item)
-	}
-	return texts
+	return each.Map(pyvalue.ItemsAt(dict, key), value.Str)
 }

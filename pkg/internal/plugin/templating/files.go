@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
@@ -74,11 +75,8 @@ func namesIn(source string, kind jinja.PluginKind) (names []string, computed boo
 }
 
 // matches returns the name in each match, which is in the one group that took part.
-func matches(pattern *regexp.Regexp, text string) (names []string) {
-	for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-		names = append(names, strings.Join(match[1:], ""))
-	}
-	return names
+func matches(pattern *regexp.Regexp, text string) []string {
+	return each.Map(pattern.FindAllStringSubmatch(text, -1), func(match []string) string { return strings.Join(match[1:], "") })
 }
 
 // lastClassBefore returns the name of the class that a method, given by its text, is in.

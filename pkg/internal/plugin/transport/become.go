@@ -7,6 +7,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -37,7 +38,7 @@ func (r Runner) Become(ctx context.Context, as record.Become) (*access.BecomePlu
 	about, err := ask("describe_become")
 	return &access.BecomePlugin{
 		User: value.Field[string](about, "user"), Password: value.Field[string](about, "password"),
-		Refusals: texts(value.Field[any](about, "refusals")), Demands: texts(value.Field[any](about, "demands")),
+		Refusals: pyvalue.Strs(value.Field[any](about, "refusals")), Demands: pyvalue.Strs(value.Field[any](about, "demands")),
 		NeedsTTY: value.Field[bool](about, "needs_tty"), Line: line,
 	}, err
 }

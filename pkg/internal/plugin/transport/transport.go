@@ -16,6 +16,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -68,19 +69,14 @@ func (c *Catalog) find(bridge *plugin.Bridge, kind content.Kind, name string, ha
 	p.Variables, err = c.variables.Get(p.File, func() ([]string, error) {
 		args := value.DictOf("kind", string(kind), "name", p.Name, "file", p.File)
 		names, err := bridge.Do(context.Background(), &plugin.Call{Name: "transport.variable_names", Args: args})
-		return texts(names), blame(kind, p.Name, err)
+		return pyvalue.Strs(names), blame(kind, p.Name, err)
 	})
 	return p, err
 }
 
 // described returns a plugin as fleetpipe_plugins/transport.py takes it. Keywords are names and values in turn.
 func described(name, file string, variables *value.Dict, keywords ...any) *value.Dict {
-	all, given := value.DictOf(keywords...), &value.Dict{}
-	for keyword, v := range all.All() {
-		if value.Truthy(v) {
-			given.Set(keyword, v)
-		}
-	}
+	given := value.DictOf(keywords...).Filter(func(_ string, v any) bool { return value.Truthy(v) })
 	return value.DictOf("name", name, "file", file, "keywords", given, "variables", variables.Clone())
 }
 
@@ -89,12 +85,4 @@ func blame(kind content.Kind, name string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("the %s plugin %s: %w", kind, name, err)
-}
-
-func texts(list any) (found []string) {
-	items, _ := value.Items(list)
-	for _, item := range items {
-		found = append(found, value.Str(item))
-	}
-	return found
 }

@@ -50,3 +50,9 @@ func IsContainer(v any) bool {
 	}
 	return false
 }
+
+// ItemsAt returns the items of the list or tuple that a dict has under a name, or nil.
+func ItemsAt(dict *value.Dict, name string) []any {
+	items, _ := value.Items(value.Field[any](dict, name))
+	return items
+}

@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -27,12 +28,7 @@ type Uses struct {
 // Uses returns what a template names, as far as it parses.
 func (e *Engine) Uses(source string) Uses {
 	p := parse(e, programKey{source, inVariable, DefaultSyntax()})
-	uses := Uses{Plugins: p.uses}
-	for _, reference := range p.references {
-		if !slices.Contains(uses.Variables, reference.name) {
-			uses.Variables = append(uses.Variables, reference.name)
-		}
-	}
+	uses := Uses{Plugins: p.uses, Variables: each.Distinct(each.Map(p.references, func(r *nameExpr) string { return r.name }))}
 	uses.Branches = slices.ContainsFunc(p.tokens, func(t token) bool {
 		return t.isAny("if", "for", "macro", "set", "and", "or", "is", "default", "d", "ternary")
 	})

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/hostpython"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
@@ -204,9 +205,5 @@ func Files(data []byte) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths := make([]string, len(archive.File))
-	for i, file := range archive.File {
-		paths[i] = file.Name
-	}
-	return paths, nil
+	return each.Map(archive.File, func(file *zip.File) string { return file.Name }), nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
@@ -36,11 +37,8 @@ func (f *Finder) Core() File {
 }
 
 // UtilityFolders returns the custom module_utils folders that exist, in the order of search.
-func (f *Finder) UtilityFolders() (folders []File) {
-	for _, path := range f.Content.Folders(content.ModuleUtils) {
-		folders = append(folders, File{Path: path})
-	}
-	return folders
+func (f *Finder) UtilityFolders() []File {
+	return each.Map(f.Content.Folders(content.ModuleUtils), func(path string) File { return File{Path: path} })
 }
 
 // Find returns what a task means by a name, trying the given collections before any other place.

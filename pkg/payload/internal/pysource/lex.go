@@ -36,7 +36,7 @@ func (l *lexer) logicalLine(tokens []token) []token {
 		case ' ', '\t', '\r', '\f':
 			l.at++
 		case '\\':
-			l.skipPast('\n')
+			l.skipLine()
 		case '#':
 			start := l.at
 			l.skipComment()
@@ -125,12 +125,9 @@ func (l *lexer) skipComment() {
 	}
 }
 
-func (l *lexer) skipPast(c byte) {
-	if n := strings.IndexByte(l.source[l.at:], c); n >= 0 {
-		l.at += n + 1
-	} else {
-		l.at = len(l.source)
-	}
+func (l *lexer) skipLine() {
+	_, rest, _ := strings.Cut(l.source[l.at:], "\n")
+	l.at = len(l.source) - len(rest)
 }
 
 func isQuote(c byte) bool { return c == '"' || c == '\'' }

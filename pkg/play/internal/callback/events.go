@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -79,7 +80,7 @@ func (c *Callbacks) describePlay(p *playbook.Play, name string) *value.Dict {
 	keywords := value.DictOf("check_mode", c.World.Check, "diff", c.World.Diff)
 	keywords.Update(p.Keywords.AsWritten().Filter(func(name string, _ any) bool { return slices.Contains(shownKeywords, name) }))
 	for _, name := range []string{"hosts", "tags"} {
-		keywords.Set(name, playbook.AsWritten(value.ListOf(p.Keywords.Definitions(name))))
+		keywords.Set(name, scope.AsWritten(value.ListOf(p.Keywords.Definitions(name))))
 	}
 	keywords.Set("name", name)
 	return value.DictOf("keywords", keywords, "file", p.Place.File, "line", p.Place.Line)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
@@ -20,13 +20,8 @@ import (
 func (c *call) AddHost(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
 	address := cmp.Or(o.Text("name", ""), o.Text("hostname", ""), o.Text("host", ""))
-	var groups []string
-	for _, group := range o.Texts("groupname", o.Texts("groups", o.Texts("group")...)...) {
-		group = strings.TrimSpace(group)
-		if group != "" && !slices.Contains(groups, group) {
-			groups = append(groups, group)
-		}
-	}
+	written := each.Map(o.Texts("groupname", o.Texts("groups", o.Texts("group")...)...), strings.TrimSpace)
+	groups := each.Where(each.Distinct(written), func(group string) bool { return group != "" })
 	switch {
 	case o.Err != nil:
 		return nil, o.Err
@@ -77,10 +72,7 @@ func (c *call) changeInventory(result *value.Dict, change func() (changed bool, 
 func (c *call) GroupBy(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
 	group := strings.ReplaceAll(o.Text("key", ""), " ", "-")
-	parents := o.Texts("parents", "all")
-	for i, parent := range parents {
-		parents[i] = strings.ReplaceAll(parent, " ", "-")
-	}
+	parents := each.Map(o.Texts("parents", "all"), func(parent string) string { return strings.ReplaceAll(parent, " ", "-") })
 	if err := done(o, "group_by"); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package taskrun
 
 import (
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
@@ -28,17 +27,10 @@ func Describe(t *playbook.Task, isHandler bool) *value.Dict {
 		role = value.DictOf("name", r.Name, "path", r.Path, "collection", r.Collection)
 	}
 	keywords := t.AsWritten(nil, nil)
-	if t.Loop != nil {
-		keywords.Update(value.DictOf("loop", playbook.AsWritten(t.Loop.Terms.Value), "loop_with", unlessZero(t.Loop.Lookup)))
-	}
 	keywords.Delete("loop_control") // Ansible has a class for it
-	resolved := t.Module
-	if t.Action != "" {
-		resolved = content.Builtin + "." + t.Action
-	}
 	return value.DictOf(
 		"keywords", keywords, "file", t.Place.File, "line", t.Place.Line, "role", role,
-		"builtin", t.Action, "resolved", resolved, "handler", isHandler,
+		"builtin", t.Action, "resolved", value.Field[string](keywords, "_resolved_action"), "handler", isHandler,
 	)
 }
 

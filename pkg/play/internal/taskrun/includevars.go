@@ -11,11 +11,12 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -110,30 +111,24 @@ func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) 
 }
 
 // walk lists the files of a folder and its subfolders.
-func (f varsFolder) walk(dir string, depth int) (paths []string, err error) {
+func (f varsFolder) walk(dir string, depth int) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range entries {
+	return each.TryConcat(entries, func(entry fs.DirEntry) ([]string, error) {
 		path := filepath.Join(dir, entry.Name())
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			if f.depth == 0 || depth < f.depth {
-				more, err := f.walk(path, depth+1)
-				if err != nil {
-					return nil, err
-				}
-				paths = append(paths, more...)
+		if !system.IsDir(path) {
+			if wanted, err := f.wants(path); !wanted {
+				return nil, err
 			}
-			continue
+			return []string{path}, nil
 		}
-		if wanted, err := f.wants(path); err != nil {
-			return nil, err
-		} else if wanted {
-			paths = append(paths, path)
+		if f.depth != 0 && depth >= f.depth {
+			return nil, nil
 		}
-	}
-	return paths, nil
+		return f.walk(path, depth+1)
+	})
 }
 
 func (f varsFolder) wants(path string) (bool, error) {
@@ -193,7 +188,7 @@ func (c *call) readVars(paths []string, name string, merges bool) (*scope.Layer,
 // registered, since rendering may have effects; one that cannot be rendered stays as written.
 func (c *call) shownVars(layer *scope.Layer) any {
 	if !c.Task.Registers() {
-		return playbook.AsWritten(layer.Vars)
+		return scope.AsWritten(layer.Vars)
 	}
 	s := c.run.Scope.WithDefinitions(layer)
 	shown := value.MapLeaves(layer.Vars, func(leaf any) any { return renderedIfPossible(leaf, s) })

@@ -85,7 +85,7 @@ func (c *call) carryOut(item *value.Dict) (record.Outcome, error) {
 
 // skipped names the false condition. Its {{ }} are rendered only for a result that is registered.
 func (e *execution) skipped(condition any, s *scope.Scope) record.Outcome {
-	shown := playbook.AsWritten(condition)
+	shown := scope.AsWritten(condition)
 	if e.Task.Registers() {
 		shown = renderedIfPossible(condition, s)
 	}
@@ -96,7 +96,7 @@ func renderedIfPossible(definition any, s *scope.Scope) any {
 	if rendered, err := s.Render(definition); err == nil {
 		return rendered
 	}
-	return playbook.AsWritten(definition)
+	return scope.AsWritten(definition)
 }
 
 func (c *call) findDelegate(item *value.Dict) error {
@@ -105,7 +105,7 @@ func (c *call) findDelegate(item *value.Dict) error {
 		return c.keywords.Err
 	}
 	if delegate == nil || delegate == "" { // running on the host itself instead could do harm
-		return setting.Place.Wrap(phrase.Errorf(phrase.EmptyDelegate, playbook.AsWritten(setting.Value)))
+		return setting.Place.Wrap(phrase.Errorf(phrase.EmptyDelegate, scope.AsWritten(setting.Value)))
 	}
 	name := value.Str(delegate)
 	s, err := c.runner.World.Scope(name, c.Vars)

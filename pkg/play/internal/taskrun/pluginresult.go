@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -22,7 +24,7 @@ func (p *pluginRun) outcome(answer *value.Dict) (record.Outcome, error) {
 	isCacheable := flag(result, "_ansible_facts_cacheable")
 	result = withoutInternalKeys(result)
 	for _, field := range slices.Sorted(maps.Keys(p.notes)) {
-		own, _ := value.Items(value.Field[any](result, field))
+		own := pyvalue.ItemsAt(result, field)
 		result.Set(field, value.NewList(slices.Concat(p.notes[field], own)...))
 	}
 	if raised := value.Field[*value.Dict](answer, "raised"); raised != nil {
@@ -80,13 +82,7 @@ func withoutInternalKeys(result *value.Dict) *value.Dict {
 
 // extendInventory acts on the fields with which a plugin asks for what add_host and group_by do.
 func (p *pluginRun) extendInventory(result *value.Dict) (err error) {
-	texts := func(from *value.Dict, name string) (all []string) {
-		items, _ := value.Items(value.Field[any](from, name))
-		for _, item := range items {
-			all = append(all, value.Str(item))
-		}
-		return all
-	}
+	texts := func(from *value.Dict, name string) []string { return each.Map(pyvalue.ItemsAt(from, name), value.Str) }
 	changed := false
 	if host := value.Field[*value.Dict](result, "add_host"); host != nil {
 		changed, err = p.addHost(value.Field[string](host, "host_name"), texts(host, "groups"), value.Field[*value.Dict](host, "host_vars").Clone())

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
@@ -160,10 +161,7 @@ func (c *call) rebootJobs(o *argspec.Options) (jobs rebootJobs, err error) {
 func rebootScript(o *argspec.Options) string {
 	minutes := max(o.Int("pre_reboot_delay", 0), 0) / 60
 	message := shquote.Quote(o.Text("msg", "Reboot initiated by Ansible"))
-	var folders []string
-	for _, folder := range o.Texts("search_paths", "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin") {
-		folders = append(folders, shquote.Quote(folder))
-	}
+	folders := each.Map(o.Texts("search_paths", "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin"), shquote.Quote)
 	find := func(program, arguments string) string {
 		return fmt.Sprintf(`for d in %s; do if [ -x "$d"/%s ]; then "$d"/%[2]s %s; exit; fi; done; `,
 			strings.Join(folders, " "), shquote.Quote(program), arguments)

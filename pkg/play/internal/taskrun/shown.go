@@ -3,6 +3,7 @@ package taskrun
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -101,11 +102,7 @@ func (m masking) result(result *value.Dict) *value.Dict {
 // has a name that sounds secret.
 func (m masking) argument(v any) any {
 	if items, isList := value.Items(v); isList {
-		shown := value.NewList()
-		for _, item := range items {
-			shown.Items = append(shown.Items, m.argument(item))
-		}
-		return shown
+		return value.NewList(each.Map(items, m.argument)...)
 	}
 	fields, isDict := v.(*value.Dict)
 	if !isDict {

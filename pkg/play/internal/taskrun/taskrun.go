@@ -133,8 +133,7 @@ func (e *execution) runJob(job *record.Job) record.Outcome {
 }
 
 func flag(result *value.Dict, name string) bool {
-	v, _ := result.Get(name)
-	return value.Truthy(v)
+	return value.Truthy(value.Field[any](result, name))
 }
 
 func setDefault(result *value.Dict, name string, v any) {
