@@ -23,7 +23,7 @@ func (c *command) explain(s *cli.Session, stream *vars.Stream) error {
 		if err != nil {
 			return err
 		}
-		if e.Err != nil && (c.Strict || len(e.Definitions) == 0) {
+		if e.Err != nil && (c.Strict || len(e.Definitions) == 0 || strings.ContainsAny(e.Name, ".[")) { // a path may be mistyped too
 			reportUnresolved(s, r.Host, vars.Unresolved{Name: e.Name, Err: e.Err})
 			s.Raise(cli.ExitFailed)
 		}

@@ -17,7 +17,7 @@ type command struct {
 	Role        []string `group:"Variables" sep:"none" placeholder:"NAME" help:"Add the defaults and vars of a role and its dependencies, by name or directory. Repeatable."`
 	VarsFile    []string `group:"Variables" sep:"none" placeholder:"FILE" help:"Add a file, as a play's vars_files would. Repeatable."`
 	Playbook    string   `group:"Variables" placeholder:"FILE" help:"Add the vars, vars_files and roles of the first play that selects each host."`
-	Play        string   `group:"Variables" placeholder:"NAME" help:"Use only the plays whose name fits this shell pattern."`
+	Play        []string `group:"Variables" sep:"none" placeholder:"NAME" help:"Use only the plays whose name fits this shell pattern. Repeatable."`
 	AllPlays    bool     `group:"Variables" help:"Print a record for each host and each play that selects it."`
 	PlaybookDir string   `group:"Variables" placeholder:"DIR" help:"Directory that supplies group_vars, host_vars and roles. Default: the playbook's, else the records'."`
 	AnsibleRoot string   `group:"Variables" placeholder:"DIR" help:"Directory of ansible-core, for the collections beside it; found from ansible on PATH if not given."`
@@ -108,7 +108,7 @@ func (c *command) refuseConflicts(s *cli.Session) error {
 		{c.Slurp && c.Split != "", "--slurp joins the hosts, so it can't be used with --split"},
 		{len(c.Files) > 0 && (c.Split != "" || c.Facts != ""), "--split and --facts need host records, not FILE arguments"},
 		{len(c.Files) > 0 && (c.Where != nil || c.Compare != "" || c.AllPlays), "--where, --compare and --all-plays need host records, not FILE arguments"},
-		{(c.Play != "" || c.AllPlays) && c.Playbook == "", "--play and --all-plays need --playbook"},
+		{(c.Play != nil || c.AllPlays) && c.Playbook == "", "--play and --all-plays need --playbook"},
 		{c.Prefix != "" && c.Format != "env", "--prefix is for --output env"},
 		{!isShellName(c.Prefix + "x"), "--prefix may hold only letters, digits and _, and can't start with a digit"},
 	} {
@@ -127,7 +127,7 @@ func (c *command) open(s *cli.Session) (*vars.Stream, error) {
 	options := vars.Options{
 		Config: s.Ansible, Vault: keys, Log: s.Log, Context: s.Context, Plugins: c.Python(),
 		ExtraVars: c.ExtraVars.ExtraVars, Roles: c.Role, VarsFiles: c.VarsFile,
-		Playbook: c.Playbook, Play: c.Play, AllPlays: c.AllPlays, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts, AnsibleRoot: c.AnsibleRoot,
+		Playbook: c.Playbook, Plays: c.Play, AllPlays: c.AllPlays, PlaybookDir: c.PlaybookDir, FactsDir: c.Facts, AnsibleRoot: c.AnsibleRoot,
 		HoldEffects: !c.RunLookups && c.Var == nil && c.Render == nil,
 		Magic:       value.DictOf("ansible_verbosity", s.Verbosity),
 		Explain:     c.Explain != "",

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
@@ -21,7 +20,7 @@ type namedPlay struct {
 	number int // its position in the playbook, from 1
 }
 
-// loadPlays returns the playbook's plays, or those that Options.Play names.
+// loadPlays returns the playbook's plays, or those that Options.Plays names.
 func (o *origin) loadPlays() ([]*namedPlay, error) {
 	if o.options.Playbook == "" {
 		return nil, nil
@@ -42,26 +41,33 @@ func (o *origin) loadPlays() ([]*namedPlay, error) {
 		}
 		plays[i] = &namedPlay{p, p.Title(variables), i + 1}
 	}
-	if o.options.Play == "" {
+	if len(o.options.Plays) == 0 {
 		return plays, nil
 	}
-	return playsNamed(plays, o.options.Play)
+	return playsNamed(plays, o.options.Plays)
 }
 
-func playsNamed(plays []*namedPlay, pattern string) ([]*namedPlay, error) {
-	matches, err := pyre.Glob(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("--play: %w", err)
+// playsNamed keeps the playbook's order. Each pattern must fit some play.
+func playsNamed(plays []*namedPlay, patterns []string) ([]*namedPlay, error) {
+	named := map[*namedPlay]bool{}
+	for _, pattern := range patterns {
+		matches, err := pyre.Glob(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("--play: %w", err)
+		}
+		var others []string
+		for _, p := range plays {
+			if fits, _ := matches(p.title); fits || p.title == pattern {
+				named[p] = true
+			} else {
+				others = append(others, strconv.Quote(p.title))
+			}
+		}
+		if len(others) == len(plays) {
+			return nil, diag.WithHint(fmt.Errorf("no play is named %q", pattern), "the plays are "+strings.Join(others, ", "))
+		}
 	}
-	named := each.Where(plays, func(p *namedPlay) bool {
-		fits, _ := matches(p.title)
-		return fits || p.title == pattern
-	})
-	if named == nil {
-		titles := each.Map(plays, func(p *namedPlay) string { return strconv.Quote(p.title) })
-		return nil, diag.WithHint(fmt.Errorf("no play is named %q", pattern), "the plays are "+strings.Join(titles, ", "))
-	}
-	return named, nil
+	return slices.DeleteFunc(plays, func(p *namedPlay) bool { return !named[p] }), nil
 }
 
 // selects reports whether a play is for a host. Without a host, every play is.
@@ -115,8 +121,8 @@ func (o *origin) warnOfLaterPlays(first *namedPlay, later []*namedPlay, host str
 
 func (o *origin) warnOfNoPlay(outcome string) {
 	plays := "its plays"
-	if o.options.Play != "" {
-		plays = fmt.Sprintf("its plays named %q", o.options.Play)
+	if len(o.options.Plays) > 0 {
+		plays = "the chosen plays"
 	}
 	o.world.Files().Warn(fmt.Sprintf("%s: some hosts are in none of %s, and %s", o.options.Playbook, plays, outcome))
 }

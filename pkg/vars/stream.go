@@ -52,8 +52,8 @@ type Options struct {
 	ExtraVars []string // the arguments of -e
 	Roles     []string // names or folders
 	VarsFiles []string
-	Playbook  string // each host gets the variables of the first play that selects it
-	Play      string // a shell pattern for the names of the plays that count
+	Playbook  string   // each host gets the variables of the first play that selects it
+	Plays     []string // shell patterns for the names of the plays that count
 	// AllPlays makes [Stream.All] give a record for each host and each play that selects it.
 	AllPlays bool
 	FactsDir string // a jsonfile fact cache, what `ansible -m setup --tree` wrote, or a file of saved records

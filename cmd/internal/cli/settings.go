@@ -123,7 +123,7 @@ func (s *settings) canSet(flag *kong.Flag) bool {
 // "output: text" the one that was typed wins.
 func (s *settings) displaces(typed, other *kong.Flag) bool {
 	isFilter := func(flag *kong.Flag) bool {
-		return slices.Contains([]string{"jq", "template", "template-file"}, flag.Name)
+		return slices.Contains([]string{"jq", "slurp", "template", "template-file"}, flag.Name)
 	}
 	return isFilter(typed) && other.Name == "output" || isFilter(other) && typed.Name == "output" && s.parsed.FlagValue(typed) != "json"
 }
