@@ -13,7 +13,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runcli"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/inventory"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/play"
@@ -127,16 +129,10 @@ func (c *command) options(s *cli.Session) (play.Options, error) {
 			AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, Defaults: defaults, Verbosity: s.Verbosity,
 			Readable: !c.Reuse, // stripping sources is a shortcut too
 		},
-		Tags: trimmed(c.Tags), SkipTags: trimmed(c.SkipTags), StartAtTask: c.StartAtTask, FlushCache: c.FlushCache,
+		Tags: each.Map(c.Tags, strings.TrimSpace), SkipTags: each.Map(c.SkipTags, strings.TrimSpace),
+		StartAtTask: c.StartAtTask, FlushCache: c.FlushCache,
 		ForceHandlers: c.ForceHandlers, NoForceHandlers: s.Given("force-handlers") && !c.ForceHandlers,
 	}, err
-}
-
-func trimmed(words []string) []string {
-	for i, word := range words {
-		words[i] = strings.TrimSpace(word)
-	}
-	return words
 }
 
 type records = iter.Seq2[*record.Record, error]
@@ -170,8 +166,7 @@ func (c *command) hasOnlyLocalhost(s *cli.Session) bool {
 }
 
 func (c *command) hasInventory() bool {
-	_, err := os.Stat(inventory.DefaultSource)
-	return len(c.Sources) > 0 || err == nil
+	return len(c.Sources) > 0 || system.Exists(inventory.DefaultSource)
 }
 
 func checkWithoutInventory(s *cli.Session, playbook *play.Playbook) error {
@@ -217,7 +212,7 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 		Executor: run.Executor, Forks: c.Forks, Serial: c.Serial, MaxFail: c.MaxFail, Drain: run.Drain,
 		Sinks: append(run.Sinks(), retryFiles), Screen: run.Screen(),
 	}
-	if hasTerminal() {
+	if system.HasTerminal() {
 		runtime.Prompt = run.Prompt
 	}
 	if c.Step {
@@ -228,9 +223,4 @@ func (c *command) run(s *cli.Session, playbook *play.Playbook, defaults record.A
 	}
 	_, err = playbook.Run(s.Context, runtime)
 	return err
-}
-
-func hasTerminal() bool {
-	tty, err := os.Open("/dev/tty")
-	return err == nil && tty.Close() == nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
@@ -20,11 +21,7 @@ func (c *command) compare(s *cli.Session, stream *vars.Stream) error {
 		return err
 	}
 	if c.Format == "text" || !s.Given("output") && !s.Filtered() && cli.IsTerminal(s.Stdout) {
-		differences := make([]display.Difference, len(changes))
-		for i, change := range changes {
-			differences[i] = differenceOf(change)
-		}
-		return display.Differences(s, differences)
+		return display.Differences(s, each.Map(changes, differenceOf))
 	}
 	for _, change := range changes {
 		if err := s.WriteValue(changeObject(change), value.JSONStyle{}); err != nil {

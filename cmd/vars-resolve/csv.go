@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -29,11 +30,7 @@ func (c *command) table(sheets []sheet) ([]byte, error) {
 	slices.SortStableFunc(header, func(a, b string) int { return c.rank(a) - c.rank(b) })
 	lines := [][]any{value.ListOf(header).Items}
 	for _, row := range rows {
-		line := make([]any, len(header))
-		for i, name := range header {
-			line[i], _ = row.Get(name)
-		}
-		lines = append(lines, line)
+		lines = append(lines, each.Map(header, func(name string) any { return value.Field[any](row, name) }))
 	}
 	return encodeCSV(lines)
 }
@@ -90,16 +87,12 @@ func encodeCSV(lines [][]any) ([]byte, error) {
 	var text bytes.Buffer
 	out := csv.NewWriter(&text)
 	for _, line := range lines {
-		cells := make([]string, len(line))
-		for i, v := range line {
-			cell, err := plainText(v)
-			if err != nil {
-				return nil, err
-			}
-			cells[i] = defused(cell)
+		cells, err := each.Try(line, plainText)
+		if err != nil {
+			return nil, err
 		}
 		if len(cells) > 0 {
-			_ = out.Write(cells) // Error repeats it
+			_ = out.Write(each.Map(cells, defused)) // Error repeats it
 		}
 	}
 	out.Flush()

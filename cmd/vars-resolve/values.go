@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/jq"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
@@ -101,14 +101,11 @@ func (c *command) sheetOf(s *cli.Session, stream *vars.Stream, r *record.Record,
 }
 
 func needsPassword(failure vars.Unresolved) bool {
-	return errors.Is(failure.Err, vault.ErrNoPassword) || errors.Is(failure.Err, vault.ErrWrongPassword)
+	return diag.IsAny(failure.Err, vault.ErrNoPassword, vault.ErrWrongPassword)
 }
 
 func slurp(sheets []sheet, query *jq.Query) ([]sheet, error) {
-	all := value.NewList()
-	for _, sh := range sheets {
-		all.Items = append(all.Items, sh.values...)
-	}
+	all := value.NewList(each.Concat(sheets, func(sh sheet) []any { return sh.values })...)
 	values, err := query.Values(all, false)
 	return []sheet{{values: values}}, err
 }

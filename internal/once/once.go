@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -84,4 +85,9 @@ func (w *Warnings) WarnAt(log *slog.Logger, place diag.Place, message string, at
 	if _, repeated := w.given.LoadOrStore([2]string{place.File, message}, true); !repeated && log != nil {
 		log.Warn(place.Wrap(errors.New(message)).Error(), attributes...)
 	}
+}
+
+// Regexp returns a function that compiles a pattern at its first call, so that no program pays for it at start-up.
+func Regexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

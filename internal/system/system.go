@@ -78,3 +78,16 @@ func SocketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	}
 	return conn.(*net.UnixConn), theirs, nil
 }
+
+// Glob lists the matches of a pattern, which starts at dir unless it is absolute. Like a shell, it leaves out
+// dot files, such as an editor's locks.
+func Glob(dir, pattern string) ([]string, error) {
+	if !filepath.IsAbs(pattern) {
+		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+		pattern = filepath.Join(literal.Replace(dir), pattern)
+	}
+	paths, err := filepath.Glob(pattern)
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.'
+	}), err
+}

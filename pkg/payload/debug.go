@@ -3,11 +3,10 @@ package payload
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -60,9 +59,7 @@ func (d *draft) show(expression string) error {
 }
 
 // variablePath matches an expression that can do nothing but read a variable, such as a.b[0]['c'].
-var variablePath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*[A-Za-z_]\w*(\.\w+|\[(-?\w+|'[^'\\]*'|"[^"\\]*")\])*\s*$`)
-})
+var variablePath = once.Regexp(`^\s*[A-Za-z_]\w*(\.\w+|\[(-?\w+|'[^'\\]*'|"[^"\\]*")\])*\s*$`)
 
 // debugExpression returns the text of var. Text that a template gave may be a host's, so unless
 // the user wrote it somewhere it can only name a variable.

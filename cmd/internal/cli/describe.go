@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
 // describe answers the flags that ask about the program itself. They need no settings,
@@ -64,11 +65,6 @@ func takesValue(flag *kong.Flag) bool {
 	return !flag.IsBool() && !flag.IsCounter()
 }
 
-func visibleFlags(model *kong.Application) (flags []*kong.Flag) {
-	for _, flag := range model.Flags {
-		if !flag.Hidden {
-			flags = append(flags, flag)
-		}
-	}
-	return flags
+func visibleFlags(model *kong.Application) []*kong.Flag {
+	return each.Where(model.Flags, func(flag *kong.Flag) bool { return !flag.Hidden })
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/pasted"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 )
 
 const (
@@ -70,7 +71,7 @@ func (s *settings) readConfigFolder(named string) (err error) {
 			return err
 		}
 	}
-	dropIns, _ := glob(s.folder, "config.d/*.yml")
+	dropIns, _ := system.Glob(s.folder, "config.d/*.yml")
 	for _, path := range dropIns {
 		if err := s.readWithIncludes(path); err != nil {
 			return err
@@ -92,18 +93,6 @@ func chooseConfigFolder(named string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// glob lists matches in order. Like a shell, it leaves out dot files, such as an editor's locks.
-func glob(dir, pattern string) ([]string, error) {
-	if !filepath.IsAbs(pattern) {
-		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-		pattern = filepath.Join(literal.Replace(dir), pattern)
-	}
-	paths, err := filepath.Glob(pattern)
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.'
-	}), err
 }
 
 // readWithIncludes skips a file that was already read, which also ends a cycle of includes.
@@ -130,7 +119,7 @@ func (s *settings) readIncludes(file *settingsFile) error {
 			if strings.HasPrefix(pattern, "~/") {
 				pattern = kong.ExpandPath(pattern)
 			}
-			paths, err := glob(filepath.Dir(file.path), pattern)
+			paths, err := system.Glob(filepath.Dir(file.path), pattern)
 			if err != nil {
 				return fmt.Errorf("%s: include %q: %w", include.where, pattern, err)
 			}

@@ -2,6 +2,7 @@ package display
 
 import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -52,11 +53,9 @@ func (f jsonFormat) output(e event.Event) error {
 
 // LineRecords returns the records for an event of output.
 func LineRecords(e event.Event) []*record.Record {
-	records := make([]*record.Record, len(e.Lines))
-	for i, text := range e.Lines {
-		records[i] = &record.Record{Host: e.Hosts[0], Extra: value.DictOf("stream", e.Stream, "line", text)}
-	}
-	return records
+	return each.Map(e.Lines, func(text string) *record.Record {
+		return &record.Record{Host: e.Hosts[0], Extra: value.DictOf("stream", e.Stream, "line", text)}
+	})
 }
 
 // heading has no record, so -vv shows a task's place on stderr.

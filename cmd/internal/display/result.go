@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -78,10 +79,7 @@ func messages(r *record.Record) []string {
 }
 
 func (f *textFormat) notes(result *value.Dict) []line {
-	var lines []line
-	for _, text := range asList(result, "warnings") {
-		lines = append(lines, line{warning, "    warning: " + value.Str(text)})
-	}
+	lines := each.Map(asList(result, "warnings"), func(text any) line { return line{warning, "    warning: " + value.Str(text)} })
 	if f.hidesDeprecations {
 		return lines
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -71,11 +72,7 @@ func (f *textFormat) output(e event.Event) error {
 		f.streamed = map[string]bool{}
 	}
 	f.streamed[e.Hosts[0]] = true
-	lines := make([]line, len(e.Lines))
-	for i, text := range e.Lines {
-		lines[i] = line{streamColours[e.Stream], e.Hosts[0] + ": " + text}
-	}
-	return f.print(lines...)
+	return f.print(each.Map(e.Lines, func(text string) line { return line{streamColours[e.Stream], e.Hosts[0] + ": " + text} })...)
 }
 
 // unseen returns a result without the output that was shown as it came.

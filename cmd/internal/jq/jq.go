@@ -11,6 +11,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -74,13 +75,7 @@ func (q *Query) Values(v any, public bool) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := make([]any, len(lines))
-	for i, line := range lines {
-		if values[i], err = value.ParseJSON(string(line)); err != nil {
-			return nil, err
-		}
-	}
-	return values, nil
+	return each.Try(lines, func(line []byte) (any, error) { return value.ParseJSON(string(line)) })
 }
 
 // Holds reports whether any result is neither false nor null, as select would. Its error quotes no part of v.

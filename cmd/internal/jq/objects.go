@@ -12,6 +12,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/report"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -122,11 +123,7 @@ func (o *objects) convert(v any) any {
 	if !ok {
 		return o.convert(report.PlainLeaf(v))
 	}
-	array := make([]any, len(items))
-	for i, item := range items {
-		array[i] = o.convert(item)
-	}
-	return array
+	return each.Map(items, o.convert)
 }
 
 func (o *objects) convertDict(dict *value.Dict) map[string]any {

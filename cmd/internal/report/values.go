@@ -7,6 +7,7 @@ import (
 
 	"github.com/flosch/pongo2/v6"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -44,11 +45,7 @@ func convert(v any) any {
 	if !ok {
 		return convert(PlainLeaf(v))
 	}
-	converted := make(list, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
+	return list(each.Map(items, convert))
 }
 
 // restore is the inverse of convert, with keys in sorted order.
@@ -61,11 +58,7 @@ func restore(v any) any {
 		}
 		return fields
 	case list:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = restore(item)
-		}
-		return value.NewList(items...)
+		return value.NewList(each.Map(v, restore)...)
 	case []string:
 		return value.ListOf(v)
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/daemon"
 )
 
@@ -41,7 +42,7 @@ func lookUpUser(name string) (*otherUser, error) {
 // defaultSocket returns where the user's own programs will look.
 func (u *otherUser) defaultSocket() (string, error) {
 	runtimeDir := "/run/user/" + u.Uid
-	if _, err := os.Stat(runtimeDir); err != nil {
+	if !system.Exists(runtimeDir) {
 		runtimeDir = ""
 	}
 	return daemon.DefaultSocket(runtimeDir, u.HomeDir)

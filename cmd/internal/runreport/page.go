@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -27,12 +28,9 @@ type hostRow struct {
 
 func (r *run) page() *value.Dict {
 	hosts := r.hostRows()
-	var plays, verdicts []string
-	for _, t := range r.tasks {
-		if t.play != "" && !slices.Contains(plays, t.play) {
-			plays = append(plays, t.play)
-		}
-	}
+	plays := each.Distinct(each.Map(r.tasks, func(t *task) string { return t.play }))
+	plays = slices.DeleteFunc(plays, func(play string) bool { return play == "" })
+	var verdicts []string
 	var total event.Recap
 	for _, h := range hosts {
 		verdicts = append(verdicts, h.verdict)
@@ -57,16 +55,14 @@ func (r *run) page() *value.Dict {
 }
 
 func (r *run) hostRows() (rows []hostRow) {
-	waiting := map[string]bool{}
-	for _, host := range r.unfinished {
-		waiting[host] = true
-	}
+	waiting := each.Set(r.unfinished)
 	for _, recap := range r.recaps {
 		row := hostRow{recap, string(display.Overall(recap))}
 		if waiting[recap.Host] && !recap.Status.IsFailure() {
 			row.verdict = "unfinished"
 		}
-		rows, waiting[recap.Host] = append(rows, row), false
+		rows = append(rows, row)
+		delete(waiting, recap.Host)
 	}
 	for _, host := range r.unfinished {
 		if waiting[host] {
@@ -93,7 +89,7 @@ func shares(verdicts []string) *value.List {
 	for _, verdict := range verdicts {
 		count[verdict]++
 	}
-	occurring := slices.DeleteFunc(slices.Clone(worstFirst), func(verdict string) bool { return count[verdict] == 0 })
+	occurring := each.Where(worstFirst, func(verdict string) bool { return count[verdict] > 0 })
 	return list(occurring, func(verdict string) *value.Dict { return value.DictOf("verdict", verdict, "count", count[verdict]) })
 }
 
@@ -125,11 +121,8 @@ func diffLine(line string) *value.Dict {
 
 // row leaves the cards of failures and changes to their own sections.
 func (t *task) row() *value.Dict {
-	var verdicts []string
-	for _, next := range t.results {
-		verdicts = append(verdicts, next.verdict)
-	}
-	quiet := slices.DeleteFunc(slices.Clone(t.outcomes), func(o *outcome) bool { return o.status != record.OK && o.status != record.Skipped })
+	verdicts := each.Map(t.results, func(next result) string { return next.verdict })
+	quiet := each.Where(t.outcomes, func(o *outcome) bool { return o.status == record.OK || o.status == record.Skipped })
 	slices.SortStableFunc(quiet, func(a, b *outcome) int { return cmp.Compare(a.verdict, b.verdict) })
 	return value.DictOf("name", t.title(), "play", t.play, "shares", shares(verdicts), "time", brief(t.slowest().duration),
 		"cards", list(quiet, t.card))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -122,7 +123,7 @@ func (r *run) taskOf(next *record.Record) *task {
 
 // listed returns the tasks that have results to list.
 func (r *run) listed() []*task {
-	return slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return t.results == nil })
+	return each.Where(r.tasks, func(t *task) bool { return t.results != nil })
 }
 
 // title tells tasks of one name apart.
@@ -174,9 +175,5 @@ func clip(text string) string {
 
 // list is a template's view of items.
 func list[T any](items []T, view func(T) *value.Dict) *value.List {
-	viewed := value.NewList()
-	for _, item := range items {
-		viewed.Items = append(viewed.Items, view(item))
-	}
-	return viewed
+	return value.ListOf(each.Map(items, view))
 }

@@ -123,14 +123,3 @@ func startsAfresh(low, high *value.Dict) bool {
 	}
 	return false
 }
-
-func setOf(names []string) map[string]bool {
-	if len(names) == 0 {
-		return nil
-	}
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}

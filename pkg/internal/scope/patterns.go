@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -61,7 +62,7 @@ func (w *World) Selects(pattern string) (func(host string) bool, error) {
 		return nil, err
 	}
 	hosts, _, err := inventory.Match(pattern)
-	selected := setOf(namesOf(hosts))
+	selected := each.Set(namesOf(hosts))
 	return func(host string) bool { return selected[host] }, err
 }
 
@@ -85,6 +86,6 @@ func (w *World) Limited(pattern string) (func(host string) bool, error) {
 
 func limitOf(inventory *hostdb.Inventory, pattern string) (func(host string) bool, error) {
 	hosts, _, err := inventory.Limit(pattern)
-	admitted := setOf(namesOf(hosts))
+	admitted := each.Set(namesOf(hosts))
 	return func(host string) bool { return admitted[host] }, err
 }

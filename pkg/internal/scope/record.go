@@ -3,6 +3,7 @@ package scope
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
@@ -94,7 +95,7 @@ func sameJSON(a, b any) bool {
 
 // hostOf reads a settled record.
 func (w *World) hostOf(r *record.Record) *host {
-	secrets := setOf(r.Secret)
+	secrets := each.Set(r.Secret)
 	h := &host{world: w, name: r.Host, groups: r.Groups, hostState: stateOf(r, secrets), expectsFacts: r.Kept}
 	h.standsForGroup = source.Group.In(r.Source)
 	h.defined, h.merged = layersOf(r, secrets), source.Merged.Of(r.Source)
@@ -159,7 +160,7 @@ func without(dict *value.Dict, names []string) *value.Dict {
 	if len(names) == 0 {
 		return dict
 	}
-	dropped := setOf(names)
+	dropped := each.Set(names)
 	return dict.Filter(func(name string, _ any) bool { return !dropped[name] })
 }
 
@@ -184,7 +185,7 @@ func earlierExtraVars(r *record.Record) []*Layer {
 	}
 	unrendered := *r
 	unrendered.DropRendered()
-	return withoutMerged(layersOf(&unrendered, setOf(r.Secret))[rankExtra], source.Merged.Of(r.Source))
+	return withoutMerged(layersOf(&unrendered, each.Set(r.Secret))[rankExtra], source.Merged.Of(r.Source))
 }
 
 // inventoryPart returns a copy of a record with only what hostvars shows of it.

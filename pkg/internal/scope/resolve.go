@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -64,7 +65,7 @@ func (s *Scope) Resolve(r *record.Record, l Listing) []Unresolved {
 		names = ExpandNames(names, s.matchable)
 		r.Secret, r.Vars, r.Templates, r.Facts, r.Registered = nil, nil, nil, nil, nil
 	}
-	out := resolution{Scope: s, Listing: l, values: make([]resolved, 0, len(names)), secrets: setOf(r.Secret)}
+	out := resolution{Scope: s, Listing: l, values: make([]resolved, 0, len(names)), secrets: each.Set(r.Secret)}
 	for _, name := range names {
 		out.add(r, name)
 	}

@@ -2,15 +2,14 @@ package scope
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -178,7 +177,7 @@ type secretWalk struct {
 	hasLookup map[string]bool // for each variable that has been met
 }
 
-var identifier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z_]\w*`) })
+var identifier = once.Regexp(`[A-Za-z_]\w*`)
 
 // definition files a definition's leaves, and reports whether rendering it may run a lookup.
 func (w secretWalk) definition(definition any, vaulted bool) (hasLookup bool) {

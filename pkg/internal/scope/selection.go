@@ -1,20 +1,18 @@
 package scope
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // pathStep matches one step into a value: .key, [0] or ['key'].
-var pathStep = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:\.([\pL\pN_-]+)|\[(-?\d+)\]|\['([^']*)'\]|\["([^"]*)"\])`)
-})
+var pathStep = once.Regexp(`^(?:\.([\pL\pN_-]+)|\[(-?\d+)\]|\['([^']*)'\]|\["([^"]*)"\])`)
 
 // splitPath returns the variable and the keys of a path such as app.ports[0]. Other text has no keys.
 func splitPath(path string) (root string, keys []any) {
@@ -95,23 +93,15 @@ func (l Listing) Exact() []string {
 // ExpandNames puts the known names that each shell pattern matches in its place, sorted, and drops repeats.
 // One that was meant for a path, as app.*, and matches nothing is kept, so that it fails.
 func ExpandNames(names []string, known func() []string) []string {
-	var expanded []string
-	seen := map[string]bool{}
-	for _, name := range names {
-		found := []string{name}
-		if matches := matcherOf(name); matches != nil {
-			found = slices.DeleteFunc(known(), func(candidate string) bool { return candidate != name && !matches(candidate) })
-			if slices.Sort(found); len(found) == 0 && strings.Contains(name, ".") {
-				found = []string{name}
-			}
+	return each.Distinct(each.Concat(names, func(name string) []string {
+		matches := matcherOf(name)
+		if matches == nil {
+			return []string{name}
 		}
-		for _, name := range found {
-			if !seen[name] {
-				expanded, seen[name] = append(expanded, name), true
-			}
-		}
-	}
-	return expanded
+		found := each.Where(known(), func(candidate string) bool { return candidate == name || matches(candidate) })
+		slices.Sort(found)
+		return found
+	}))
 }
 
 // matchable lists the variables that a shell pattern can match: all but the magic ones.

@@ -2,6 +2,8 @@ package scope
 
 import (
 	"slices"
+
+	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
 // useTaskFolders gives a host the group_vars and host_vars of a task's own folders, in place of the playbook's,
@@ -31,6 +33,6 @@ func (h *host) useTaskFolders(t *TaskVars) error {
 		return err
 	}
 	vars, secrets, err := inventory.VarsWith(known, dirs, w.files.yamlOptions())
-	h.defined[rankInventory] = []*Layer{{Vars: vars, secrets: setOf(secrets)}, edits}
+	h.defined[rankInventory] = []*Layer{{Vars: vars, secrets: each.Set(secrets)}, edits}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
@@ -265,7 +266,7 @@ func NoteRecord(w *World, r *record.Record) {
 	if !hasSource {
 		w.inventoryParts = append(w.inventoryParts, inventoryPart(r))
 	}
-	if known := stateOf(r, setOf(r.Secret)); known != (hostState{}) {
+	if known := stateOf(r, each.Set(r.Secret)); known != (hostState{}) {
 		w.states[r.Host] = known
 		w.hostvars = nil
 	}
@@ -327,6 +328,6 @@ func inventoryLayers(inventory *hostdb.Inventory, h *hostdb.Host) ([]*Layer, err
 		return nil, err
 	}
 	names, err := inventory.Secret(h)
-	secrets := setOf(names)
+	secrets := each.Set(names)
 	return []*Layer{{Vars: shared, secrets: secrets}, {Vars: own, secrets: secrets}}, err
 }

@@ -1,10 +1,9 @@
 package constructed
 
 import (
-	"regexp"
 	"slices"
-	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -45,8 +44,8 @@ func (s *hostScope) Names() []string {
 }
 
 var (
-	namePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`'[^']*'|"[^"]*"|\w+`) })
-	callPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\|\s*(?:\w+\.)*(\w+)|\.(\w+)\(|~`) })
+	namePattern = once.Regexp(`'[^']*'|"[^"]*"|\w+`)
+	callPattern = once.Regexp(`\|\s*(?:\w+\.)*(\w+)|\.(\w+)\(|~`)
 	// selectors are the filters and methods that hand on text without making new text.
 	selectors = []string{
 		"combine", "d", "default", "dict2items", "difference", "first", "flatten", "get", "intersect", "items", "last", "list", "mandatory",

@@ -171,17 +171,10 @@ func (r Reader) include(patterns setting, from string, depth int) (config, error
 
 func (r Reader) includedFiles(patterns setting, from string) (paths []string, err error) {
 	for _, written := range texts(patterns.value) {
-		pattern := pypath.ExpandUser(written)
-		if !filepath.IsAbs(pattern) {
-			literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(filepath.Dir(from))
-			pattern = filepath.Join(literal, pattern)
-		}
-		matches, err := filepath.Glob(pattern)
+		matches, err := system.Glob(filepath.Dir(from), pypath.ExpandUser(written))
 		if err != nil {
 			return nil, patterns.place.Errorf("include %s: %w", written, err)
 		}
-		// As in a shell, a wildcard does not match a hidden file.
-		matches = slices.DeleteFunc(matches, func(path string) bool { return filepath.Base(path)[0] == '.' && filepath.Base(pattern)[0] != '.' })
 		if len(matches) == 0 && patterns.place.File != "" {
 			r.Warn(patterns.place, "include %s matches no file", written)
 		}

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
@@ -158,9 +157,7 @@ func sshArgs(entry config) (args []string) {
 	return args
 }
 
-var shellWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([^\s'"\\]|\\.|'[^']*'|"([^"\\]|\\.)*")+$`)
-})
+var shellWord = once.Regexp(`^([^\s'"\\]|\\.|'[^']*'|"([^"\\]|\\.)*")+$`)
 
 // asWord quotes text for a shell, unless it is one word already.
 // Salt puts options on a command line as they are, so a roster brings its own quotes,

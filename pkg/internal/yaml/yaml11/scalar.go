@@ -9,10 +9,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -38,7 +38,7 @@ var (
 )
 
 func form(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)\n?$`) })
+	return once.Regexp(`^(?:` + pattern + `)\n?$`)
 }
 
 // Scalar returns the value that text has in YAML 1.1 when it is written without quotes.

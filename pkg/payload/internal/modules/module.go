@@ -5,11 +5,10 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
@@ -119,12 +118,8 @@ func isControl(c byte) bool {
 }
 
 var (
-	powerShellRequirement = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)#(Requires -(Module|Version)|AnsibleRequires )`)
-	})
-	moduleUtilsImport = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(from|import) +(ansible\.|ansible_collections\.\w+\.\w+\.plugins\.|\.\.+ *)module_utils`)
-	})
+	powerShellRequirement = once.Regexp(`(?i)#(Requires -(Module|Version)|AnsibleRequires )`)
+	moduleUtilsImport     = once.Regexp(`(from|import) +(ansible\.|ansible_collections\.\w+\.\w+\.plugins\.|\.\.+ *)module_utils`)
 )
 
 func importsModuleUtils(source []byte) bool {
