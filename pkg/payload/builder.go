@@ -126,3 +126,18 @@ func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bund
 	})
 	return b.packer.Pack(bundle.Request{Modules: members, Extras: extras, Verbatim: b.options.Readable})
 }
+
+// Installation is the ansible-core that supplies the modules. It is zero if there is none.
+type Installation struct {
+	Root    string // the folder of the ansible package
+	Version string
+}
+
+// FindInstallation returns the ansible-core that a [Builder] would use for a value of [Options.AnsibleRoot].
+func FindInstallation(ansibleRoot string) (Installation, error) {
+	index, err := content.Open(content.Options{AnsibleRoot: ansibleRoot})
+	if err != nil {
+		return Installation{}, err
+	}
+	return Installation{index.Root, index.Version}, nil
+}

@@ -2,7 +2,9 @@
 // which carries out those that act on the play itself.
 package playaction
 
-import "github.com/fleetpipe/fleetpipe/pkg/value"
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
 
 // Runner carries out actions for one host and one item. Each method takes the rendered arguments
 // and returns the result. An error means that the action could not begin.
@@ -32,3 +34,19 @@ type ArgumentError struct{ Cause error }
 
 func (e ArgumentError) Error() string { return e.Cause.Error() }
 func (e ArgumentError) Unwrap() error { return e.Cause }
+
+// Plugin is the Python action plugin that carries out a task.
+type Plugin struct {
+	Name, File string
+	Module     string // the full name that the task's own has led to
+}
+
+// Step is one thing that a plugin does on the host: a module if it names one, or else a command.
+type Step struct {
+	Module  string
+	Args    *value.Dict
+	Lenient bool // the module is to pass over arguments that it does not know
+
+	Command string
+	Input   []byte
+}

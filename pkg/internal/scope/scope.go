@@ -11,6 +11,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -192,4 +193,9 @@ func (s *Scope) Has(name string) bool {
 func (s *Scope) Definition(name string) (any, bool) {
 	variable, found := s.stack.Lookup(name)
 	return jinja.Plain(variable.Value), found
+}
+
+// Bridge returns what runs the Python plugins of the host's project.
+func (s *Scope) Bridge() *plugin.Bridge {
+	return s.world.Bridge
 }
