@@ -21,11 +21,11 @@ type command struct {
 
 	cli.Inventory `embed:""`
 	ScriptTimeout cli.Duration `default:"120" placeholder:"SECONDS" help:"How long an inventory script may run (120)."`
-	AnsibleRoot   string       `placeholder:"DIR" help:"Folder of ansible-core, for plugins; found from ansible on PATH if not given."`
+	AnsibleRoot   string       `placeholder:"DIR" help:"Directory of ansible-core, for plugins; found from ansible on PATH if not given."`
 
 	Roster  []string `group:"Salt" sep:"none" placeholder:"FILE" help:"A salt-ssh roster. Repeatable."`
-	SaltDir string   `group:"Salt" xor:"salt" placeholder:"DIR" help:"A Salt config folder: its roster, defaults and nodegroups."`
-	Salt    bool     `group:"Salt" xor:"salt" help:"The same, from the folder that salt-ssh would use."`
+	SaltDir string   `group:"Salt" xor:"salt" placeholder:"DIR" help:"A Salt config directory: its roster, defaults and nodegroups."`
+	Salt    bool     `group:"Salt" xor:"salt" help:"The same, from the directory that salt-ssh would use."`
 
 	List   bool   `group:"Instead of host records" action:"" xor:"form" help:"Print groups and variables, as ansible-inventory does."`
 	Host   string `group:"Instead of host records" action:"" xor:"form" placeholder:"NAME" help:"Print one host's variables."`

@@ -202,7 +202,7 @@ func (l *loader) readTopFolder(path string) error {
 		return err
 	}
 	if count == 0 {
-		return diag.Place{File: path}.Errorf("the folder holds no inventory file")
+		return diag.Place{File: path}.Errorf("the directory holds no inventory file")
 	}
 	return l.AddFolder(path, l.yamlOptions())
 }
@@ -228,7 +228,7 @@ func (l *loader) readFolder(folder string) (count int, err error) {
 				err = diag.WithHint(err, strings.TrimPrefix(diag.Hint(err)+"; "+notASourceHint, "; "))
 			}
 		default:
-			err = diag.Place{File: path}.Errorf("neither a file nor a folder")
+			err = diag.Place{File: path}.Errorf("neither a file nor a directory")
 		}
 		if err != nil {
 			return 0, err
