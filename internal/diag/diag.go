@@ -39,6 +39,14 @@ func (p Place) Wrap(err error) error {
 	return &placed{p, err}
 }
 
+// WrapUnplaced is [Place.Wrap] for an error that may have a place already, which it then keeps.
+func (p Place) WrapUnplaced(err error) error {
+	if _, has := PlaceOf(err); has {
+		return err
+	}
+	return p.Wrap(err)
+}
+
 // PlaceOf returns the outermost place of an error.
 func PlaceOf(err error) (Place, bool) {
 	if found, ok := errors.AsType[*placed](err); ok {

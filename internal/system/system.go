@@ -30,6 +30,13 @@ func IsFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// SameFile reports whether two paths lead to one file or folder.
+func SameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
 // Abs returns an absolute path, or path as it is if there is no working folder.
 func Abs(path string) string {
 	whole, _ := filepath.Abs(path)

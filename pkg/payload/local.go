@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -96,11 +97,7 @@ func soleExpression(definition any) (string, bool) {
 }
 
 func isMessage(v any) bool {
-	lines, isList := value.Items(v)
-	if !isList {
-		lines = []any{v}
-	}
-	return !slices.ContainsFunc(lines, func(line any) bool {
+	return !slices.ContainsFunc(pyvalue.Spread(v), func(line any) bool {
 		_, isText := line.(string)
 		return !isText
 	})

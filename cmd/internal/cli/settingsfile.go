@@ -97,7 +97,7 @@ func exists(path string) bool {
 
 // readWithIncludes skips a file that was already read, which also ends a cycle of includes.
 func (s *settings) readWithIncludes(path string) error {
-	if slices.ContainsFunc(s.files, func(file *settingsFile) bool { return sameFile(file.path, path) }) {
+	if slices.ContainsFunc(s.files, func(file *settingsFile) bool { return system.SameFile(file.path, path) }) {
 		return nil
 	}
 	file, err := s.read(path)
@@ -105,12 +105,6 @@ func (s *settings) readWithIncludes(path string) error {
 		return err
 	}
 	return s.readIncludes(file)
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func (s *settings) readIncludes(file *settingsFile) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -21,15 +22,15 @@ var implied = []Implied{
 	{[]string{"ansible_connection"}, func(c *record.Connection) any { return c.Type }},
 	{[]string{"ansible_module_compression"}, func(*record.Connection) any { return "ZIP_DEFLATED" }},
 	{[]string{"ansible_shell_executable"}, func(c *record.Connection) any { return cmp.Or(c.Shell, "/bin/sh") }},
-	{[]string{"ansible_ssh_host", "ansible_host"}, func(c *record.Connection) any { return unlessZero(c.Host) }},
-	{[]string{"ansible_ssh_user", "ansible_user"}, func(c *record.Connection) any { return unlessZero(c.User) }},
-	{[]string{"ansible_ssh_pass", "ansible_password"}, func(c *record.Connection) any { return unlessZero(c.Password) }},
-	{[]string{"ansible_ssh_port", "ansible_port"}, func(c *record.Connection) any { return unlessZero(c.Port) }},
+	{[]string{"ansible_ssh_host", "ansible_host"}, func(c *record.Connection) any { return pyvalue.OrNone(c.Host) }},
+	{[]string{"ansible_ssh_user", "ansible_user"}, func(c *record.Connection) any { return pyvalue.OrNone(c.User) }},
+	{[]string{"ansible_ssh_pass", "ansible_password"}, func(c *record.Connection) any { return pyvalue.OrNone(c.Password) }},
+	{[]string{"ansible_ssh_port", "ansible_port"}, func(c *record.Connection) any { return pyvalue.OrNone(c.Port) }},
 	{[]string{"ansible_ssh_pipelining", "ansible_pipelining"}, func(*record.Connection) any { return false }},
 	{[]string{"ansible_ssh_timeout", "ansible_timeout"}, func(c *record.Connection) any { return int(c.Timeout) }},
 	{
 		[]string{"ansible_ssh_private_key_file", "ansible_private_key_file"},
-		func(c *record.Connection) any { return unlessZero(c.PrivateKeyFile) },
+		func(c *record.Connection) any { return pyvalue.OrNone(c.PrivateKeyFile) },
 	},
 }
 
@@ -47,13 +48,6 @@ var alwaysRendered = func() [][]string {
 	}
 	return all
 }()
-
-func unlessZero[T comparable](v T) any {
-	if v == *new(T) {
-		return nil
-	}
-	return v
-}
 
 // ImpliedSettings returns what implied variables show if no keyword says otherwise: flags over Ansible's settings.
 func ImpliedSettings(flags record.Access, config *ansiblecfg.Config) record.Access {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -55,7 +56,7 @@ func (e entry) set(v any) error {
 // Mask puts mask in place of the entry's value, or removes the entry if mask is empty.
 func (e entry) Mask(mask string) {
 	if e.get() != nil {
-		_ = e.set(unlessZero(mask)) // text has a form in JSON
+		_ = e.set(pyvalue.OrNone(mask)) // text has a form in JSON
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -58,9 +59,7 @@ func (l *Loop) asWritten() *value.Dict {
 	}
 	control.Update(l.Control.AsWritten())
 	written.Set("loop", scope.AsWritten(l.Terms.Value))
-	if l.Lookup != "" {
-		written.Set("loop_with", l.Lookup)
-	}
+	written.Set("loop_with", pyvalue.OrNone(l.Lookup))
 	return written
 }
 

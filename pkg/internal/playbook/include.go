@@ -138,7 +138,7 @@ func (x *expander) expandImport(t *Task) ([]Step, error) {
 		err = diag.WithHint(err, "an import is read before the play starts, without any host's variables; an include has them")
 	}
 	if err != nil {
-		return nil, placed(t.Place, err)
+		return nil, t.Place.WrapUnplaced(err)
 	}
 	return x.expand(t, args, t.include.below, nil)
 }

@@ -143,7 +143,7 @@ func (x *expander) playValidation(m mapping, c Context) ([]Step, error) {
 	path := cmp.Or(scope.FirstFile(stem+".meta.yaml", x.play.Dir), filepath.Join(x.play.Dir, stem+".meta.yml"))
 	document, err := x.document(path)
 	if err != nil {
-		return nil, placed(m.at("validate_argspec"), err)
+		return nil, m.at("validate_argspec").WrapUnplaced(err)
 	}
 	meta, _ := document.Value.(*value.Dict)
 	spec := value.Field[*value.Dict](value.Field[*value.Dict](meta, "argument_specs"), name)

@@ -9,7 +9,6 @@ package playbook
 import (
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -134,12 +133,4 @@ func Tasks(steps []Step, visit func(*Task)) {
 // with appends without touching what the slice shares with others.
 func with[T any](list []T, more ...T) []T {
 	return append(slices.Clip(list), more...)
-}
-
-// placed puts err at a place unless it has one.
-func placed(place diag.Place, err error) error {
-	if _, has := diag.PlaceOf(err); has {
-		return err
-	}
-	return place.Wrap(err)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -144,11 +145,7 @@ func (l *loading) readPlay(m mapping, dir string, from importChain) (*Play, erro
 	c.Keywords = c.Keywords.with(m)
 	p := &Play{Place: m.place, Dir: dir, Keywords: c.Keywords.withOwn(m), written: m, context: c, vars: from.vars}
 	for _, item := range m.items("vars_files") {
-		names, isList := value.Items(item.value)
-		if !isList {
-			names = []any{item.value}
-		}
-		p.varsFiles = append(p.varsFiles, scope.VarsFile{Names: names, Place: item.place})
+		p.varsFiles = append(p.varsFiles, scope.VarsFile{Names: pyvalue.Spread(item.value), Place: item.place})
 	}
 	var err error
 	if p.Prompts, err = readPrompts(m); err != nil && !l.lenient() {

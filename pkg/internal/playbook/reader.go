@@ -60,7 +60,7 @@ func (r *Reader) converted(name, kind string) any {
 
 func (r *Reader) fail(name string, setting Setting, err error) {
 	if r.Err == nil {
-		r.Err = introduce(fmt.Sprintf(phrase.BadKeyword, name), placed(setting.Place, err))
+		r.Err = introduce(fmt.Sprintf(phrase.BadKeyword, name), setting.Place.WrapUnplaced(err))
 	}
 }
 
@@ -114,7 +114,7 @@ func (r *Reader) Texts(name string) []string {
 func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
 	for _, condition := range r.Keywords.List(name) {
 		if holds, err := r.Scope.Condition(condition.Value); err != nil || !holds {
-			if err = placed(condition.Place, err); scope.IsUndefined(err) {
+			if err = condition.Place.WrapUnplaced(err); scope.IsUndefined(err) {
 				err = introduce(phrase.BadCondition, err)
 			}
 			return false, condition.Value, err

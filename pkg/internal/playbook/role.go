@@ -116,7 +116,7 @@ func (x *expander) roleTasks(role *Role, use entryPoint, c Context) (steps []Ste
 func (x *expander) roleFile(role *Role, folder, from string, c Context) ([]Step, error) {
 	path, err := role.file(folder, from)
 	if err != nil || path == "" {
-		return nil, placed(role.ref.place, err)
+		return nil, role.ref.place.WrapUnplaced(err)
 	}
 	c.opensRole = true
 	return x.file(path, c, role.ref.place)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -69,16 +70,12 @@ func (r *Role) enter(t scope.TaskVars, parents []*Role) scope.TaskVars {
 }
 
 func (r *Role) magic() *value.Dict {
-	var collection any
-	if r.Collection != "" {
-		collection = r.Collection
-	}
 	id := sha256.Sum256([]byte(r.Path + r.ref.place.String()))
 	return value.DictOf(
 		"role_name", r.Name,
 		"role_path", r.Path,
 		"role_uuid", fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16]),
-		"ansible_collection_name", collection,
+		"ansible_collection_name", pyvalue.OrNone(r.Collection),
 		"ansible_role_name", r.FullName(),
 	)
 }

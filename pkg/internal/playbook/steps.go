@@ -61,7 +61,7 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 	}
 	document, err := x.document(path)
 	if err != nil {
-		return nil, placed(from, err)
+		return nil, from.WrapUnplaced(err)
 	}
 	x.importing = append(x.importing, path)
 	defer func() { x.importing = x.importing[:len(x.importing)-1] }()

@@ -40,7 +40,7 @@ func (x *expander) selects(t *Task) (bool, error) {
 	for _, setting := range t.Keywords["tags"] {
 		tags, err := x.tagsOf(setting.Value, t.Context)
 		if err != nil {
-			return false, placed(setting.Place, err)
+			return false, setting.Place.WrapUnplaced(err)
 		}
 		for _, tag := range tags {
 			t.Tags, nameable = append(t.Tags, value.Str(tag)), append(nameable, x.nameOfTag(tag, setting.Place))

@@ -15,12 +15,8 @@ import (
 // runConstants returns the magic variables that stay the same for a whole run.
 func (w *World) runConstants() *value.Dict {
 	forks, _ := w.files.config.Int(setting.Of("DEFAULT_FORKS"))
-	var configFile any
-	if file := w.files.config.File(); file != "" {
-		configFile = file
-	}
 	constants := value.DictOf(
-		"ansible_config_file", configFile,
+		"ansible_config_file", pyvalue.OrNone(w.files.config.File()),
 		// The release whose answers we give, whichever one supplies the modules.
 		"ansible_version", value.DictOf("string", "2.20.3", "full", "2.20.3", "major", 2, "minor", 20, "revision", 3),
 		"ansible_check_mode", w.Check,

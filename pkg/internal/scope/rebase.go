@@ -2,10 +2,10 @@ package scope
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -111,12 +111,7 @@ func sameDefinition(a, b any) bool {
 }
 
 func sameFolder(a, b string) bool {
-	if a == b {
-		return true
-	}
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return a == b || system.SameFile(a, b)
 }
 
 // in returns the host's place in an inventory, or nil.

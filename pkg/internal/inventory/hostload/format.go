@@ -46,7 +46,7 @@ func (in *input) wrapAtKey(err error, dict *value.Dict, key string) error {
 	if err == nil {
 		return nil
 	}
-	return placed(err, in.atKey(dict, key))
+	return in.atKey(dict, key).WrapUnplaced(err)
 }
 
 func (in *input) layer(vars *value.Dict) hostdb.Layer {

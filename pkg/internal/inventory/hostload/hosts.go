@@ -38,17 +38,9 @@ func (l *loader) declare(group *hostdb.Group, d declaration) error {
 		err = l.addHost(group, names[i], port, d)
 	}
 	if err != nil {
-		return placed(err, d.place())
+		return d.place().WrapUnplaced(err)
 	}
 	return nil
-}
-
-// placed puts an error at a place, unless it has one.
-func placed(err error, place diag.Place) error {
-	if _, isPlaced := diag.PlaceOf(err); isPlaced {
-		return err
-	}
-	return place.Wrap(err)
 }
 
 func (l *loader) addHost(group *hostdb.Group, name string, port int, d declaration) error {

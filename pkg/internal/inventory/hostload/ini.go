@@ -47,7 +47,7 @@ func (l *loader) readINI(in *input) error {
 			continue
 		}
 		if err := r.line(line); err != nil {
-			return placed(err, r.place)
+			return r.place.WrapUnplaced(err)
 		}
 	}
 	return r.checkDeclared()

@@ -11,6 +11,22 @@ func AsList(v any) []any {
 	return []any{v}
 }
 
+// Spread is [AsList] where None is an item like any other.
+func Spread(v any) []any {
+	if v == nil {
+		return []any{nil}
+	}
+	return AsList(v)
+}
+
+// OrNone returns nil in place of a zero, such as empty text.
+func OrNone[T comparable](v T) any {
+	if v == *new(T) {
+		return nil
+	}
+	return v
+}
+
 // Strs returns each item of [AsList] as Python prints it, or nil if there are none.
 func Strs(v any) (texts []string) {
 	for _, item := range AsList(v) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jmespath"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -100,7 +101,7 @@ func versionSort(c *jinja.Call, in any) (any, error) {
 		return nil, err
 	}
 	order, err := orderOfKeys(each.Map(texts, looseVersion), c.Bool(0, false))
-	return inOrder(itemsOrSelf(in), order), err
+	return inOrder(pyvalue.Spread(in), order), err
 }
 
 // keyMatcher returns the test that the matching_parameter asks for, on one target.
@@ -152,7 +153,7 @@ func renameKeys(c *jinja.Call, in any, targets []any, rename func(key string, ta
 
 func keyFilter(keepMatches bool) runner {
 	return func(c *jinja.Call, in any) (any, error) {
-		return renameKeys(c, in, itemsOrSelf(c.Arg(0, nil)), func(key string, target int) any {
+		return renameKeys(c, in, pyvalue.Spread(c.Arg(0, nil)), func(key string, target int) any {
 			return onlyIf(target >= 0 == keepMatches, key)
 		})
 	}
@@ -160,7 +161,7 @@ func keyFilter(keepMatches bool) runner {
 
 func replaceKeys(c *jinja.Call, in any) (any, error) {
 	var before, after []any
-	for _, target := range itemsOrSelf(c.Arg(0, nil)) {
+	for _, target := range pyvalue.Spread(c.Arg(0, nil)) {
 		change, _ := target.(*value.Dict)
 		before, after = append(before, value.Field[string](change, "before")), append(after, value.Field[string](change, "after"))
 	}

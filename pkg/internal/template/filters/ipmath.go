@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -158,27 +159,19 @@ func holdsNetwork(usableOnly bool) func(*jinja.Call, address) (any, error) {
 	}
 }
 
-// itemsOrSelf takes anything but a list as a list of one.
-func itemsOrSelf(v any) []any {
-	if items, ok := value.Items(v); ok {
-		return items
-	}
-	return []any{v}
-}
-
 func reduceOnNetwork(c *jinja.Call, in any) (any, error) {
 	outer, ok := parseAddress(c.Arg(0, nil), 0)
 	if !ok {
 		return nil, errors.New("want a network as the argument")
 	}
-	return value.NewList(each.Where(itemsOrSelf(in), func(item any) bool {
+	return value.NewList(each.Where(pyvalue.Spread(in), func(item any) bool {
 		inner, ok := parseAddress(item, 0)
 		return ok && outer.Covers(inner.Net)
 	})...), nil
 }
 
 func cidrMerge(c *jinja.Call, in any) (any, error) {
-	nets, err := each.Try(itemsOrSelf(in), func(item any) (ipnet.Net, error) {
+	nets, err := each.Try(pyvalue.Spread(in), func(item any) (ipnet.Net, error) {
 		n, ok := ipnet.Parse(value.Str(item))
 		if !ok {
 			return n, errNoAddress

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -90,7 +91,7 @@ func isSubnet(inner, outer any) bool {
 
 func networkCountTest(holds func(count int) bool) runner {
 	return func(c *jinja.Call, in any) (any, error) {
-		return holds(len(each.Where(itemsOrSelf(c.Arg(0, nil)), func(network any) bool { return isSubnet(in, network) }))), nil
+		return holds(len(each.Where(pyvalue.Spread(c.Arg(0, nil)), func(network any) bool { return isSubnet(in, network) }))), nil
 	}
 }
 

@@ -178,10 +178,7 @@ func (s *Session) runLoop(function *Function, definition any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	terms, ok := value.Items(resolved)
-	if !ok {
-		terms = []any{resolved}
-	}
+	terms := pyvalue.Spread(resolved)
 	result, err := s.Apply(function, nil, terms, nil)
 	if err != nil {
 		return nil, err

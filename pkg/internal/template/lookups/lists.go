@@ -19,12 +19,7 @@ func items(c *jinja.Call) ([]any, error) { return spread(c.Rest), nil }
 
 // spread replaces each list among the terms by its elements.
 func spread(terms []any) []any {
-	return each.Concat(terms, func(term any) []any {
-		if elements, ok := value.Items(term); ok {
-			return elements
-		}
-		return []any{term}
-	})
+	return each.Concat(terms, pyvalue.Spread)
 }
 
 func indexedItems(c *jinja.Call) ([]any, error) {

@@ -208,10 +208,7 @@ func (b *builder) mergeSources(node *yaml.Node) ([]*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	items, isList := value.Items(v)
-	if !isList {
-		items = []any{v}
-	}
+	items := pyvalue.Spread(v)
 	var sources []*value.Dict
 	for _, item := range slices.Backward(items) {
 		source, ok := item.(*value.Dict)

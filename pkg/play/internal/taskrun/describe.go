@@ -33,10 +33,3 @@ func Describe(t *playbook.Task, isHandler bool) *value.Dict {
 		"builtin", t.Action, "resolved", value.Field[string](keywords, "_resolved_action"), "handler", isHandler,
 	)
 }
-
-func unlessZero(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}
