@@ -29,6 +29,7 @@ type Hosts struct {
 func Fleet(t testing.TB, n int) *Hosts {
 	t.Helper()
 	Need(t, "sshd")
+	Need(t, "ssh-keygen")
 	script, dir := filepath.Join(Root(t), "scripts", "fleet"), TempDir(t)
 	if out, err := exec.Command(script, "up", dir, strconv.Itoa(n)).CombinedOutput(); err != nil {
 		t.Fatalf("fleet up: %v: %s", err, out)

@@ -105,7 +105,7 @@ func TestEveryEndingNamesTheHostsThatAreLeft(t *testing.T) {
 
 func TestIgnoreErrorsDoesNotHideAnInterruption(t *testing.T) {
 	drain := make(chan struct{})
-	_, recaps, err := run(t, 1, "tasks: [{raw: x, loop: [1, 2], ignore_errors: true}]}\n- {hosts: nothing", play.Runtime{
+	_, recaps, err := run(t, 1, "tasks: [{raw: x, loop: [1, 2], ignore_errors: true}]}\n- {hosts: nothing, gather_facts: false", play.Runtime{
 		Drain: drain,
 		Executor: executor(func(string, *record.Job) record.Outcome {
 			close(drain)

@@ -55,7 +55,7 @@ func run(t *testing.T, keywords string, answers ...string) *ran {
 	loader, err := playbook.NewLoader(world, Modules{Builder: builder}, nil, playbook.Selection{})
 	must(t, err)
 	path := filepath.Join(dir, "site.yml")
-	must(t, os.WriteFile(path, []byte("[{hosts: all, tasks: [{"+keywords+"}]}]"), 0o600))
+	must(t, os.WriteFile(path, []byte("[{hosts: all, gather_facts: false, tasks: [{"+keywords+"}]}]"), 0o600))
 	plays, err := loader.Load(path)
 	must(t, err)
 	r := &ran{runner: &Runner{World: world, Builder: builder, Executor: (*replies)(&answers)}}
