@@ -175,10 +175,19 @@ func (c *call) readRetries() (retries int, delay time.Duration) {
 	return max(c.keywords.Int("retries", retries), 0), argspec.Seconds(seconds)
 }
 
+// delegatesFacts reads delegate_facts. For a loop Ansible goes by the keyword as written, so any template is true.
+func (c *call) delegatesFacts() bool {
+	rendered := c.keywords.Bool("delegate_facts", false)
+	if settings := c.Task.Keywords["delegate_facts"]; c.Task.Loop != nil && len(settings) > 0 {
+		return value.Truthy(scope.AsWritten(settings[len(settings)-1].Value))
+	}
+	return rendered
+}
+
 // repeat makes attempts until one is final.
 func (c *call) repeat() (record.Outcome, error) {
 	retries, delay := c.readRetries()
-	delegatesFacts := c.keywords.Bool("delegate_facts", false)
+	delegatesFacts := c.delegatesFacts()
 	if c.keywords.Err != nil {
 		return record.Outcome{}, taskFailed(c.keywords.Err)
 	}
