@@ -1,6 +1,7 @@
 package lookups
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,14 +25,13 @@ func fileTrees(c *jinja.Call) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		root, ok := p.find("files", term)
+		// Only the folder above the tree is searched for. So a bare name is in files, wherever there is such a folder.
+		above, name := path.Split(term)
+		found, ok := p.find("files", cmp.Or(above, "."))
 		if !ok {
 			return nil, nil
 		}
-		if strings.HasSuffix(term, "/") && !strings.HasSuffix(root, "/") {
-			root += "/"
-		}
-		return describeTree(c, root, "", seen)
+		return describeTree(c, strings.TrimSuffix(path.Clean(found), "/")+"/"+name, "", seen)
 	})(c)
 }
 

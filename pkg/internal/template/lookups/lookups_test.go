@@ -224,7 +224,7 @@ func TestURL(t *testing.T) {
 
 func TestFileTree(t *testing.T) {
 	p := newProject(t, map[string]string{"files/one/d/a": "abc", "two/d/a": "", "two/b": ""})
-	result, err := p.eval(false, "query('community.general.filetree', 'one', 'two/')")
+	result, err := p.eval(false, "query('community.general.filetree', 'files', 'two', 'one', 'two/')")
 	if err != nil {
 		t.Fatal(err)
 	}
