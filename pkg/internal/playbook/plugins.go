@@ -31,15 +31,21 @@ func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *rec
 			c.task(handler, false)
 		}
 	}
+	if c.err == nil {
+		for _, warning := range c.warnings {
+			l.world.Files().Warn(warning)
+		}
+	}
 	return c.err
 }
 
 // pluginCheck follows each task's templates through the variables and files that they use.
 // Its methods take whether a failure in what they look at is sure to fail a host.
 type pluginCheck struct {
-	world *scope.World
-	seen  map[sighting]bool
-	err   error
+	world    *scope.World
+	seen     map[sighting]bool
+	err      error
+	warnings []string
 
 	host      *record.Record
 	playVars  scope.TaskVars
@@ -79,11 +85,15 @@ func (c *pluginCheck) steps(steps []Step, sure bool) {
 
 func (c *pluginCheck) task(t *Task, sure bool) {
 	c.current, c.variables = t, nil
-	sure = sure && !c.ended && runsOnce(t.Loop) && len(t.Keywords["ignore_errors"]) == 0
+	sure = sure && !c.ended && len(t.Keywords["ignore_errors"]) == 0
+	if t.Loop != nil {
+		c.definition(t.Loop.Terms.Value, sure && len(t.Keywords["when"]) == 0)
+		sure = sure && runsOnce(t.Loop)
+	}
 	for _, when := range t.Keywords["when"] {
 		for _, condition := range pyvalue.AsList(when.Value) {
 			c.expressions(condition, when.Place, sure)
-			sure = false
+			sure = sure && condition == true
 		}
 	}
 	if sure && c.err == nil {
@@ -92,20 +102,18 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	for name, settings := range t.Keywords {
 		for _, setting := range settings {
 			if name == "until" || strings.HasSuffix(name, "_when") {
-				c.expressions(setting.Value, setting.Place, false)
+				_, isList := value.Items(setting.Value) // an item is read only if those before it hold
+				c.expressions(setting.Value, setting.Place, sure && !isList && !c.world.Check)
 			}
 			c.definition(setting.Value, false)
 		}
-	}
-	if t.Loop != nil {
-		c.definition(t.Loop.Terms.Value, false)
 	}
 	for i, args := range t.call.layers() {
 		c.definition(args, i > 0 && sure && t.include == nil)
 	}
 	switch t.Action {
 	case "assert", "debug":
-		c.expressions(firstOf(t.prepared.RawArgs(), "that", "var"), t.Place, sure && t.Action == "assert")
+		c.expressions(firstOf(t.prepared.RawArgs(), "that", "var"), t.Place, sure && !t.prepared.RawArgs().Has("verbosity"))
 	case "template":
 		c.templateFile(t.prepared.RawArgs(), sure)
 	}
@@ -116,10 +124,13 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 
 // runsOnce reports whether a task with this loop is sure to run at least once.
 func runsOnce(loop *Loop) bool {
-	if loop == nil {
-		return true
-	}
 	items, _ := value.Items(loop.Terms.Value)
+	if loop.Lookup == "items" { // it flattens, and a list or a template may come to nothing
+		return slices.ContainsFunc(items, func(item any) bool {
+			_, isList := value.Items(item)
+			return !isList && !value.NeedsRendering(item)
+		})
+	}
 	return loop.Lookup == "" && len(items) > 0
 }
 
@@ -211,6 +222,6 @@ func (c *pluginCheck) plugin(kind jinja.PluginKind, name string, at diag.Place, 
 	case sure:
 		c.err = at.Wrap(err)
 	default:
-		c.world.Files().Warn(at.Wrap(err).Error() + "; it fails its task if the run gets there")
+		c.warnings = append(c.warnings, at.Wrap(err).Error()+"; it fails its task if the run gets there")
 	}
 }
