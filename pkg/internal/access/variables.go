@@ -205,3 +205,13 @@ func OfKeywords(k Keywords) record.Access {
 		},
 	}
 }
+
+// IgnoredFacts returns a warning for each of the facts that cannot become a variable, since it would steer a connection.
+func IgnoredFacts(facts *value.Dict) (warnings []string) {
+	for _, name := range facts.Names() {
+		if IsVariable(name) && !strings.HasPrefix(name, "discovered_interpreter_") {
+			warnings = append(warnings, "ignored the fact "+name+", since it is a connection variable")
+		}
+	}
+	return warnings
+}

@@ -59,7 +59,8 @@ type Bridge struct {
 func New(o Options) *Bridge {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
-	return &Bridge{Options: o, tooSlow: timeoutError(o.Timeout), pool: pool{ready: make(chan struct{}, maxPooled)}}
+	tooSlow := diag.WithHint(fmt.Errorf("it did not finish in %s", o.Timeout), "if it needs longer, raise --plugin-timeout")
+	return &Bridge{Options: o, tooSlow: tooSlow, pool: pool{ready: make(chan struct{}, maxPooled)}}
 }
 
 // Check returns an error if plugins cannot run, as far as that shows without starting Python.
@@ -88,6 +89,13 @@ func (b *Bridge) Fork(ctx context.Context, modules ...string) (*Worker, error) {
 		return nil, err
 	}
 	return s.fork(modules)
+}
+
+// DoOn makes a call on a given worker, within the bridge's timeout.
+func (b *Bridge) DoOn(ctx context.Context, w *Worker, call *Call) (any, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, b.Timeout, b.tooSlow)
+	defer cancel()
+	return w.Do(ctx, call)
 }
 
 // runningServer starts the server at the first need, and again if something has killed it.

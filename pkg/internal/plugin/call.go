@@ -35,15 +35,15 @@ type Error struct {
 	Unreachable bool
 }
 
-// Error ends in the plugin's own words if it failed on purpose, because playbooks match on them.
+// Error ends in the plugin's own words, because playbooks match on them.
 func (e *Error) Error() string {
 	switch {
 	case e.Type == "":
 		return e.Message
 	case e.Place.File == "":
-		return fmt.Sprintf("%s (%s)", e.Message, e.Type)
+		return e.Type + ": " + e.Message
 	}
-	return fmt.Sprintf("%s (%s at %s)", e.Message, e.Type, e.Place)
+	return fmt.Sprintf("%s at %s: %s", e.Type, e.Place, e.Message)
 }
 
 // ErrorOf reads an exception as channel.describe in Python gives it.
@@ -87,7 +87,11 @@ func (b *Bridge) serve(ctx context.Context, call *Call, name string, args *value
 		plain, err := b.Keys.Decrypt([]byte(value.Field[string](args, "envelope")))
 		return value.Bytes(plain), err
 	case "warning", "display":
-		b.warnings.Warn(b.Log, "a plugin says: "+call.Conceal(value.Field[string](args, "text")))
+		opening := "a plugin says: "
+		if args.Has("deprecation") {
+			opening += "deprecated: "
+		}
+		b.warnings.Warn(b.Log, opening+call.Conceal(value.Field[string](args, "text")))
 		return nil, nil
 	}
 	return nil, fmt.Errorf("%s is not available to this kind of plugin", name)

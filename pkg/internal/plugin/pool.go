@@ -2,12 +2,9 @@ package plugin
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync"
 	"time"
-
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 )
 
 const (
@@ -42,13 +39,7 @@ func (b *Bridge) Do(ctx context.Context, call *Call) (any, error) {
 		return nil, err
 	}
 	defer b.pool.giveBack(w)
-	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, waitingWorker{}, w), b.Timeout, b.tooSlow)
-	defer cancel()
-	return w.Do(ctx, call)
-}
-
-func timeoutError(limit time.Duration) error {
-	return diag.WithHint(fmt.Errorf("it did not finish in %s", limit), "if it needs longer, raise --plugin-timeout")
+	return b.DoOn(context.WithValue(ctx, waitingWorker{}, w), w, call)
 }
 
 func (b *Bridge) borrow(ctx context.Context) (*Worker, error) {

@@ -28,10 +28,3 @@ func (b *Bridge) Preload(ctx context.Context, module, name string) (any, error) 
 		return s.ask(call.Name, call.Args)
 	})
 }
-
-// DoOn makes a call on a given worker, within the bridge's timeout.
-func (b *Bridge) DoOn(ctx context.Context, w *Worker, call *Call) (any, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, b.Timeout, b.tooSlow)
-	defer cancel()
-	return w.Do(ctx, call)
-}

@@ -14,3 +14,12 @@ func Lend(s *Scope) *jinja.Vars {
 func MarkSecret(s *Scope) {
 	s.trace.usedSecret = true
 }
+
+// Settled returns a rendered value as it is once it has become a variable, such as a fact or a loop's item.
+// Only then are the definitions rendered that a Python lookup has passed on.
+func Settled(s *Scope, rendered any) (any, error) {
+	if definition := s.vars().Session().Restored(rendered); definition != nil {
+		return s.Render(definition)
+	}
+	return rendered, nil
+}

@@ -10,17 +10,19 @@ from ansible.playbook.task import Task
 from ansible.plugins import loader as plugin_loader
 from ansible.template import Templar
 
-from . import playbook, runtime
+from . import playbook, release, runtime
 from .channel import Channel, describe
-from .steps import Steps
+from .steps import Steps, new_connection
 
 
 def load(channel: Channel, name: str) -> bool:
     """Import an action and what most need. Report whether one host runs it for all."""
-    for kind, usual in (("connection", "ssh"), ("connection", "local"), ("shell", "sh"), ("become", "sudo")):
-        getattr(plugin_loader, kind + "_loader").get(usual, class_only=True)
+    # The first use of each of these fills caches, which would otherwise be filled again in every fork.
+    playbook.set_flags({"verbosity": 0, "check": False, "tags": [], "become_method": ""})
     task = Task()
-    task.connection = "local"
+    for kind in ("ssh", "local"):
+        task.connection = kind
+        new_connection(task, {"connection": kind, "become": True, "become_method": "sudo"}, lambda _: {})
     task.dump_attrs()  # reading keywords imports more
     return bool(getattr(_class_of(name), "BYPASS_HOST_LOOP", False))
 
@@ -31,7 +33,9 @@ def run(channel: Channel, name: str, **assignment: Any) -> dict[str, Any]:
         result = _run(channel, name, **assignment)
         if not isinstance(result, Mapping):
             raise TypeError(f"the action returned {type(result).__name__}, not a dict")
-        return {"result": channel.codec.definitions({key: result[key] for key in result if key != "exception"})}
+        fields = {key: result[key] for key in result if key != "exception"}
+        is_template = release.is_file_template if name.endswith("include_vars") else release.is_template
+        return {"result": channel.codec.definitions(fields, is_template)}
     except AnsibleAction as error:
         skips = isinstance(error, AnsibleActionSkip)
         result = {"msg": error.message, **error.result}

@@ -156,7 +156,7 @@ class Run:
         for callback in self.callbacks:
             for name in () if callback.disabled else (method, "v2_on_any"):
                 with self._guard(callback._load_name.rpartition(".")[2], "failed in " + name):
-                    if _implements(callback, name):
+                    if release.implements(callback, name):
                         own = [release.result_for(callback, *arg) if type(arg) is _Result else arg for arg in args]
                         getattr(callback, name)(*own, **options)
 
@@ -271,8 +271,3 @@ def _marks(task: Any, fields: dict[str, Any]) -> dict[str, bool]:
         if action == "debug" and "exception" not in fields or action == "assert" and not task.args.get("quiet"):
             marks["_ansible_verbose_always"] = True
     return marks
-
-
-def _implements(callback: Any, method: str) -> bool:
-    """Report whether a method can do anything. Recent releases know, which spares a copy of the result."""
-    return method in getattr(callback, "_implemented_callback_methods", (method,)) and hasattr(callback, method)

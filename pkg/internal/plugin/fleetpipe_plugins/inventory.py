@@ -41,7 +41,7 @@ def parse(
         plugin.update_cache_if_changed()
     _refuse_removals(inventory, groups, hosts)
 
-    is_template: Callable[[str], bool] = release.is_template
+    is_template: Callable[[str], bool] = release.is_file_template
     if getattr(plugin, "trusted_by_default", False):
         is_template = bool
     group_vars, host_vars = ({entry["name"]: entry["vars"] for entry in entries} for entries in (groups, hosts))

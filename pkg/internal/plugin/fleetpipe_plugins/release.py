@@ -105,15 +105,19 @@ def _wrapped(value: Any) -> Any:
 
 
 def is_template(text: str) -> bool:
-    """Report whether text that a plugin gave back may be rendered: Go sent it so, or it came from a file."""
-    if TAGS_TRUST:
-        return bool(ansible_template.is_trusted_as_template(text))
-    return isinstance(text, _Template) or isinstance(text, AnsibleUnicode) and os.path.isfile(text.ansible_pos[0] or "")
+    """Report whether text that a plugin gave back may be rendered."""
+    return bool(ansible_template.is_trusted_as_template(text)) if TAGS_TRUST else isinstance(text, _Template)
 
 
 def is_loaded_template(text: str) -> bool:
-    """Be is_template for a vars plugin, which may decrypt a file before it has Ansible parse the YAML."""
+    """Be is_template for a plugin whose job is to load the project's YAML, which earlier releases do not mark."""
     return is_template(text) or not TAGS_TRUST and isinstance(text, AnsibleUnicode)
+
+
+def is_file_template(text: str) -> bool:
+    """Be is_loaded_template for a plugin that may also parse what it has fetched."""
+    is_loaded = not TAGS_TRUST and isinstance(text, AnsibleUnicode) and os.path.isfile(text.ansible_pos[0] or "")
+    return is_loaded or is_template(text)
 
 
 # Inline vault values
@@ -309,6 +313,11 @@ def start_callback(callback: Any) -> None:
     if TAGS_TRUST:
         callback._init_callback_methods()
     callback.set_options()
+
+
+def implements(callback: Any, method: str) -> bool:
+    """Report whether a callback's method can do anything. Knowing that it cannot spares a copy of the result."""
+    return hasattr(callback, method) and (not TAGS_TRUST or method in callback._implemented_callback_methods)
 
 
 def result_for(callback: Any, host: Any, task: Any, fields: dict[str, Any]) -> Any:

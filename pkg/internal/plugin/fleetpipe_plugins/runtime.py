@@ -74,7 +74,9 @@ def _redirect_display(channel: Channel) -> None:
         if removed:
             raise_removed(self, msg, version, removed, *rest, **options)
         elif constants.DEPRECATION_WARNINGS:
-            channel.tell("warning", text="deprecated: " + to_text(msg))
+            when = {"date": str(options["date"])} if options.get("date") else {"version": version and str(version)}
+            details = {"collection_name": options.get("collection_name"), **when}
+            channel.tell("warning", text=to_text(msg), deprecation=details)
 
     Display.display, Display.warning, Display.deprecated = display, warning, deprecated
 

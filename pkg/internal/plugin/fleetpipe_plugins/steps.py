@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible import constants
@@ -44,7 +44,7 @@ class Steps:
 
     def __init__(self, channel: Channel, task: Any, access: dict[str, Any]) -> None:
         self.channel = channel
-        self.connection = self._new_connection(task, access)
+        self.connection = new_connection(task, access, lambda names: channel.ask("settings", names=names))
         self._initial = _variables_of(self.connection)
         self._becomes = False  # for the command that is on its way down
         self._owes_tmpdir: Any = None  # the action that has run a module, and so may count on having one
@@ -54,28 +54,6 @@ class Steps:
     def clean_up(self, action: Any) -> None:
         self._owes_tmpdir = None
         action.cleanup()
-
-    def _new_connection(self, task: Any, access: dict[str, Any]) -> Any:
-        context = PlayContext()
-        for name, value in access.items():
-            setattr(context, name, value)
-        context.check_mode, context.diff, context.no_log = task.check_mode, task.diff, task.no_log
-        connection = connection_loader.get(context.connection, context, None)
-        if connection is None:
-            raise AnsibleError(f"the connection plugin {context.connection} is not installed")
-        plugins = {"connection": connection, "shell": connection._shell}
-        if context.become:
-            plugins["become"] = become_loader.get(context.become_method)
-            connection.set_become_plugin(plugins["become"])
-        names = [
-            name
-            for kind, plugin in plugins.items()
-            for name in (constants.config.get_plugin_vars(kind, plugin._load_name) if plugin else ())
-        ]
-        variables = self.channel.ask("settings", names=names)
-        for plugin in filter(None, plugins.values()):
-            plugin.set_options(var_options=variables, direct=dict(access, host=context.remote_addr))
-        return connection
 
     def _reroute_connection(self) -> None:
         connection = self.connection
@@ -184,6 +162,29 @@ class Steps:
 
     def _transfer(self, action: str, **args: Any) -> None:
         self.channel.ask("transfer", action=action, args=args, overrides=self._overrides(self.connection, False))
+
+
+def new_connection(task: Any, access: dict[str, Any], variables_among: Callable[[list[str]], dict[str, Any]]) -> Any:
+    context = PlayContext()
+    for name, value in access.items():
+        setattr(context, name, value)
+    context.check_mode, context.diff, context.no_log = task.check_mode, task.diff, task.no_log
+    connection = connection_loader.get(context.connection, context, None)
+    if connection is None:
+        raise AnsibleError(f"the connection plugin {context.connection} is not installed")
+    plugins = {"connection": connection, "shell": connection._shell}
+    if context.become:
+        plugins["become"] = become_loader.get(context.become_method)
+        connection.set_become_plugin(plugins["become"])
+    names = [
+        name
+        for kind, plugin in plugins.items()
+        for name in (constants.config.get_plugin_vars(kind, plugin._load_name) if plugin else ())
+    ]
+    variables = variables_among(names)
+    for plugin in filter(None, plugins.values()):
+        plugin.set_options(var_options=variables, direct=dict(access, host=context.remote_addr))
+    return connection
 
 
 def _variables_of(connection: Any) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def lookup(
     in_loop: bool,
     has_failures: bool,
 ) -> Encoded:
-    """Call a lookup. Go applies wantlist and errors."""
+    """Call a lookup. Go applies wantlist and errors, and decides when a definition among the results is rendered."""
     loader = runtime.new_loader(basedir)
     templar = Templar(loader=loader, variables=variables)
     plugin = lookup_loader.get(name, loader=loader, templar=templar)
@@ -88,10 +88,7 @@ def lookup(
         results = plugin.run(terms, variables=variables, **options)
         if not isinstance(results, Sequence) or isinstance(results, (str, bytes)):
             raise AnsibleError(f"it returned {type(results).__name__}, not a list")
-        # Guarding a container renders the definitions in it, as Ansible does for a loop and for a lone result.
-        if in_loop:
-            return release.guarded(list(results))
-        return [release.guarded(results[0])] if len(results) == 1 else list(results)
+        return channel.codec.definitions(list(results))
 
     with _own_environment(), release.looking_up(in_loop):
         return _call(channel, templar, plugin, run, args, keywords, has_failures)

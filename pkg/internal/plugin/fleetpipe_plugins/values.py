@@ -101,9 +101,10 @@ class Codec:
         if envelope:
             return tagged("sealed", envelope) if is_template else str(value)
         if isinstance(value, (Sequence, Set, Iterator, MappingView)) and not isinstance(value, (bytes, bytearray)):
-            items = [self._encode(item, is_template) for item in listed(value)]
-            if isinstance(value, tuple) and hasattr(value, "_fields"):
-                return _write_object(value, tuple=tagged("tuple", items), fields=dict(zip(value._fields, items)))
+            fields = getattr(value, "_fields", None)  # of a named tuple
+            items = [self._encode(item, None if fields else is_template) for item in listed(value)]
+            if fields:
+                return _write_object(value, tuple=tagged("tuple", items), fields=dict(zip(fields, items)))
             return tagged("tuple", items) if isinstance(value, tuple) else items
         return _write_scalar(value)
 

@@ -4,6 +4,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -69,7 +70,7 @@ func (c Client) Parse(s Source) (*Inventory, error) {
 	for _, group := range dicts(value.Field[*value.List](parsed, "groups")) {
 		inventory.Groups = append(inventory.Groups, Group{
 			Name: value.Field[string](group, "name"), Priority: value.Field[int](group, "priority"),
-			Children: textsAt(group, "children"), Hosts: textsAt(group, "hosts"), Vars: varsOf(group),
+			Children: pyvalue.Strs(value.Field[any](group, "children")), Hosts: pyvalue.Strs(value.Field[any](group, "hosts")), Vars: varsOf(group),
 		})
 	}
 	for _, host := range dicts(value.Field[*value.List](parsed, "hosts")) {

@@ -6,9 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -100,8 +98,4 @@ func dicts(list any) []*value.Dict {
 		found[i], _ = item.(*value.Dict)
 	}
 	return found
-}
-
-func textsAt(dict *value.Dict, key string) []string {
-	return each.Map(pyvalue.ItemsAt(dict, key), value.Str)
 }

@@ -25,14 +25,14 @@ func (p *plugins) python(kind jinja.PluginKind, name string) *jinja.Function {
 func (p *plugins) call(c *jinja.Call, kind jinja.PluginKind, name string, in any) (any, error) {
 	x := p.newExchange(c.Session, "templating.lookup")
 	x.Args = value.DictOf("name", name, "basedir", playbookDir(c.Vars()))
-	args := c.Rest
 	if kind == jinja.LookupPlugin {
 		x.Args.Update(value.DictOf("variables", x.Definitions(c.Vars()), "in_loop", c.InLoop()))
-	} else {
-		x.Name, args = "templating.apply", append([]any{in}, args...)
-		x.Args.Update(value.DictOf("kind", string(kind), "variables", x.Values(c.Vars())))
+		results, err := p.run(x, c.Rest, c.Keywords)
+		return c.Unrendered(results), err
 	}
-	return p.run(x, args, c.Keywords)
+	x.Name = "templating.apply"
+	x.Args.Update(value.DictOf("kind", string(kind), "variables", x.Values(c.Vars())))
+	return p.run(x, append([]any{in}, c.Rest...), c.Keywords)
 }
 
 // newExchange returns one in which a plugin may give objects that are not data.

@@ -139,7 +139,8 @@ func testSecrets(t *testing.T, f *fixture) {
 
 		`password | same`: true, `'login' | named`: true, `'inline' | named`: true, `'other' | of_host('password')`: true,
 		`lookup('evaluate', "variables['password']")`: true, `lookup('evaluate', "render(variables['login'])")`: true,
-		`lookup('evaluate', "str(variables['inline'])")`: true, `lookup('evaluate', "dict(variables)['password']")`: true,
+		`lookup('evaluate', "variables['inline']")`: true, `lookup('evaluate', "str(variables['inline'])")`: true,
+		`lookup('evaluate', "dict(variables)['password']")`:                true,
 		`lookup('evaluate', "self._loader.load_from_file('vaulted.yml')")`: true,
 	} {
 		result, err := f.eval(expression)
@@ -162,7 +163,8 @@ func testErrors(t *testing.T, f *fixture) {
 	f.expect(t, [2]string{`'the gap' | chatty`, `'the gap'`}, [2]string{`lookup('evaluate', "kept.append(variables)")`, `None`})
 	for expression, want := range map[string]string{
 		`'piano' | refuse | default('hidden')`:              "The filter plugin 'refuse' failed: no room for piano; the plugin failed at " + f.Dir + "/filter_plugins/plain.py:12",
-		`1 | crash`:                                         "by zero (ZeroDivisionError at " + f.Dir + "/filter_plugins/plain.py:16)",
+		`1 | crash`:                                         "ZeroDivisionError at " + f.Dir + "/filter_plugins/plain.py:16: ",
+		`[1] | map('refuse')`:                               "site.yml:7: The filter plugin 'refuse' failed: no room for 1",
 		`1 | as_object | to_json`:                           "a plugin's object cannot be used here",
 		`'192.0.2.0/30' | network | int`:                    "a plugin's IPv4Network cannot be used here",
 		`'192.0.2.0/30' | network == 1`:                     "a plugin's IPv4Network cannot be used here",

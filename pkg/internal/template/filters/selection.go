@@ -93,11 +93,11 @@ func mapItems(c *jinja.Call, in any) (any, error) {
 	if len(c.Rest) == 0 {
 		return mapAttribute(c, items)
 	}
-	filter, err := c.Filter(value.Str(c.Rest[0]))
+	filter, err := c.Partial(jinja.FilterPlugin, value.Str(c.Rest[0]), c.Rest[1:], c.Keywords)
 	if err != nil {
 		return nil, foundLate(err)
 	}
-	return listOrError(each.Try(items, func(item any) (any, error) { return c.Apply(filter, item, c.Rest[1:], c.Keywords) }))
+	return listOrError(each.Try(items, filter))
 }
 
 // foundLate keeps the words of an error about an unknown name, which here is no fault of syntax.
@@ -131,9 +131,9 @@ func (s selection) run(c *jinja.Call, in any) (any, error) {
 		}
 		path, args = parseAttribute(args[0]), args[1:]
 	}
-	var test *jinja.Function
+	var test func(any) (any, error)
 	if len(args) > 0 {
-		if test, err = c.Test(value.Str(args[0])); err != nil {
+		if test, err = c.Partial(jinja.TestPlugin, value.Str(args[0]), args[1:], c.Keywords); err != nil {
 			return nil, foundLate(err)
 		}
 	}
@@ -141,7 +141,7 @@ func (s selection) run(c *jinja.Call, in any) (any, error) {
 	for _, item := range items {
 		verdict, err := path.carry(c, item, nil)
 		if err == nil && test != nil {
-			verdict, err = c.Apply(test, verdict, args[1:], c.Keywords)
+			verdict, err = test(verdict)
 		}
 		if err != nil {
 			return nil, err

@@ -29,8 +29,8 @@ func typeTests() table {
 		"isnan":     predicate(isNaN),
 		"lower":     strict("", onStr(method("islower"))),
 		"upper":     strict("", onStr(method("isupper"))),
-		"filter":    strict("", knownTest((*jinja.Call).Filter)),
-		"test":      strict("", knownTest((*jinja.Call).Test)),
+		"filter":    strict("", knownTest(jinja.FilterPlugin)),
+		"test":      strict("", knownTest(jinja.TestPlugin)),
 	}
 }
 
@@ -62,9 +62,9 @@ func definedTest(wanted bool) runner {
 	}
 }
 
-func knownTest(find func(*jinja.Call, string) (*jinja.Function, error)) runner {
+func knownTest(kind jinja.PluginKind) runner {
 	return onStr(func(c *jinja.Call, name string) (bool, error) {
-		_, err := find(c, name)
+		_, err := c.Engine().Find(kind, name)
 		return err == nil, nil
 	})
 }

@@ -1,6 +1,10 @@
 package jinja
 
-import "github.com/fleetpipe/fleetpipe/pkg/value"
+import (
+	"strings"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
 
 // This file is what a plugin in another process needs: to read variables as they are defined, and to give objects.
 
@@ -59,3 +63,44 @@ func (v *Vars) Session() *Session { return v.session }
 
 // UsedSecret reports whether the result being computed has drawn on a vault so far.
 func (s *Session) UsedSecret() bool { return s.trace&touchedSecret != 0 }
+
+// Unrendered returns definitions that a plugin gave, as data. A template among them is its text, which Ansible
+// renders only once it has become a variable: see [Session.Restored].
+func (s *Session) Unrendered(definitions any) any {
+	return value.MapLeaves(definitions, func(leaf any) any {
+		switch leaf := leaf.(type) {
+		case value.Sealed:
+			opened, _ := s.asText(s.unseal(leaf), nil)
+			return opened
+		case *value.Template:
+			if !value.HoldsJinja(leaf.Source) {
+				return leaf.Source
+			}
+			if s.unrendered == nil {
+				s.unrendered = map[textID]bool{}
+			}
+			text := strings.Clone(leaf.Source)
+			s.unrendered[idOf(text)] = true
+			return text
+		}
+		return leaf
+	})
+}
+
+// Restored undoes [Session.Unrendered] in a rendered value, or returns nil if there is nothing to undo.
+// It knows the very strings, so a host's text cannot pass for one by being equal.
+func (s *Session) Restored(rendered any) any {
+	isUnrendered := func(leaf any) bool {
+		text, _ := leaf.(string)
+		return s.unrendered[idOf(text)]
+	}
+	if len(s.unrendered) == 0 || !value.AnyLeaf(rendered, isUnrendered) {
+		return nil
+	}
+	return value.MapLeaves(rendered, func(leaf any) any {
+		if isUnrendered(leaf) {
+			return &value.Template{Source: value.Str(leaf)}
+		}
+		return leaf
+	})
+}

@@ -267,9 +267,9 @@ func blame(err error, role, name string) error {
 	return fmt.Errorf("%s %s: %w", role, name, err)
 }
 
-// blamePlugin is blame for a filter, test or lookup.
+// blamePlugin is blame for a filter, test or lookup. One that map or select called keeps the blame.
 func blamePlugin(err error, kind PluginKind, name string, f *Function) error {
-	if err == nil || isLocated(err) {
+	if _, blamed := err.(*pluginError); blamed || err == nil || isLocated(err) { //nolint:errorlint // not one that a filter has worded anew
 		return err
 	}
 	if kind != LookupPlugin && !f.External && !strings.Contains(name, ".") {

@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Library holds the built-in plugins: ansible.builtin's by short name, and a collection's by full name.
@@ -34,11 +35,14 @@ type Plugins interface {
 	Find(kind PluginKind, name string) (*Function, error)
 }
 
-// Filter finds a filter by the name that a template would use.
-func (s *Session) Filter(name string) (*Function, error) { return s.engine.Find(FilterPlugin, name) }
-
-// Test finds a test by the name that a template would use.
-func (s *Session) Test(name string) (*Function, error) { return s.engine.Find(TestPlugin, name) }
+// Partial finds a filter or test by the name that a template would use, and gives it all but its input.
+func (s *Session) Partial(kind PluginKind, name string, args []any, keywords *value.Dict) (func(in any) (any, error), error) {
+	f, err := s.engine.Find(kind, name)
+	return func(in any) (any, error) {
+		result, err := s.Apply(f, in, args, keywords)
+		return result, blamePlugin(err, kind, name, f)
+	}, err
+}
 
 // Find returns the plugin that a template would get by a name.
 func (e *Engine) Find(kind PluginKind, name string) (*Function, error) {

@@ -18,6 +18,8 @@ type textID struct {
 	length int
 }
 
+func idOf(text string) textID { return textID{unsafe.StringData(text), len(text)} }
+
 // MarkEscaped returns text as Jinja's Markup: HTML that needs no more escaping.
 func (s *Session) MarkEscaped(text string) string {
 	if text == "" {
@@ -27,14 +29,14 @@ func (s *Session) MarkEscaped(text string) string {
 		s.escaped = map[textID]bool{}
 	}
 	text = strings.Clone(text)
-	s.escaped[textID{unsafe.StringData(text), len(text)}] = true
+	s.escaped[idOf(text)] = true
 	return text
 }
 
 // IsEscaped reports whether v came from MarkEscaped.
 func (s *Session) IsEscaped(v any) bool {
 	text, _ := v.(string)
-	return len(s.escaped) > 0 && s.escaped[textID{unsafe.StringData(text), len(text)}]
+	return len(s.escaped) > 0 && s.escaped[idOf(text)]
 }
 
 // Escape returns v as HTML, unless it is that already. Go escapes the same five characters as

@@ -19,6 +19,8 @@ type Session struct {
 	nested  map[Scope]*Vars
 	escaped map[textID]bool
 	indexes listIndexes
+	// unrendered are the texts that a plugin gave as definitions.
+	unrendered map[textID]bool
 
 	steps int
 	depth int

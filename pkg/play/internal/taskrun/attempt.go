@@ -37,6 +37,11 @@ func (c *call) attempt() (record.Outcome, error) {
 	}
 	c.update.facts = reported
 	if variables != nil {
+		settled, err := scope.Settled(c.run.Scope, variables)
+		if err != nil {
+			return record.Outcome{}, taskFailed(err)
+		}
+		variables, _ = settled.(*value.Dict)
 		c.update.assigned = scope.Sealed(c.run.Scope, variables)
 	}
 	return outcome, err

@@ -66,10 +66,15 @@ func (e *execution) withoutItems(result *Result, s *scope.Scope, cause error) {
 }
 
 func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
-	items, err := e.items(s)
+	found, err := e.items(s)
 	if err != nil {
 		return nil, err
 	}
+	settled, err := scope.Settled(s, value.NewList(found...))
+	if err != nil {
+		return nil, err
+	}
+	items, _ := value.Items(settled)
 	control := playbook.Reader{Keywords: e.Task.Loop.Control, Scope: s}
 	l := &loop{
 		items:     value.NewList(items...),

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
@@ -21,7 +21,12 @@ import (
 func (p *pluginRun) outcome(answer *value.Dict) (record.Outcome, error) {
 	result := value.Field[*value.Dict](answer, "result").Clone()
 	p.result.NoLog = p.result.NoLog || flag(result, "_ansible_no_log")
-	isCacheable := flag(result, "_ansible_facts_cacheable")
+	use := p.factsUse(result)
+	if use == record.AsFacts {
+		for _, warning := range access.IgnoredFacts(value.Field[*value.Dict](result, "ansible_facts")) {
+			p.note("warnings", warning)
+		}
+	}
 	result = withoutInternalKeys(result)
 	for _, field := range slices.Sorted(maps.Keys(p.notes)) {
 		own := pyvalue.ItemsAt(result, field)
@@ -39,15 +44,21 @@ func (p *pluginRun) outcome(answer *value.Dict) (record.Outcome, error) {
 		return record.Outcome{}, taskFailed(err)
 	}
 	outcome := record.OutcomeOf(result)
+	outcome.FactsUse = use
+	return outcome, nil
+}
+
+// factsUse follows the task's name, as Ansible does, so a project's own set_fact sets variables too.
+func (p *pluginRun) factsUse(result *value.Dict) record.FactsUse {
 	switch name := content.Short(p.plugin.Module); {
 	case name == "debug":
-		outcome.FactsUse = record.AsOutput
-	case name == "set_fact" && isCacheable:
-		outcome.FactsUse = record.AsVariablesAndFacts
+		return record.AsOutput
+	case name == "set_fact" && flag(result, "_ansible_facts_cacheable"):
+		return record.AsVariablesAndFacts
 	case name == "set_fact" || name == "include_vars":
-		outcome.FactsUse = record.AsVariables
+		return record.AsVariables
 	}
-	return outcome, nil
+	return record.AsFacts
 }
 
 // ofException completes what an exception brought along. As in Ansible, failed_when and until have no say in it.
@@ -82,12 +93,12 @@ func withoutInternalKeys(result *value.Dict) *value.Dict {
 
 // extendInventory acts on the fields with which a plugin asks for what add_host and group_by do.
 func (p *pluginRun) extendInventory(result *value.Dict) (err error) {
-	texts := func(from *value.Dict, name string) []string { return each.Map(pyvalue.ItemsAt(from, name), value.Str) }
 	changed := false
 	if host := value.Field[*value.Dict](result, "add_host"); host != nil {
-		changed, err = p.addHost(value.Field[string](host, "host_name"), texts(host, "groups"), value.Field[*value.Dict](host, "host_vars").Clone())
+		groups := pyvalue.Strs(value.Field[any](host, "groups"))
+		changed, err = p.addHost(value.Field[string](host, "host_name"), groups, value.Field[*value.Dict](host, "host_vars").Clone())
 	} else if group := value.Field[string](result, "add_group"); group != "" {
-		changed, err = p.runner.World.GroupBy(p.Host, group, texts(result, "parent_groups"))
+		changed, err = p.runner.World.GroupBy(p.Host, group, pyvalue.Strs(value.Field[any](result, "parent_groups")))
 	}
 	if changed {
 		result.Set("changed", true)

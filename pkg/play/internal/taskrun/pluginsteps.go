@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
@@ -144,9 +143,11 @@ func (p *pluginRun) removeLeftover() {
 }
 
 func (p *pluginRun) warn(request *value.Dict) (any, error) {
-	text, isDeprecation := strings.CutPrefix(value.Field[string](request, "text"), "deprecated: ")
-	if text = p.exchange.Conceal(text); isDeprecation {
-		p.note("deprecations", value.DictOf("msg", text))
+	text := p.exchange.Conceal(value.Field[string](request, "text"))
+	if details := value.Field[*value.Dict](request, "deprecation"); details != nil {
+		deprecation := value.DictOf("msg", text)
+		deprecation.Update(details)
+		p.note("deprecations", deprecation)
 	} else {
 		p.note("warnings", text)
 	}

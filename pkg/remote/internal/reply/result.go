@@ -101,6 +101,9 @@ func removeReserved(result *value.Dict, notes *notes) {
 	result.Delete("add_group")
 	if facts := value.Field[*value.Dict](result, "ansible_facts"); facts != nil {
 		result.Set("ansible_facts", facts.Filter(func(name string, _ any) bool { return !access.IsVariable(name) }))
+		for _, warning := range access.IgnoredFacts(facts) {
+			notes.warn(warning)
+		}
 	}
 	removeInternalKeys(result)
 }

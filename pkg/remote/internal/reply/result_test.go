@@ -20,7 +20,8 @@ var modules = map[string]string{
 	`{"warnings": ["a", "a"], "deprecations": [{"msg": "x", "version": "3"}]}`: `{` + fine +
 		`,"warnings":["a"],"deprecations":[{"msg":"x","collection_name":null,"version":"3","deprecator":null}]}`,
 	`{"ansible_facts": {"ansible_host": 1, "discovered_interpreter_python": 2, "a": 3}, "add_host": {}}`: `{"ansible_facts":{"a":3},` +
-		fine + `,"warnings":["ignored the reserved key add_host in the module's result"]}`,
+		fine + `,"warnings":["ignored the reserved key add_host in the module's result",` +
+		`"ignored the fact ansible_host, since it is a connection variable"]}`,
 }
 
 func TestOfModule(t *testing.T) {
