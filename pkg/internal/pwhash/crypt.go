@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-crypt/x/bcrypt" //nolint:staticcheck // bcrypt is defined on it, and x/crypto/bcrypt takes no salt
+	"github.com/go-crypt/x/bcrypt" // x/crypto/bcrypt takes no salt
 	"github.com/go-crypt/x/crypt"
 )
 
