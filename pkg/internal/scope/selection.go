@@ -99,6 +99,9 @@ func ExpandNames(names []string, known func() []string) []string {
 			return []string{name}
 		}
 		found := each.Where(known(), func(candidate string) bool { return candidate == name || matches(candidate) })
+		if len(found) == 0 && strings.Contains(name, ".") {
+			return []string{name}
+		}
 		slices.Sort(found)
 		return found
 	}))
