@@ -20,6 +20,7 @@ type command struct {
 	Start string `arg:"" optional:"" name:"group" help:"Group at which --graph starts (all)."`
 
 	cli.Inventory `embed:""`
+	PlaybookDir   string       `placeholder:"DIR" help:"Directory whose group_vars and host_vars count as the playbook's."`
 	ScriptTimeout cli.Duration `default:"120" placeholder:"SECONDS" help:"How long an inventory script may run (120)."`
 	AnsibleRoot   string       `placeholder:"DIR" help:"Directory of ansible-core, for plugins; found from ansible on PATH if not given."`
 

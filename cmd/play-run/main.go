@@ -31,6 +31,7 @@ type command struct {
 	Playbooks []string `arg:"" optional:"" name:"playbook" placeholder:"FILE" help:"Playbooks to run, in order."`
 
 	cli.Inventory `embed:""`
+	PlaybookDir   string `placeholder:"DIR" help:"Directory with the project's modules. Each play takes group_vars and host_vars from its own directory."`
 	cli.ExtraVars `embed:""`
 
 	Tags          []string `short:"t" placeholder:"TAG" ansible:"TAGS_RUN" adds:"" help:"Run only the tasks with these tags."`

@@ -12,9 +12,8 @@ import (
 
 // Inventory is the mix-in for choosing hosts.
 type Inventory struct {
-	Sources     []string `name:"inventory" short:"i" aliases:"inventory-file" sep:"none" placeholder:"SOURCE" ansible:"DEFAULT_HOST_LIST" help:"Inventory file, directory, script or comma list; - is stdin. Repeatable."`
-	Limit       *string  `short:"l" placeholder:"PATTERN" help:"Keep only the hosts that match. An empty pattern matches none."`
-	PlaybookDir string   `placeholder:"DIR" help:"Directory whose group_vars and host_vars count as the playbook's."`
+	Sources []string `name:"inventory" short:"i" aliases:"inventory-file" sep:"none" placeholder:"SOURCE" ansible:"DEFAULT_HOST_LIST" help:"Inventory file, directory, script or comma list; - is stdin. Repeatable."`
+	Limit   *string  `short:"l" placeholder:"PATTERN" help:"Keep only the hosts that match. An empty pattern matches none."`
 }
 
 // ExtraVars is the mix-in for variables that outrank all others.
