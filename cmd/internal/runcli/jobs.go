@@ -55,6 +55,8 @@ type jobEvents struct {
 	sinks   []event.Sink
 	hosts   tally
 	endings []*record.Record // which overrule the results before them
+	// cannotPrint says that a line of output could not be written, which ends the jobs that print.
+	cannotPrint bool
 
 	// For the results of a saved playbook run:
 	play     *event.Play
@@ -92,13 +94,18 @@ func (j *jobEvents) read(r *record.Record) bool {
 func (j *jobEvents) output(host, stream string, lines []string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.emit(event.Event{Kind: event.Output, Hosts: []string{host}, Stream: stream, Lines: lines})
+	err := j.emit(event.Event{Kind: event.Output, Hosts: []string{host}, Stream: stream, Lines: lines})
+	j.cannotPrint = j.cannotPrint || err != nil
+	return err
 }
 
 func (j *jobEvents) result(r *record.Record) (err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.hosts.count(r)
+	if j.cannotPrint && value.Field[bool](r.Result, "outcome_unknown") {
+		j.hosts.of(r.Host).leaveUnfinished()
+	}
 	e := event.Event{Kind: event.Result, Hosts: []string{r.Host}, Record: r, Started: r.Started}
 	if r.Play != "" && r.Task != "" {
 		err = j.follow(r)

@@ -78,7 +78,7 @@ func isEnding(r *record.Record) bool {
 func (t tally) settle(r *record.Record) {
 	h, ended := t.of(r.Host), value.Field[string](r.Extra, endedField)
 	if ended == unfinished {
-		h.left, h.hasFailed = h.left+1, false
+		h.leaveUnfinished()
 	} else {
 		h.Status, h.hasFailed = record.Status(ended), record.Status(ended).IsFailure()
 	}
@@ -96,6 +96,10 @@ func (t tally) ending(cause error) event.Event {
 		}
 	}
 	return e
+}
+
+func (h *standing) leaveUnfinished() {
+	h.left, h.hasFailed = h.left+1, false
 }
 
 func (h *standing) isUnfinished() bool {
