@@ -89,8 +89,7 @@ func (inv *Inventory) SetPlaybookDir(dir string, o yaml11.Options) error {
 		}
 	}
 	inv.playbook = opened
-	clear(inv.lineages)
-	clear(inv.inherited)
+	inv.forgetInherited()
 	return nil
 }
 

@@ -130,7 +130,6 @@ func (inv *Inventory) Renew(s Stale) {
 		return s.folder.file(text.path, s.owner, func() ([]byte, error) { return text.raw, text.err })
 	})}
 	if !s.folder.ofHosts {
-		clear(inv.lineages)
-		clear(inv.inherited)
+		inv.forgetInherited()
 	}
 }

@@ -22,8 +22,7 @@ func (inv *Inventory) RunVarsPlugins(plugins []sources.VarsPlugin) (err error) {
 	defer inv.mu.Unlock()
 	earlier := inv.ranOnLoad
 	inv.varsPlugins, inv.ranOnLoad = plugins, plugins
-	clear(inv.lineages)
-	clear(inv.inherited)
+	inv.forgetInherited()
 	isDue := func(p sources.VarsPlugin) bool {
 		return p.OnLoad && !slices.ContainsFunc(earlier, func(ran sources.VarsPlugin) bool { return ran.File == p.File })
 	}

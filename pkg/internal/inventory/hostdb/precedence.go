@@ -63,6 +63,12 @@ func (inv *Inventory) lineageOf(h *Host) *lineage {
 	return found
 }
 
+// forgetInherited is for when the variables of groups may have changed.
+func (inv *Inventory) forgetInherited() {
+	clear(inv.lineages)
+	clear(inv.inherited)
+}
+
 func groupNamesOf(groups []*Group) []string {
 	list := slices.DeleteFunc(names(groups), func(name string) bool { return name == All })
 	slices.Sort(list)

@@ -1,12 +1,10 @@
 package hostload
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/system"
@@ -97,7 +95,6 @@ func (l *Loaded) Source() *value.Dict {
 // Again holds what a later stage brings to Reload.
 type Again struct {
 	Keys *vault.Keyring
-	Log  *slog.Logger
 	// PlaybookDir, if set, takes the place of the source's once the digest has been checked.
 	PlaybookDir string
 	// Bridge is as in [Options].
@@ -128,9 +125,8 @@ func loadAgain(field *value.Dict, stage stage, again Again) (*Loaded, error) {
 		return nil, errChanged
 	}
 	loaded.recipe = hostdb.Combine(field, loaded.recipe, false)
-	loaded.log = cmp.Or(again.Log, loaded.log)
 	if again.PlaybookDir != "" {
-		options := yaml11.Options{Keys: again.Keys, Log: again.Log, RepeatedKeys: loaded.repeatedKeys}
+		options := yaml11.Options{Keys: again.Keys, RepeatedKeys: loaded.repeatedKeys}
 		if err := loaded.usePlaybookDir(again.PlaybookDir, options); err != nil {
 			return nil, err
 		}
