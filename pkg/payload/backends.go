@@ -166,5 +166,5 @@ func buildAsyncStatus(d *draft) error {
 	if err != nil {
 		return err
 	}
-	return d.runHelpers(value.DictOf("dir", dir))
+	return d.runPlan(value.DictOf("dir", dir))
 }

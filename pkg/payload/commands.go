@@ -24,7 +24,7 @@ func buildCommand(d *draft) error {
 		d.drop("cmd")
 		d.args.Set(kv.RawParams, cmd)
 	}
-	return d.runHelper("command")
+	return d.handOverTo("command")
 }
 
 func buildShell(d *draft) error {

@@ -47,7 +47,7 @@ func (p *placement) run(kind, origin string) error {
 		}
 		plan.Set("max_diff_size", limit)
 	}
-	return p.runHelpers(plan)
+	return p.runPlan(plan)
 }
 
 func buildCopy(d *draft) error {
@@ -66,7 +66,7 @@ func buildCopy(d *draft) error {
 		return copyContent(d, content)
 	case d.flag("remote_src", false):
 		d.drop("decrypt")
-		return d.runHelper("copy")
+		return d.handOverTo("copy")
 	}
 	path, info, err := d.locate("files", src)
 	if err != nil {

@@ -34,7 +34,7 @@ func buildFetch(d *draft) error {
 	}
 	download.Name = "fetched"
 	d.job.Downloads = []record.Download{download}
-	return d.runHelpers(value.DictOf("dest", download.Path, "tail", download.Tail, "fail_on_missing", d.flag("fail_on_missing", true)))
+	return d.runPlan(value.DictOf("dest", download.Path, "tail", download.Tail, "fail_on_missing", d.flag("fail_on_missing", true)))
 }
 
 // download settles where a file goes before the host has any say, but for the path of a home folder.

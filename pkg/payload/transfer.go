@@ -38,7 +38,7 @@ func buildUnarchive(d *draft) error {
 		}
 	}
 	d.drop("copy", "decrypt")
-	return d.runHelpers(plan)
+	return d.runPlan(plan)
 }
 
 func buildURI(d *draft) error {
@@ -62,9 +62,9 @@ func buildURI(d *draft) error {
 		plan.Set("parts", parts)
 	}
 	if len(d.job.Files) == 0 {
-		return d.runHelper("uri")
+		return d.handOverTo("uri")
 	}
-	return d.runHelpers(plan)
+	return d.runPlan(plan)
 }
 
 // attachFormFiles returns the job's file for each field of a form that names a file and has no content.
@@ -96,7 +96,7 @@ func buildAssemble(d *draft) error {
 	}
 	if d.flag("remote_src", true) {
 		d.drop("decrypt")
-		return d.runHelper("assemble")
+		return d.handOverTo("assemble")
 	}
 	dir, info, err := d.locate("files", d.text("src"))
 	if err != nil {

@@ -76,9 +76,9 @@ func (c *sources) readInput(path string) (source, error) {
 	return sourceOf(data), diag.Place{File: path}.Wrap(err)
 }
 
-// feed gives the command of a finished job its input. That travels as a file, so it may be large or binary,
+// attachStdin gives the command of a finished job its input. That travels as a file, so it may be large or binary,
 // and the host does not log it among the arguments.
-func (d *draft) feed() error {
+func (d *draft) attachStdin() error {
 	if d.call.Stdin == "" {
 		return nil
 	}

@@ -33,13 +33,13 @@ type batchHost struct {
 	*host
 	// failures is above zero while the host skips ahead to a rescue or always section. Each such section
 	// takes one away, so a host with two skips the first section as well.
-	failures     int
-	timesCleared int  // by clear_host_errors
-	ended        bool // by end_host, or by a failure in an earlier play
-	endedRole    bool // by end_role
-	wasSwept     bool // it was failed only along with another host
-	isStarting   bool // see batch.starting
-	cutShort     bool // the run ended while it had work left
+	failures         int
+	timesCleared     int  // by clear_host_errors
+	ended            bool // by end_host, or by a failure in an earlier play
+	endedRole        bool // by end_role
+	failedWithOthers bool // it was failed only along with another host
+	isStarting       bool // see batch.starting
+	cutShort         bool // the run ended while it had work left
 
 	tasksRun  int
 	rolesDone map[string]bool
@@ -75,7 +75,7 @@ func (b *batch) runPlay() (newlyDown int) {
 	for _, h := range b.hosts {
 		if h.failures > 0 {
 			b.markFailed(h)
-		} else if h.wasSwept {
+		} else if h.failedWithOthers {
 			b.run.rescued = append(b.run.rescued, h.host)
 		}
 	}

@@ -49,11 +49,11 @@ func (b *batch) indexHandlers() map[string][]*playbook.Task {
 	for _, file := range slices.Backward(b.handlers.files) {
 		for _, handler := range file {
 			name := b.handlerName(handler)
-			for _, c := range subscriptions(handler, name) {
-				if name == "" || !taken[c] {
-					index[c.notification] = append(index[c.notification], handler)
+			for _, sub := range subscriptions(handler, name) {
+				if name == "" || !taken[sub] {
+					index[sub.notification] = append(index[sub.notification], handler)
 				}
-				taken[c] = taken[c] || name != ""
+				taken[sub] = taken[sub] || name != ""
 			}
 		}
 	}

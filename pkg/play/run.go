@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -119,15 +118,6 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 	}
 	recaps := r.end()
 	return recaps, r.err
-}
-
-func (p *Playbook) checkStart() error {
-	pattern := p.options.StartAtTask
-	if pattern == "" || slices.ContainsFunc(p.plays, func(play *playbook.Play) bool { return startsIn(play, pattern) }) {
-		return nil
-	}
-	err := fmt.Errorf("no task matches %q", pattern)
-	return diag.WithHint(err, "--list-tasks shows the names; a run cannot start inside an include")
 }
 
 // reportEarlierFailures passes on the records of the hosts that failed in an earlier stage.

@@ -1,8 +1,10 @@
 package play
 
 import (
+	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
@@ -17,7 +19,7 @@ func (b *batch) sectionsToRun() (sections [3][]playbook.Step, reached bool) {
 		if reached {
 			sections[i] = section
 		} else {
-			sections[i], reached = from(section, b.run.startAt)
+			sections[i], reached = stepsFrom(section, b.run.startAt)
 		}
 	}
 	if reached {
@@ -27,12 +29,12 @@ func (b *batch) sectionsToRun() (sections [3][]playbook.Step, reached bool) {
 }
 
 func startsIn(play *playbook.Play, pattern string) bool {
-	_, found := from(slices.Concat(play.Sections[:]...), pattern)
+	_, found := stepsFrom(slices.Concat(play.Sections[:]...), pattern)
 	return found
 }
 
-// from returns the steps from the first task that matches, which keeps the blocks around it.
-func from(steps []playbook.Step, pattern string) ([]playbook.Step, bool) {
+// stepsFrom returns the steps from the first task that matches, which keeps the blocks around it.
+func stepsFrom(steps []playbook.Step, pattern string) ([]playbook.Step, bool) {
 	for i, step := range steps {
 		switch step := step.(type) {
 		case *playbook.Task:
@@ -42,10 +44,10 @@ func from(steps []playbook.Step, pattern string) ([]playbook.Step, bool) {
 		case *playbook.Block:
 			rest := *step
 			var found bool
-			rest.Steps, found = from(step.Steps, pattern)
+			rest.Steps, found = stepsFrom(step.Steps, pattern)
 			if !found {
 				rest.Rescue = nil
-				rest.Always, found = from(step.Always, pattern)
+				rest.Always, found = stepsFrom(step.Always, pattern)
 			}
 			if found {
 				return slices.Concat([]playbook.Step{&rest}, steps[i+1:]), true
@@ -62,4 +64,13 @@ func matches(pattern, name string) bool {
 	}
 	matched, _ := glob(name) // only a regular expression can run too long
 	return matched
+}
+
+func (p *Playbook) checkStart() error {
+	pattern := p.options.StartAtTask
+	if pattern == "" || slices.ContainsFunc(p.plays, func(play *playbook.Play) bool { return startsIn(play, pattern) }) {
+		return nil
+	}
+	err := fmt.Errorf("no task matches %q", pattern)
+	return diag.WithHint(err, "--list-tasks shows the names; a run cannot start inside an include")
 }

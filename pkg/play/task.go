@@ -186,7 +186,7 @@ func (t *runningTask) applyFailureLimits(results []*taskrun.Result) {
 		for _, h := range b.hosts {
 			if !failed[h] && !h.unreachable && !h.ended {
 				h.failures += failures
-				h.wasSwept = h.wasSwept || !h.failed
+				h.failedWithOthers = h.failedWithOthers || !h.failed
 				b.markFailed(h)
 			}
 		}
@@ -195,7 +195,7 @@ func (t *runningTask) applyFailureLimits(results []*taskrun.Result) {
 		t.run.warn(t.play.source.Place, "more hosts have failed than max_fail_percentage allows, so the run ends")
 		b.ended = true
 		for _, h := range b.hosts {
-			h.wasSwept = false
+			h.failedWithOthers = false
 			b.markFailed(h)
 		}
 	}

@@ -3,12 +3,10 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
@@ -62,11 +60,6 @@ func (c *connection) close() {
 	_ = c.Link.Close() // its jobs have all been answered
 }
 
-// notStarted marks an error from before the host had the job, which may therefore be sent again.
-type notStarted struct{ error }
-
-func (e notStarted) Unwrap() error { return e.error }
-
 // sessionSavingLink closes idle interpreters when a command can't start, as a server may allow few sessions.
 type sessionSavingLink struct {
 	link.Link
@@ -87,63 +80,63 @@ func (l sessionSavingLink) Start(ctx context.Context, command link.Command) (*li
 }
 
 // runPayload runs a job in the interpreter that it shares with others like it.
-func (c *connection) runPayload(ctx context.Context, w *preparedJob, holders *holders) (reply.Output, error) {
-	job := w.job
-	key := agentKey{launch: w.launch, runtime: job.Payload.Runtime, shell: job.Connection.Shell, become: access.IsEnabled(job.Become)}
+func (c *connection) runPayload(ctx context.Context, p *preparedJob, holders *holders) (reply.Output, error) {
+	job := p.job
+	key := agentKey{launch: p.launch, runtime: job.Payload.Runtime, shell: job.Connection.Shell, become: access.IsEnabled(job.Become)}
 	if key.become {
 		key.as = job.Become
 		key.as.Enabled = nil
 	}
-	cached, err := c.agents.acquire(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, w) })
+	cached, err := c.agents.acquire(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, p) })
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}
 	defer c.agents.release(cached)
-	defer holders.afterJob(holdOf(w), cached.value)
-	out, err := c.runIn(ctx, w, cached.value)
+	defer holders.afterJob(holdOf(p), cached.value)
+	out, err := c.runIn(ctx, p, cached.value)
 	if errors.Is(err, agent.ErrSpent) {
 		c.agents.evict(cached)
-	} else if holdOf(w) == (hold{}) {
+	} else if holdOf(p) == (hold{}) {
 		c.latest.Store(cached.value)
 	}
 	return out, err
 }
 
 // runPayloadAlone runs a job in an interpreter of its own, which is gone afterwards.
-func (c *connection) runPayloadAlone(ctx context.Context, w *preparedJob) (reply.Output, error) {
+func (c *connection) runPayloadAlone(ctx context.Context, p *preparedJob) (reply.Output, error) {
 	release, err := c.takeSession(ctx)
 	if err != nil {
 		return reply.Output{}, err
 	}
 	defer release()
-	a, err := c.startAgent(ctx, w)
+	a, err := c.startAgent(ctx, p)
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}
 	defer a.Quit()
-	return c.runIn(ctx, w, a)
+	return c.runIn(ctx, p, a)
 }
 
-func (c *connection) startAgent(ctx context.Context, w *preparedJob) (*agent.Agent, error) {
-	ctx, cancel := withStartLimit(ctx, w.job)
+func (c *connection) startAgent(ctx context.Context, p *preparedJob) (*agent.Agent, error) {
+	ctx, cancel := withStartLimit(ctx, p.job)
 	defer cancel()
-	process, err := c.Start(ctx, w.becoming(w.launch.Script()))
+	process, err := c.Start(ctx, p.becoming(p.launch.Script()))
 	if err != nil {
 		return nil, err
 	}
-	return agent.Start(ctx, process, w.launch, w.bundle)
+	return agent.Start(ctx, process, p.launch, p.bundle)
 }
 
-func (c *connection) runIn(ctx context.Context, w *preparedJob, a *agent.Agent) (reply.Output, error) {
-	if err := w.stillWanted(); err != nil {
+func (c *connection) runIn(ctx context.Context, p *preparedJob, a *agent.Agent) (reply.Output, error) {
+	if err := p.stillWanted(); err != nil {
 		return reply.Output{}, err
 	}
-	if w.inheritsConnection {
-		w.request.ConnectionAge = c.age()
+	if p.inheritsConnection {
+		p.request.ConnectionAge = c.age()
 	}
-	ctx, cancel := withDeadline(ctx, w.job)
+	ctx, cancel := withDeadline(ctx, p.job)
 	defer cancel()
-	return a.Run(ctx, w.request)
+	return a.Run(ctx, p.request)
 }
 
 // age allows for a request's way to the host.
@@ -153,12 +146,12 @@ func (c *connection) age() time.Duration {
 
 // isStaleFor asks an earlier job's interpreter what a module would find out itself: whether a new login would differ.
 // A host without one is not asked, since it may have no Python, nor even a shell.
-func (c *connection) isStaleFor(ctx context.Context, w *preparedJob) bool {
+func (c *connection) isStaleFor(ctx context.Context, p *preparedJob) bool {
 	a := c.latest.Load()
-	if a == nil || !w.inheritsConnection {
+	if a == nil || !p.inheritsConnection {
 		return false
 	}
-	ctx, cancel := withStartLimit(ctx, w.job)
+	ctx, cancel := withStartLimit(ctx, p.job)
 	defer cancel()
 	return a.FindsStale(ctx, c.age())
 }
@@ -176,8 +169,8 @@ func (c *connection) takeSession(ctx context.Context) (release func(), err error
 	}
 }
 
-func (c *connection) runShell(ctx context.Context, w *preparedJob) (reply.Output, error) {
-	if c.isStaleFor(ctx, w) {
+func (c *connection) runShell(ctx context.Context, p *preparedJob) (reply.Output, error) {
+	if c.isStaleFor(ctx, p) {
 		return reply.Output{}, agent.ErrStaleConnection
 	}
 	release, err := c.takeSession(ctx)
@@ -185,23 +178,23 @@ func (c *connection) runShell(ctx context.Context, w *preparedJob) (reply.Output
 		return reply.Output{}, err
 	}
 	defer release()
-	if err := w.stillWanted(); err != nil {
+	if err := p.stillWanted(); err != nil {
 		return reply.Output{}, err
 	}
-	if w.script == nil {
-		return c.runBare(ctx, w.job)
+	if p.script == nil {
+		return c.runBare(ctx, p.job)
 	}
-	starting, started := withStartLimit(ctx, w.job)
+	starting, started := withStartLimit(ctx, p.job)
 	defer started()
-	request := w.becoming(w.script.Reader())
-	request.Dir = w.job.Dir
+	request := p.becoming(p.script.Reader())
+	request.Dir = p.job.Dir
 	process, err := c.Start(starting, request)
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}
-	ctx, cancel := withDeadline(ctx, w.job)
+	ctx, cancel := withDeadline(ctx, p.job)
 	defer cancel()
-	return w.script.Run(ctx, process)
+	return p.script.Run(ctx, process)
 }
 
 func (c *connection) runBare(ctx context.Context, job *record.Job) (reply.Output, error) {
@@ -214,29 +207,4 @@ func (c *connection) runBare(ctx context.Context, job *record.Job) (reply.Output
 			shelljob.KillBare(c.Link)
 		}
 	})
-}
-
-// timedOut is the error of a job that ran past its timeout, in seconds.
-type timedOut float64
-
-func (t timedOut) Error() string {
-	return fmt.Sprintf(phrase.TimedOut, float64(t))
-}
-
-func withDeadline(ctx context.Context, job *record.Job) (context.Context, context.CancelFunc) {
-	if job.Timeout <= 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeoutCause(ctx, duration(job.Timeout), timedOut(job.Timeout))
-}
-
-// withStartLimit bounds a login's start-up files, become, and Python's start.
-func withStartLimit(ctx context.Context, job *record.Job) (context.Context, context.CancelFunc) {
-	limit := max(time.Minute, duration(job.Connection.Timeout))
-	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer for %v", limit))
-}
-
-func duration(seconds float64) time.Duration {
-	const century = 100 * 365 * 24 * 3600 // and far from an overflow
-	return time.Duration(min(seconds, century) * float64(time.Second))
 }

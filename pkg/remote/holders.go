@@ -16,9 +16,9 @@ type hold struct {
 	folder  bool
 }
 
-func holdOf(w *preparedJob) hold {
-	h := hold{folder: w.driver.Traits().HoldsFolder}
-	if as := w.job.Become; access.IsEnabled(as) && as.User != "root" {
+func holdOf(p *preparedJob) hold {
+	h := hold{folder: p.driver.Traits().HoldsFolder}
+	if as := p.job.Become; access.IsEnabled(as) && as.User != "root" {
 		h.account = as.User
 	}
 	return h

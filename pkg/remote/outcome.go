@@ -106,3 +106,18 @@ func timeoutOutcome(seconds float64, err error) record.Outcome {
 	outcome.Result.Set("exception", phrase.NoTraceback)
 	return outcome
 }
+
+// notStarted marks an error from before the host had the job, which may therefore be sent again.
+type notStarted struct{ error }
+
+func (e notStarted) Unwrap() error { return e.error }
+
+// dialFailure marks an error from connecting or logging in.
+type dialFailure struct{ error }
+
+func (e dialFailure) Unwrap() error { return e.error }
+
+// linkFailure marks an error that came of a connection's death.
+type linkFailure struct{ error }
+
+func (e linkFailure) Unwrap() error { return e.error }

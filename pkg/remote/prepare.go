@@ -41,14 +41,14 @@ type preparedJob struct {
 }
 
 // becoming returns the request that starts a script as the job's user.
-func (w *preparedJob) becoming(script string) become.Request {
-	return become.Request{Script: script, Shell: w.job.Connection.Shell, As: w.job.Become, Plugin: w.plugin, Guard: w.guard}
+func (p *preparedJob) becoming(script string) become.Request {
+	return become.Request{Script: script, Shell: p.job.Connection.Shell, As: p.job.Become, Plugin: p.plugin, Guard: p.guard}
 }
 
 // stillWanted fails if the caller has abandoned the jobs that have not started.
-func (w *preparedJob) stillWanted() error {
+func (p *preparedJob) stillWanted() error {
 	select {
-	case <-w.abandon:
+	case <-p.abandon:
 		return notStarted{context.Canceled}
 	default:
 		return nil
@@ -68,36 +68,36 @@ func completed(host string, job record.Job) *record.Job {
 	return &job
 }
 
-func (r *Runner) prepare(ctx context.Context, job *record.Job) (w *preparedJob, err error) {
+func (r *Runner) prepare(ctx context.Context, job *record.Job) (p *preparedJob, err error) {
 	if err := check(job); err != nil {
 		return nil, err
 	}
-	w = &preparedJob{job: job, guard: &r.becomeGuard, abandon: r.abandon}
+	p = &preparedJob{job: job, guard: &r.becomeGuard, abandon: r.abandon}
 	if job.Become.Plugin != "" {
-		if job, w.plugin, err = r.withBecomePlugin(ctx, *job); err != nil {
+		if job, p.plugin, err = r.withBecomePlugin(ctx, *job); err != nil {
 			return nil, err
 		}
-		w.job = job
+		p.job = job
 	}
-	if w.driver, err = r.drivers.find(job.Connection); err != nil {
+	if p.driver, err = r.drivers.find(job.Connection); err != nil {
 		return nil, err
 	}
 	if job.Shell != nil {
-		if !shelljob.IsBare(job, w.driver.Traits()) {
-			w.script, err = shelljob.NewScript(job, w.driver.Traits())
+		if !shelljob.IsBare(job, p.driver.Traits()) {
+			p.script, err = shelljob.NewScript(job, p.driver.Traits())
 		}
-		return w, err
+		return p, err
 	}
-	if w.bundle, err = r.bundle(ctx, job.Payload); err != nil {
+	if p.bundle, err = r.bundle(ctx, job.Payload); err != nil {
 		return nil, err
 	}
 	// A folder that serves as a host is mostly an image in the making, which our cache would end up in.
-	w.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache && !w.driver.Traits().HoldsFolder)
-	if w.request, err = agent.NewRequest(job, w.bundle, reply.TranscriptIn(ctx)); err != nil {
+	p.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache && !p.driver.Traits().HoldsFolder)
+	if p.request, err = agent.NewRequest(job, p.bundle, reply.TranscriptIn(ctx)); err != nil {
 		return nil, err
 	}
-	w.request.ReuseFork = r.reuse && job.Payload.Tidy
-	return w, nil
+	p.request.ReuseFork = r.reuse && job.Payload.Tidy
+	return p, nil
 }
 
 // isWatched reports whether an interpreter can tell when starting again would give another outcome. It knows the files

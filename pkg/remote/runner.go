@@ -136,29 +136,19 @@ func (r *Runner) makeRoom(ctx context.Context) bool {
 	return wasBusy || r.pool.running.Load() > 0
 }
 
-// dialFailure marks an error from connecting or logging in.
-type dialFailure struct{ error }
-
-func (e dialFailure) Unwrap() error { return e.error }
-
-// linkFailure marks an error that came of a connection's death.
-type linkFailure struct{ error }
-
-func (e linkFailure) Unwrap() error { return e.error }
-
 func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output, err error) {
-	w, err := r.prepare(ctx, job)
+	p, err := r.prepare(ctx, job)
 	if err != nil {
 		return out, notStarted{err}
 	}
-	cached, err := r.connect(ctx, w.driver, job)
+	cached, err := r.connect(ctx, p.driver, job)
 	if err != nil {
-		return out, cmp.Or[error](w.stillWanted(), notStarted{dialFailure{err}})
+		return out, cmp.Or[error](p.stillWanted(), notStarted{dialFailure{err}})
 	}
 	defer r.pool.connections.release(cached)
 	r.pool.running.Add(1)
 	defer r.pool.running.Add(-1)
-	out, err = r.runOn(ctx, cached.value, w)
+	out, err = r.runOn(ctx, cached.value, p)
 	if errors.Is(err, agent.ErrStaleConnection) {
 		r.pool.connections.evict(cached)
 	}
@@ -171,17 +161,17 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 
 // runOn runs a job on a connection. Like Ansible, a run keeps its connection whatever it changes about logging in.
 // But one that an earlier run left in the Pool serves only if the host finds that a new one would be the same.
-func (r *Runner) runOn(ctx context.Context, c *connection, w *preparedJob) (out reply.Output, err error) {
-	r.pool.holders.switchTo(holdOf(w))
+func (r *Runner) runOn(ctx context.Context, c *connection, p *preparedJob) (out reply.Output, err error) {
+	r.pool.holders.switchTo(holdOf(p))
 	c.runner.CompareAndSwap(nil, r)
-	w.inheritsConnection = c.runner.Load() != r
+	p.inheritsConnection = c.runner.Load() != r
 	switch {
-	case w.job.Shell != nil:
-		out, err = c.runShell(ctx, w)
-	case r.reuse && isWatched(w.job.Access):
-		out, err = c.runPayload(ctx, w, &r.pool.holders)
+	case p.job.Shell != nil:
+		out, err = c.runShell(ctx, p)
+	case r.reuse && isWatched(p.job.Access):
+		out, err = c.runPayload(ctx, p, &r.pool.holders)
 	default:
-		out, err = c.runPayloadAlone(ctx, w)
+		out, err = c.runPayloadAlone(ctx, p)
 	}
 	if err == nil {
 		c.runner.Store(r)

@@ -56,9 +56,9 @@ func (s Schedule) Run(ctx context.Context, executor Executor, records iter.Seq2[
 	go feed(records, inputs, stop)
 	d := newDispatcher(s, executor, emit)
 	if s.Serial.isGiven || s.MaxFail.isGiven {
-		return s.roll(ctx, d, inputs)
+		return d.roll(ctx, inputs)
 	}
-	return s.stream(ctx, d, inputs)
+	return d.stream(ctx, inputs)
 }
 
 func feed(records iter.Seq2[*record.Record, error], inputs chan<- input, stop <-chan struct{}) {
@@ -101,7 +101,7 @@ func checkRunnable(r *record.Record) error {
 // next waits for the next input, and meanwhile deals with the jobs that end. It reports false at
 // the input's end. Since that may never come, an interrupted run gives up on an input that is
 // silent, and one that was cancelled or has lost its reader gives up soon in any case.
-func next(ctx context.Context, d *dispatcher, inputs <-chan input) (input, bool) {
+func (d *dispatcher) next(ctx context.Context, inputs <-chan input) (input, bool) {
 	for {
 		drain, cancelled := d.Drain, ctx.Done()
 		var silence <-chan time.Time
@@ -134,12 +134,13 @@ func next(ctx context.Context, d *dispatcher, inputs <-chan input) (input, bool)
 
 var errCutShort = errors.New("interrupted before the input ended")
 
-func (s Schedule) stream(ctx context.Context, d *dispatcher, inputs <-chan input) error {
+// stream starts jobs as they are read.
+func (d *dispatcher) stream(ctx context.Context, inputs <-chan input) error {
 	for {
 		for d.backlog >= maxBacklog && d.running > 0 {
 			d.end(ctx, <-d.endings)
 		}
-		in, more := next(ctx, d, inputs)
+		in, more := d.next(ctx, inputs)
 		if !more || in.err != nil {
 			d.wait(ctx)
 			return cmp.Or(d.emitErr, in.err)
@@ -148,12 +149,13 @@ func (s Schedule) stream(ctx context.Context, d *dispatcher, inputs <-chan input
 	}
 }
 
-func (s Schedule) roll(ctx context.Context, d *dispatcher, inputs <-chan input) error {
+// roll reads the whole input first, and then runs it batch by batch.
+func (d *dispatcher) roll(ctx context.Context, inputs <-chan input) error {
 	var hosts []string
 	byHost := map[string][]*record.Record{}
 	isKept := false
-	in, more := next(ctx, d, inputs)
-	for ; more && in.err == nil; in, more = next(ctx, d, inputs) {
+	in, more := d.next(ctx, inputs)
+	for ; more && in.err == nil; in, more = d.next(ctx, inputs) {
 		r := in.record
 		if byHost[r.Host] == nil {
 			hosts = append(hosts, r.Host)
@@ -164,13 +166,13 @@ func (s Schedule) roll(ctx context.Context, d *dispatcher, inputs <-chan input) 
 	if in.err != nil && !d.isInterrupted(ctx) {
 		return in.err
 	}
-	if isKept && s.Log != nil {
-		s.Log.Warn("--serial and --max-fail see only this stage: a later stage's health check cannot stop it",
+	if isKept && d.Log != nil {
+		d.Log.Warn("--serial and --max-fail see only this stage: a later stage's health check cannot stop it",
 			"hint", "for a rolling change with checks, use play-run with serial")
 	}
 	size := len(hosts)
-	if s.Serial.isGiven && s.Serial.amount > 0 {
-		size = s.Serial.of(len(hosts))
+	if d.Serial.isGiven && d.Serial.amount > 0 {
+		size = d.Serial.of(len(hosts))
 	}
 	for batch := range slices.Chunk(hosts, max(size, 1)) {
 		d.beginBatch(len(batch))

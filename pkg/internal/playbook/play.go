@@ -2,7 +2,6 @@ package playbook
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -123,33 +122,4 @@ func (x *expander) gathering(m mapping, c Context) ([]Step, error) {
 	steps, err := x.step(mapping{Dict: task, place: m.place}, c)
 	Tasks(steps, func(t *Task) { t.Gathers, t.Module = true, "gather_facts" })
 	return steps, err
-}
-
-// playValidation returns the task for validate_argspec, whose specs are in PLAYBOOK.meta.yml.
-func (x *expander) playValidation(m mapping, c Context) ([]Step, error) {
-	wanted, _ := m.Get("validate_argspec")
-	if !value.Truthy(wanted) {
-		return nil, nil
-	}
-	s, err := x.scope(c)
-	if err != nil {
-		return nil, err
-	}
-	name := label(wanted, s)
-	if wanted == true {
-		name = x.play.Title(s)
-	}
-	stem := strings.TrimSuffix(filepath.Base(m.place.File), filepath.Ext(m.place.File))
-	path := cmp.Or(scope.FirstFile(stem+".meta.yaml", x.play.Dir), filepath.Join(x.play.Dir, stem+".meta.yml"))
-	document, err := x.document(path)
-	if err != nil {
-		return nil, m.at("validate_argspec").WrapUnplaced(err)
-	}
-	meta, _ := document.Value.(*value.Dict)
-	spec := value.Field[*value.Dict](value.Field[*value.Dict](meta, "argument_specs"), name)
-	if spec == nil {
-		return nil, m.at("validate_argspec").Errorf("%s has no argument_specs entry named %q", path, name)
-	}
-	about := value.DictOf("type", "play", "name", name, "argument_spec_name", name, "path", path)
-	return x.validation("Validating arguments against arg spec "+name, spec, nil, about, m.place, c)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
@@ -147,36 +146,4 @@ func fingerprint(dicts ...*value.Dict) string {
 	}
 	slices.Sort(parts)
 	return fmt.Sprintf("%q", parts)
-}
-
-// roleValidation returns the task that checks a role's arguments, if the role describes them.
-func (x *expander) roleValidation(role *Role, name string, c Context) ([]Step, error) {
-	meta := role.meta
-	if path, err := role.file("meta", "argument_specs"); err == nil {
-		document, err := x.document(path)
-		if err != nil {
-			return nil, err
-		}
-		meta, _ = document.Value.(*value.Dict)
-	}
-	spec := value.Field[*value.Dict](value.Field[*value.Dict](meta, "argument_specs"), name)
-	if spec.Len() == 0 {
-		return nil, nil
-	}
-	title := fmt.Sprintf("Validating arguments against arg spec '%s'", name)
-	if summary, _ := spec.Get("short_description"); value.Truthy(summary) {
-		title += " - " + value.Str(summary)
-	}
-	about := value.DictOf("type", "role", "name", role.Name, "argument_spec_name", name, "path", role.Path)
-	return x.validation(title, spec, varsOf(role.ref.params), about, role.ref.place, c)
-}
-
-func (x *expander) validation(name string, spec, provided, about *value.Dict, at diag.Place, c Context) ([]Step, error) {
-	args := value.DictOf(
-		"argument_spec", value.Field[*value.Dict](spec, "options").Clone(),
-		"provided_arguments", provided.Clone(),
-		"validate_args_context", about,
-	)
-	task := value.DictOf("name", name, "ansible.builtin.validate_argument_spec", args, "tags", "always")
-	return x.step(mapping{Dict: task, place: at}, c)
 }

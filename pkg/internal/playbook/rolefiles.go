@@ -109,8 +109,8 @@ func (x *expander) readRole(role *Role, c Context, dependants []*Role) error {
 			return ref.place.Errorf("the role %s has more than %d direct and indirect dependencies", dependants[0].Name, maxDependencies)
 		}
 	}
-	role.dependencyDefaults, role.dependencyVars = distinct(role.dependencyDefaults), distinct(role.dependencyVars)
-	role.dependencyNames = distinct(role.dependencyNames)
+	role.dependencyDefaults, role.dependencyVars = distinctLast(role.dependencyDefaults), distinctLast(role.dependencyVars)
+	role.dependencyNames = distinctLast(role.dependencyNames)
 	return nil
 }
 

@@ -36,9 +36,9 @@ func RoleNames(roles []*Role) *value.Dict {
 	}
 	ownNames := value.ListOf(own)
 	return value.DictOf(
-		"ansible_role_names", value.ListOf(distinct(slices.Concat(dependent, own))),
+		"ansible_role_names", value.ListOf(distinctLast(slices.Concat(dependent, own))),
 		"ansible_play_role_names", ownNames,
-		"ansible_dependent_role_names", value.ListOf(distinct(dependent)),
+		"ansible_dependent_role_names", value.ListOf(distinctLast(dependent)),
 		"role_names", ownNames,
 	)
 }
@@ -61,8 +61,8 @@ func (r *Role) enter(t scope.TaskVars, parents []*Role) scope.TaskVars {
 	}
 	folders = append(folders, r.Path)
 	slices.Reverse(folders)
-	t.Defaults = distinct(append(defaults, r.defaults...))
-	t.Vars = distinct(slices.Concat(vars, r.dependencyVars, r.vars, []*scope.Layer{r.ref.vars}))
+	t.Defaults = distinctLast(append(defaults, r.defaults...))
+	t.Vars = distinctLast(slices.Concat(vars, r.dependencyVars, r.vars, []*scope.Layer{r.ref.vars}))
 	t.Params = slices.Clip(append(params, r.ref.params))
 	t.SearchPath = slices.Concat(folders, t.SearchPath)
 	t.Magic = with(t.Magic, r.magic())
@@ -80,8 +80,8 @@ func (r *Role) magic() *value.Dict {
 	)
 }
 
-// distinct keeps the last of equal elements, which among layers is the one that counts.
-func distinct[T comparable](elements []T) []T {
+// distinctLast keeps the last of equal elements, which among layers is the one that counts.
+func distinctLast[T comparable](elements []T) []T {
 	kept := slices.Clone(elements)
 	slices.Reverse(kept)
 	kept = each.Distinct(kept)

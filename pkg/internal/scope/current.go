@@ -1,8 +1,6 @@
 package scope
 
 import (
-	"slices"
-
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -16,18 +14,4 @@ func SetCurrentTask(s *Scope, describe func() *value.Dict) {
 		about := describe()
 		return jinja.Variable{Value: about, Data: true, Secret: s.trace.usedSecret}, about != nil
 	}
-}
-
-// Unregister forgets values of set_fact or register.
-func Unregister(w *World, host string, names []string) {
-	w.changeState(host, func(l *hostState) { l.registered = l.registered.without(names) })
-}
-
-func (r *registry) without(names []string) *registry {
-	if r == nil {
-		return nil
-	}
-	layer := *r.newest
-	layer.Vars = layer.Vars.Filter(func(name string, _ any) bool { return !slices.Contains(names, name) })
-	return &registry{&layer, r.older.without(names)}
 }

@@ -3,7 +3,9 @@ package scope
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -32,18 +34,18 @@ type hostState struct {
 }
 
 func stateOf(r *record.Record, secrets map[string]bool) hostState {
-	var l hostState
+	var state hostState
 	if r.Facts.Len() > 0 {
-		l.facts = newFacts(r.Facts.Clone())
+		state.facts = newFacts(r.Facts.Clone())
 	}
 	if r.Registered.Len() > 0 {
-		l.registered = &registry{newest: &Layer{Vars: r.Registered.Clone(), data: true, secrets: secrets}}
+		state.registered = &registry{newest: &Layer{Vars: r.Registered.Clone(), data: true, secrets: secrets}}
 	}
-	return l
+	return state
 }
 
-func (l hostState) hasGathered() bool {
-	return l.facts != nil && (l.facts.reported.Has("module_setup") || l.facts.reported.Has(facts.Gathered))
+func (state hostState) hasGathered() bool {
+	return state.facts != nil && (state.facts.reported.Has("module_setup") || state.facts.reported.Has(facts.Gathered))
 }
 
 var identityNames = []string{"inventory_file", "inventory_dir", "inventory_hostname", "inventory_hostname_short", "group_names"}
@@ -116,4 +118,73 @@ func (h *host) pushState(s *stack) {
 	default:
 		s.push(rankRegistered, h.registered)
 	}
+}
+
+// host returns any host as it is now. One that is not in the inventory belongs to `all` alone.
+func (w *World) host(name string) (*host, error) {
+	if err := w.peek(name); err != nil {
+		return nil, err
+	}
+	h, err := w.definedHost(name)
+	if err != nil {
+		return nil, err
+	}
+	return h, h.addSavedFacts()
+}
+
+// definedHost is host, without a look at any file that has been read before.
+func (w *World) definedHost(name string) (*host, error) {
+	w.mu.RLock()
+	member, known := w.members[name], w.states[name]
+	w.mu.RUnlock()
+	h := host{world: w, name: name}
+	if member != nil {
+		h = *member.host
+	}
+	if member == nil || member.followsInventory {
+		if err := h.takeFromInventory(); err != nil {
+			return nil, err
+		}
+	}
+	if member != nil && member.edits != nil {
+		h.defined[rankInventory] = append(h.defined[rankInventory], member.edits)
+	}
+	h.hostState = known
+	return &h, nil
+}
+
+func (h *host) takeFromInventory() error {
+	inventory, err := h.world.inventory()
+	if err != nil {
+		return err
+	}
+	known := h.in(inventory)
+	h.isImplicit = known != nil && known.Implicit && hostname.IsLocal(h.name)
+	if known == nil {
+		if known, err = inventory.Member("all"); err != nil {
+			return err
+		}
+	}
+	h.groups = inventory.GroupNames(known)
+	h.defined[rankInventory], err = inventoryLayers(inventory, known)
+	return err
+}
+
+func inventoryLayers(inventory *hostdb.Inventory, h *hostdb.Host) ([]*Layer, error) {
+	shared, own, err := inventory.Split(h)
+	if err != nil {
+		return nil, err
+	}
+	names, err := inventory.Secret(h)
+	secrets := each.Set(names)
+	return []*Layer{{Vars: shared, secrets: secrets}, {Vars: own, secrets: secrets}}, err
+}
+
+// in returns the host's place in an inventory, or nil.
+func (h *host) in(inventory *hostdb.Inventory) *hostdb.Host {
+	if h.standsForGroup {
+		member, _ := inventory.Member(h.name) // nil if the group is gone
+		return member
+	}
+	return inventory.Host(h.name)
 }

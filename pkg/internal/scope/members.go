@@ -76,11 +76,7 @@ func (w *World) Scope(name string, t *TaskVars) (*Scope, error) {
 type addition func(*hostdb.Inventory) (changed bool, err error)
 
 // AddHost adds a host to the inventory, or groups and variables to a host, as add_host does.
-func (w *World) AddHost(name string, groups []string, vars *value.Dict) (changed bool, err error) {
-	return AddHost(w, name, groups, vars, nil)
-}
-
-// AddHost is [World.AddHost], but marks the variables named in secret.
+// Secret names those of the variables that came from a vault.
 func AddHost(w *World, name string, groups []string, vars *value.Dict, secret []string) (changed bool, err error) {
 	bare, _, _ := hostname.Split(name)
 	return w.add(bare, vars, func(inventory *hostdb.Inventory) (bool, error) {

@@ -113,12 +113,3 @@ func sameDefinition(a, b any) bool {
 func sameFolder(a, b string) bool {
 	return a == b || system.SameFile(a, b)
 }
-
-// in returns the host's place in an inventory, or nil.
-func (h *host) in(inventory *hostdb.Inventory) *hostdb.Host {
-	if h.standsForGroup {
-		member, _ := inventory.Member(h.name) // nil if the group is gone
-		return member
-	}
-	return inventory.Host(h.name)
-}

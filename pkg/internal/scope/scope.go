@@ -3,6 +3,9 @@
 // A [World] knows the hosts and their facts and registered values. [TaskVars] lists what a play adds.
 // The two make a [Scope], which is a stack of shared layers: making one copies no variables, and
 // nothing is rendered or loaded until it is asked for.
+//
+// Package vars hands both types out, which makes their methods public. So what only fleetpipe needs of
+// them is a function where it can be, as [BeginTask] and [SecretsOf] are.
 package scope
 
 import (

@@ -52,7 +52,7 @@ func (s *Scope) noteSecret(definition, result any) {
 
 // MaskLeaves returns v with [Mask] in place of each leaf that came from a vault or was made from one.
 func (c *Secrets) MaskLeaves(v any) any {
-	c.sort()
+	c.classify()
 	if len(c.vaulted) == 0 {
 		return v
 	}
@@ -69,7 +69,7 @@ func (c *Secrets) MaskMessage(message string) string {
 	if c == nil || message == "" {
 		return message
 	}
-	c.sort()
+	c.classify()
 	var masked strings.Builder
 	for i := 0; i < len(message); {
 		if n := c.secretAt(message, i); n > 0 {
@@ -126,8 +126,8 @@ func isAlphanumeric(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
-// sort files the leaves of all pending uses as vaulted or plain.
-func (c *Secrets) sort() {
+// classify marks the leaves of all pending uses as vaulted or plain.
+func (c *Secrets) classify() {
 	if len(c.pending) == 0 {
 		return
 	}
@@ -179,7 +179,7 @@ type secretWalk struct {
 
 var identifier = once.Regexp(`[A-Za-z_]\w*`)
 
-// definition files a definition's leaves, and reports whether rendering it may run a lookup.
+// definition classifies a definition's leaves, and reports whether rendering it may run a lookup.
 func (w secretWalk) definition(definition any, vaulted bool) (hasLookup bool) {
 	if dict, isDict := definition.(*value.Dict); isDict {
 		for name, field := range dict.All() {

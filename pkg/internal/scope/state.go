@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // changeState changes a host's facts or variables. Scopes that exist keep what they had.
-func (w *World) changeState(host string, change func(l *hostState)) {
+func (w *World) changeState(host string, change func(state *hostState)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	known := w.states[host]
@@ -21,10 +20,10 @@ func (w *World) changeState(host string, change func(l *hostState)) {
 func (w *World) SetFacts(host string, reported *value.Dict) {
 	_, unreadable := w.overCached(host, nil) // before the lock is taken, since it may be slow
 	var all *value.Dict
-	w.changeState(host, func(l *hostState) {
-		earlier, _ := w.overCached(host, l.facts)
+	w.changeState(host, func(state *hostState) {
+		earlier, _ := w.overCached(host, state.facts)
 		all = w.files.Combine(cmp.Or(earlier, &hostFacts{}).reported, reported)
-		l.facts = wholeFacts(all)
+		state.facts = wholeFacts(all)
 	})
 	if unreadable != nil { // to write would lose what it holds
 		w.files.Warn(fmt.Sprintf("the facts of %s are not cached: %v", host, unreadable))
@@ -52,75 +51,37 @@ func (s *Scope) WithFacts(reported *value.Dict) *Scope {
 // ClearFacts forgets a host's facts, in the fact cache too.
 func (w *World) ClearFacts(host string) {
 	if w.factCache == nil {
-		w.changeState(host, func(l *hostState) { l.facts = nil })
+		w.changeState(host, func(state *hostState) { state.facts = nil })
 		return
 	}
-	w.changeState(host, func(l *hostState) { l.facts = wholeFacts(&value.Dict{}) })
+	w.changeState(host, func(state *hostState) { state.facts = wholeFacts(&value.Dict{}) })
 	if err := w.factCache.Delete(host); err != nil {
 		w.files.Warn(fmt.Sprintf("the facts of %s are still cached: %v", host, err))
 	}
 }
 
-// HasFacts reports whether a host's facts have been gathered.
-func (w *World) HasFacts(name string) bool {
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	return w.states[name].hasGathered()
-}
-
 // Register stores the finished values of set_fact or register.
 func (w *World) Register(host string, values *value.Dict, secret bool) {
-	w.changeState(host, func(l *hostState) { l.registered = l.registered.with(&Layer{Vars: values, Secret: secret, data: true}) })
+	w.changeState(host, func(state *hostState) {
+		state.registered = state.registered.with(&Layer{Vars: values, Secret: secret, data: true})
+	})
 }
 
 // IncludeVars adds the definitions of an include_vars task.
 func (w *World) IncludeVars(host string, layer *Layer) {
-	w.changeState(host, func(l *hostState) {
+	w.changeState(host, func(state *hostState) {
 		earlier := &Layer{Vars: &value.Dict{}, secrets: map[string]bool{}}
 		for name := range layer.Vars.All() {
-			if variable, found := l.included.Lookup(name); found {
+			if variable, found := state.included.Lookup(name); found {
 				earlier.Vars.Set(name, variable.Value)
 				earlier.secrets[name] = variable.Secret
 			}
 		}
-		l.included = l.included.with(join(w.files.mergesHashes, earlier, layer))
+		state.included = state.included.with(join(w.files.mergesHashes, earlier, layer))
 	})
 }
 
-// registry holds the values of include_vars, or of set_fact and register, and is never changed. A value
-// replaces the last of its name whole, even where hashes merge.
-//
-// Each layer is over twice the size of the next newer one. So there are few, and adding a value
-// seldom copies the others.
-type registry struct {
-	newest *Layer
-	older  *registry
-}
-
-func (r *registry) with(layer *Layer) *registry {
-	for r != nil && r.newest.Vars.Len() <= 2*layer.Vars.Len() {
-		layer, r = join(false, r.newest, layer), r.older
-	}
-	if layer.Vars.Len() == 0 {
-		return r
-	}
-	return &registry{layer, r}
-}
-
-// Lookup implements [jinja.Scope].
-func (r *registry) Lookup(name string) (jinja.Variable, bool) {
-	for ; r != nil; r = r.older {
-		if variable, found := r.newest.Lookup(name); found {
-			return variable, true
-		}
-	}
-	return jinja.Variable{}, false
-}
-
-// Names may list a name twice, which a stack allows.
-func (r *registry) Names() []string {
-	if r == nil {
-		return nil
-	}
-	return append(r.older.Names(), r.newest.Names()...)
+// Unregister forgets values of set_fact or register.
+func Unregister(w *World, host string, names []string) {
+	w.changeState(host, func(state *hostState) { state.registered = state.registered.without(names) })
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
@@ -17,10 +16,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostload"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/templating"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/source"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -167,11 +164,6 @@ func (w *World) engine() *jinja.Engine {
 	return w.functions().Engine()
 }
 
-// HasLookup reports whether with_NAME names a lookup.
-func (w *World) HasLookup(name string) bool {
-	return w.CheckLookup(name) == nil
-}
-
 // CheckLookup returns an error unless with_NAME names a lookup that can run.
 func (w *World) CheckLookup(name string) error {
 	_, err := w.engine().Find(jinja.LookupPlugin, name)
@@ -200,134 +192,4 @@ func (w *World) currentDir() string {
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	return w.dir
-}
-
-// inventory returns the whole inventory, which is loaded at first use.
-func (w *World) inventory() (*hostdb.Inventory, error) {
-	w.mu.RLock()
-	refreshed := w.refreshed
-	w.mu.RUnlock()
-	if refreshed != nil {
-		return refreshed, nil
-	}
-	inventory, err := w.loaded()
-	if err != nil {
-		w.loadFailed.Store(true)
-	}
-	return inventory, err
-}
-
-// Err returns why the inventory could not be loaded again, if anything has needed it so far.
-func (w *World) Err() error {
-	if !w.loadFailed.Load() {
-		return nil
-	}
-	_, err := w.loaded()
-	return err
-}
-
-func (w *World) load(hasPlaybook bool) (*hostdb.Inventory, error) {
-	if source.Inventory.In(w.Source) {
-		loaded, err := w.rebased()
-		if err != nil {
-			return nil, err
-		}
-		return loaded.Inventory, nil
-	}
-	if err := w.ReadAll(); err != nil {
-		return nil, err
-	}
-	w.mu.RLock()
-	defer w.mu.RUnlock()
-	inventory := hostdb.FromRecords(w.inventoryParts)
-	if hasPlaybook {
-		return inventory, inventory.SetPlaybookDir(w.PlaybookDir, w.files.yamlOptions())
-	}
-	return inventory, nil
-}
-
-func (w *World) reload(playbookDir string) (*hostload.Loaded, error) {
-	return hostload.Reload(w.Source, hostload.Again{Keys: w.files.keys, PlaybookDir: playbookDir, Bridge: w.Bridge})
-}
-
-// NoteRecord keeps what hostvars needs of an input record: its facts, its registered values and, if
-// there is no source to load, its inventory variables. The plugins of its roles count from now on.
-// [Settle] must have seen the record.
-func NoteRecord(w *World, r *record.Record) {
-	for _, dir := range pyvalue.ItemsAt(r.Source, string(source.PluginDirs)) {
-		w.Content.AddDir(value.Str(dir))
-	}
-	hasSource := source.Inventory.In(w.Source)
-	if hasSource && r.Facts.Len() == 0 && r.Registered.Len() == 0 {
-		return
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !hasSource {
-		w.inventoryParts = append(w.inventoryParts, inventoryPart(r))
-	}
-	if known := stateOf(r, each.Set(r.Secret)); known != (hostState{}) {
-		w.states[r.Host] = known
-		w.hostvars = nil
-	}
-}
-
-// host returns any host as it is now. One that is not in the inventory belongs to `all` alone.
-func (w *World) host(name string) (*host, error) {
-	if err := w.peek(name); err != nil {
-		return nil, err
-	}
-	h, err := w.definedHost(name)
-	if err != nil {
-		return nil, err
-	}
-	return h, h.addSavedFacts()
-}
-
-// definedHost is host, without a look at any file that has been read before.
-func (w *World) definedHost(name string) (*host, error) {
-	w.mu.RLock()
-	member, known := w.members[name], w.states[name]
-	w.mu.RUnlock()
-	h := host{world: w, name: name}
-	if member != nil {
-		h = *member.host
-	}
-	if member == nil || member.followsInventory {
-		if err := h.takeFromInventory(); err != nil {
-			return nil, err
-		}
-	}
-	if member != nil && member.edits != nil {
-		h.defined[rankInventory] = append(h.defined[rankInventory], member.edits)
-	}
-	h.hostState = known
-	return &h, nil
-}
-
-func (h *host) takeFromInventory() error {
-	inventory, err := h.world.inventory()
-	if err != nil {
-		return err
-	}
-	known := h.in(inventory)
-	h.isImplicit = known != nil && known.Implicit && hostname.IsLocal(h.name)
-	if known == nil {
-		if known, err = inventory.Member("all"); err != nil {
-			return err
-		}
-	}
-	h.groups = inventory.GroupNames(known)
-	h.defined[rankInventory], err = inventoryLayers(inventory, known)
-	return err
-}
-
-func inventoryLayers(inventory *hostdb.Inventory, h *hostdb.Host) ([]*Layer, error) {
-	shared, own, err := inventory.Split(h)
-	if err != nil {
-		return nil, err
-	}
-	names, err := inventory.Secret(h)
-	secrets := each.Set(names)
-	return []*Layer{{Vars: shared, secrets: secrets}, {Vars: own, secrets: secrets}}, err
 }
