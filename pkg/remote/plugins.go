@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -70,7 +69,7 @@ func (c *pluginCall) exec(line string, stdin []byte) (out reply.Output, err erro
 	case errors.As(err, &access.UnreachableError{}):
 		return out, linkFailure{err}
 	case err != nil && c.ctx.Err() != nil:
-		return out, fmt.Errorf("%w; the host has not confirmed its end", context.Cause(c.ctx))
+		return out, reply.Unconfirmed(context.Cause(c.ctx))
 	case err == nil && c.job.Shell != nil && len(out.Stdout)+len(out.Stderr) > reply.MaxOutput:
 		return reply.Output{}, reply.ErrTooMuch
 	}

@@ -88,7 +88,7 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	sure = sure && !c.ended && len(t.Keywords["ignore_errors"]) == 0
 	if t.Loop != nil {
 		c.definition(t.Loop.Terms.Value, sure && len(t.Keywords["when"]) == 0)
-		sure = sure && runsOnce(t.Loop)
+		sure = sure && surelyRuns(t.Loop)
 	}
 	for _, when := range t.Keywords["when"] {
 		for _, condition := range pyvalue.AsList(when.Value) {
@@ -122,8 +122,8 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	c.addedPlugins = c.addedPlugins || t.IsInclude()
 }
 
-// runsOnce reports whether a task with this loop is sure to run at least once.
-func runsOnce(loop *Loop) bool {
+// surelyRuns reports whether a task with this loop is sure to run at least once.
+func surelyRuns(loop *Loop) bool {
 	items, _ := value.Items(loop.Terms.Value)
 	if loop.Lookup == "items" { // it flattens, and a list or a template may come to nothing
 		return slices.ContainsFunc(items, func(item any) bool {

@@ -170,7 +170,7 @@ func (e *execution) runItems(l *loop, base *scope.Scope) (results []*Result, bro
 		identities = l.identities()
 	}
 	carried := &value.Dict{} // what earlier items registered and set
-	kept := assignments{registered: e.Task.Registers()}
+	kept := loopFacts{registered: e.Task.Registers()}
 	for i := range l.items.Items {
 		if i > 0 {
 			if err := e.sleep(l.pause); err != nil {

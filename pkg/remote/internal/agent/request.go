@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
@@ -58,14 +59,14 @@ func newRequest(job *record.Job, bundle *Bundle, transcript *reply.Transcript, i
 	for _, name := range slices.Sorted(maps.Keys(job.Environment)) {
 		environment.Set(name, job.Environment[name])
 	}
-	keep, become := job.Connection.KeepRemoteFiles, job.Become.Enabled
+	keep := job.Connection.KeepRemoteFiles
 	var tail int
 	if transcript.IsShown() && !isOnce {
 		tail = transcript.Limit()
 	}
 	text, err := value.AppendJSON(nil, value.DictOf(
 		"entry", job.Payload.Entry, "dir", job.Dir, "environment", environment, "files", files,
-		"become", become != nil && *become,
+		"become", access.IsEnabled(job.Become),
 		"job", value.DictOf(
 			"module", job.Module, "args", job.Args.Clone(), "plan", job.Payload.Plan.Clone(),
 			"check", job.Check, "diff", job.Diff, "no_log", job.NoLog, "copy_output", transcript != nil, "stream_tail", tail,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
 
@@ -67,7 +68,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 		select {
 		case <-t.done:
 		case <-time.After(reply.KillGrace):
-			t.finish(fmt.Errorf("%w; the host has not confirmed its end", context.Cause(ctx)))
+			t.finish(reply.Unconfirmed(context.Cause(ctx)))
 		}
 	}
 	if t.err == nil && ctx.Err() != nil && t.output.Signal == syscall.SIGKILL {
@@ -161,7 +162,7 @@ func (t *task) receive(f frame) error {
 		t.output.Status = int(f.body[0])
 		t.finishLocked(t.fault)
 	case f.kind == kindSignalled && len(f.body) == 1:
-		t.output.Status, t.output.Signal = 128+int(f.body[0]), syscall.Signal(f.body[0])
+		t.output.Status, t.output.Signal = link.SignalStatus+int(f.body[0]), syscall.Signal(f.body[0])
 		t.finishLocked(t.fault)
 	case f.kind == kindStaleConnection:
 		t.finishLocked(ErrStaleConnection)

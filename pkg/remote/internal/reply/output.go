@@ -26,6 +26,11 @@ var (
 	ErrNoise   = fmt.Errorf("the login printed more than the limit of %d MiB before running anything", MaxNoise>>20)
 )
 
+// Unconfirmed returns the error of a job that was told to end, for some cause, and may still be running.
+func Unconfirmed(cause error) error {
+	return fmt.Errorf("%w; the host has not confirmed its end", cause)
+}
+
 // Output is what a process left behind.
 type Output struct {
 	Stdout, Stderr []byte

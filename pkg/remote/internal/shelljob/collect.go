@@ -80,7 +80,7 @@ func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) err
 		}
 	case <-time.After(reply.KillGrace):
 	}
-	return fmt.Errorf("%w; the host has not confirmed its end", cause)
+	return reply.Unconfirmed(cause)
 }
 
 func (c *collector) read(stream io.Reader, tap *tap, into *[]byte, closed chan<- struct{}) {

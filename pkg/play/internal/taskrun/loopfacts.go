@@ -14,9 +14,9 @@ const (
 	maxKeptEntries = 5_000_000
 )
 
-// assignments lets go of what a long set_fact loop has set and then replaced. A loop that builds a list or dict
+// loopFacts lets go of what a long set_fact loop has set and then replaced. A loop that builds a list or dict
 // item by item would otherwise hold every stage of it.
-type assignments struct {
+type loopFacts struct {
 	registered bool // so that every stage can be read later
 	items      int
 	last       *Result
@@ -24,18 +24,18 @@ type assignments struct {
 }
 
 // add takes an item's result. Those before it must have been reported.
-func (a *assignments) add(item *Result) error {
+func (f *loopFacts) add(item *Result) error {
 	assigned := item.assigned()
 	if assigned == nil {
 		return nil
 	}
-	if a.items > wholeItems && !a.registered && item.replaces(a.last) {
-		a.entries -= entriesOf(a.last.assigned())
-		a.last.Result = a.last.Result.Filter(func(name string, _ any) bool { return name != "ansible_facts" })
-		a.last.updates, a.last.args = nil, nil
+	if f.items > wholeItems && !f.registered && item.replaces(f.last) {
+		f.entries -= entriesOf(f.last.assigned())
+		f.last.Result = f.last.Result.Filter(func(name string, _ any) bool { return name != "ansible_facts" })
+		f.last.updates, f.last.args = nil, nil
 	}
-	a.items, a.last, a.entries = a.items+1, item, a.entries+entriesOf(assigned)
-	if a.entries > maxKeptEntries {
+	f.items, f.last, f.entries = f.items+1, item, f.entries+entriesOf(assigned)
+	if f.entries > maxKeptEntries {
 		return diag.WithHint(fmt.Errorf("what this loop has set holds more entries than the limit of %d", maxKeptEntries),
 			"register and cacheable keep the value of every item; leave them out, or build the value in one expression")
 	}

@@ -31,7 +31,7 @@ func TestALongLoopKeepsOnlyWhatCanStillBeRead(t *testing.T) {
 func TestALoopThatMustKeepTooMuchFails(t *testing.T) {
 	item := &Result{updates: []update{{assigned: value.DictOf("l", value.NewList(make([]any, maxKeptEntries/10)...))}}}
 	item.Outcome = record.OutcomeOf(&value.Dict{})
-	kept := assignments{registered: true}
+	kept := loopFacts{registered: true}
 	for i := range 11 {
 		if err := kept.add(item); (err != nil) != (i == 10) {
 			t.Errorf("item %d: %v", i, err)
