@@ -109,7 +109,7 @@ func TestDaemonChangesNoResultOrExitStatus(t *testing.T) {
 		"-m shell -a 'test -e mark -a $CALLER = me' -e ansible_connection=local": 0,
 	} {
 		line := "cd sub; export CALLER=me; inv-parse -i " + fleet.Inventory + " | payload-build " + task +
-			" | remote-exec --jq 'del(.duration_ms, .result.start, .result.end, .result.delta)'"
+			" | remote-exec --jq 'del(.started_at, .duration_ms, .result.start, .result.end, .result.delta)'"
 		if with, without := sh.run(line), sh.run(line+" --no-daemon"); with != without || with.status != status {
 			t.Errorf("%s\nwith the daemon: %+v\nwithout: %+v", task, with, without)
 		}

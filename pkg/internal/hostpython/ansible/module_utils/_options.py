@@ -38,6 +38,8 @@ class Checker:
 
     def check(self, params: Params, spec: Dict[str, Spec], rules: Spec) -> None:
         for name, option in spec.items():
+            _fall_back(params, name, option)
+        for name, option in spec.items():
             self._gather(params, name, option)
         for names in rules.get("mutually_exclusive") or ():
             if len(params.keys() & set(names)) > 1:
@@ -57,16 +59,10 @@ class Checker:
             params.setdefault(name, None)
 
     def _gather(self, params: Params, name: str, option: Spec) -> None:
-        """Find an option's value under its aliases or in its fallback."""
+        """Find an option's value under its aliases."""
         for key in option:
             if key not in _OPTION_KEYS + _HARMLESS_KEYS + RULES:
                 raise Lacking("{!r} in an argument_spec".format(key))
-        if name not in params and option.get("fallback"):
-            find, *arguments = option["fallback"]
-            try:
-                params[name] = find(*(arguments[0] if arguments else ()))
-            except AnsibleFallbackNotFound:
-                pass
         for alias in option.get("aliases") or ():
             if alias in params:
                 if name in params:
@@ -105,6 +101,15 @@ class Checker:
                     self.module_name, ", ".join(sorted(params.keys() - known)), ", ".join(sorted(spec))
                 )
             )
+
+
+def _fall_back(params: Params, name: str, option: Spec) -> None:
+    if name not in params and option.get("fallback"):
+        find, *arguments = option["fallback"]
+        try:
+            params[name] = find(*(arguments[0] if arguments else ()))
+        except AnsibleFallbackNotFound:
+            pass
 
 
 def _as_type(what: str, value: Any, wanted: Any) -> Any:
