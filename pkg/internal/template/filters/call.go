@@ -107,10 +107,7 @@ func firstUndefined(items []any) error {
 
 // listOrError wraps the result of a function that returns a new slice.
 func listOrError(items []any, err error) (any, error) {
-	if err != nil {
-		return nil, err
-	}
-	return value.NewList(items...), nil
+	return value.NewList(items...), err
 }
 
 // optionalInt reads a parameter for which none means the same as leaving it out.
@@ -146,18 +143,6 @@ func repeat(text string, count int) (string, error) {
 		return "", err
 	}
 	return strings.Repeat(text, count), nil
-}
-
-// joinText is strings.Join, within the limit on text.
-func joinText(parts []string, separator string) (string, error) {
-	size := len(separator) * max(len(parts)-1, 0)
-	for _, part := range parts {
-		size += len(part)
-	}
-	if err := jinja.CheckText(size); err != nil {
-		return "", err
-	}
-	return strings.Join(parts, separator), nil
 }
 
 // rawText returns the bytes of a bytes value, and anything else as Python prints it.

@@ -96,5 +96,5 @@ func (m merger) mergeLists(low, high []any) *value.List {
 	case "prepend":
 		return value.NewList(slices.Concat(high, low)...)
 	}
-	return copyToList(low)
+	return value.ListOf(low)
 }

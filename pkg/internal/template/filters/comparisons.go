@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -96,9 +97,8 @@ func quantifierTest(decisive bool) runner {
 func truthTest(wanted bool) runner {
 	return func(c *jinja.Call, in any) (any, error) {
 		if text, ok := in.(string); ok && c.Bool(0, false) {
-			switch strings.ToLower(strings.TrimFunc(text, pytext.IsSpace)) {
-			case "n", "no", "off", "0", "false", "f":
-				in = false
+			if meant, ok := boolean.Parse(strings.TrimFunc(text, pytext.IsSpace)); ok {
+				in = meant
 			}
 		}
 		truth, err := jinja.Truth(in)

@@ -87,7 +87,7 @@ func wordWrap(c *jinja.Call, text string) (string, error) {
 			lines = append(lines, "")
 		}
 	}
-	return joinText(lines, newline)
+	return jinja.JoinText(lines, newline)
 }
 
 // chunks cuts text at each place where a line may end.
@@ -196,7 +196,7 @@ func comment(c *jinja.Call, text string) (string, error) {
 	}
 	above, err1 := repeatByKeyword(c, prefixLine, "prefix_count")
 	below, err2 := repeatByKeyword(c, newline+option("postfix", bare), "postfix_count")
-	body, err3 := replaceText(text, newline, newline+decoration, -1)
+	body, err3 := jinja.ReplaceText(text, newline, newline+decoration, -1)
 	body = strings.ReplaceAll(decoration+body, decoration+newline, bare+newline)
 	return opening + above + body + below + closing, cmp.Or(err1, err2, err3)
 }

@@ -54,7 +54,7 @@ func mergeListsBy(c *jinja.Call, in any) (any, error) {
 			return nil, err
 		}
 	}
-	return copyToList(result), nil
+	return value.ListOf(result), nil
 }
 
 // listsAmong takes each term as a list, or as a list of lists.

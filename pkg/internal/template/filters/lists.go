@@ -28,13 +28,9 @@ func listFilters() table {
 	}
 }
 
-func copyToList(items []any) *value.List {
-	return value.NewList(slices.Clone(items)...)
-}
-
 func toList(c *jinja.Call, in any) (any, error) {
 	items, err := c.CarryItems(in)
-	return copyToList(items), cmp.Or(firstUndefined(items), err)
+	return value.ListOf(items), cmp.Or(firstUndefined(items), err)
 }
 
 func itemAtEnd(end string) runner {
@@ -57,7 +53,7 @@ func reverse(c *jinja.Call, in any) (any, error) {
 		return string(chars), nil
 	}
 	items, err := definedItems(c, in)
-	reversed := copyToList(items)
+	reversed := value.ListOf(items)
 	slices.Reverse(reversed.Items)
 	return reversed, err
 }
@@ -69,7 +65,7 @@ func join(c *jinja.Call, items []any) (string, error) {
 	if err := cmp.Or(err1, err2, err3); err != nil {
 		return "", err
 	}
-	return joinText(parts, separator)
+	return jinja.JoinText(parts, separator)
 }
 
 func sum(c *jinja.Call, items []any) (any, error) {
@@ -170,7 +166,7 @@ func slice(c *jinja.Call, items []any) (any, error) {
 		if i < longer {
 			taken++
 		}
-		column := copyToList(items[:taken])
+		column := value.ListOf(items[:taken])
 		if filler := c.Arg(1, nil); filler != nil && i >= longer {
 			column.Items = append(column.Items, filler)
 		}

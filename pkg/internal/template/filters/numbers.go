@@ -1,6 +1,7 @@
 package filters
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"math/big"
@@ -173,24 +174,17 @@ func roundWith(c *jinja.Call, number any, toWhole func(float64) float64) (any, e
 	return c.Operate("/", scaled, scale)
 }
 
-func twoFloats(a, b any) (x, y float64, err error) {
-	x, ok := jinja.AsFloat(a)
-	if !ok {
-		return 0, 0, notNumber(a)
+func realNumber(v any) (float64, error) {
+	if x, ok := jinja.AsFloat(v); ok {
+		return x, nil
 	}
-	if y, ok = jinja.AsFloat(b); !ok {
-		return 0, 0, notNumber(b)
-	}
-	return x, y, nil
-}
-
-func notNumber(v any) error {
-	return jinja.TypeErrorf("it %s, not on %s", phrase.OnlyNumbers, value.TypeName(v))
+	return 0, jinja.TypeErrorf("it %s, not on %s", phrase.OnlyNumbers, value.TypeName(v))
 }
 
 func logarithm(c *jinja.Call, in any) (any, error) {
-	x, base, err := twoFloats(in, c.Arg(0, math.E))
-	switch {
+	x, err1 := realNumber(in)
+	base, err2 := realNumber(c.Arg(0, math.E))
+	switch err := cmp.Or(err1, err2); {
 	case err != nil:
 		return nil, err
 	case x <= 0 || base <= 0 || base == 1:
@@ -202,8 +196,9 @@ func logarithm(c *jinja.Call, in any) (any, error) {
 }
 
 func power(c *jinja.Call, in any) (any, error) {
-	x, y, err := twoFloats(in, c.Arg(0, nil))
-	if err != nil {
+	x, err1 := realNumber(in)
+	y, err2 := realNumber(c.Arg(0, nil))
+	if err := cmp.Or(err1, err2); err != nil {
 		return nil, err
 	}
 	return realPower(x, y)
@@ -211,7 +206,7 @@ func power(c *jinja.Call, in any) (any, error) {
 
 func root(c *jinja.Call, in any) (any, error) {
 	degree, ok := pyFloat(c.Arg(0, 2))
-	x, _, err := twoFloats(in, 0)
+	x, err := realNumber(in)
 	switch {
 	case err != nil:
 		return nil, err

@@ -76,7 +76,7 @@ func shuffle(c *jinja.Call, in any) (any, error) {
 	if c.Bool(0, false) {
 		seed = c.Arg(0, nil)
 	}
-	shuffled := copyToList(items)
+	shuffled := value.ListOf(items)
 	if source, err := newRandom(c, seed); err == nil {
 		source.Shuffle(shuffled.Items)
 	}

@@ -49,7 +49,7 @@ func fileSize(c *jinja.Call, in any) (any, error) {
 }
 
 func humanReadable(c *jinja.Call, in any) (any, error) {
-	size, _, err1 := twoFloats(in, 0)
+	size, err1 := realNumber(in)
 	unit, err2 := optionalText(c, 1, "")
 	if err := cmp.Or(err1, err2); err != nil {
 		return nil, fmt.Errorf("%s: %w", phrase.BadSize, err)

@@ -20,7 +20,7 @@ func textFilters() table {
 		"upper":      strict("", onStr(pure(jinja.Upper))),
 		"capitalize": strict("", onStr(method("capitalize"))),
 		"title":      strict("", onStr(pure(title))),
-		"trim":       strict("?chars", onStr(trim)),
+		"trim":       strict("?chars", onStr(method("strip", nil))),
 		"replace":    strict("old new ?count", onStr(replace)),
 		"split":      strict("?sep ?maxsplit", onText(method("split", nil, -1))),
 		"format":     strict("* **", onStr(format)),
@@ -30,12 +30,7 @@ func textFilters() table {
 	}
 }
 
-func toString(c *jinja.Call, in any) (any, error) {
-	if _, ok := in.(string); ok {
-		return in, nil
-	}
-	return c.Str(in)
-}
+func toString(c *jinja.Call, in any) (any, error) { return c.Str(in) }
 
 // method makes a filter or test of a Python method of text, given the defaults of its parameters.
 func method(name string, defaults ...any) func(*jinja.Call, string) (any, error) {
@@ -64,34 +59,12 @@ func title(text string) string {
 	return out.String()
 }
 
-func trim(c *jinja.Call, text string) (string, error) {
-	if c.Arg(0, nil) == nil {
-		return strings.TrimFunc(text, pytext.IsSpace), nil
-	}
-	chars, err := c.Text(0, "")
-	return strings.Trim(text, chars), err
-}
-
 func replace(c *jinja.Call, text string) (string, error) {
 	count, err := optionalInt(c, 2, -1)
 	if err != nil {
 		return "", err
 	}
-	return replaceText(text, value.Str(c.Arg(0, nil)), value.Str(c.Arg(1, nil)), count)
-}
-
-// replaceText is strings.Replace, within the limit on text.
-func replaceText(text, old, replacement string, count int) (string, error) {
-	if growth := len(replacement) - len(old); growth > 0 {
-		found := strings.Count(text, old)
-		if count >= 0 {
-			found = min(found, count)
-		}
-		if err := jinja.CheckText(len(text) + found*growth); err != nil {
-			return "", err
-		}
-	}
-	return strings.Replace(text, old, replacement, count), nil
+	return jinja.ReplaceText(text, value.Str(c.Arg(0, nil)), value.Str(c.Arg(1, nil)), count)
 }
 
 func format(c *jinja.Call, pattern string) (any, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -299,11 +300,8 @@ func (s *Session) items(v any, resolve func(any) (any, error)) ([]any, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(items, isDeferred) {
-		items = slices.Clone(items)
-		for i := range items {
-			if items[i], err = resolve(items[i]); err != nil {
-				return nil, err
-			}
+		if items, err = each.Try(items, resolve); err != nil {
+			return nil, err
 		}
 	}
 	return items, s.Spend(len(items))

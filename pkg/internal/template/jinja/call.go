@@ -38,7 +38,7 @@ func (a *argumentList) push(f *frame) (arguments, error) {
 
 func pushAll(f *frame, exprs []expr) error {
 	for _, e := range exprs {
-		v, err := carry(e, f)
+		v, err := e.eval(f)
 		if err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func pushAll(f *frame, exprs []expr) error {
 }
 
 func pushItems(f *frame, e expr) error {
-	v, err := e.eval(f)
+	v, err := evalResolved(e, f)
 	if err != nil {
 		return err
 	}
@@ -85,13 +85,11 @@ type pluginExpr struct {
 	args     argumentList
 }
 
-func (e *pluginExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *pluginExpr) carry(f *frame) (any, error) {
+func (e *pluginExpr) eval(f *frame) (any, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	in, err := carry(e.input, f)
+	in, err := e.input.eval(f)
 	if err != nil {
 		return nil, err
 	}
@@ -112,10 +110,8 @@ type callExpr struct {
 	args   argumentList
 }
 
-func (e *callExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *callExpr) carry(f *frame) (any, error) {
-	callee, err := e.callee.eval(f)
+func (e *callExpr) eval(f *frame) (any, error) {
+	callee, err := evalResolved(e.callee, f)
 	if err != nil {
 		return nil, err
 	}

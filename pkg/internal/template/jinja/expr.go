@@ -7,14 +7,18 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// expr is a compiled expression. Its value is never deferred or Unsealed, though its elements may be.
+// expr is a compiled expression. Its value is never deferred, though its elements may be.
 type expr interface {
+	// eval may give an Unsealed, so it is for a value that is only stored or passed on.
 	eval(f *frame) (any, error)
 }
 
+// evalResolved gives the text in place of an Unsealed.
+func evalResolved(e expr, f *frame) (any, error) { return f.asText(e.eval(f)) }
+
 // evalDefined evaluates an expression whose value is about to be looked at.
 func evalDefined(e expr, f *frame) (any, error) {
-	v, err := e.eval(f)
+	v, err := evalResolved(e, f)
 	if err != nil {
 		return nil, err
 	}
@@ -22,7 +26,7 @@ func evalDefined(e expr, f *frame) (any, error) {
 }
 
 func evalTruth(e expr, f *frame) (bool, error) {
-	v, err := e.eval(f)
+	v, err := evalResolved(e, f)
 	if err != nil {
 		return false, err
 	}
@@ -36,9 +40,7 @@ func (e *constant) eval(*frame) (any, error) { return e.value, nil }
 // embeddedTemplate is a string in a condition that holds Jinja, which Ansible still renders.
 type embeddedTemplate struct{ source string }
 
-func (e *embeddedTemplate) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *embeddedTemplate) carry(f *frame) (any, error) {
+func (e *embeddedTemplate) eval(f *frame) (any, error) {
 	return f.renderLiteral(e.source)
 }
 
@@ -48,9 +50,7 @@ type nameExpr struct {
 	slots []slot
 }
 
-func (e *nameExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *nameExpr) carry(f *frame) (any, error) {
+func (e *nameExpr) eval(f *frame) (any, error) {
 	if v, ok := f.local(e.slots); ok {
 		return v, nil
 	}
@@ -94,10 +94,8 @@ type attrExpr struct {
 	text  string
 }
 
-func (e *attrExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *attrExpr) carry(f *frame) (any, error) {
-	owner, err := e.owner.eval(f)
+func (e *attrExpr) eval(f *frame) (any, error) {
+	owner, err := evalResolved(e.owner, f)
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +111,12 @@ type itemExpr struct {
 	text       string
 }
 
-func (e *itemExpr) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *itemExpr) carry(f *frame) (any, error) {
-	owner, err := e.owner.eval(f)
+func (e *itemExpr) eval(f *frame) (any, error) {
+	owner, err := evalResolved(e.owner, f)
 	if err != nil {
 		return nil, err
 	}
-	key, err := e.key.eval(f)
+	key, err := evalResolved(e.key, f)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +135,7 @@ type sliceExpr struct {
 }
 
 func (e *sliceExpr) eval(f *frame) (any, error) {
-	owner, err := e.owner.eval(f)
+	owner, err := evalResolved(e.owner, f)
 	if err != nil || defined(owner) != nil {
 		return owner, err
 	}
@@ -148,7 +144,7 @@ func (e *sliceExpr) eval(f *frame) (any, error) {
 		if bound == nil {
 			continue
 		}
-		if bounds[i], err = bound.eval(f); err != nil {
+		if bounds[i], err = evalResolved(bound, f); err != nil {
 			return nil, err
 		}
 	}
@@ -170,7 +166,7 @@ func (e tupleExpr) eval(f *frame) (any, error) {
 }
 
 func evalAll(exprs []expr, f *frame) ([]any, error) {
-	items, err := each.Try(exprs, func(e expr) (any, error) { return carry(e, f) })
+	items, err := each.Try(exprs, func(e expr) (any, error) { return e.eval(f) })
 	return items, cmp.Or(err, f.Spend(len(items)))
 }
 
@@ -179,14 +175,14 @@ type dictExpr [][2]expr
 func (e dictExpr) eval(f *frame) (any, error) {
 	dict := value.NewDict(len(e))
 	for _, pair := range e {
-		key, err := pair[0].eval(f)
+		key, err := evalResolved(pair[0], f)
 		if err != nil {
 			return nil, err
 		}
 		if key, err = f.dictKey(key); err != nil {
 			return nil, err
 		}
-		v, err := carry(pair[1], f)
+		v, err := pair[1].eval(f)
 		if err != nil {
 			return nil, err
 		}

@@ -4,16 +4,14 @@ type conditional struct {
 	condition, then, otherwise expr
 }
 
-func (e *conditional) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *conditional) carry(f *frame) (any, error) {
+func (e *conditional) eval(f *frame) (any, error) {
 	switch holds, err := evalTruth(e.condition, f); {
 	case err != nil:
 		return nil, err
 	case holds:
-		return carry(e.then, f)
+		return e.then.eval(f)
 	case e.otherwise != nil:
-		return carry(e.otherwise, f)
+		return e.otherwise.eval(f)
 	}
 	return blank{}, nil
 }
@@ -38,17 +36,15 @@ type logical struct {
 	settledBy   bool // true for `or`, false for `and`
 }
 
-func (e *logical) eval(f *frame) (any, error) { return f.asText(e.carry(f)) }
-
-func (e *logical) carry(f *frame) (any, error) {
-	left, err := carry(e.left, f)
+func (e *logical) eval(f *frame) (any, error) {
+	left, err := e.left.eval(f)
 	if err != nil {
 		return nil, err
 	}
 	if truth, err := Truth(left); err != nil || truth == e.settledBy {
 		return left, err
 	}
-	return carry(e.right, f)
+	return e.right.eval(f)
 }
 
 type negation struct{ operand expr }
@@ -80,11 +76,11 @@ type arithmetic struct {
 }
 
 func (e *arithmetic) eval(f *frame) (any, error) {
-	left, err := e.left.eval(f)
+	left, err := evalResolved(e.left, f)
 	if err != nil {
 		return nil, err
 	}
-	right, err := e.right.eval(f)
+	right, err := evalResolved(e.right, f)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +98,7 @@ func (e concatenation) eval(f *frame) (any, error) {
 
 func (e concatenation) write(f *frame, out *output) error {
 	for _, part := range e {
-		v, err := part.eval(f)
+		v, err := evalResolved(part, f)
 		if err != nil {
 			return err
 		}
@@ -129,12 +125,12 @@ type comparisonLink struct {
 }
 
 func (e *comparison) eval(f *frame) (any, error) {
-	left, err := e.first.eval(f)
+	left, err := evalResolved(e.first, f)
 	if err != nil {
 		return nil, err
 	}
 	for _, link := range e.links {
-		right, err := link.operand.eval(f)
+		right, err := evalResolved(link.operand, f)
 		if err != nil {
 			return nil, err
 		}

@@ -39,7 +39,7 @@ func (p *parser) inLoop() bool {
 type doStatement struct{ value expr }
 
 func (s *doStatement) run(f *frame, _ *output) error {
-	_, err := s.value.eval(f)
+	_, err := evalResolved(s.value, f)
 	return err
 }
 

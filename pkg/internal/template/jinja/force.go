@@ -126,13 +126,10 @@ func (s *Session) fillGaps(v any, fill func(cause error) any, depth int) (any, e
 // unwrap takes one of this package's own values a step closer to plain data.
 func (s *Session) unwrap(v any, purpose purpose) (replacement any, replaced bool, err error) {
 	switch typed := v.(type) {
-	case *privateCopy:
-		if purpose == forSharing && typed.copied == nil {
-			return typed.original, true, nil
+	case *thunk, *member, *privateCopy:
+		if deferred, ok := v.(*privateCopy); ok && purpose == forSharing && deferred.copied == nil {
+			return deferred.original, true, nil
 		}
-		replacement, err = s.Carry(v)
-		return replacement, true, err
-	case *thunk, *member:
 		replacement, err = s.Carry(v)
 		return replacement, true, err
 	case blank:

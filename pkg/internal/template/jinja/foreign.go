@@ -76,9 +76,6 @@ func (s *Session) Unrendered(definitions any) any {
 			if !value.HoldsJinja(leaf.Source) {
 				return leaf.Source
 			}
-			if s.unrendered == nil {
-				s.unrendered = map[textID]bool{}
-			}
 			text := strings.Clone(leaf.Source)
 			s.unrendered[idOf(text)] = true
 			return text

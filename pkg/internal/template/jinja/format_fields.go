@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -41,10 +42,7 @@ func (f *formatter) expand(text string, depth int) (string, error) {
 			return "", errUnbalancedBrace
 		}
 		field, err := f.field(text[1:end], depth)
-		if err == nil {
-			err = CheckText(out.Len() + len(field))
-		}
-		if err != nil {
+		if err := cmp.Or(err, CheckText(out.Len()+len(field))); err != nil {
 			return "", err
 		}
 		out.WriteString(field)

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -55,10 +56,7 @@ func (p *percent) expand() (string, error) {
 		}
 		p.rest = after
 		field, err := p.field()
-		if err == nil {
-			err = CheckText(out.Len() + len(field))
-		}
-		if err != nil {
+		if err := cmp.Or(err, CheckText(out.Len()+len(field))); err != nil {
 			return "", err
 		}
 		out.WriteString(field)
@@ -147,10 +145,7 @@ func (p *percent) spec() (s spec, err error) {
 	} else if has("0") && strings.IndexByte("csra", s.verb) < 0 {
 		s.align, s.fill = '=', "0"
 	}
-	if err == nil {
-		err = CheckText(max(s.width, s.precision))
-	}
-	return s, err
+	return s, cmp.Or(err, CheckText(max(s.width, s.precision)))
 }
 
 // size reads a width or a precision, which * takes from the arguments.

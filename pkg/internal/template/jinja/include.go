@@ -53,7 +53,7 @@ type loading struct {
 
 // load returns the first of the named templates that exists; nil if none does and that is allowed.
 func (l *loading) load(f *frame) (*unit, error) {
-	named, err := l.name.eval(f)
+	named, err := evalResolved(l.name, f)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,7 @@
 package jinja
 
+import "strings"
+
 // The limits that make a runaway template fail alone and quickly. docs/limits.md states them.
 const (
 	MaxText    = 64 << 20  // bytes in one text
@@ -22,6 +24,32 @@ func CheckText(bytes int) error {
 		return errorf(KindLimit, "text would pass the limit of %d MiB", MaxText>>20)
 	}
 	return nil
+}
+
+// JoinText is strings.Join, within the limit on text.
+func JoinText(parts []string, separator string) (string, error) {
+	size := len(separator) * max(len(parts)-1, 0)
+	for _, part := range parts {
+		size += len(part)
+	}
+	if err := CheckText(size); err != nil {
+		return "", err
+	}
+	return strings.Join(parts, separator), nil
+}
+
+// ReplaceText is strings.Replace, within the limit on text.
+func ReplaceText(text, old, replacement string, count int) (string, error) {
+	if growth := len(replacement) - len(old); growth > 0 {
+		found := strings.Count(text, old)
+		if count >= 0 {
+			found = min(found, count)
+		}
+		if err := CheckText(len(text) + found*growth); err != nil {
+			return "", err
+		}
+	}
+	return strings.Replace(text, old, replacement, count), nil
 }
 
 // CheckItems refuses a list of more than MaxItems elements.

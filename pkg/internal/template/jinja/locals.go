@@ -3,6 +3,7 @@ package jinja
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -115,10 +116,7 @@ type target struct {
 func (t target) declared(s *scope) target {
 	switch {
 	case t.parts != nil:
-		t.parts = slices.Clone(t.parts)
-		for i, part := range t.parts {
-			t.parts[i] = part.declared(s)
-		}
+		t.parts = each.Map(t.parts, func(part target) target { return part.declared(s) })
 	case t.namespace == nil:
 		t.index = s.declare(t.name)
 	}
@@ -133,7 +131,7 @@ func (t *target) assign(f *frame, v any) error {
 		f.set(t.index, v)
 		return nil
 	}
-	holder, err := t.namespace.eval(f)
+	holder, err := evalResolved(t.namespace, f)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type forStatement struct {
 }
 
 func (s *forStatement) run(f *frame, out *output) error {
-	source, err := s.source.eval(f)
+	source, err := evalResolved(s.source, f)
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,7 @@ func (m *macro) fillDefaults(f *frame) error {
 		}
 		f.set(i, &Undefined{subject: m.params[i]})
 		if fallback != nil {
-			v, err := fallback.eval(f)
+			v, err := evalResolved(fallback, f)
 			if err != nil {
 				return err
 			}

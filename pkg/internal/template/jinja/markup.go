@@ -25,9 +25,6 @@ func (s *Session) MarkEscaped(text string) string {
 	if text == "" {
 		return text
 	}
-	if s.escaped == nil {
-		s.escaped = map[textID]bool{}
-	}
 	text = strings.Clone(text)
 	s.escaped[idOf(text)] = true
 	return text

@@ -102,10 +102,7 @@ func sequenceCount(c *Call, sequence any) (any, error) {
 
 func listExtend(c *Call, list *value.List) (any, error) {
 	more, err := c.Elements(c.Arg(0, nil))
-	if err != nil {
-		return nil, err
-	}
-	if err := CheckItems(len(list.Items) + len(more)); err != nil {
+	if err := cmp.Or(err, CheckItems(len(list.Items)+len(more))); err != nil {
 		return nil, err
 	}
 	list.Items = append(c.growable(list), more...)

@@ -284,10 +284,7 @@ func zeroFill(c *Call, text string) (any, error) {
 
 func expandTabs(c *Call, text string) (any, error) {
 	size, err := c.Int(0, 8)
-	if err != nil {
-		return nil, err
-	}
-	if err := CheckText(product(strings.Count(text, "\t"), max(size, 0))); err != nil {
+	if err := cmp.Or(err, CheckText(product(strings.Count(text, "\t"), max(size, 0)))); err != nil {
 		return nil, err
 	}
 	var out strings.Builder
@@ -313,18 +310,14 @@ func joinTexts(c *Call, separator string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	texts, size := make([]string, len(items)), product(len(items), len(separator))
+	texts := make([]string, len(items))
 	for i, item := range items {
 		var ok bool
 		if texts[i], ok = item.(string); !ok {
 			return nil, TypeErrorf("item %d is %s, not text", i, value.TypeName(item))
 		}
-		size += len(texts[i])
 	}
-	if err := CheckText(size); err != nil {
-		return nil, err
-	}
-	return strings.Join(texts, separator), nil
+	return JoinText(texts, separator)
 }
 
 func replaceParts(c *Call, text string) (any, error) {
@@ -334,11 +327,5 @@ func replaceParts(c *Call, text string) (any, error) {
 	if err := cmp.Or(errOld, errNew, errLimit); err != nil {
 		return nil, err
 	}
-	if count := strings.Count(text, old); limit < 0 || limit > count {
-		limit = count
-	}
-	if err := CheckText(product(limit, len(replacement))); err != nil {
-		return nil, err
-	}
-	return strings.Replace(text, old, replacement, limit), nil
+	return ReplaceText(text, old, replacement, limit)
 }

@@ -23,20 +23,15 @@ func (p *parser) expression() expr {
 	return result
 }
 
-func (p *parser) or() expr {
-	defer p.restore(p.nesting)
-	left := p.and()
-	for p.accept("or") && p.deepen() {
-		left = &logical{left, p.and(), true}
-	}
-	return left
-}
+func (p *parser) or() expr { return p.logical(p.and, "or") }
 
-func (p *parser) and() expr {
+func (p *parser) and() expr { return p.logical(p.not, "and") }
+
+func (p *parser) logical(operand func() expr, op string) expr {
 	defer p.restore(p.nesting)
-	left := p.not()
-	for p.accept("and") && p.deepen() {
-		left = &logical{left, p.not(), false}
+	left := operand()
+	for p.accept(op) && p.deepen() {
+		left = &logical{left, operand(), op == "or"}
 	}
 	return left
 }

@@ -14,7 +14,7 @@ func (p *parser) statements(opened string, ends ...string) body {
 		current := p.next()
 		switch current.kind {
 		case tokenText:
-			parsed = append(parsed, step{current.line, &textStatement{current.text}})
+			parsed = append(parsed, step{current.line, &printStatement{&constant{current.text}}})
 		case tokenPrint:
 			parsed = append(parsed, step{current.line, &printStatement{p.tuple(p.expression)}})
 			p.expectEnd()
@@ -22,7 +22,7 @@ func (p *parser) statements(opened string, ends ...string) body {
 			if p.peek().isAny(ends...) {
 				return parsed
 			}
-			parsed = append(parsed, step{current.line, p.statement(opened, ends)})
+			parsed = append(parsed, step{current.line, p.statement(current.line, opened, ends)})
 			p.expectEnd()
 		default:
 			if opened != "" {
@@ -47,7 +47,7 @@ func (p *parser) closedBody(opened string) body {
 	return parsed
 }
 
-func (p *parser) statement(opened string, ends []string) statement {
+func (p *parser) statement(line int, opened string, ends []string) statement {
 	switch tag := p.expectName(); tag {
 	case "if":
 		return p.ifStatement()
@@ -56,9 +56,9 @@ func (p *parser) statement(opened string, ends []string) statement {
 	case "set":
 		return p.setStatement()
 	case "with":
-		return p.withStatement()
+		return p.withStatement(line)
 	case "filter":
-		return p.filterStatement()
+		return &printStatement{p.captured("filter", true)}
 	case "macro":
 		return p.macroStatement()
 	case "call":
@@ -74,16 +74,12 @@ func (p *parser) statement(opened string, ends []string) statement {
 	case "extends", "include", "import", "from":
 		return p.loadingStatement(tag)
 	default:
-		p.unknownTag(tag, opened, ends)
+		if opened != "" {
+			p.failf("unexpected tag %q inside %s, which goes on with %s", tag, opened, strings.Join(ends, " or "))
+		}
+		p.failf("unexpected tag %q", tag)
 		return nil
 	}
-}
-
-func (p *parser) unknownTag(tag, opened string, ends []string) {
-	if opened != "" {
-		p.failf("unexpected tag %q inside %s, which goes on with %s", tag, opened, strings.Join(ends, " or "))
-	}
-	p.failf("unexpected tag %q", tag)
 }
 
 // within parses in another scope. A new scope is not a branch, even inside one.
@@ -176,17 +172,15 @@ func (p *parser) setStatement() statement {
 	if p.accept("=") {
 		return &setStatement{assigned, p.tuple(p.expression)}
 	}
-	captured := &capture{scopedBody{scope: p.newScope()}}
-	result := p.filterChain(captured, p.accept("|"))
-	p.within(captured.scope, func() { captured.body = p.closedBody("set") })
-	return &setStatement{assigned, result}
+	return &setStatement{assigned, p.captured("set", p.accept("|"))}
 }
 
-func (p *parser) filterStatement() statement {
-	captured := &capture{scopedBody{scope: p.newScope()}}
-	result := p.filterChain(captured, true)
-	p.within(captured.scope, func() { captured.body = p.closedBody("filter") })
-	return &printStatement{result}
+// captured parses the filters of a set or filter block, and the body whose value they get.
+func (p *parser) captured(tag string, hasFilters bool) expr {
+	block := &capture{scopedBody{scope: p.newScope()}}
+	result := p.filterChain(block, hasFilters)
+	p.within(block.scope, func() { block.body = p.closedBody(tag) })
+	return result
 }
 
 func (p *parser) filterChain(input expr, more bool) expr {
@@ -197,21 +191,22 @@ func (p *parser) filterChain(input expr, more bool) expr {
 	return input
 }
 
-func (p *parser) withStatement() statement {
-	parsed := &withStatement{scopedBody: scopedBody{scope: p.newScope()}}
+// withStatement gives a scope whose body opens with the assignments.
+func (p *parser) withStatement(line int) statement {
+	parsed := &scopedBody{scope: p.newScope()}
 	for more := p.peek().kind != tokenEnd; more; more = p.accept(",") {
 		assigned := p.targets(false).declared(parsed.scope)
 		p.expect("=")
-		parsed.assignments = append(parsed.assignments, setStatement{assigned, p.expression()})
+		parsed.body = append(parsed.body, step{line, &setStatement{assigned, p.expression()}})
 	}
-	p.within(parsed.scope, func() { parsed.body = p.closedBody("with") })
+	p.within(parsed.scope, func() { parsed.body = append(parsed.body, p.closedBody("with")...) })
 	return parsed
 }
 
 // autoescapeStatement gives only a scope: Ansible's native output is never escaped.
 func (p *parser) autoescapeStatement() statement {
 	p.expression()
-	parsed := &withStatement{scopedBody: scopedBody{scope: p.newScope()}}
+	parsed := &scopedBody{scope: p.newScope()}
 	p.within(parsed.scope, func() { parsed.body = p.closedBody("autoescape") })
 	return parsed
 }

@@ -56,7 +56,10 @@ const (
 
 // NewSession returns a session for use by one goroutine.
 func (e *Engine) NewSession(options SessionOptions) *Session {
-	return &Session{engine: e, options: options, ctx: context.Background()}
+	return &Session{
+		engine: e, options: options, ctx: context.Background(),
+		nested: map[Scope]*Vars{}, escaped: map[textID]bool{}, unrendered: map[textID]bool{},
+	}
 }
 
 // Engine returns the engine that made the session.

@@ -35,18 +35,13 @@ func (b *scopedBody) run(f *frame, out *output) error {
 	return b.body.run(f, out)
 }
 
-// textStatement holds its string as a value, so that printing it allocates nothing.
-type textStatement struct{ text any }
-
-func (t *textStatement) run(_ *frame, out *output) error { return out.print(t.text) }
-
 type printStatement struct{ value expr }
 
 func (p *printStatement) run(f *frame, out *output) error {
 	if out.muted {
 		return nil
 	}
-	v, err := carry(p.value, f)
+	v, err := p.value.eval(f)
 	if err != nil {
 		return err
 	}
@@ -84,7 +79,7 @@ type setStatement struct {
 }
 
 func (s *setStatement) run(f *frame, _ *output) error {
-	v, err := carry(s.value, f)
+	v, err := s.value.eval(f)
 	if err != nil {
 		return err
 	}
@@ -96,19 +91,4 @@ type capture struct{ scopedBody }
 
 func (c *capture) eval(f *frame) (any, error) {
 	return f.asText(f.collect(func(out *output) error { return c.run(f, out) }))
-}
-
-type withStatement struct {
-	scopedBody
-	assignments []setStatement
-}
-
-func (w *withStatement) run(f *frame, out *output) error {
-	f.enter(w.scope)
-	for i := range w.assignments {
-		if err := w.assignments[i].run(f, out); err != nil {
-			return err
-		}
-	}
-	return w.body.run(f, out)
 }

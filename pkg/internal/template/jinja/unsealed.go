@@ -11,8 +11,8 @@ import (
 // It differs from its text only to to_yaml, which writes the envelope, and to vault_encrypted.
 //
 // Like a deferred element, it is held by containers, locals and variables, and is a string to
-// whatever looks at it: Resolve, Force and an expression's eval all give its Text. The code that
-// only moves a value uses Carry and carry instead.
+// whatever looks at it: Resolve, Force and evalResolved all give its Text. The code that only
+// moves a value uses Carry and an expression's eval instead.
 type Unsealed struct {
 	Text     string
 	Envelope value.Sealed
@@ -121,18 +121,4 @@ func (s *Session) restoreSeals(v any, dropped map[string]Unsealed, depth int) (a
 		return nil, false, err
 	}
 	return mapElements(v, func(element any) (any, bool, error) { return s.restoreSeals(element, dropped, depth+1) })
-}
-
-// carrier is an expression that may hand on a value as it found it.
-type carrier interface {
-	// carry is eval, but may give an Unsealed.
-	carry(f *frame) (any, error)
-}
-
-// carry evaluates an expression whose value is to be stored or passed on, rather than looked at.
-func carry(e expr, f *frame) (any, error) {
-	if c, ok := e.(carrier); ok {
-		return c.carry(f)
-	}
-	return e.eval(f)
 }

@@ -257,7 +257,7 @@ func (v *Vars) entry(name string) *entry {
 	case e.Data:
 		e.bound = e.Value
 	default:
-		e.bound, _ = e.bind(e.Value)
+		e.bound = e.bind(e.Value)
 	}
 	v.entries[name] = e
 	return e
@@ -270,9 +270,6 @@ func (v *Vars) nestedVars(scope Scope) *Vars {
 	s := v.session
 	nested, ok := s.nested[scope]
 	if !ok {
-		if s.nested == nil {
-			s.nested = map[Scope]*Vars{}
-		}
 		nested = s.newVars(scope, 0)
 		nested.nested, s.nested[scope] = true, nested
 	}
@@ -283,25 +280,21 @@ func (v *Vars) bindAnonymous(definition any) any {
 	if v.session.task != nil {
 		v.session.trace |= touchedScope
 	}
-	bound, _ := (&entry{vars: v}).bind(definition)
-	return bound
+	return (&entry{vars: v}).bind(definition)
 }
 
 // bind puts a thunk in place of each leaf that needs rendering, and shares all the rest.
-func (e *entry) bind(definition any) (bound any, changed bool) {
-	switch leaf := definition.(type) {
-	case *value.Template, value.Sealed:
-		return &thunk{owner: e, leaf: definition}, true
-	case value.Unsafe:
-		return string(leaf), true
-	case *value.List, value.Tuple, *value.Dict:
-		bound, changed, _ = mapElements(definition, func(element any) (any, bool, error) {
-			bound, changed := e.bind(element)
-			return bound, changed, nil
-		})
-		return bound, changed
-	}
-	return definition, false
+func (e *entry) bind(definition any) any {
+	bound, _ := replaceLeaves(definition, func(leaf any) (any, bool) {
+		switch typed := leaf.(type) {
+		case *value.Template, value.Sealed:
+			return &thunk{owner: e, leaf: leaf}, true
+		case value.Unsafe:
+			return string(typed), true
+		}
+		return leaf, false
+	})
+	return bound
 }
 
 // asDict returns the variables as a dict of deferred values.
