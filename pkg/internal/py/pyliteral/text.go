@@ -3,7 +3,6 @@ package pyliteral
 import (
 	"errors"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
@@ -35,8 +34,7 @@ func (p *parser) texts() (any, error) {
 	for prefix, more := first, true; more; prefix, more = textPrefix(p.rest) {
 		p.rest = p.rest[len(prefix):]
 		body, closed := p.quoted()
-		if !closed || strings.Contains(prefix, "b") != isBytes ||
-			isBytes && strings.ContainsFunc(body, func(r rune) bool { return r > unicode.MaxASCII }) {
+		if !closed || strings.Contains(prefix, "b") != isBytes || isBytes && !pytext.IsASCII(body) {
 			return nil, ErrNotLiteral
 		}
 		var err error

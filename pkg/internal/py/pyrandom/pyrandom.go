@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"math/bits"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mathext/prng"
@@ -81,15 +80,7 @@ func floatHash(f float64) int64 {
 
 // Below returns a number from 0 up to, but not including, n, which must be positive.
 func (r *Rand) Below(n int) int {
-	size := bits.Len(uint(n))
-	if size > 32 {
-		return int(r.BelowBig(big.NewInt(int64(n))).Int64())
-	}
-	for {
-		if drawn := int(r.word() >> (32 - size)); drawn < n {
-			return drawn
-		}
-	}
+	return int(r.BelowBig(big.NewInt(int64(n))).Int64())
 }
 
 // BelowBig is Below for a number of any size.

@@ -1,6 +1,7 @@
 package jmespath
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -106,11 +107,6 @@ func hasType(v any, types string) bool {
 	return false
 }
 
-func itemsOf(array any) []any {
-	items, _ := listItems(array)
-	return items
-}
-
 func absolute(_ *search, args []any) any {
 	if f, ok := args[0].(float64); ok {
 		return math.Abs(f)
@@ -136,7 +132,7 @@ func rounded(round func(float64) float64) func(*search, []any) any {
 // sum rounds only once, which Python's compensated sum comes to as well.
 func sum(s *search, args []any) any {
 	total, isFloat := new(big.Rat), false
-	for _, item := range itemsOf(args[0]) {
+	for _, item := range pyvalue.AsList(args[0]) {
 		exact := new(big.Rat)
 		if whole, ok := jinja.AsBig(item); ok {
 			exact.SetInt(whole)
@@ -154,7 +150,7 @@ func sum(s *search, args []any) any {
 
 func average(s *search, args []any) any {
 	total, _ := jinja.AsFloat(sum(s, args))
-	if count := len(itemsOf(args[0])); count > 0 {
+	if count := len(pyvalue.AsList(args[0])); count > 0 {
 		return total / float64(count)
 	}
 	return nil
@@ -163,7 +159,7 @@ func average(s *search, args []any) any {
 func contains(s *search, args []any) any {
 	text, isText := args[0].(string)
 	if !isText {
-		return slices.ContainsFunc(itemsOf(args[0]), func(item any) bool { return value.Equal(s.force(item), s.force(args[1])) })
+		return slices.ContainsFunc(pyvalue.AsList(args[0]), func(item any) bool { return value.Equal(s.force(item), s.force(args[1])) })
 	}
 	part, ok := args[1].(string)
 	if !ok {
@@ -174,7 +170,7 @@ func contains(s *search, args []any) any {
 
 func join(s *search, args []any) any {
 	var joined strings.Builder
-	for i, item := range itemsOf(args[1]) {
+	for i, item := range pyvalue.AsList(args[1]) {
 		if i > 0 {
 			joined.WriteString(args[0].(string))
 		}
@@ -195,7 +191,7 @@ func merge(_ *search, args []any) any {
 }
 
 func mapped(s *search, array, apply any) []any {
-	return each.Map(itemsOf(array), func(item any) any { return apply.(expression)(s, item) })
+	return each.Map(pyvalue.AsList(array), func(item any) any { return apply.(expression)(s, item) })
 }
 
 func reverse(_ *search, args []any) any {
@@ -204,7 +200,7 @@ func reverse(_ *search, args []any) any {
 		slices.Reverse(chars)
 		return string(chars)
 	}
-	items := slices.Clone(itemsOf(args[0]))
+	items := slices.Clone(pyvalue.AsList(args[0]))
 	slices.Reverse(items)
 	return value.NewList(items...)
 }
@@ -218,7 +214,7 @@ func byKey(a, b keyed) int {
 
 // withKeys pairs the items of an array with themselves, or with what a second argument makes of them.
 func withKeys(s *search, args []any) (pairs []keyed) {
-	keys := itemsOf(args[0])
+	keys := pyvalue.AsList(args[0])
 	if len(args) > 1 {
 		keys = mapped(s, args[0], args[1])
 	}
@@ -226,7 +222,7 @@ func withKeys(s *search, args []any) (pairs []keyed) {
 		s.fail(errors.New("the keys to compare must be all numbers or all strings"))
 		return nil
 	}
-	for i, item := range itemsOf(args[0]) {
+	for i, item := range pyvalue.AsList(args[0]) {
 		pairs = append(pairs, keyed{keys[i], item})
 	}
 	return pairs
@@ -249,12 +245,8 @@ func extreme(side int) func(*search, []any) any {
 }
 
 func notNull(_ *search, args []any) any {
-	for _, arg := range args {
-		if arg != nil {
-			return arg
-		}
-	}
-	return nil
+	first, _ := each.First(args, func(arg any) bool { return arg != nil })
+	return first
 }
 
 func toArray(_ *search, args []any) any {
@@ -283,10 +275,7 @@ func toString(s *search, args []any) any {
 		return args[0]
 	}
 	text, err := value.JSONStyle{ASCII: true}.Append(nil, s.force(args[0]))
-	if err == nil {
-		err = jinja.CheckText(len(text))
-	}
-	if err != nil {
+	if err := cmp.Or(err, jinja.CheckText(len(text))); err != nil {
 		return s.fail(err)
 	}
 	return string(text)

@@ -12,7 +12,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func pipe(c *jinja.Call, command string, _ *options) ([]any, error) {
@@ -22,7 +21,7 @@ func pipe(c *jinja.Call, command string, _ *options) ([]any, error) {
 
 func lines(c *jinja.Call, command string, _ *options) ([]any, error) {
 	output, err := runShell(c, command)
-	return value.ListOf(pytext.SplitByteLines(output)).Items, err
+	return texts(pytext.SplitByteLines(output)), err
 }
 
 // runShell runs a command in the playbook's folder. It gets no stdin, where records may be arriving.

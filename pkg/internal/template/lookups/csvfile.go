@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pycsv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -55,10 +56,7 @@ func csvCell(c *jinja.Call, term string, o *options) ([]any, error) {
 			return []any{found}, err
 		}
 	}
-	if !o.has("default") {
-		return nil, nil
-	}
-	return spread([]any{o.get("default", nil)}), nil
+	return pyvalue.AsList(o.get("default", nil)), nil
 }
 
 func cell(path string, row []string, column int) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyini"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -41,10 +42,7 @@ func ini(c *jinja.Call, term string, o *options) ([]any, error) {
 	} else if raw, err = section.expand(raw); err != nil {
 		return nil, err
 	}
-	if raw == nil {
-		return nil, nil
-	}
-	return spread([]any{raw}), nil
+	return pyvalue.AsList(raw), nil
 }
 
 // iniTerm splits "key name=value ...", where the key and each value may hold spaces.

@@ -97,13 +97,9 @@ func nested(c *jinja.Call) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := combine(c, slices.Clone(columns[0]), columns[1:], func(row, item any) any {
+	return combine(c, slices.Clone(columns[0]), columns[1:], func(row, item any) any {
 		return value.NewList(spread([]any{row, item})...)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return spreadRows(c, rows)
 }
 
 func cartesian(c *jinja.Call) ([]any, error) {
@@ -111,17 +107,13 @@ func cartesian(c *jinja.Call) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := combine(c, []any{value.Tuple{}}, columns, func(row, item any) any {
+	return combine(c, []any{value.Tuple{}}, columns, func(row, item any) any {
 		start, _ := row.(value.Tuple)
 		return append(slices.Clip(start), item)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return spreadRows(c, rows)
 }
 
-// combine extends every row by every element of each column in turn.
+// combine extends every row by every element of each column in turn, and then spreads each row.
 func combine(c *jinja.Call, rows []any, columns [][]any, extend func(row, item any) any) ([]any, error) {
 	for _, column := range columns {
 		if err := jinja.CheckItems(len(rows) * len(column)); err != nil {
@@ -140,7 +132,7 @@ func combine(c *jinja.Call, rows []any, columns [][]any, extend func(row, item a
 		}
 		rows = longer
 	}
-	return rows, nil
+	return spreadRows(c, rows)
 }
 
 func spreadRows(c *jinja.Call, rows []any) ([]any, error) {

@@ -75,10 +75,7 @@ func carrying(run lookup) *jinja.Function { return define(jinja.Carrying, run) }
 func define(mode jinja.Mode, run lookup) *jinja.Function {
 	return &jinja.Function{Rest: true, Keywords: true, Mode: mode, Run: func(c *jinja.Call, _ any) (any, error) {
 		results, err := run(c)
-		if err == nil {
-			err = jinja.CheckItems(len(results))
-		}
-		if err != nil {
+		if err := cmp.Or(err, jinja.CheckItems(len(results))); err != nil {
 			return nil, err
 		}
 		return value.NewList(results...), c.Spend(len(results))

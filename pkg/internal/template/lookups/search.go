@@ -47,23 +47,25 @@ func placesOf(vars *jinja.Vars) (places, error) {
 // FindFile returns the absolute path of a file that a task names. In each place it tries first a
 // subfolder: "files", "templates" or "vars".
 func FindFile(vars *jinja.Vars, subfolder, name string) (string, error) {
-	p, err := placesOf(vars)
-	if err != nil {
-		return "", err
-	}
-	return p.mustFind(subfolder, name)
+	path, _, err := findFile(vars, subfolder, name)
+	return path, err
 }
 
-func (p places) mustFind(subfolder, name string) (string, error) {
+// findFile is FindFile, and also returns the places that it searched.
+func findFile(vars *jinja.Vars, subfolder, name string) (string, places, error) {
+	p, err := placesOf(vars)
+	if err != nil {
+		return "", p, err
+	}
 	if path, ok := p.find(subfolder, name); ok {
 		// Through a symbolic link, .. does not lead back to where the path came from.
 		if !strings.Contains(name, "..") {
 			path = filepath.Clean(path)
 		}
-		return path, nil
+		return path, p, nil
 	}
 	hint := "looked for " + strings.Join(p.candidates(subfolder, name), ", ")
-	return "", diag.WithHint(fmt.Errorf("cannot find the file %q", name), hint)
+	return "", p, diag.WithHint(fmt.Errorf("cannot find the file %q", name), hint)
 }
 
 // find keeps a relative name as it was written, at the end of the path.

@@ -1,6 +1,7 @@
 package lookups
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
@@ -26,10 +27,7 @@ func oneSequence(c *jinja.Call, term string, o *options) ([]any, error) {
 		return nil, phrase.Errorf(phrase.BadSequence, err)
 	}
 	numbers, err := sequenceRange(o)
-	if err == nil {
-		err = jinja.CheckItems(numbers.Len())
-	}
-	if err != nil {
+	if err := cmp.Or(err, jinja.CheckItems(numbers.Len())); err != nil {
 		return nil, err
 	}
 	format := o.text("format", "%d")

@@ -15,6 +15,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/textfile"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytime"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -35,11 +36,7 @@ type Rendered struct {
 
 // RenderFile finds a template, and returns what the template module would write.
 func RenderFile(vars *jinja.Vars, name string, o FileOptions) (Rendered, error) {
-	p, err := placesOf(vars)
-	if err != nil {
-		return Rendered{}, err
-	}
-	path, err := p.mustFind("templates", name)
+	path, p, err := findFile(vars, "templates", name)
 	if err != nil {
 		return Rendered{}, err
 	}
@@ -54,11 +51,7 @@ func RenderFile(vars *jinja.Vars, name string, o FileOptions) (Rendered, error) 
 }
 
 func (o Options) template(c *jinja.Call, name string, given *options) ([]any, error) {
-	p, err := placesOf(c.Vars())
-	if err != nil {
-		return nil, err
-	}
-	path, err := p.mustFind("templates", name)
+	path, p, err := findFile(c.Vars(), "templates", name)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +107,7 @@ func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Di
 // describe returns the variables that tell a template about itself.
 func (o FileOptions) describe(name, path string, info os.FileInfo) *value.Dict {
 	return value.DictOf(
-		"template_host", hostname(), "template_path", name, "template_fullpath", path, "template_destpath", textOrNone(o.Dest),
+		"template_host", hostname(), "template_path", name, "template_fullpath", path, "template_destpath", pyvalue.OrNone(o.Dest),
 		"template_uid", ownerOf(info), "template_mtime", jinja.Naive(info.ModTime()), "template_run_date", jinja.Naive(time.Now()),
 	)
 }
@@ -132,13 +125,6 @@ func (o FileOptions) managed(info os.FileInfo) (any, error) {
 		).Replace(text)
 	}
 	return value.Trusted(pytime.CStrftime(text, info.ModTime()), origin.File, origin.Line), nil
-}
-
-func textOrNone(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
 }
 
 var hostname = sync.OnceValue(func() string {

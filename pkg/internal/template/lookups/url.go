@@ -42,7 +42,7 @@ func fetchURL(c *jinja.Call, address string, o *options) ([]any, error) {
 	}
 	body, err := readLimited(c, response.Body)
 	if o.flag("split_lines", true) {
-		return value.ListOf(pytext.SplitByteLines(body)).Items, err
+		return texts(pytext.SplitByteLines(body)), err
 	}
 	return []any{body}, err
 }

@@ -44,7 +44,7 @@ func newBuilder(document *Document, s *stream, o Options) *builder {
 	if o.Scalar == nil {
 		o.Scalar = Scalar
 	}
-	return &builder{document: document, stream: s, options: o}
+	return &builder{document: document, stream: s, options: o, anchors: map[string]*anchor{}}
 }
 
 func (b *builder) errorf(node *yaml.Node, format string, args ...any) error {
@@ -59,8 +59,6 @@ func (b *builder) build(node *yaml.Node) (any, error) {
 		return b.content(node)
 	case b.anchors[node.Anchor] != nil:
 		return nil, b.errorf(node, "the anchor &%s is defined twice", node.Anchor)
-	case b.anchors == nil:
-		b.anchors = map[string]*anchor{}
 	}
 	defined := &anchor{}
 	b.anchors[node.Anchor] = defined
