@@ -69,6 +69,10 @@ const (
 	EmptyDelegate  = "Empty hostname produced from delegate_to: %q"
 	FalseCondition = "Conditional result was False"
 
+	// Become.
+	NoPassword    = "Missing %s password"
+	WrongPassword = "Incorrect %s password"
+
 	// Loops.
 	NoItems       = "No items in the list"
 	LoopNeedsList = "The `loop` value must resolve to a 'list', not '%s'."

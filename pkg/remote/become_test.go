@@ -102,16 +102,16 @@ func TestBecome(t *testing.T) {
 
 func TestBecomeFailures(t *testing.T) {
 	for _, c := range []struct{ sudoers, method, password, message string }{
-		{sudoWithPassword, "sudo", "", "missing sudo password"},
-		{sudoWithPassword, "sudo", "wrong", "incorrect sudo password"},
-		{requireTTY + sudoWithPassword, "sudo", "", "missing sudo password"},
-		{requireTTY + sudoWithPassword, "sudo", "wrong", "incorrect sudo password"},
+		{sudoWithPassword, "sudo", "", "Missing sudo password"},
+		{sudoWithPassword, "sudo", "wrong", "Incorrect sudo password"},
+		{requireTTY + sudoWithPassword, "sudo", "", "Missing sudo password"},
+		{requireTTY + sudoWithPassword, "sudo", "wrong", "Incorrect sudo password"},
 		{"", "sudo", becomePassword, "alice is not in the sudoers"},
-		{"permit alice", "doas", "", "missing doas password"},
-		{"permit alice", "doas", "wrong", "incorrect doas password"},
+		{"permit alice", "doas", "", "Missing doas password"},
+		{"permit alice", "doas", "wrong", "Incorrect doas password"},
 		{"permit bob", "doas", becomePassword, "not permitted"},
-		{"", "su", "", "missing su password"},
-		{"", "su", "wrong", "incorrect su password"},
+		{"", "su", "", "Missing su password"},
+		{"", "su", "wrong", "Incorrect su password"},
 	} {
 		t.Run(c.message, func(t *testing.T) {
 			t.Parallel()
@@ -135,7 +135,7 @@ func TestWrongBecomePasswordLocksNobodyOut(t *testing.T) {
 		group.Go(func() {
 			outcome := h.Run(t.Context(), fmt.Sprint("h", i), h.job(shell("true")))
 			wantFailure(t, outcome, record.Failed, "password")
-			if strings.HasPrefix(value.Field[string](outcome.Result, "msg"), "incorrect") {
+			if strings.HasPrefix(value.Field[string](outcome.Result, "msg"), "Incorrect") {
 				sent.Add(1)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
@@ -179,14 +180,14 @@ func (d *dialogue) explainExit(process *link.Process) error {
 
 func (d *dialogue) refusal() error {
 	d.settle(lockout.Refused)
-	return diag.WithHint(fmt.Errorf("incorrect %s password", d.method.Name), passwordHint)
+	return diag.WithHint(phrase.Errorf(phrase.WrongPassword, d.method.Name), passwordHint)
 }
 
 func (d *dialogue) missingPassword() error {
 	if d.withheld != nil {
 		return d.withheld
 	}
-	return diag.WithHint(fmt.Errorf("missing %s password", d.method.Name), "give it with -K or ansible_become_password")
+	return diag.WithHint(phrase.Errorf(phrase.NoPassword, d.method.Name), "give it with -K or ansible_become_password")
 }
 
 // quoted returns what the program said, for the end of a message. A terminal may have echoed the password.
