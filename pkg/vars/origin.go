@@ -40,17 +40,7 @@ func keyOf(r *record.Record) (key originKey) {
 }
 
 func (s *Stream) originOf(r *record.Record) (*origin, error) {
-	key := keyOf(r)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if known := s.origins[key]; known != nil {
-		return known, nil
-	}
-	from, err := s.newOrigin(r)
-	if err == nil {
-		s.origins[key] = from
-	}
-	return from, err
+	return s.origins.Get(keyOf(r), func() (*origin, error) { return s.newOrigin(r) })
 }
 
 func (s *Stream) newOrigin(first *record.Record) (*origin, error) {

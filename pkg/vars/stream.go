@@ -29,6 +29,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
@@ -119,13 +120,12 @@ type Stream struct {
 	ahead   []*record.Record // read for hostvars, and not yet handed out
 	failure error
 
-	mu      sync.Mutex
-	origins map[originKey]*origin
+	origins once.Map[originKey, *origin]
 }
 
 // Open takes over the input, because hostvars may have to read it to its end. It reads none yet.
 func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
-	s := &Stream{files: scope.NewFiles(o.Config, o.Vault, o.Log), origins: map[originKey]*origin{}}
+	s := &Stream{files: scope.NewFiles(o.Config, o.Vault, o.Log)}
 	var err error
 	if s.extra, err = s.files.ExtraVars(o.ExtraVars); err != nil {
 		return nil, err
@@ -260,20 +260,16 @@ func (s *Stream) scope(role *playbook.Role, r *record.Record, fold bool) (*Scope
 	}
 	variables, err := from.world.ScopeOf(r, task)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w%s", err, forHost(r))
+		if r.Host != "" {
+			err = fmt.Errorf("%w (host %s)", err, r.Host)
+		}
+		return nil, nil, err
 	}
 	if fold && s.options.addsDefinitions() {
 		variables.Fold(r)
 		from.describe(r, task)
 	}
 	return variables, from, nil
-}
-
-func forHost(r *record.Record) string {
-	if r.Host == "" {
-		return ""
-	}
-	return " (host " + r.Host + ")"
 }
 
 func partialError(r *record.Record) error {

@@ -147,13 +147,7 @@ func isSubfolder(parent string, entry fs.DirEntry) bool {
 }
 
 func (x *Index) listing(kind Kind, folder string) listing {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	key := string(kind) + " " + folder
-	if x.listings[key] == nil {
-		x.listings[key] = list(folder, x.fileTest(kind))
-	}
-	return x.listings[key]
+	return x.listings.Value(string(kind)+" "+folder, func() listing { return list(folder, x.fileTest(kind)) })
 }
 
 // list reads a folder. Of files with one name, .py beats the others.

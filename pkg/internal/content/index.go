@@ -30,9 +30,10 @@ type Index struct {
 	Installation
 	untested sync.Once
 
-	config *ansiblecfg.Config
-	cache  *cache.Cache
-	tables once.Map[string, *table] // by collection
+	config   *ansiblecfg.Config
+	cache    *cache.Cache
+	tables   once.Map[string, *table]  // by collection
+	listings once.Map[string, listing] // by kind and folder
 
 	mu             sync.Mutex
 	playbookDirs   []string
@@ -42,7 +43,6 @@ type Index struct {
 	projectDirs    []string // of playbooks and roles
 	moduleDirs     []string
 	legacy         map[Kind]*legacyPlugins
-	listings       map[string]listing // by kind and folder
 }
 
 // Open looks for ansible-core and the collection paths. Finding none is no error.
@@ -53,7 +53,7 @@ func Open(o Options) (*Index, error) {
 	}
 	x := &Index{
 		Installation: installation, config: o.Config, cache: o.Cache,
-		collections: map[string]string{}, legacy: map[Kind]*legacyPlugins{}, listings: map[string]listing{},
+		collections: map[string]string{}, legacy: map[Kind]*legacyPlugins{},
 	}
 	folders := o.Config.Paths(ansiblecfg.Setting{
 		Env:     []string{"ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_COLLECTIONS_PATHS"},
@@ -93,18 +93,12 @@ func (x *Index) AddDir(dir string) {
 	x.projectDirs = withFolder(x.projectDirs, dir)
 }
 
-// Dirs returns the folders of playbooks and roles that have been added so far, in order.
-func (x *Index) Dirs() []string {
+// Dirs returns the folders of playbooks and roles that have been added so far, in order,
+// and those of them that [Index.AddPlaybookDir] added.
+func (x *Index) Dirs() (dirs, playbookDirs []string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return slices.Clone(x.projectDirs)
-}
-
-// PlaybookDirs returns those of Dirs that [Index.AddPlaybookDir] added.
-func (x *Index) PlaybookDirs() []string {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return slices.Clone(x.playbookDirs)
+	return slices.Clone(x.projectDirs), slices.Clone(x.playbookDirs)
 }
 
 // AddModuleDir adds a folder of --module-path, which is searched before any library folder.
@@ -155,7 +149,7 @@ func (x *Index) Collection(name string) (dir string, installed bool) {
 	return "", false
 }
 
-// CountDirs returns the lengths of Dirs and PlaybookDirs, which only grow.
+// CountDirs returns the lengths of the two lists of Dirs, which only grow.
 func (x *Index) CountDirs() (dirs, playbookDirs int) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

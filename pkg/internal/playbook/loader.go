@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -102,25 +103,16 @@ func (l *Loader) PublicRoles(p *Play, added []string) ([]*Role, error) {
 // The next one looks for them again, since a task may have added some.
 type loading struct {
 	*Loader
-	documents    map[string]*yaml11.Document
+	documents    once.Map[string, *yaml11.Document]
 	roles        map[roleQuery]*roleDefinition
 	calls        map[callKey]Prepared
 	plays, tasks int // so far, for the limits
 }
 
 func (l *Loader) start() *loading {
-	return &loading{
-		Loader: l, documents: map[string]*yaml11.Document{}, roles: map[roleQuery]*roleDefinition{}, calls: map[callKey]Prepared{},
-	}
+	return &loading{Loader: l, roles: map[roleQuery]*roleDefinition{}, calls: map[callKey]Prepared{}}
 }
 
 func (l *loading) document(path string) (*yaml11.Document, error) {
-	if known := l.documents[path]; known != nil {
-		return known, nil
-	}
-	document, err := l.world.Files().FirstDocument(path)
-	if err == nil {
-		l.documents[path] = document
-	}
-	return document, err
+	return l.documents.Get(path, func() (*yaml11.Document, error) { return l.world.Files().FirstDocument(path) })
 }

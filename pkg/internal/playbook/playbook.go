@@ -76,7 +76,7 @@ func (c *Context) Role() *Role {
 func (c *Context) Variables(play scope.TaskVars) *scope.TaskVars {
 	t := play
 	if role := c.Role(); role != nil {
-		t = role.enter(t, c.roles[:len(c.roles)-1])
+		t = role.Enter(t, c.roles[:len(c.roles)-1]...)
 	}
 	t.Vars = slices.Concat(t.Vars, c.vars)
 	t.Params = slices.Concat(t.Params, c.params)

@@ -43,14 +43,9 @@ func RoleNames(roles []*Role) *value.Dict {
 	)
 }
 
-// Enter returns a play's variables t as a task inside one of its roles sees them.
-func (r *Role) Enter(t scope.TaskVars) scope.TaskVars {
-	return r.enter(t, nil)
-}
-
-// enter returns t as a task inside r sees it. Parents holds the roles that depend on r or
+// Enter returns a play's variables t as a task inside r sees them. Parents are the roles that depend on r or
 // include it, outermost first.
-func (r *Role) enter(t scope.TaskVars, parents []*Role) scope.TaskVars {
+func (r *Role) Enter(t scope.TaskVars, parents ...*Role) scope.TaskVars {
 	defaults, vars, params := slices.Concat(t.Defaults, r.dependencyDefaults), slices.Clone(t.Vars), slices.Clone(t.Params)
 	var folders []string
 	for _, parent := range parents {

@@ -47,7 +47,8 @@ func (l *link) updateSearch(ctx context.Context) error {
 		return nil
 	}
 	l.dirs = dirs + playbookDirs
-	args := value.DictOf("dirs", value.ListOf(index.Dirs()), "playbook_dirs", value.ListOf(index.PlaybookDirs()))
+	all, ofPlaybooks := index.Dirs()
+	args := value.DictOf("dirs", value.ListOf(all), "playbook_dirs", value.ListOf(ofPlaybooks))
 	_, err := l.request(ctx, &Call{Name: "runtime.search", Args: args})
 	return err
 }

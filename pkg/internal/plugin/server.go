@@ -58,7 +58,7 @@ func startServer(b *Bridge) (*server, error) {
 	if err == nil {
 		if err = s.sendSources(); err != nil {
 			s.close()
-			err = cmp.Or(output.lastLine(), err)
+			err = cmp.Or(output.last, err)
 		}
 	}
 	if err != nil {
@@ -206,24 +206,17 @@ func (s *server) close() {
 
 // output takes what the server, its workers and their children print, which must never reach the records.
 type output struct {
-	log  *slog.Logger
-	last string
+	log *slog.Logger
+	// last is the latest line, which is the gist of a traceback. Read it only after the server has exited.
+	last error
 }
 
 func (o *output) Write(printed []byte) (int, error) {
 	for line := range strings.Lines(string(printed)) {
 		if line = strings.TrimSpace(line); line != "" {
-			o.last = line
+			o.last = errors.New(line)
 			o.log.Info("a plugin printed", "text", line)
 		}
 	}
 	return len(printed), nil
-}
-
-// lastLine is the gist of a traceback. Call it only after the server has exited.
-func (o *output) lastLine() error {
-	if o.last == "" {
-		return nil
-	}
-	return errors.New(o.last)
 }

@@ -27,7 +27,7 @@ func Match(w *World, pattern string, secrets *Secrets) ([]string, error) {
 	for _, name := range unknown {
 		w.files.Warn(fmt.Sprintf("no host or group matches %q", secrets.MaskMessage(name)))
 	}
-	admits, limitErr := w.limit(inventory)
+	admits, limitErr := w.limit()
 	w.mu.RLock()
 	defer w.mu.RUnlock()
 	return namesOf(slices.DeleteFunc(slices.Clone(hosts), func(h *hostdb.Host) bool {
@@ -46,10 +46,20 @@ func (w *World) playHosts(pattern string) (*value.List, error) {
 			return nil, err
 		}
 		hosts, _, err := inventory.Match(pattern)
-		admits, limitErr := w.limit(inventory)
+		admits, limitErr := w.limit()
 		names := slices.DeleteFunc(namesOf(hosts), func(name string) bool { return !admits(name) })
 		return value.ListOf(names), errors.Join(err, limitErr)
 	})
+}
+
+// matchInventory returns the hosts that a pattern selects, whatever the input and the limit.
+func (w *World) matchInventory(pattern string) ([]string, error) {
+	inventory, err := w.inventory()
+	if err != nil {
+		return nil, err
+	}
+	hosts, _, err := inventory.Match(pattern)
+	return namesOf(hosts), err
 }
 
 // Selects returns a test for whether a play's pattern selects a host.
@@ -57,22 +67,17 @@ func (w *World) Selects(pattern string) (func(host string) bool, error) {
 	if pattern == "all" || pattern == "*" || source.Group.In(w.Source) {
 		return func(string) bool { return true }, nil
 	}
-	inventory, err := w.inventory()
-	if err != nil {
-		return nil, err
-	}
-	hosts, _, err := inventory.Match(pattern)
-	selected := each.Set(namesOf(hosts))
+	names, err := w.matchInventory(pattern)
+	selected := each.Set(names)
 	return func(host string) bool { return selected[host] }, err
 }
 
 // limit returns a test for whether the source's --limit admits a host.
-func (w *World) limit(inventory *hostdb.Inventory) (func(host string) bool, error) {
-	limit, limited := source.Limit.Of(w.Source), source.Limit.In(w.Source)
-	if !limited {
+func (w *World) limit() (func(host string) bool, error) {
+	if !source.Limit.In(w.Source) {
 		return func(string) bool { return true }, nil
 	}
-	return limitOf(inventory, limit)
+	return w.Limited(source.Limit.Of(w.Source))
 }
 
 // Limited returns a test for whether a --limit pattern admits a host.
@@ -81,10 +86,6 @@ func (w *World) Limited(pattern string) (func(host string) bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return limitOf(inventory, pattern)
-}
-
-func limitOf(inventory *hostdb.Inventory, pattern string) (func(host string) bool, error) {
 	hosts, _, err := inventory.Limit(pattern)
 	admitted := each.Set(namesOf(hosts))
 	return func(host string) bool { return admitted[host] }, err

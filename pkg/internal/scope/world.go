@@ -144,14 +144,7 @@ func NewWorld(o Options) (*World, error) {
 func (w *World) templateOptions() template.Options {
 	return template.Options{
 		Config: w.files.config, Keys: w.files.keys, Log: w.files.log, Reuse: !w.Explaining,
-		Hosts: func(pattern string) ([]string, error) {
-			inventory, err := w.inventory()
-			if err != nil {
-				return nil, err
-			}
-			hosts, _, err := inventory.Match(pattern)
-			return namesOf(hosts), err
-		},
+		Hosts: w.matchInventory,
 	}
 }
 

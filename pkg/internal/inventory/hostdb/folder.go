@@ -77,18 +77,19 @@ func (inv *Inventory) appendFolder(folders []*folder, dir string, o yaml11.Optio
 func (inv *Inventory) SetPlaybookDir(dir string, o yaml11.Options) error {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	var opened *folder
+	var playbook []*folder
 	// A folder that is also the last inventory folder would only repeat itself.
 	if n := len(inv.folders); n == 0 || !inv.folders[n-1].isAt(dir) || !slices.Equal(inv.settings.Precedence, defaultPrecedence()) {
-		if inv.playbook != nil && inv.playbook.isAt(dir) {
+		if len(inv.playbook) > 0 && inv.playbook[0].isAt(dir) {
 			return nil
 		}
-		var err error
-		if opened, err = inv.openFolder(dir, PlaybookFolder, o); err != nil {
+		opened, err := inv.openFolder(dir, PlaybookFolder, o)
+		if err != nil {
 			return err
 		}
+		playbook = []*folder{opened}
 	}
-	inv.playbook = opened
+	inv.playbook = playbook
 	inv.forgetInherited()
 	return nil
 }
@@ -209,10 +210,8 @@ func (f *varsFolder) appendLayers(layers []*Layer, owner string) ([]*Layer, erro
 // which is an error only for a host that needs it.
 func (f *varsFolder) writeFiles(w io.Writer, owners []string) {
 	for _, owner := range owners {
-		files, _ := f.filesOf(owner)
-		for _, file := range files {
-			raw, _ := file.bytes()
-			fmt.Fprintf(w, "%t %q %d\n%s", f.ofHosts, strings.TrimPrefix(file.path, f.path), len(raw), raw)
+		for _, text := range f.held(owner) {
+			fmt.Fprintf(w, "%t %q %d\n%s", f.ofHosts, strings.TrimPrefix(text.path, f.path), len(text.raw), text.raw)
 		}
 	}
 }

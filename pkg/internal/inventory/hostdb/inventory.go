@@ -81,7 +81,7 @@ type Inventory struct {
 	varsPlugins  []sources.VarsPlugin
 	ranOnLoad    []sources.VarsPlugin // see RunVarsPlugins
 	folders      []*folder
-	playbook     *folder
+	playbook     []*folder                 // at most one
 	taskFolders  once.Map[string, *folder] // see VarsWith
 
 	// What follows is derived, and is dropped when its inputs change.

@@ -93,18 +93,8 @@ func (inv *Inventory) depth(group *Group) int {
 	return depth
 }
 
-func (inv *Inventory) foldersOf(kind Kind) []*folder {
-	switch {
-	case kind == InventoryFolder:
-		return inv.folders
-	case inv.playbook == nil:
-		return nil
-	}
-	return []*folder{inv.playbook}
-}
-
 func (inv *Inventory) everyFolder() []*folder {
-	return append(slices.Clip(inv.folders), inv.foldersOf(PlaybookFolder)...)
+	return append(slices.Clip(inv.folders), inv.playbook...)
 }
 
 // inheritance returns the host's lineage with its layers filled.
@@ -113,7 +103,7 @@ func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
 	if l.layers != nil {
 		return l, nil
 	}
-	layers, err := inv.groupLayers(l, inv.foldersOf(PlaybookFolder))
+	layers, err := inv.groupLayers(l, inv.playbook)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -17,13 +18,12 @@ const metaKey = "_meta"
 type listingReader struct {
 	*loader
 	in    *input
-	hosts []*hostdb.Host
-	seen  map[*hostdb.Host]bool
+	hosts []*hostdb.Host // once for each mention
 }
 
 // readListing calls askHost, if there is one, for each host of a listing that has no _meta.
 func (l *loader) readListing(in *input, top *value.Dict, askHost func(name string) (any, error)) error {
-	r := &listingReader{loader: l, in: in, seen: map[*hostdb.Host]bool{}}
+	r := &listingReader{loader: l, in: in}
 	if top.Has(metaKey) || askHost == nil {
 		hostvars, err := hostvarsOf(top)
 		if err != nil {
@@ -43,7 +43,7 @@ func (l *loader) readListing(in *input, top *value.Dict, askHost func(name strin
 }
 
 func (r *listingReader) addVars(askHost func(name string) (any, error)) error {
-	for _, host := range r.hosts {
+	for _, host := range each.Distinct(r.hosts) {
 		answer, err := askHost(host.Name)
 		if err != nil {
 			return err
@@ -120,10 +120,7 @@ func (r *listingReader) addHosts(group *hostdb.Group, hosts any) error {
 			return err
 		}
 		r.Join(group, host)
-		if !r.seen[host] {
-			r.seen[host] = true
-			r.hosts = append(r.hosts, host)
-		}
+		r.hosts = append(r.hosts, host)
 	}
 	return nil
 }

@@ -204,10 +204,6 @@ func (t *targeting) matching(matches pyre.Matcher, err error) (membership, error
 }
 
 func (t *targeting) listed(ids []string) membership {
-	slices.Sort(ids)
-	members := make(membership, len(t.ids))
-	for i, id := range t.ids {
-		_, members[i] = slices.BinarySearch(ids, id)
-	}
-	return members
+	isListed := each.Set(ids)
+	return each.Map(t.ids, func(id string) bool { return isListed[id] })
 }

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
@@ -24,24 +24,19 @@ type pluginFile struct {
 func (f pluginFile) mentions(name string) bool { return slices.Contains(f.names, name) }
 func (f pluginFile) computesNames() bool       { return f.computed }
 
-type filePatterns struct {
-	comment, table, entry, function, mention *regexp.Regexp
-}
+const (
+	docstring = `(?:"""(?:[^"]|"[^"])*"""|'''(?:[^']|'[^'])*''')?\s*`
+	entry     = `(?:'(\w+)'|"(\w+)")\s*:\s*[\w.]+\s*`
+)
 
-var patterns = sync.OnceValue(func() filePatterns {
-	const (
-		docstring = `(?:"""(?:[^"]|"[^"])*"""|'''(?:[^']|'[^'])*''')?\s*`
-		entry     = `(?:'(\w+)'|"(\w+)")\s*:\s*[\w.]+\s*`
-	)
-	return filePatterns{
-		comment: regexp.MustCompile(`(?m)(^|[ \t])#.*$`),
-		table: regexp.MustCompile(`\n[ \t]+def (?:filters|tests)\(\w*\)[^:\n]*:\s*` + docstring +
-			`return\s*\{\s*((?:` + entry + `,?\s*)*)\}[ \t\r]*(?:\n|$)`),
-		entry:    regexp.MustCompile(entry),
-		function: regexp.MustCompile(`\ndef (\w+)`),
-		mention:  regexp.MustCompile(`['"](\w+)['"]|[(,]\s*(\w+)=`),
-	}
-})
+var (
+	commentPattern = once.Regexp(`(?m)(^|[ \t])#.*$`)
+	tablePattern   = once.Regexp(`\n[ \t]+def (?:filters|tests)\(\w*\)[^:\n]*:\s*` + docstring +
+		`return\s*\{\s*((?:` + entry + `,?\s*)*)\}[ \t\r]*(?:\n|$)`)
+	entryPattern    = once.Regexp(entry)
+	functionPattern = once.Regexp(`\ndef (\w+)`)
+	mentionPattern  = once.Regexp(`['"](\w+)['"]|[(,]\s*(\w+)=`)
+)
 
 func readFiles(index *content.Index, kind jinja.PluginKind) (files []pluginFile) {
 	for _, path := range index.Files(content.Kind(kind)) {
@@ -58,20 +53,19 @@ func readFiles(index *content.Index, kind jinja.PluginKind) (files []pluginFile)
 
 // namesIn reads the source of a file of filters or tests.
 func namesIn(source string, kind jinja.PluginKind) (names []string, computed bool) {
-	p := patterns()
 	class, method := "FilterModule", "def filters("
 	if kind == jinja.TestPlugin {
 		class, method = "TestModule", "def tests("
 	}
-	code := "\n" + p.comment.ReplaceAllString(source, "")
-	table := p.table.FindStringSubmatch(code)
+	code := "\n" + commentPattern().ReplaceAllString(source, "")
+	table := tablePattern().FindStringSubmatch(code)
 	isPlain := table != nil && strings.Contains(table[0], method) && strings.Count(code, method) == 1 &&
 		strings.Count(code, class) == 1 && lastClassBefore(code, table[0]) == class
 	if isPlain {
-		return matches(p.entry, table[1]), false
+		return matches(entryPattern(), table[1]), false
 	}
 	_, body, _ := strings.Cut(code, method)
-	return append(matches(p.function, code), matches(p.mention, body)...), true
+	return append(matches(functionPattern(), code), matches(mentionPattern(), body)...), true
 }
 
 // matches returns the name in each match, which is in the one group that took part.

@@ -79,7 +79,8 @@ func isUnknownSetting(err error) bool {
 
 // withFallback returns our own version of a plugin, which leaves a call to the original after some errors.
 func (p *plugins) withFallback(ours *jinja.Function, kind jinja.PluginKind, name string, after func(error) bool) *jinja.Function {
-	wrapper := passingThrough(ours)
+	// The wrapper takes any arguments, and hands them on as they are.
+	wrapper := &jinja.Function{Rest: true, Keywords: true, Mode: jinja.Raw, Seals: jinja.KeepsSeals, Pure: ours.Pure, SeesIdentity: ours.SeesIdentity}
 	wrapper.Run = func(c *jinja.Call, in any) (any, error) {
 		result, err := c.Apply(ours, in, c.Rest, c.Keywords)
 		if err == nil || !after(err) {
@@ -96,11 +97,4 @@ func (p *plugins) withFallback(ours *jinja.Function, kind jinja.PluginKind, name
 		return result, nil
 	}
 	return wrapper
-}
-
-// passingThrough returns a function, still without Run, that can hand its arguments to another as they are.
-func passingThrough(to *jinja.Function) *jinja.Function {
-	return &jinja.Function{
-		Rest: true, Keywords: true, Mode: jinja.Raw, Seals: jinja.KeepsSeals, Pure: to.Pure, SeesIdentity: to.SeesIdentity,
-	}
 }

@@ -235,8 +235,7 @@ func (c *closure) read(name string, base modules.File) (*member, error) {
 // exists looks for a file, and notes that the zip depends on the answer.
 func (c *closure) exists(file modules.File) bool {
 	if file.FS != nil {
-		_, err := file.Stat()
-		return err == nil
+		return file.Exists()
 	}
 	stamp, seen := c.inputs.Files[file.Path]
 	if !seen {

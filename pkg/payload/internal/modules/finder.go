@@ -173,7 +173,7 @@ func (f *Finder) read(plugin content.Plugin) (*Module, error) {
 		module.Import = content.Legacy + "." + strings.ReplaceAll(short, ".", "_")
 	case content.Builtin:
 		module.Import = "ansible.modules." + short
-		if own := f.Core().Join("modules/" + short + ".py"); own.FS != nil && own.exists() {
+		if own := f.Core().Join("modules/" + short + ".py"); own.FS != nil && own.Exists() {
 			module.File = own
 		}
 	default:
@@ -210,5 +210,5 @@ func (f *Finder) load(module *Module) error {
 // isPowerShell reports whether a file is a PowerShell script, or the documentation of one.
 func isPowerShell(file File) bool {
 	stem := strings.TrimSuffix(file.Path, filepath.Ext(file.Path))
-	return stem != "" && File{file.FS, stem + ".ps1"}.exists()
+	return stem != "" && File{file.FS, stem + ".ps1"}.Exists()
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
 
@@ -75,16 +76,12 @@ func (f File) Read() ([]byte, error) {
 	return os.ReadFile(f.Path)
 }
 
-// Stat describes the file.
-func (f File) Stat() (fs.FileInfo, error) {
-	if f.FS != nil {
-		return fs.Stat(f.FS, f.Path)
+// Exists reports whether the file can be found.
+func (f File) Exists() bool {
+	if f.FS == nil {
+		return system.Exists(f.Path)
 	}
-	return os.Stat(f.Path)
-}
-
-func (f File) exists() bool {
-	_, err := f.Stat()
+	_, err := fs.Stat(f.FS, f.Path)
 	return err == nil
 }
 

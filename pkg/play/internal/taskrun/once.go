@@ -233,16 +233,12 @@ func finished(result *value.Dict) record.Outcome {
 	}
 	// A false failed_when has the last word on the status, even when the retries ran out.
 	if verdict, _ := result.Get("failed_when_result"); verdict == false && outcome.Status == record.Failed {
-		outcome.Status = succeededStatus(result)
+		outcome.Status = record.OK
+		if flag(result, "changed") {
+			outcome.Status = record.Changed
+		}
 	}
 	return outcome
-}
-
-func succeededStatus(result *value.Dict) record.Status {
-	if flag(result, "changed") {
-		return record.Changed
-	}
-	return record.OK
 }
 
 // holds evaluates conditions that may look at the task's own result.
