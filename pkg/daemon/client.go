@@ -17,6 +17,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
@@ -159,10 +160,8 @@ func (c *client) answers() bool {
 
 // passOnAbandon tells the daemon if the caller has abandoned its waiting jobs.
 func (c *client) passOnAbandon() {
-	select {
-	case <-c.abandon:
+	if await.IsClosed(c.abandon) {
 		_ = c.send(&message{Kind: kindAbandon}) // listen notices if the daemon has gone
-	default:
 	}
 }
 

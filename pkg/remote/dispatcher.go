@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -119,16 +120,7 @@ func (d *dispatcher) objection(ctx context.Context, l *lane) string {
 }
 
 func (d *dispatcher) isInterrupted(ctx context.Context) bool {
-	return d.isDraining() || ctx.Err() != nil || d.emitErr != nil
-}
-
-func (d *dispatcher) isDraining() bool {
-	select {
-	case <-d.Drain:
-		return true
-	default:
-		return false
-	}
+	return await.IsClosed(d.Drain) || ctx.Err() != nil || d.emitErr != nil
 }
 
 // start runs a job. Its fork stays taken until the result is out, so a slow reader slows the run.

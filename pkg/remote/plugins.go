@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
@@ -86,12 +87,10 @@ func (c *pluginCall) stage(line string, stdin []byte) (_ access.Staged, err erro
 			return nil, err
 		}
 	}
-	select {
-	case <-c.runner.abandon:
+	if await.IsClosed(c.runner.abandon) {
 		return nil, context.Canceled
-	default:
-		return c.connection.Stage(c.ctx, line, stdin)
 	}
+	return c.connection.Stage(c.ctx, line, stdin)
 }
 
 func (c *pluginCall) close() {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
@@ -47,12 +48,10 @@ func (p *preparedJob) becoming(script string) become.Request {
 
 // stillWanted fails if the caller has abandoned the jobs that have not started.
 func (p *preparedJob) stillWanted() error {
-	select {
-	case <-p.abandon:
+	if await.IsClosed(p.abandon) {
 		return notStarted{context.Canceled}
-	default:
-		return nil
 	}
+	return nil
 }
 
 // completed returns a copy of the job with the defaults filled in.

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -129,10 +130,7 @@ func (r *Runner) makeRoom(ctx context.Context) bool {
 		return true
 	}
 	wasBusy := r.pool.running.Load() > 0
-	select {
-	case <-time.After(shortageWait + rand.N(shortageWait)):
-	case <-ctx.Done():
-	}
+	await.Within(shortageWait+rand.N(shortageWait), ctx.Done())
 	return wasBusy || r.pool.running.Load() > 0
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -105,7 +106,7 @@ func (d *dispatcher) next(ctx context.Context, inputs <-chan input) (input, bool
 	for {
 		drain, cancelled := d.Drain, ctx.Done()
 		var silence <-chan time.Time
-		if d.isDraining() || ctx.Err() != nil {
+		if await.IsClosed(d.Drain) || ctx.Err() != nil {
 			drain = nil
 			if d.running == 0 {
 				silence = time.After(inputGrace)

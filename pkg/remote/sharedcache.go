@@ -4,6 +4,8 @@ import (
 	"container/list"
 	"context"
 	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/await"
 )
 
 // sharedCache holds values that are costly to open, such as connections. Any number of users share the value under a
@@ -41,7 +43,8 @@ func (s *sharedCache[K, V]) acquire(ctx context.Context, key K, open func() (V, 
 				s.evict(it)
 			}
 			close(it.opened)
-		} else if err := s.await(ctx, it); err != nil {
+		} else if err := await.Receive(ctx, it.opened); err != nil {
+			s.release(it)
 			return nil, err
 		}
 		if it.err == nil && (isNew || s.isUsable == nil || s.isUsable(it.value)) {
@@ -68,16 +71,6 @@ func (s *sharedCache[K, V]) reserve(key K) (it *item[K, V], isNew bool) {
 	s.leaveIdle(it)
 	it.users++
 	return it, isNew
-}
-
-func (s *sharedCache[K, V]) await(ctx context.Context, it *item[K, V]) error {
-	select {
-	case <-it.opened:
-		return nil
-	case <-ctx.Done():
-		s.release(it)
-		return context.Cause(ctx)
-	}
 }
 
 func (s *sharedCache[K, V]) release(it *item[K, V]) {

@@ -6,6 +6,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/await"
 )
 
 // grace is how long a program that must end waits for its lookups to be killed, or for its reader.
@@ -24,8 +26,7 @@ func (s *Session) UntilSignal(work func() error) error {
 		}
 	}
 	defer signal.Stop(signals)
-	done := make(chan error, 1)
-	go func() { done <- work() }()
+	done := await.Go(work)
 	select {
 	case err := <-done:
 		return err
@@ -33,10 +34,7 @@ func (s *Session) UntilSignal(work func() error) error {
 		signal.Stop(signals)
 		s.out.ended.Store(true)
 		s.Cancel()
-		select {
-		case <-done:
-		case <-time.After(grace):
-		}
+		_, _ = await.Within(grace, done) // its error would only tell of cancelled work
 		s.writing.Lock()
 		defer s.writing.Unlock()
 		s.Raise(exitBySignal + ExitStatus(received.(syscall.Signal)))

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/await"
 )
 
 // ErrClosedPipe means that nobody reads stdout any more. Returned from Run, it ends a program quietly.
@@ -74,11 +76,10 @@ func (w *flushingWriter) send() {
 	if w.err != nil || len(w.pending) == 0 {
 		return
 	}
-	written := make(chan error, 1)
-	go func() {
+	written := await.Go(func() error {
 		_, err := w.file.Write(w.pending)
-		written <- err
-	}()
+		return err
+	})
 	select {
 	case w.err = <-written:
 	case <-w.cancelled:

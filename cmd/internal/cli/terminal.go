@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/fleetpipe/fleetpipe/internal/await"
 )
 
 // IsTerminal reports whether a person is at the other end of a stream.
@@ -57,12 +59,10 @@ func Prompt(question string, secret bool) (string, error) {
 	interrupt, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	var answer string
-	answered := make(chan error, 1)
-	go func() {
-		var err error
+	answered := await.Go(func() (err error) {
 		answer, err = ask(tty, question, secret)
-		answered <- err
-	}()
+		return err
+	})
 	select {
 	case err := <-answered:
 		return answer, err

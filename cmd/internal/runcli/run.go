@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/display"
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/remote"
 )
@@ -39,10 +40,8 @@ func (r *Run) Screen() event.Screen {
 // Prompt asks on the terminal, and pauses the display meanwhile.
 func (r *Run) Prompt(question string, secret bool) (string, error) {
 	defer r.display.Pause()()
-	select {
-	case <-r.Drain:
+	if await.IsClosed(r.Drain) {
 		return "", cli.ErrInterrupted
-	default:
 	}
 	answer, err := cli.Prompt(question, secret)
 	if errors.Is(err, cli.ErrInterrupted) {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -108,16 +109,11 @@ func (a *Agent) Quit() {
 		return
 	}
 	defer a.Close()
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
+	_, _ = await.Within(reply.KillGrace, await.Go(func() error {
 		_ = a.send(kindQuit, 0, nil) // a terminal's input cannot be closed; a failure means that it has gone
-		_, _ = a.process.Wait()
-	}()
-	select {
-	case <-exited:
-	case <-time.After(reply.KillGrace):
-	}
+		_, err := a.process.Wait()
+		return err
+	}))
 }
 
 // listen reads the process's output, and fails the tasks that are left when it stops.
@@ -203,12 +199,8 @@ func keepTail(stream io.Reader) func() string {
 		}
 	}()
 	return func() string {
-		select {
-		case end := <-ended:
-			return end
-		case <-time.After(time.Second): // something else holds the stream open
-			return ""
-		}
+		end, _ := await.Within(time.Second, ended) // something else may hold the stream open
+		return end
 	}
 }
 

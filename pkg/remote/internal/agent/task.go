@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/jobfile"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -65,9 +66,7 @@ func (a *Agent) Run(ctx context.Context, request *Request) (reply.Output, error)
 	case <-t.done:
 	case <-ctx.Done():
 		t.transcript.Hurry()
-		select {
-		case <-t.done:
-		case <-time.After(reply.KillGrace):
+		if _, isOver := await.Within(reply.KillGrace, t.done); !isOver {
 			t.finish(reply.Unconfirmed(context.Cause(ctx)))
 		}
 	}
@@ -85,12 +84,7 @@ func (a *Agent) FindsStale(ctx context.Context, age time.Duration) bool {
 	}
 	defer a.unregister(t)
 	go func() { _ = a.send(kindCheck, t.number, encodeAge(age)) }() // listen reports a failure
-	select {
-	case <-t.done:
-		return errors.Is(t.err, ErrStaleConnection)
-	case <-ctx.Done():
-		return false
-	}
+	return await.Receive(ctx, t.done) == nil && errors.Is(t.err, ErrStaleConnection)
 }
 
 func (a *Agent) register(t *task) bool {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
@@ -44,12 +45,10 @@ func collect(ctx context.Context, process *link.Process, taps taps, kill func(en
 	go c.read(process.Stderr, taps.stderr, &c.output.Stderr, closed)
 
 	var status int
-	exited := make(chan error, 1)
-	go func() {
-		var err error
+	exited := await.Go(func() (err error) {
 		status, err = process.Wait()
-		exited <- err
-	}()
+		return err
+	})
 	select {
 	case err := <-exited:
 		reply.TranscriptIn(ctx).Hurry()
@@ -73,12 +72,8 @@ func end(cause error, kill func(ended <-chan struct{}), exited <-chan error) err
 	ended := make(chan struct{})
 	defer close(ended)
 	go kill(ended)
-	select {
-	case err := <-exited:
-		if err == nil {
-			return cause
-		}
-	case <-time.After(reply.KillGrace):
+	if err, hasExited := await.Within(reply.KillGrace, exited); hasExited && err == nil {
+		return cause
 	}
 	return reply.Unconfirmed(cause)
 }

@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -39,9 +39,7 @@ func RunBare(ctx context.Context, l link.Link, job *record.Job, alsoKill func())
 	_ = process.Stdin.Close() // it fails if the command has ended already
 	out, err := collect(ctx, process, newTaps(ctx, job.Shell, false), func(ended <-chan struct{}) {
 		process.Kill()
-		select {
-		case <-ended:
-		case <-time.After(killInterval):
+		if _, isOver := await.Within(killInterval, ended); !isOver {
 			alsoKill()
 		}
 	})
@@ -86,10 +84,8 @@ func (s *Script) Run(ctx context.Context, process *link.Process) (reply.Output, 
 		<-sent
 		for { // head may swallow a line that follows the script closely
 			_, _ = io.WriteString(process.Stdin, "\n")
-			select {
-			case <-ended:
+			if _, isOver := await.Within(killInterval, ended); isOver {
 				return
-			case <-time.After(killInterval):
 			}
 		}
 	})

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
@@ -171,9 +172,7 @@ func (p *localProcess) Wait() (int, error) {
 func (*localProcess) Ping() {}
 
 func (p *localProcess) Kill() {
-	select {
-	case <-p.exited: // its number may be someone else's by now
-	default:
+	if !await.IsClosed(p.exited) { // afterwards its number may be someone else's
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
 	}
 }

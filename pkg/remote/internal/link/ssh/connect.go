@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
@@ -51,12 +52,7 @@ func (d *Dialer) connectWithRetries(ctx context.Context, host *sshconfig.Host, s
 
 func (d *Dialer) awaitNextTry(ctx context.Context, pause time.Duration, host *sshconfig.Host, cause error) error {
 	d.options.Log.Debug("connecting again", "address", host.Address(), "cause", cause)
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return await.Receive(ctx, time.After(pause))
 }
 
 // connect logs in. It tries again after a drop, until the host's timeout has passed.
@@ -108,12 +104,10 @@ func (a *attempt) run(ctx context.Context) (*sshLink, error) {
 
 	// The handshake gets its own goroutine since it may be stuck in an agent or a prompt.
 	var l *sshLink
-	done := make(chan error, 1)
-	go func() {
-		var err error
+	done := await.Go(func() (err error) {
 		l, err = a.handshake(ctx, conn)
-		done <- err
-	}()
+		return err
+	})
 	select {
 	case err := <-done:
 		if err != nil {

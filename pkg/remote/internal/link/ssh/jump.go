@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
 
@@ -28,12 +29,7 @@ type jump struct {
 }
 
 func (j *jump) failed() bool {
-	select {
-	case <-j.ready:
-		return j.err != nil || j.link.Err() != nil
-	default:
-		return false
-	}
+	return await.IsClosed(j.ready) && (j.err != nil || j.link.Err() != nil)
 }
 
 // hold returns the connection with a key, and starts dial if there is none that works.
@@ -106,12 +102,10 @@ func (a *attempt) openTunnel(ctx context.Context) (net.Conn, error) {
 
 func (a *attempt) forward(ctx context.Context, j *jump) (ssh.Channel, error) {
 	resume := a.clock.pause() // the jump host has a deadline of its own
-	select {
-	case <-j.ready:
-		resume()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := await.Receive(ctx, j.ready); err != nil {
+		return nil, err
 	}
+	resume()
 	if j.err != nil {
 		return nil, fmt.Errorf("jump host: %w", j.err)
 	}

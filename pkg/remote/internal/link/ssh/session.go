@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
@@ -24,10 +25,8 @@ func (l *sshLink) Start(ctx context.Context, command link.Command) (*link.Proces
 	}
 	s := &session{link: l, channel: channel, exited: make(chan struct{}), closed: make(chan struct{})}
 	go s.watch()
-	started := make(chan error, 1)
-	go func() { started <- s.exec(command) }()
 	select {
-	case err = <-started:
+	case err = <-await.Go(func() error { return s.exec(command) }):
 	case <-ctx.Done():
 		err = fmt.Errorf("%w: %w", link.ErrLost, context.Cause(ctx))
 	}
@@ -91,12 +90,10 @@ func isOpen(c channel) bool {
 
 // cause says why a channel ended early. The link learns that a moment after its channels do.
 func (l *sshLink) cause() error {
-	select {
-	case <-l.Done():
+	if _, isDead := await.Within(time.Second, l.Done()); isDead {
 		return l.Err()
-	case <-time.After(time.Second):
-		return errors.New("the server closed the session")
 	}
+	return errors.New("the server closed the session")
 }
 
 // session is a command on an SSH host.
@@ -224,10 +221,7 @@ func writeBriefly(write func()) {
 		defer close(done)
 		write()
 	}()
-	select {
-	case <-done:
-	case <-time.After(time.Second):
-	}
+	await.Within(time.Second, done)
 }
 
 // sessionOutput tells the end of an output from the death of the link, for both of which the library gives io.EOF.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 )
@@ -86,10 +87,8 @@ func (l *sshLink) Close() error {
 // library reads on after each packet, unless the connection has failed.
 func (l *sshLink) isIntact() bool {
 	for !l.wire.isReading.Load() {
-		select {
-		case <-l.Done():
+		if _, isDead := await.Within(100*time.Microsecond, l.Done()); isDead {
 			return false
-		case <-time.After(100 * time.Microsecond):
 		}
 	}
 	return true
@@ -163,13 +162,11 @@ func (l *sshLink) beginOpening(kind string, payload []byte) *opening {
 }
 
 func (o *opening) wait(ctx context.Context) (channel, error) {
-	select {
-	case <-o.ready:
-		return o.channel, o.err
-	case <-ctx.Done():
+	if err := await.Receive(ctx, o.ready); err != nil {
 		go o.abandon()
-		return channel{}, context.Cause(ctx)
+		return channel{}, err
 	}
+	return o.channel, o.err
 }
 
 func (o *opening) abandon() {
