@@ -1,6 +1,10 @@
 package record
 
-import "github.com/fleetpipe/fleetpipe/pkg/value"
+import (
+	"cmp"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
+)
 
 // Options are the settings that belong to one connection type or become method, under the names that its plugin
 // gives them. In JSON they are an object. Unlike a map, they can be compared and never change.
@@ -52,10 +56,7 @@ func (o Options) or(lower Options) Options {
 
 // MarshalJSON writes an object.
 func (o Options) MarshalJSON() ([]byte, error) {
-	if o.object == "" {
-		return []byte("{}"), nil
-	}
-	return []byte(o.object), nil
+	return []byte(cmp.Or(o.object, "{}")), nil
 }
 
 // UnmarshalJSON reads an object.

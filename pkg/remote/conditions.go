@@ -16,16 +16,9 @@ type Conditions struct {
 // WithConditions returns an Executor that lets conditions decide the status of each job that gave an answer.
 // An error from a condition fails the job.
 func WithConditions(executor Executor, conditions Conditions) Executor {
-	return &judging{executor, conditions}
-}
-
-type judging struct {
-	Executor
-	conditions Conditions
-}
-
-func (e *judging) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
-	return e.conditions.Judge(e.Executor.Run(ctx, host, job))
+	return &wrapped{executor, func(ctx context.Context, host string, job *record.Job) record.Outcome {
+		return conditions.Judge(executor.Run(ctx, host, job))
+	}}
 }
 
 // Judge returns an outcome with the status that the conditions give it. It changes the outcome's result to agree.

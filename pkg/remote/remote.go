@@ -28,6 +28,16 @@ type Executor interface {
 	Close() error
 }
 
+// wrapped is an Executor with another Run.
+type wrapped struct {
+	Executor
+	run func(ctx context.Context, host string, job *record.Job) record.Outcome
+}
+
+func (w *wrapped) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
+	return w.run(ctx, host, job)
+}
+
 // Options describe the caller on whose behalf a Runner works.
 type Options struct {
 	Env         []string `json:"env"`           // for SSH's settings and for local jobs; this process's if nil

@@ -27,18 +27,10 @@ func WithSettings(executor Executor, settings Settings) (Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &configured{executor, runner, settings.Timeout}, nil
-}
-
-type configured struct {
-	Executor
-	runner  access.Runner
-	timeout float64
-}
-
-func (c *configured) Run(ctx context.Context, host string, job *record.Job) record.Outcome {
-	complete := *job
-	complete.Access, complete.Defaults = access.Resolve(job, c.runner), record.Access{}
-	complete.Timeout = cmp.Or(job.Timeout, c.timeout)
-	return c.Executor.Run(ctx, host, &complete)
+	return &wrapped{executor, func(ctx context.Context, host string, job *record.Job) record.Outcome {
+		complete := *job
+		complete.Access, complete.Defaults = access.Resolve(job, runner), record.Access{}
+		complete.Timeout = cmp.Or(job.Timeout, settings.Timeout)
+		return executor.Run(ctx, host, &complete)
+	}}, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 )
@@ -91,7 +92,7 @@ func enter(dir string) error {
 
 // earlyFlag returns a text flag that is needed before all the settings are read.
 func (s *settings) earlyFlag(name string) string {
-	flag := flagNamed(s.parsed, name)
+	flag, _ := each.First(s.parsed.Flags(), func(flag *kong.Flag) bool { return flag.Name == name })
 	if s.isSet(flag) {
 		return fmt.Sprint(s.parsed.FlagValue(flag))
 	}
@@ -99,11 +100,6 @@ func (s *settings) earlyFlag(name string) string {
 		return expandHome(flag, found.words[0])
 	}
 	return ""
-}
-
-func flagNamed(parsed *kong.Context, name string) *kong.Flag {
-	flags := parsed.Flags()
-	return flags[slices.IndexFunc(flags, func(flag *kong.Flag) bool { return flag.Name == name })]
 }
 
 func (s *settings) isSet(flag *kong.Flag) bool {

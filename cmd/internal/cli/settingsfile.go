@@ -56,7 +56,7 @@ func (s *settings) readProjectFile() error {
 }
 
 func (s *settings) readConfigFolder(named string) (err error) {
-	if s.folder, err = filepath.Abs(chooseConfigFolder(named)); err != nil {
+	if s.folder, err = filepath.Abs(cmp.Or(named, defaultConfigFolder())); err != nil {
 		return err
 	}
 	if info, err := os.Stat(s.folder); err != nil || !info.IsDir() {
@@ -80,10 +80,7 @@ func (s *settings) readConfigFolder(named string) (err error) {
 	return s.readIncludes(main)
 }
 
-func chooseConfigFolder(named string) string {
-	if named != "" {
-		return named
-	}
+func defaultConfigFolder() string {
 	if base, err := os.UserConfigDir(); err == nil && exists(filepath.Join(base, "fleetpipe")) {
 		return filepath.Join(base, "fleetpipe")
 	}
@@ -175,7 +172,7 @@ func (s *settings) readSection(file *settingsFile, node *yaml.Node, section stri
 	}
 	values, specific, seen := map[string]flagValue{}, map[string]flagValue{}, map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, content, place := pair[0].Value, dealias(pair[1]), diag.Place{File: file.path, Line: pair[0].Line}
+		key, content, place := pair[0].Value, cmp.Or(pair[1].Alias, pair[1]), diag.Place{File: file.path, Line: pair[0].Line}
 		if seen[key] {
 			return nil, place.Errorf("%q is set twice", key)
 		}
@@ -219,7 +216,7 @@ func (s *settings) readKey(key string, content *yaml.Node, section string, place
 		items = content.Content
 	}
 	for _, item := range items {
-		item = dealias(item)
+		item = cmp.Or(item.Alias, item)
 		if item.Kind != yaml.ScalarNode {
 			return found, place.Errorf("%s takes what would be typed after --%[1]s, or a list of that", key)
 		}
@@ -233,13 +230,6 @@ func (s *settings) readKey(key string, content *yaml.Node, section string, place
 		}
 	}
 	return found, nil
-}
-
-func dealias(node *yaml.Node) *yaml.Node {
-	if node.Alias != nil {
-		return node.Alias
-	}
-	return node
 }
 
 // flagsOf returns nil for a name that is not a program's.

@@ -82,32 +82,19 @@ func colourCode(name string) string {
 	return fmt.Sprintf("38;5;%d", index)
 }
 
-// hiddenStatuses returns those that Ansible's settings keep out of text.
-func hiddenStatuses(config *ansiblecfg.Config) (hidden []record.Status, err error) {
-	for status, name := range map[record.Status]string{
-		record.OK: "callback.default.display_ok_hosts", record.Skipped: "callback.default.display_skipped_hosts",
-	} {
-		isShown, err := config.Bool(setting.Of(name))
-		if err != nil {
-			return nil, err
-		}
-		if !isShown {
-			hidden = append(hidden, status)
-		}
-	}
-	return hidden, nil
-}
-
 // newTextFormat returns a format with what Ansible's settings say of all text, on the screen or in a log.
 func newTextFormat(config *ansiblecfg.Config, o Options) (*textFormat, error) {
-	hidden, err := hiddenStatuses(config)
-	showsDeprecations, invalid := config.Bool(setting.Of("DEPRECATION_WARNINGS"))
+	showsOK, okErr := config.Bool(setting.Of("callback.default.display_ok_hosts"))
+	showsSkipped, skippedErr := config.Bool(setting.Of("callback.default.display_skipped_hosts"))
+	showsDeprecations, err := config.Bool(setting.Of("DEPRECATION_WARNINGS"))
 	f := &textFormat{isQuiet: len(o.Only) > 0, hidesDeprecations: !showsDeprecations, nameHosts: HostList}
 	if o.Collate {
 		f.nameHosts = Fold
 	}
-	if !f.isQuiet { // --only was typed, so it wins
-		f.hidden = hidden
+	for status, isShown := range map[record.Status]bool{record.OK: showsOK, record.Skipped: showsSkipped} {
+		if !isShown && !f.isQuiet { // if --only was typed, it wins
+			f.hidden = append(f.hidden, status)
+		}
 	}
-	return f, cmp.Or(err, invalid)
+	return f, cmp.Or(okErr, skippedErr, err)
 }

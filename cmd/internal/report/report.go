@@ -31,18 +31,17 @@ type Template struct {
 
 // FromText compiles a template that was typed. Nothing in it is escaped.
 func FromText(text string) (*Template, error) {
-	t := &Template{name: "--template", loader: newLoader(false)}
-	return t, t.compileText(text)
+	return fromString("--template", text, false)
 }
 
 // FromBuiltin compiles a template of our own. Unless its name ends in .txt, it escapes its values, which suits XML too.
 func FromBuiltin(name, text string) (*Template, error) {
-	t := &Template{name: name, loader: newLoader(filepath.Ext(name) != ".txt")}
-	return t, t.compileText(text)
+	return fromString(name, text, filepath.Ext(name) != ".txt")
 }
 
-func (t *Template) compileText(text string) error {
-	return t.compile(func(set *pongo2.TemplateSet) (*pongo2.Template, error) { return set.FromString(t.loader.adapt(text)) })
+func fromString(name, text string, html bool) (*Template, error) {
+	t := &Template{name: name, loader: newLoader(html)}
+	return t, t.compile(func(set *pongo2.TemplateSet) (*pongo2.Template, error) { return set.FromString(t.loader.adapt(text)) })
 }
 
 // FromFile compiles a file. If its name ends in .html, it and all that it includes escape their values.

@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/cmd/internal/cli"
 	"github.com/fleetpipe/fleetpipe/cmd/internal/runreport"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 )
 
@@ -44,13 +45,8 @@ func (f *Flags) reportSinks(s *cli.Session, files outputFiles) (sinks []event.Si
 }
 
 // ReportsToStdout counts the reports that name no file, and so are printed in place of the results.
-func (f *Flags) ReportsToStdout() (n int) {
-	for _, request := range f.Report {
-		if !strings.Contains(request, "=") {
-			n++
-		}
-	}
-	return n
+func (f *Flags) ReportsToStdout() int {
+	return len(each.Where(f.Report, func(request string) bool { return !strings.Contains(request, "=") }))
 }
 
 func (f *Flags) checkStdout(s *cli.Session) error {

@@ -61,11 +61,9 @@ func (n *notes) addTo(result *value.Dict) {
 
 // message returns a note's text, followed by the causes that add something to it.
 func message(note any) string {
-	wrapper, isDict := note.(*value.Dict)
+	wrapper, _ := note.(*value.Dict)
 	event := value.Field[*value.Dict](wrapper, "event")
 	switch {
-	case !isDict:
-		return value.Str(note)
 	case event == nil && wrapper.Has("msg"):
 		return value.Field[string](wrapper, "msg")
 	case event == nil:

@@ -141,7 +141,7 @@ func (s *settings) route() Route {
 		HostName: s.hostName(), Port: s.port(), BindAddress: s.word("bindaddress", ""),
 		Network: networks[s.choice("addressfamily", "any", "inet", "inet6")],
 	}
-	if d := s.proxyCommand(); d != nil {
+	if d := s.unlessNone("proxycommand"); d != nil {
 		var err error
 		if route.ProxyCommand, err = s.shellLine(d.text); err != nil {
 			s.fail(d, "%w", err)
@@ -208,8 +208,8 @@ func (s *settings) trust() Trust {
 }
 
 func (s *settings) knownHostsCommand() []string {
-	d := s.first("knownhostscommand")
-	if d == nil || strings.EqualFold(d.text, "none") {
+	d := s.unlessNone("knownhostscommand")
+	if d == nil {
 		return nil
 	}
 	known := s.tokens()

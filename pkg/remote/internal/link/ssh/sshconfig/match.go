@@ -160,20 +160,20 @@ func onNetwork(networks []string) (bool, error) {
 func (s *settings) canonicalName(ctx context.Context) (name string, isOn bool, err error) {
 	name = s.hostName()
 	mode := s.choice("canonicalizehostname", "no", "yes", "always")
-	if d := s.first("canonicalizepermittedcnames"); mode != "no" && d != nil && !strings.EqualFold(d.text, "none") {
+	if d := s.unlessNone("canonicalizepermittedcnames"); mode != "no" && d != nil {
 		return "", false, d.errorf("it is not supported, and bears on routing")
 	}
 	_, notAddress := netip.ParseAddr(name)
-	if mode == "no" || notAddress == nil || mode == "yes" && (s.jump() != nil || s.proxyCommand() != nil) {
+	if mode == "no" || notAddress == nil || mode == "yes" && (s.jump() != nil || s.unlessNone("proxycommand") != nil) {
 		return name, mode != "no", nil
 	}
 	var candidates []string
-	switch domains := s.first("canonicaldomains"); {
+	switch domains := s.unlessNone("canonicaldomains"); {
 	case strings.HasSuffix(name, "."):
 		candidates = []string{name}
 	case strings.Count(name, ".") > s.number("canonicalizemaxdots", 1, 0, math.MaxInt32):
 		return name, true, nil
-	case domains != nil && !strings.EqualFold(domains.text, "none"):
+	case domains != nil:
 		for _, domain := range domains.words {
 			candidates = append(candidates, name+"."+strings.ToLower(strings.TrimSuffix(domain, "."))+".")
 		}

@@ -33,6 +33,7 @@ type Request struct {
 
 	// A jump host inherits the configuration file, and is reached through the hops before it.
 	file, jumps string
+	depth       int // how many hops lie between it and the destination
 }
 
 // Resolver reads each file once, and again when it changes. It is safe for concurrent use.
@@ -52,11 +53,7 @@ const maxJumps = 16
 
 // Resolve returns the settings for a destination and its jump hosts. It runs "Match exec" commands.
 func (r *Resolver) Resolve(ctx context.Context, request Request) (*Host, error) {
-	return r.resolve(ctx, request, 0)
-}
-
-func (r *Resolver) resolve(ctx context.Context, request Request, depth int) (*Host, error) {
-	if depth > maxJumps {
+	if request.depth > maxJumps {
 		return nil, fmt.Errorf("ProxyJump leads in a circle, or through more than %d hosts, at %s", maxJumps, request.Host)
 	}
 	args, alias, err := request.arguments()
@@ -67,7 +64,7 @@ func (r *Resolver) resolve(ctx context.Context, request Request, depth int) (*Ho
 	if err != nil {
 		return nil, err
 	}
-	s := newSettings(r.local, alias)
+	s := &settings{local: r.local, alias: alias, byKey: map[string][]*directive{}}
 	if err := s.collect(ctx, args.options, files); err != nil {
 		return nil, err
 	}
@@ -80,8 +77,8 @@ func (r *Resolver) resolve(ctx context.Context, request Request, depth int) (*Ho
 		if err != nil {
 			return nil, err
 		}
-		hop.file = args.file
-		if host.Jump, err = r.resolve(ctx, hop, depth+1); err != nil {
+		hop.file, hop.depth = args.file, request.depth+1
+		if host.Jump, err = r.Resolve(ctx, hop); err != nil {
 			return nil, err
 		}
 	}

@@ -25,10 +25,6 @@ type settings struct {
 	err            error
 }
 
-func newSettings(local *Local, alias string) *settings {
-	return &settings{local: local, alias: alias, byKey: map[string][]*directive{}}
-}
-
 func (s *settings) add(d *directive) {
 	if d.key == "proxyjump" && s.first("proxycommand") != nil || d.key == "proxycommand" && s.jump() != nil {
 		return // the first of the two wins
@@ -60,9 +56,9 @@ func (s *settings) jump() *directive {
 	return nil
 }
 
-// proxyCommand returns the ProxyCommand that is in force, or nil.
-func (s *settings) proxyCommand() *directive {
-	if d := s.first("proxycommand"); d != nil && !strings.EqualFold(d.text, "none") {
+// unlessNone is first for an option that the word none turns off.
+func (s *settings) unlessNone(key string) *directive {
+	if d := s.first(key); d != nil && !strings.EqualFold(d.text, "none") {
 		return d
 	}
 	return nil
