@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -37,13 +36,6 @@ func Fleet(t testing.TB, n int) *Hosts {
 	t.Cleanup(func() {
 		if out, err := exec.Command(script, "down", dir).CombinedOutput(); err != nil {
 			t.Errorf("fleet down: %v: %s", err, out)
-		}
-		// The hosts' interpreters outlive their connections briefly, and may still be writing.
-		for range 100 {
-			if os.RemoveAll(filepath.Join(dir, "home")) == nil {
-				break
-			}
-			time.Sleep(50 * time.Millisecond)
 		}
 	})
 	account, err := user.Current()

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Skip skips a test for want of some part, or fails it if FLEETPIPE_TEST_REQUIRE is set, as in CI.
@@ -94,7 +95,13 @@ func TempDir(t testing.TB) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := os.RemoveAll(dir); err != nil {
+		// sshd's children and the hosts' interpreters outlive their connections briefly, and may still be writing.
+		err := os.RemoveAll(dir)
+		for tries := 0; err != nil && tries < 100; tries++ {
+			time.Sleep(50 * time.Millisecond)
+			err = os.RemoveAll(dir)
+		}
+		if err != nil {
 			t.Error(err)
 		}
 	})
