@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 )
 
@@ -34,6 +35,10 @@ type outputFiles map[string]string
 func (taken outputFiles) check(flag string, f outputFile) error {
 	if f == "" || f.isStream() {
 		return nil
+	}
+	if f == "-" && flag != retryFlag { // a release took that as a retry file's name
+		return diag.WithHint(fmt.Errorf("%s takes a file, and - does not mean stdout", flag),
+			"to print records, use --output json; to print a report, give it no file")
 	}
 	path, _ := filepath.Abs(string(f)) // without a working folder, the draft fails
 	if taken[path] != "" {
