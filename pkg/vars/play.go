@@ -122,12 +122,11 @@ func (o *origin) load(p *playbook.Play) (*loadedPlay, error) {
 	return &loadedPlay{task, roles}, o.refuseOtherFolder(p)
 }
 
-// readRolesEarly parses the roles that were given by folder while the stage before is still
-// starting. A failure comes up again when the role is needed.
+// readRolesEarly parses the roles that were given by folder while the stage before is still starting.
 func (s *Stream) readRolesEarly() {
 	for _, name := range s.options.Roles {
 		if path := roleName(name); filepath.IsAbs(path) {
-			go s.files.AllVars([]string{filepath.Join(path, "defaults/main.yml"), filepath.Join(path, "vars/main.yml")}) //nolint:errcheck // see above
+			go playbook.ReadAhead(s.files, path)
 		}
 	}
 }

@@ -89,7 +89,7 @@ func refuseCycle(dependants []*Role, role *Role) error {
 }
 
 func (x *expander) readRole(role *Role, c Context, dependants []*Role) error {
-	if err := x.readRoleVariables(role); err != nil {
+	if err := role.readVariables(x.world.Files()); err != nil {
 		return err
 	}
 	if own := cmp.Or(role.Collection, content.CollectionOf(x.play.Dir)); own != "" {
@@ -123,17 +123,23 @@ func (d *roleDefinition) addDependency(r *Role) {
 	d.hasTemplatedNames = d.hasTemplatedNames || r.hasTemplatedNames || value.NeedsRendering(r.ref.name)
 }
 
-func (l *loading) readRoleVariables(role *Role) error {
-	defaults, err := role.variableFiles("defaults", role.ref.defaultsFrom)
+// ReadAhead parses the variables of the role in dir, so that files has them when the role is loaded.
+func ReadAhead(files *scope.Files, dir string) {
+	role := &Role{&roleDefinition{Role: content.Role{Path: dir}}, &roleRef{}}
+	_ = role.readVariables(files) // loading the role reports a failure
+}
+
+func (r *Role) readVariables(files *scope.Files) error {
+	defaults, err := r.variableFiles("defaults", r.ref.defaultsFrom)
 	if err != nil {
 		return err
 	}
-	vars, err := role.variableFiles("vars", role.ref.varsFrom)
+	vars, err := r.variableFiles("vars", r.ref.varsFrom)
 	if err != nil {
 		return err
 	}
-	layers, err := l.world.Files().FirstVars(slices.Concat(defaults, vars))
-	role.defaults, role.vars = slices.Clip(layers[:len(defaults)]), layers[len(defaults):]
+	layers, err := files.FirstVars(slices.Concat(defaults, vars))
+	r.defaults, r.vars = slices.Clip(layers[:len(defaults)]), layers[len(defaults):]
 	return err
 }
 
