@@ -74,8 +74,11 @@ func (p *pluginRun) ofException(raised, result *value.Dict, skips bool) record.O
 	default:
 		result.Set("failed", true)
 		p.result.hint = "the plugin failed at " + cmp.Or(cause.Place, diag.Place{File: p.plugin.File}).String()
+		if cause.Type != "" {
+			p.result.hint += " with " + cause.Type
+		}
 	}
-	setDefault(result, "msg", taskFailed(cause).Error())
+	setDefault(result, "msg", phrase.TaskFailed+": "+cmp.Or(cause.Message, cause.Type))
 	setDefault(result, "changed", false)
 	outcome := record.OutcomeOf(result)
 	outcome.Final = true
