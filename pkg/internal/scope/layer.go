@@ -73,7 +73,7 @@ func join(mergeHashes bool, layers ...*Layer) *Layer {
 }
 
 // joinedLayers is how many layers Compact makes into one.
-const joinedLayers = 16
+const joinedLayers = 8
 
 // Compact returns a few layers that give the same variables as many, so that a task costs no more
 // in a play with hundreds of roles. Lists that begin alike share the work. The result does not
