@@ -136,6 +136,9 @@ func (s *JSONStyle) newLine(dst []byte, depth int) []byte {
 }
 
 func (s *JSONStyle) appendText(dst []byte, text string) []byte {
+	if cap(dst)-len(dst) < len(text) {
+		dst = slices.Grow(dst, len(dst)+len(text)) // append adds only a quarter, and so copies a large record five times
+	}
 	dst = append(dst, '"')
 	for {
 		plain := plainPrefix(text)
