@@ -114,7 +114,7 @@ func (c shortcutCase) compare(t *testing.T, quick, slow []*value.Dict) {
 }
 
 // steadyPart leaves out of a result the time and speed of an update, process ids, the frames of a traceback, the
-// module's namespace, and a list that Python prints in a random order.
+// module's namespace, apt's random wait before a retry, and a list that Python prints in a random order.
 func steadyPart(result *value.Dict) string {
 	if value.Field[bool](result, "cache_updated") {
 		result.Delete("cache_update_time")
@@ -122,5 +122,5 @@ func steadyPart(result *value.Dict) string {
 	if stderr := value.Field[string](result, "module_stderr"); stderr != "" {
 		result.Set("module_stderr", regexp.MustCompile(`(?m)^  .*\n`).ReplaceAllString(stderr, ""))
 	}
-	return regexp.MustCompile(`ansible\.(builtin|legacy)\.|Fetched .*?B/s\)|process \d+|following list: \[.*?\]`).ReplaceAllString(value.Repr(result), "")
+	return regexp.MustCompile(`ansible\.(builtin|legacy)\.|Fetched .*?B/s\)|process \d+|Sleeping for \d+|following list: \[.*?\]`).ReplaceAllString(value.Repr(result), "")
 }
