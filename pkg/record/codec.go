@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -176,13 +177,13 @@ func (r *Record) Dict() (*value.Dict, error) {
 func (f field) written() (any, error) {
 	switch place := f.place.(type) {
 	case *string:
-		return unlessZero(*place), nil
+		return pyvalue.OrNone(*place), nil
 	case *bool:
-		return unlessZero(*place), nil
+		return pyvalue.OrNone(*place), nil
 	case *Status:
-		return unlessZero(string(*place)), nil
+		return pyvalue.OrNone(string(*place)), nil
 	case **value.Dict:
-		return unlessZero(*place), nil
+		return pyvalue.OrNone(*place), nil
 	case *[]string:
 		if *place != nil {
 			return value.ListOf(*place), nil
@@ -214,11 +215,4 @@ func writeJob(job *Job) (any, error) {
 		return nil, err
 	}
 	return value.ParseJSON(string(text))
-}
-
-func unlessZero[T comparable](v T) any {
-	if v == *new(T) {
-		return nil
-	}
-	return v
 }

@@ -112,7 +112,7 @@ func (c Context) inside(m mapping) Context {
 
 // setCollections replaces the inherited list. A collection's playbook needs no prefix for its content.
 func (c *Context) setCollections(m mapping) {
-	c.collections = pyvalue.Strs(value.Field[any](m.Dict, "collections"))
+	c.collections = pyvalue.StrsAt(m.Dict, "collections")
 	if own := content.CollectionOf(c.dirs[len(c.dirs)-1]); own != "" && !slices.Contains(c.collections, own) {
 		c.collections = slices.Insert(c.collections, 0, own)
 	}

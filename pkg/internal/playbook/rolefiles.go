@@ -168,7 +168,7 @@ func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 	}
 	duplicates, _ := m.Get("allow_duplicates")
 	role.meta, role.allowDuplicates = meta, boolean.IsYes(duplicates)
-	role.collections = append(role.collections, pyvalue.Strs(value.Field[any](m.Dict, "collections"))...)
+	role.collections = append(role.collections, pyvalue.StrsAt(m.Dict, "collections")...)
 	if dependencies, _ := m.Get("dependencies"); !value.Truthy(dependencies) {
 		return nil, nil
 	}

@@ -64,7 +64,7 @@ func (v *validation) mapping(spec, args *value.Dict) {
 func (v *validation) noteUnknown(options, args *value.Dict) {
 	var known, listed []string
 	for _, name := range slices.Sorted(slices.Values(options.Names())) {
-		aliases := pyvalue.Strs(value.Field[any](value.Field[*value.Dict](options, name), "aliases"))
+		aliases := pyvalue.StrsAt(value.Field[*value.Dict](options, name), "aliases")
 		known = append(append(known, name), aliases...)
 		if len(aliases) > 0 {
 			name += " (" + strings.Join(aliases, ", ") + ")"
@@ -88,7 +88,7 @@ func (v *validation) complete(options, args *value.Dict) *value.Dict {
 	var missing []string
 	for name := range options.All() {
 		spec := value.Field[*value.Dict](options, name)
-		for _, spelling := range append([]string{name}, pyvalue.Strs(value.Field[any](spec, "aliases"))...) {
+		for _, spelling := range append([]string{name}, pyvalue.StrsAt(spec, "aliases")...) {
 			if arg, found := args.Get(spelling); found {
 				given.Set(name, arg)
 			}

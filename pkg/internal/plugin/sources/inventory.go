@@ -70,7 +70,7 @@ func (c Client) Parse(s Source) (*Inventory, error) {
 	for _, group := range dicts(value.Field[*value.List](parsed, "groups")) {
 		inventory.Groups = append(inventory.Groups, Group{
 			Name: value.Field[string](group, "name"), Priority: value.Field[int](group, "priority"),
-			Children: pyvalue.Strs(value.Field[any](group, "children")), Hosts: pyvalue.Strs(value.Field[any](group, "hosts")), Vars: varsOf(group),
+			Children: pyvalue.StrsAt(group, "children"), Hosts: pyvalue.StrsAt(group, "hosts"), Vars: varsOf(group),
 		})
 	}
 	for _, host := range dicts(value.Field[*value.List](parsed, "hosts")) {

@@ -38,7 +38,7 @@ func (r Runner) Become(ctx context.Context, as record.Become) (*access.BecomePlu
 	about, err := ask("describe_become")
 	return &access.BecomePlugin{
 		User: value.Field[string](about, "user"), Password: value.Field[string](about, "password"),
-		Refusals: pyvalue.Strs(value.Field[any](about, "refusals")), Demands: pyvalue.Strs(value.Field[any](about, "demands")),
+		Refusals: pyvalue.StrsAt(about, "refusals"), Demands: pyvalue.StrsAt(about, "demands"),
 		NeedsTTY: value.Field[bool](about, "needs_tty"), Line: line,
 	}, err
 }

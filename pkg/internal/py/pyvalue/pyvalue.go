@@ -72,3 +72,8 @@ func ItemsAt(dict *value.Dict, name string) []any {
 	items, _ := value.Items(value.Field[any](dict, name))
 	return items
 }
+
+// StrsAt is [Strs] for what a dict has under a name.
+func StrsAt(dict *value.Dict, name string) []string {
+	return Strs(value.Field[any](dict, name))
+}

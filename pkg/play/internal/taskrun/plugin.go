@@ -140,7 +140,7 @@ func (p *pluginRun) request(args *value.Dict) *value.Dict {
 	keywords.Update(value.DictOf(
 		"name", p.Task.Name(s), "action", p.Task.ModuleFor(s), "args", p.withTrust(args),
 		"collections", value.ListOf(p.Task.Collections()), "environment", value.NewList(environment),
-		"module_defaults", value.NewList(slices.Clone(p.run.ModuleDefaults)...), "delegate_to", pyvalue.OrNone(p.run.Delegate),
+		"module_defaults", value.ListOf(p.run.ModuleDefaults), "delegate_to", pyvalue.OrNone(p.run.Delegate),
 		"check_mode", p.run.Check, "diff", p.run.Diff, "no_log", p.run.NoLog, "timeout", int(p.run.Timeout),
 		"async", p.run.Async, "poll", k.Int("poll", 15), "delegate_facts", k.Bool("delegate_facts", false),
 		"run_once", k.Bool("run_once", false), "ignore_errors", k.Bool("ignore_errors", false),

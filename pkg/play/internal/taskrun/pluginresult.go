@@ -98,10 +98,10 @@ func withoutInternalKeys(result *value.Dict) *value.Dict {
 func (p *pluginRun) extendInventory(result *value.Dict) (err error) {
 	changed := false
 	if host := value.Field[*value.Dict](result, "add_host"); host != nil {
-		groups := pyvalue.Strs(value.Field[any](host, "groups"))
+		groups := pyvalue.StrsAt(host, "groups")
 		changed, err = p.addHost(value.Field[string](host, "host_name"), groups, value.Field[*value.Dict](host, "host_vars").Clone())
 	} else if group := value.Field[string](result, "add_group"); group != "" {
-		changed, err = p.runner.World.GroupBy(p.Host, group, pyvalue.Strs(value.Field[any](result, "parent_groups")))
+		changed, err = p.runner.World.GroupBy(p.Host, group, pyvalue.StrsAt(result, "parent_groups"))
 	}
 	if changed {
 		result.Set("changed", true)
