@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -120,7 +120,7 @@ type namedModule struct {
 func (d *draft) legacy(name string) (namedModule, error) {
 	module, err := d.helper(name)
 	if !strings.Contains(name, ".") {
-		name = content.Legacy + "." + name
+		name = fqcn.Legacy + "." + name
 	}
 	return namedModule{name, module}, err
 }

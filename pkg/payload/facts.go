@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -63,11 +63,11 @@ func (d *draft) factsModules() ([]string, error) {
 		names = each.Map(flatten([]any{v}), value.Str)
 	}
 	if i := slices.Index(names, "smart"); i >= 0 {
-		names = slices.Concat(names[:i], names[i+1:], []string{"ansible.legacy.setup"})
+		names = slices.Concat(names[:i], names[i+1:], []string{fqcn.Legacy + ".setup"})
 	}
 	return names, nil
 }
 
 func isSetup(name string) bool {
-	return content.Short(name) == "setup"
+	return fqcn.Short(name) == "setup"
 }

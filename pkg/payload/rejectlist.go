@@ -10,8 +10,8 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -49,13 +49,13 @@ func rejectedNames(file string) ([]string, error) {
 	if !isList {
 		return nil, diag.Place{File: file}.Errorf("module_rejectlist must be a list")
 	}
-	return each.Map(items, func(item any) string { return content.Short(value.Str(item)) }), nil
+	return each.Map(items, func(item any) string { return fqcn.Short(value.Str(item)) }), nil
 }
 
 // check refuses a module by any of the names that lead to it.
 func (l rejectList) check(names []string) error {
 	for _, name := range names {
-		if short := content.Short(name); slices.Contains(l.names, short) {
+		if short := fqcn.Short(name); slices.Contains(l.names, short) {
 			return fmt.Errorf("the module %s is forbidden by %s", short, l.file)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -25,7 +25,7 @@ func (t *Task) pluginAction() (action, error) {
 		return action{}, unsupported{fmt.Errorf("%s needs the action plugin %s, but %w", t.call.Module, t.module.Plugin.Path, err)}
 	}
 	// One that takes the place of a built-in action takes its arguments in the same way.
-	usual := actions()[content.Short(t.module.Name())]
+	usual := actions()[fqcn.Short(t.module.Name())]
 	source, _ := os.ReadFile(t.module.Plugin.Path) // running it reports an error
 	keepsWords := usual.keepsWords || bytes.Contains(source, []byte("supports_raw_params = True"))
 	return action{build: func(*draft) error { return nil }, freeForm: usual.freeForm, keepsWords: keepsWords}, nil
@@ -44,7 +44,7 @@ func (t *Task) Plugin() *playaction.Plugin {
 	if found.Path == "" {
 		return nil
 	}
-	return &playaction.Plugin{Name: content.Display(found.Names[0]), File: found.Path, Module: t.module.Name()}
+	return &playaction.Plugin{Name: fqcn.Display(found.Names[0]), File: found.Path, Module: t.module.Name()}
 }
 
 // BuildStep is for package play. It returns the job of one thing that the task's plugin does on the host.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -129,7 +130,7 @@ func (t *Task) Flaw() error {
 
 // Builtin returns the short name of the module if it is one of ansible-core's, or else "".
 func (t *Task) Builtin() string {
-	if short, ok := content.BuiltinName(t.module.Name()); ok {
+	if short, ok := fqcn.BuiltinName(t.module.Name()); ok {
 		return short
 	}
 	return ""

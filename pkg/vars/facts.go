@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/system"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -34,7 +34,7 @@ func readFacts(path string) (map[string]*value.Dict, error) {
 		known := record.Record{Facts: facts[r.Host]}
 		known.AddFacts(r.Facts)
 		// These actions put variables where a module puts facts.
-		setsVariables := slices.Contains([]string{"set_fact", "include_vars", "debug"}, content.Short(r.Module))
+		setsVariables := slices.Contains([]string{"set_fact", "include_vars", "debug"}, fqcn.Short(r.Module))
 		if !r.Status.IsFailure() && !setsVariables {
 			known.AddFacts(value.Field[*value.Dict](r.Result, "ansible_facts"))
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/shquote"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -54,7 +55,7 @@ func MethodOf(as record.Become) (Method, error) {
 	if as.Plugin != "" {
 		return Method{Name: as.Method}, nil
 	}
-	name := short(cmp.Or(as.Method, methods[0].Name))
+	name := fqcn.Short(cmp.Or(as.Method, methods[0].Name))
 	var known []string
 	for _, m := range methods {
 		if m.Name == name || slices.Contains(m.aliases, name) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -40,7 +41,7 @@ func TypeOf(c record.Connection) (Type, error) {
 	if c.Plugin != "" {
 		return Type{Name: c.Type, names: []string{c.Plugin}, options: pluginOptions}, nil
 	}
-	name := short(cmp.Or(c.Type, types[0].Name))
+	name := fqcn.Short(cmp.Or(c.Type, types[0].Name))
 	var known []string
 	for _, t := range types {
 		if slices.Contains(t.names, name) {
@@ -50,10 +51,6 @@ func TypeOf(c record.Connection) (Type, error) {
 	}
 	lacking := Type{Name: c.Type, names: []string{c.Type}, options: func(*record.Connection) []option { return nil }}
 	return lacking, unsupported("the connection type "+c.Type, slices.Compact(known))
-}
-
-func short(name string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(name, "ansible.builtin."), "ansible.legacy.")
 }
 
 func unsupported(what string, known []string) error {

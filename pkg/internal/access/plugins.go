@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
@@ -24,7 +25,7 @@ var beyondReach = strings.Fields("winrm psrp runas network_cli httpapi netconf g
 
 // findPlugin returns the plugin that serves a name, if any. lacking is the error for a name that has no row.
 func (v Variables) findPlugin(kind, name string, lacking error) (Plugin, error) {
-	if v.FindPlugin == nil || slices.Contains(beyondReach, strings.TrimPrefix(short(name), "ansible.netcommon.")) {
+	if v.FindPlugin == nil || slices.Contains(beyondReach, strings.TrimPrefix(fqcn.Short(name), "ansible.netcommon.")) {
 		return Plugin{}, lacking
 	}
 	return v.FindPlugin(kind, name, lacking == nil)

@@ -1,6 +1,9 @@
 package access
 
-import "github.com/fleetpipe/fleetpipe/pkg/record"
+import (
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
+	"github.com/fleetpipe/fleetpipe/pkg/record"
+)
 
 const (
 	addressVariables = "ansible_host ansible_ssh_host"
@@ -65,7 +68,7 @@ func sshOptions(c *record.Connection) []option {
 func shellType(c *record.Connection) option {
 	return option{
 		field: entry{&c.Options, "shell_type", asText}, vars: "ansible_shell_type",
-		accepted: []string{"sh", "csh", "fish", "ansible.builtin.sh", "ansible.posix.csh", "ansible.posix.fish"},
+		accepted: []string{"sh", "csh", "fish", fqcn.Builtin + ".sh", "ansible.posix.csh", "ansible.posix.fish"},
 		instead:  "hosts must have a POSIX shell",
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/system"
@@ -136,17 +137,25 @@ func (x *Index) Collection(name string) (dir string, installed bool) {
 	if dir, known := x.collections[name]; known {
 		return dir, true
 	}
-	namespace, short, _ := strings.Cut(name, ".")
-	if !isIdentifier(namespace) || !isIdentifier(short) {
+	if !fqcn.IsCollection(name) {
 		return "", false
 	}
 	for _, path := range slices.Concat(x.playbookPaths, x.installedPaths) {
-		if dir := filepath.Join(path, namespace, short); system.IsDir(dir) {
+		if dir := filepath.Join(path, strings.Replace(name, ".", "/", 1)); system.IsDir(dir) {
 			x.collections[name] = dir
 			return dir, true
 		}
 	}
 	return "", false
+}
+
+// CollectionOf returns the collection that a directory is part of, or "".
+func CollectionOf(dir string) string {
+	_, below, _ := strings.Cut(dir, "/ansible_collections/")
+	if parts := strings.Split(below, "/"); len(parts) > 2 {
+		return parts[0] + "." + parts[1]
+	}
+	return ""
 }
 
 // CountDirs returns the lengths of the two lists of Dirs, which only grow.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 )
 
@@ -43,7 +44,7 @@ func (p Plugin) Name() string {
 
 // Find returns the plugin file that a name stands for. Collections is the value of the collections keyword.
 func (x *Index) Find(kind Kind, name string, collections []string) (Plugin, error) {
-	for _, candidate := range Candidates(name, collections) {
+	for _, candidate := range fqcn.Candidates(name, collections) {
 		plugin, err := x.Resolve(kind, candidate)
 		if err != nil || plugin.Path != "" {
 			return plugin, err
@@ -58,21 +59,21 @@ func (x *Index) Find(kind Kind, name string, collections []string) (Plugin, erro
 // Resolve follows a name through its redirects. Leading to no file is no error, but a removed plugin is.
 func (x *Index) Resolve(kind Kind, name string) (Plugin, error) {
 	var p Plugin
-	for name = Candidates(name, nil)[0]; name != ""; {
-		collection, short, _ := Split(name)
+	for name = fqcn.Candidates(name, nil)[0]; name != ""; {
+		collection, short, _ := fqcn.Split(name)
 		p.Path = x.File(kind, name)
-		if p.Path == "" && collection == Legacy && x.File(kind, Builtin+"."+short) == "" {
-			p.Path = x.File(kind, Legacy+"._"+short) // the old way to mark a plugin as deprecated
+		if p.Path == "" && collection == fqcn.Legacy && x.File(kind, fqcn.Builtin+"."+short) == "" {
+			p.Path = x.File(kind, fqcn.Legacy+"._"+short) // the old way to mark a plugin as deprecated
 		}
-		if p.Path == "" && collection == Legacy {
-			name = Builtin + "." + short
+		if p.Path == "" && collection == fqcn.Legacy {
+			name = fqcn.Builtin + "." + short
 			continue
 		}
 		if slices.Contains(p.Names, name) {
 			return p, fmt.Errorf("%s redirects go in a circle: %s -> %s", kind.noun(), strings.Join(p.Names, " -> "), name)
 		}
 		p.Names = append(p.Names, name)
-		if p.Path != "" && (collection == Legacy || collection == Builtin) {
+		if p.Path != "" && (collection == fqcn.Legacy || collection == fqcn.Builtin) {
 			break // only a collection's routing outranks a file
 		}
 		route, err := x.Route(collection, kind, short)
@@ -93,8 +94,8 @@ func (x *Index) Resolve(kind Kind, name string) (Plugin, error) {
 
 // File returns the file that a full name has in its own collection, with no redirects, or "".
 func (x *Index) File(kind Kind, name string) string {
-	collection, short, _ := Split(name)
-	if collection == Legacy {
+	collection, short, _ := fqcn.Split(name)
+	if collection == fqcn.Legacy {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		plugins := x.legacyOf(kind)
@@ -111,7 +112,7 @@ func (x *Index) File(kind Kind, name string) string {
 // pluginFolder returns where a collection or ansible-core keeps a kind, or "" if it is not installed.
 func (x *Index) pluginFolder(kind Kind, collection string) string {
 	switch {
-	case collection != Builtin:
+	case collection != fqcn.Builtin:
 		if dir, installed := x.Collection(collection); installed {
 			return filepath.Join(dir, "plugins", string(kind))
 		}
@@ -138,20 +139,20 @@ func (x *Index) Dangling(kind Kind, p Plugin) error {
 
 func (x *Index) hint(kind Kind, name string, collections, own []string) string {
 	var known []string
-	for _, candidate := range Candidates(name, collections) {
-		collection, _, _ := Split(candidate)
+	for _, candidate := range fqcn.Candidates(name, collections) {
+		collection, _, _ := fqcn.Split(candidate)
 		var folders []string
-		if collection == Legacy {
-			folders, collection = x.Folders(kind), Builtin
+		if collection == fqcn.Legacy {
+			folders, collection = x.Folders(kind), fqcn.Builtin
 		}
-		if collection == Builtin {
+		if collection == fqcn.Builtin {
 			known = append(known, own...)
 		}
 		for _, folder := range append(folders, x.pluginFolder(kind, collection)) {
 			known = slices.AppendSeq(known, maps.Keys(x.listing(kind, folder)))
 		}
 	}
-	collection, short, full := Split(name)
+	collection, short, full := fqcn.Split(name)
 	if !full {
 		short = name
 	}

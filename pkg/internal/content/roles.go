@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/internal/system"
@@ -39,7 +40,7 @@ type RoleSearch struct {
 
 // Role finds a role by its name, its full name or its path.
 func (x *Index) Role(name string, from RoleSearch) (Role, error) {
-	for _, candidate := range Candidates(name, from.Collections) {
+	for _, candidate := range fqcn.Candidates(name, from.Collections) {
 		if path, collection := x.inCollection(candidate, "roles"); path != "" && system.IsDir(path) {
 			return Role{strings.TrimPrefix(candidate, collection+"."), path, collection}, nil
 		}
@@ -92,7 +93,7 @@ func (x *Index) Playbook(name string) string {
 // inCollection returns the path, with no suffix, that a full name has in a folder of its collection.
 // It is "" if the name has another form or the collection is absent.
 func (x *Index) inCollection(name, folder string) (path, collection string) {
-	collection, rest, _ := Split(name)
+	collection, rest, _ := fqcn.Split(name)
 	dir, installed := x.Collection(collection)
 	if !installed {
 		return "", ""

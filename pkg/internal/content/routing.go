@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
@@ -123,7 +124,7 @@ func (x *Index) table(collection string) *table {
 
 func (x *Index) newTable(collection string) *table {
 	t := &table{}
-	if collection == Builtin && x.Root != "" {
+	if collection == fqcn.Builtin && x.Root != "" {
 		t.path = filepath.Join(x.Root, "config", "ansible_builtin_runtime.yml")
 	} else if dir, ok := x.Collection(collection); ok {
 		t.path = filepath.Join(dir, "meta", "runtime.yml")
@@ -157,7 +158,7 @@ func (x *Index) newTable(collection string) *table {
 // ActionGroup returns the full names of the modules in a group such as "amazon.aws.aws",
 // with those of the groups that it extends. A name without a collection is one of ansible-core's.
 func (x *Index) ActionGroup(name string) (members []string, found bool, err error) {
-	return x.actionGroup(qualify(name, Builtin), map[string]bool{})
+	return x.actionGroup(qualify(name, fqcn.Builtin), map[string]bool{})
 }
 
 func (x *Index) actionGroup(name string, seen map[string]bool) (members []string, found bool, err error) {
@@ -165,7 +166,7 @@ func (x *Index) actionGroup(name string, seen map[string]bool) (members []string
 		return nil, true, nil
 	}
 	seen[name] = true
-	collection, short, _ := Split(name)
+	collection, short, _ := fqcn.Split(name)
 	file, err := x.table(collection).parsed()
 	if err != nil {
 		return nil, false, err

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -48,9 +49,9 @@ func Open(bridge *plugin.Bridge) (*Cache, error) {
 	switch {
 	case err != nil:
 		return without(err)
-	case found.Name() == content.Builtin+".memory":
+	case found.Name() == fqcn.Builtin+".memory":
 		return nil, nil
-	case found.Name() == content.Builtin+".jsonfile":
+	case found.Name() == fqcn.Builtin+".jsonfile":
 		folder, err := openFolder(bridge.Config, bridge.Content)
 		if err == nil && folder.dir == "" {
 			return without(errors.New("it needs a directory in fact_caching_connection"))

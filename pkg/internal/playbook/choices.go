@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -38,7 +38,7 @@ func checkChoices(k Keywords) error {
 }
 
 func choose(name string, setting Setting) (string, error) {
-	choice := content.Short(value.Str(setting.Value))
+	choice := fqcn.Short(value.Str(setting.Value))
 	if !slices.Contains(choices[name], choice) {
 		err := setting.Place.Errorf("the %s %q is not supported", name, choice)
 		return "", diag.WithHint(err, "use one of "+strings.Join(choices[name], ", "))

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -28,7 +28,7 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 	}
 	resolved := t.Module
 	if t.Action != "" {
-		resolved = content.Builtin + "." + t.Action
+		resolved = fqcn.Builtin + "." + t.Action
 	}
 	async, _ := written.Get("async")
 	written.Update(value.DictOf(
@@ -41,10 +41,10 @@ func (t *Task) AsWritten(args *value.Dict, s *scope.Scope) *value.Dict {
 
 // Collections returns where the task's short names are looked for, as Ansible shows it.
 func (t *Task) Collections() []string {
-	if len(t.collections) == 0 || slices.Contains(t.collections, content.Builtin) || slices.Contains(t.collections, content.Legacy) {
+	if len(t.collections) == 0 || slices.Contains(t.collections, fqcn.Builtin) || slices.Contains(t.collections, fqcn.Legacy) {
 		return t.collections
 	}
-	return with(t.collections, content.Legacy)
+	return with(t.collections, fqcn.Legacy)
 }
 
 // asWritten takes a nil loop too.

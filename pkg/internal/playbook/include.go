@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -34,7 +34,7 @@ func importKey(m mapping) string {
 		if key == "action" {
 			module, _, _ = splitAction(v, m.place)
 		}
-		if isImport(content.Short(module)) {
+		if isImport(fqcn.Short(module)) {
 			return key
 		}
 	}

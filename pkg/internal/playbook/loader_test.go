@@ -8,6 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -17,7 +18,7 @@ import (
 type fewModules struct{}
 
 func (fewModules) Prepare(call Call) (Prepared, error) {
-	name := content.Short(call.Module)
+	name := fqcn.Short(call.Module)
 	if name != "debug" && name != "gather_facts" && !isInclude(name) {
 		return nil, fmt.Errorf("%w module named %q", content.ErrNotFound, name)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
@@ -50,7 +51,7 @@ type Prepared interface {
 
 // prepare reads imports itself, since they are the loader's work and need no module.
 func (l *Loader) prepare(call Call) (Prepared, error) {
-	action := content.Short(call.Module)
+	action := fqcn.Short(call.Module)
 	if !isImport(action) {
 		return l.modules.Prepare(call)
 	}

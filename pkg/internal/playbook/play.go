@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -115,7 +116,7 @@ func (x *expander) gathering(m mapping, c Context) ([]Step, error) {
 	args := m.Filter(func(name string, v any) bool {
 		return v != nil && (name == "gather_subset" || name == "gather_timeout" || name == "fact_path")
 	})
-	task := value.DictOf("name", "Gathering Facts", "ansible.builtin.gather_facts", args, "run_once", false)
+	task := value.DictOf("name", "Gathering Facts", fqcn.Builtin+".gather_facts", args, "run_once", false)
 	if !c.Keywords.Has("tags") {
 		task.Set("tags", "always")
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -213,7 +213,7 @@ func (c *pluginCheck) plugin(kind jinja.PluginKind, name string, at diag.Place, 
 	if needsPython && (sure || c.world.Bridge.Check() != nil || !c.world.Functions().Mentions(kind, name)) {
 		_, err = c.world.Functions().Engine().Find(kind, name)
 	}
-	_, _, isFull := content.Split(name)
+	_, _, isFull := fqcn.Split(name)
 	switch {
 	case err == nil:
 	case errors.Is(err, plugin.ErrUnavailable):

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -71,7 +71,7 @@ func (l *loading) playsOf(item listItem, document *yaml11.Document, from importC
 		from.vars = slices.Concat([]*scope.Layer{vars}, from.vars)
 	}
 	for key := range m.All() {
-		if content.Short(key) == "import_playbook" {
+		if fqcn.Short(key) == "import_playbook" {
 			return l.importPlaybook(m, key, from)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -68,6 +69,6 @@ func (x *expander) validation(name string, spec, provided, about *value.Dict, at
 		"provided_arguments", provided.Clone(),
 		"validate_args_context", about,
 	)
-	task := value.DictOf("name", name, "ansible.builtin.validate_argument_spec", args, "tags", "always")
+	task := value.DictOf("name", name, fqcn.Builtin+".validate_argument_spec", args, "tags", "always")
 	return x.step(mapping{Dict: task, place: at}, c)
 }

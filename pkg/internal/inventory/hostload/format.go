@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -126,7 +126,7 @@ func (l *loader) readMapping(in *input, top *value.Dict) error {
 // readPlugin reads a file that names its own plugin.
 func (l *loader) readPlugin(in *input, top *value.Dict, name string) error {
 	place, extension := in.atKey(top, "plugin"), in.extension()
-	isConstructed := content.Short(name) == "constructed" && l.isOwn(name)
+	isConstructed := fqcn.Short(name) == "constructed" && l.isOwn(name)
 	isFoundByAuto := l.settings.enables("auto") && (extension == ".yml" || extension == ".yaml" || in.path == "")
 	switch {
 	case isConstructed && (isFoundByAuto || l.settings.enables("constructed")):

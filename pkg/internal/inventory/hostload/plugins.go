@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/constructed"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
@@ -30,9 +31,9 @@ var ownPlugins = []string{"advanced_host_list", "auto", "constructed", "host_lis
 
 // isOwn reports whether a name means one of ownPlugins, and not a project's plugin that takes its place.
 func (l *loader) isOwn(name string) bool {
-	_, isFull := content.BuiltinName(name)
-	return slices.Contains(ownPlugins, content.Short(name)) &&
-		(isFull || l.Bridge.Content.File(content.Inventory, content.Legacy+"."+content.Short(name)) == "")
+	_, isFull := fqcn.BuiltinName(name)
+	return slices.Contains(ownPlugins, fqcn.Short(name)) &&
+		(isFull || l.Bridge.Content.File(content.Inventory, fqcn.Legacy+"."+fqcn.Short(name)) == "")
 }
 
 // formatOf returns the first of ownPlugins that could take a file.
@@ -55,14 +56,14 @@ func (l *loader) formatOf(path string, info fs.FileInfo) string {
 func (l *loader) withPlugins(path, format string, read func() error) (failure error) {
 	defer func() { l.done = append(l.done, path) }()
 	var ownFailure error
-	for _, name := range append(slices.Clip(l.settings.plugins), content.Builtin+"."+format) {
+	for _, name := range append(slices.Clip(l.settings.plugins), fqcn.Builtin+"."+format) {
 		if !l.isOwn(name) {
 			taken, err := l.tryPlugin(name, path)
 			if taken || errors.Is(err, plugin.ErrUnavailable) {
 				return err
 			}
 			failure = cmp.Or(failure, err)
-		} else if content.Short(name) == format && ownFailure == nil {
+		} else if fqcn.Short(name) == format && ownFailure == nil {
 			if ownFailure = read(); ownFailure == nil {
 				return nil
 			}

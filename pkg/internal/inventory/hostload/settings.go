@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostdb"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
@@ -53,7 +53,7 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 	}
 	s.Endings = append([]string{""}, config.List(yamlEndings)...)
 	s.sourceEndings = append([]string{""}, config.List(sourceEndings)...)
-	s.ignoredEndings, s.plugins = config.List(ignoredEndings), each.Map(config.List(plugins), content.Short)
+	s.ignoredEndings, s.plugins = config.List(ignoredEndings), each.Map(config.List(plugins), fqcn.Short)
 	s.NoFolders = !slices.ContainsFunc(config.List(varsPlugins), sources.IsBuiltinName)
 	if _, _, isSet := config.Lookup(precedence); isSet { // the default is left out of an inventory's digest
 		err = eachItem(config, precedence, s.addLevel)

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -35,7 +35,7 @@ func (p VarsPlugin) IsBuiltin() bool {
 
 // IsBuiltinName reports whether an item of vars_plugins_enabled is the plugin that reads group_vars and host_vars.
 func IsBuiltinName(name string) bool {
-	return content.Short(name) == "host_group_vars"
+	return fqcn.Short(name) == "host_group_vars"
 }
 
 // Entity is a host or a group, with the definitions that sources give to it itself.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -67,7 +68,7 @@ func (f *Finder) Mentions(kind jinja.PluginKind, name string) bool {
 	if err != nil || route.Path != "" {
 		return err == nil
 	}
-	collection, short, _ := content.Split(route.Name())
+	collection, short, _ := fqcn.Split(route.Name())
 	paths := index.Files(content.Kind(kind))
 	if dir, installed := index.Collection(collection); installed {
 		paths, _ = filepath.Glob(filepath.Join(dir, "plugins", string(kind), "*.py"))

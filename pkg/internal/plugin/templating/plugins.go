@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
@@ -46,8 +47,8 @@ func (p *plugins) Find(kind jinja.PluginKind, name string) (*jinja.Function, err
 
 func (p *plugins) find(kind jinja.PluginKind, name string) (*jinja.Function, error) {
 	ours, _ := p.builtins.Find(kind, name) // the engine words the error, if no one else has the name
-	collection, short, _ := content.Split(content.Candidates(name, nil)[0])
-	if collection == content.Legacy {
+	collection, short, _ := fqcn.Split(fqcn.Candidates(name, nil)[0])
+	if collection == fqcn.Legacy {
 		defined, err := p.inFolders(kind, short, ours != nil)
 		if err != nil {
 			return nil, err
@@ -59,10 +60,10 @@ func (p *plugins) find(kind jinja.PluginKind, name string) (*jinja.Function, err
 	switch {
 	case ours == nil:
 		return p.routed(kind, name)
-	case collection != content.Legacy && collection != content.Builtin:
+	case collection != fqcn.Legacy && collection != fqcn.Builtin:
 		return p.withFallback(ours, kind, name, mayBeArguments), nil
 	case kind == jinja.LookupPlugin && short == "config":
-		return p.withFallback(ours, kind, content.Builtin+".config", isUnknownSetting), nil
+		return p.withFallback(ours, kind, fqcn.Builtin+".config", isUnknownSetting), nil
 	}
 	return ours, nil
 }
@@ -132,9 +133,9 @@ func (p *plugins) exists(kind jinja.PluginKind, name string) (bool, error) {
 		}
 		return true, needs(found.Path, p.bridge.Check())
 	}
-	collection, _, _ := content.Split(name)
+	collection, _, _ := fqcn.Split(name)
 	_, installed := p.bridge.Content.Collection(collection)
-	if isNewerCore := collection == content.Builtin && p.bridge.Content.Minor() > rebuiltMinor; !installed && !isNewerCore {
+	if isNewerCore := collection == fqcn.Builtin && p.bridge.Content.Minor() > rebuiltMinor; !installed && !isNewerCore {
 		return false, nil
 	}
 	answer, err := p.ask("templating.exists", value.DictOf("kind", string(kind), "name", name))

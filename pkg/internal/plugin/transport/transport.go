@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
@@ -58,14 +59,14 @@ func (c *Catalog) In(bridge *plugin.Bridge) access.FindPlugin {
 
 func (c *Catalog) find(bridge *plugin.Bridge, kind content.Kind, name string, hasRow bool) (access.Plugin, error) {
 	index := bridge.Content
-	if full := content.Candidates(name, nil)[0]; hasRow && (!strings.HasPrefix(full, content.Legacy+".") || index.File(kind, full) == "") {
+	if full := fqcn.Candidates(name, nil)[0]; hasRow && (!strings.HasPrefix(full, fqcn.Legacy+".") || index.File(kind, full) == "") {
 		return access.Plugin{}, nil
 	}
 	found, err := index.Find(kind, name, nil)
 	if err != nil {
 		return access.Plugin{}, err
 	}
-	p := access.Plugin{Name: content.Short(found.Name()), File: found.Path}
+	p := access.Plugin{Name: fqcn.Short(found.Name()), File: found.Path}
 	p.Variables, err = c.variables.Get(p.File, func() ([]string, error) {
 		args := value.DictOf("kind", string(kind), "name", p.Name, "file", p.File)
 		names, err := bridge.Do(context.Background(), &plugin.Call{Name: "transport.variable_names", Args: args})

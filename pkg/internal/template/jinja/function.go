@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -273,7 +274,7 @@ func blamePlugin(err error, kind PluginKind, name string, f *Function) error {
 		return err
 	}
 	if kind != LookupPlugin && !f.External && !strings.Contains(name, ".") {
-		name = "ansible.builtin." + name
+		name = fqcn.Builtin + "." + name
 	}
 	return &pluginError{kind, name, err}
 }

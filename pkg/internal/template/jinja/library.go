@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -59,7 +59,7 @@ func (e *Engine) Find(kind PluginKind, name string) (*Function, error) {
 	case LookupPlugin:
 		table, class = library.Lookups, KindOther
 	}
-	short := content.Short(name)
+	short := fqcn.Short(name)
 	if f, ok := table[short]; ok {
 		return f, nil
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -38,7 +38,7 @@ func (e *Engine) Uses(source string) Uses {
 // pluginNamed returns the filter or test in the arguments of map, select and their kin.
 func pluginNamed(filter *pluginExpr) (kind PluginKind, name string, ok bool) {
 	kind, at := TestPlugin, 0
-	switch content.Short(filter.name) {
+	switch fqcn.Short(filter.name) {
 	case "map":
 		kind = FilterPlugin
 	case "selectattr", "rejectattr":

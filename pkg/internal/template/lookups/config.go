@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -18,7 +18,7 @@ func (o Options) config(c *jinja.Call, name string, given *options) ([]any, erro
 	}
 	var plugin string
 	if given.has("plugin_type") {
-		plugin = given.text("plugin_type", "") + "." + content.Short(given.text("plugin_name", "")) + "."
+		plugin = given.text("plugin_type", "") + "." + fqcn.Short(given.text("plugin_name", "")) + "."
 	}
 	row, err := setting.Find(plugin + name)
 	if err != nil {

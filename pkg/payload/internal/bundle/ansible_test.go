@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
 
@@ -31,9 +31,9 @@ func installedFinder(t testing.TB) *modules.Finder {
 func pythonModules(t *testing.T, finder *modules.Finder) []*modules.Module {
 	t.Helper()
 	var found []*modules.Module
-	for _, collection := range []string{content.Builtin, "ansible.posix", "community.general"} {
+	for _, collection := range []string{fqcn.Builtin, "ansible.posix", "community.general"} {
 		dir, installed := finder.Content.Collection(collection)
-		if dir += "/plugins"; collection == content.Builtin {
+		if dir += "/plugins"; collection == fqcn.Builtin {
 			dir = finder.Content.Root
 		} else if !installed {
 			testenv.Skip(t, "%s is not installed", collection)

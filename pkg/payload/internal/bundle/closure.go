@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -123,10 +124,10 @@ func (c *closure) addImport(importer *member, statement pysource.Import) error {
 func (c *closure) lack(name string) error {
 	collection, _, _ := splitUtility(name)
 	err := phrase.Errorf(phrase.NoUtility+": cannot find %s, which is imported here", c.module, name)
-	if collection == content.Builtin && c.finder.Content.Root == "" {
+	if collection == fqcn.Builtin && c.finder.Content.Root == "" {
 		return diag.WithHint(err, content.InstallHint)
 	}
-	if collection == content.Builtin {
+	if collection == fqcn.Builtin {
 		return diag.WithHint(err, "a utility of your own belongs in a module_utils directory beside library")
 	}
 	if _, installed := c.finder.Content.Collection(collection); !installed {
@@ -156,7 +157,7 @@ func parentOf(name string) string {
 // splitUtility parts the name of something inside a module_utils package.
 func splitUtility(name string) (collection, relative string, ok bool) {
 	if relative, ok := strings.CutPrefix(name, coreUtils+"."); ok {
-		return content.Builtin, relative, true
+		return fqcn.Builtin, relative, true
 	}
 	parts := strings.SplitN(name, ".", 6)
 	if len(parts) < 6 || parts[0] != "ansible_collections" || parts[3] != "plugins" || parts[4] != "module_utils" {
@@ -257,7 +258,7 @@ func (c *closure) redirect(name, collection, relative string) (*member, error) {
 		return nil, err
 	}
 	target := route.Redirect
-	if collection, relative, ok := content.Split(target); ok && !strings.HasPrefix(target, "ansible_collections.") {
+	if collection, relative, ok := fqcn.Split(target); ok && !strings.HasPrefix(target, "ansible_collections.") {
 		target = "ansible_collections." + collection + ".plugins.module_utils." + relative
 	}
 	m := alias(name, target)

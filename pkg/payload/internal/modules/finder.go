@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 )
@@ -59,7 +60,7 @@ func (f *Finder) FindFile(name string, collections ...string) (*Module, error) {
 
 // first tries each full name that a name may stand for. Try returns nil for one that is unknown.
 func (f *Finder) first(name string, collections []string, try func(fullName string) (*Module, error)) (*Module, error) {
-	for _, candidate := range content.Candidates(name, collections) {
+	for _, candidate := range fqcn.Candidates(name, collections) {
 		if module, err := try(candidate); module != nil || err != nil {
 			return module, err
 		}
@@ -115,7 +116,7 @@ func (f *Finder) warnOf(plugin content.Plugin) {
 
 // ownAction returns the plugin that a short name has in a folder of the project or the settings, if any.
 func (f *Finder) ownAction(name string) content.Plugin {
-	if !strings.HasPrefix(name, content.Legacy+".") {
+	if !strings.HasPrefix(name, fqcn.Legacy+".") {
 		return content.Plugin{}
 	}
 	return content.Plugin{Names: []string{name}, Path: f.Content.File(content.Action, name)}
@@ -127,13 +128,13 @@ var handsOverTo = map[string]string{"shell": "command", "template": "copy"}
 // action returns the first of ansible-core's actions along a chain of redirects, or nil.
 func (f *Finder) action(names []string) *Module {
 	for i, name := range names {
-		short := content.Short(name)
+		short := fqcn.Short(name)
 		if !slices.Contains(f.Actions, short) {
 			continue
 		}
-		full := content.Builtin + "." + short
+		full := fqcn.Builtin + "." + short
 		module := &Module{Names: append(slices.Clone(names[:i]), full), Action: short}
-		if next := handsOverTo[short]; next != "" && f.ownAction(content.Legacy+"."+next).Path != "" {
+		if next := handsOverTo[short]; next != "" && f.ownAction(fqcn.Legacy+"."+next).Path != "" {
 			module.Plugin = content.Plugin{Names: []string{full}, Path: f.Content.File(content.Action, full)}
 		}
 		return module
@@ -143,13 +144,13 @@ func (f *Finder) action(names []string) *Module {
 
 // routedAction returns the action plugin that a collection has for a name. It has no Path if there is none.
 func (f *Finder) routedAction(name string, module content.Plugin) (content.Plugin, error) {
-	collection, _, _ := content.Split(module.Name())
-	if module.Path != "" && (collection == content.Builtin || collection == content.Legacy) || isPowerShell(File{Path: module.Path}) {
+	collection, _, _ := fqcn.Split(module.Name())
+	if module.Path != "" && (collection == fqcn.Builtin || collection == fqcn.Legacy) || isPowerShell(File{Path: module.Path}) {
 		return content.Plugin{}, nil
 	}
 	plugin, err := f.Content.Resolve(content.Action, cmp.Or(module.ActionPlugin, name))
 	switch {
-	case err != nil || plugin.Name() == content.Builtin+".normal":
+	case err != nil || plugin.Name() == fqcn.Builtin+".normal":
 		return content.Plugin{}, err
 	case plugin.Path == "" && module.ActionPlugin != "":
 		return plugin, f.Content.NotFound(content.Action, plugin.Name(), nil, nil)
@@ -159,7 +160,7 @@ func (f *Finder) routedAction(name string, module content.Plugin) (content.Plugi
 
 // readWithAction is read for a task. A project may replace the action that runs plain modules.
 func (f *Finder) readWithAction(module content.Plugin) (*Module, error) {
-	if own := f.ownAction(content.Legacy + ".normal"); own.Path != "" && module.Path != "" {
+	if own := f.ownAction(fqcn.Legacy + ".normal"); own.Path != "" && module.Path != "" {
 		return &Module{Names: module.Names, Plugin: own}, nil
 	}
 	return f.read(module)
@@ -168,10 +169,10 @@ func (f *Finder) readWithAction(module content.Plugin) (*Module, error) {
 // read loads a module's file. It returns nil if the name is unknown.
 func (f *Finder) read(plugin content.Plugin) (*Module, error) {
 	module := &Module{Names: plugin.Names, File: File{Path: plugin.Path}}
-	switch collection, short, _ := content.Split(plugin.Name()); collection {
-	case content.Legacy:
-		module.Import = content.Legacy + "." + strings.ReplaceAll(short, ".", "_")
-	case content.Builtin:
+	switch collection, short, _ := fqcn.Split(plugin.Name()); collection {
+	case fqcn.Legacy:
+		module.Import = fqcn.Legacy + "." + strings.ReplaceAll(short, ".", "_")
+	case fqcn.Builtin:
 		module.Import = "ansible.modules." + short
 		if own := f.Core().Join("modules/" + short + ".py"); own.FS != nil && own.Exists() {
 			module.File = own
@@ -198,7 +199,7 @@ func (f *Finder) load(module *Module) error {
 	}
 	module.Source, module.Style = read.Source, read.Style
 	if module.Style == PowerShell || module.Style != Python && isPowerShell(module.File) {
-		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are %w", content.Display(module.Name()), content.ErrUnsupported)
+		return fmt.Errorf("%s is a PowerShell module, and Windows hosts are %w", fqcn.Display(module.Name()), content.ErrUnsupported)
 	}
 	if module.Style != Python && module.Style != Binary && len(module.Shebang()) == 0 {
 		return diag.WithHint(diag.Place{File: module.File.Path, Line: 1}.Errorf("the module names no interpreter"),

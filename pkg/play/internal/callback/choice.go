@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -21,8 +22,8 @@ type choice struct {
 
 func choose(index *content.Index, config *ansiblecfg.Config, showsText bool) (c choice) {
 	stdout := config.String(setting.Of("DEFAULT_STDOUT_CALLBACK"))
-	isOurs := content.Short(stdout) == "default" && index.File(content.Callback, content.Candidates(stdout, nil)[0]) == "" ||
-		stdout == content.Builtin+".default"
+	isOurs := fqcn.Short(stdout) == "default" && index.File(content.Callback, fqcn.Candidates(stdout, nil)[0]) == "" ||
+		stdout == fqcn.Builtin+".default"
 	if showsText && !isOurs {
 		c.stdout = stdout
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/facts"
@@ -134,7 +135,7 @@ func (c *call) await(started record.Outcome) (record.Outcome, error) {
 	if !hasID {
 		return record.Failure(phrase.NoJobID), nil
 	}
-	status, err := c.helper("ansible.builtin.async_status", value.DictOf("jid", id))
+	status, err := c.helper(fqcn.Builtin+".async_status", value.DictOf("jid", id))
 	if err != nil {
 		return started, err
 	}
@@ -168,7 +169,7 @@ func overdue(last record.Outcome, seconds int) record.Outcome {
 
 // forget removes a finished job's file from the host.
 func (c *call) forget(id any) error {
-	job, err := c.helper("ansible.builtin.async_status", value.DictOf("jid", id, "mode", "cleanup"))
+	job, err := c.helper(fqcn.Builtin+".async_status", value.DictOf("jid", id, "mode", "cleanup"))
 	if err == nil {
 		c.runJob(job) // the job's own outcome stands either way
 	}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -50,7 +50,7 @@ func (p *pluginRun) outcome(answer *value.Dict) (record.Outcome, error) {
 
 // factsUse follows the task's name, as Ansible does, so a project's own set_fact sets variables too.
 func (p *pluginRun) factsUse(result *value.Dict) record.FactsUse {
-	switch name := content.Short(p.plugin.Module); {
+	switch name := fqcn.Short(p.plugin.Module); {
 	case name == "debug":
 		return record.AsOutput
 	case name == "set_fact" && flag(result, "_ansible_facts_cacheable"):

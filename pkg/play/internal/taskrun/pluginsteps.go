@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -100,7 +101,7 @@ func (p *pluginRun) transfer(request *value.Dict) (any, error) {
 	}
 	mover := *p.call
 	mover.run = p.runFor(request)
-	outcome, err := p.step(mover.helper("ansible.builtin."+value.Field[string](request, "action"), args.(*value.Dict)))
+	outcome, err := p.step(mover.helper(fqcn.Builtin+"."+value.Field[string](request, "action"), args.(*value.Dict)))
 	if err != nil {
 		return nil, err
 	}

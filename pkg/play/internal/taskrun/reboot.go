@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
@@ -26,7 +27,7 @@ func (c *call) WaitForConnection(args *value.Dict) (*value.Dict, error) {
 	if c.run.Check {
 		return value.DictOf("skipped", true), nil
 	}
-	ping, err := c.helper("ansible.builtin.ping", nil)
+	ping, err := c.helper(fqcn.Builtin+".ping", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +143,7 @@ func (c *call) awaitBoot(jobs rebootJobs, before record.Outcome, delay, timeout 
 func (c *call) rebootJobs(o *argspec.Options) (jobs rebootJobs, err error) {
 	connectTimeout := o.Seconds("connect_timeout", o.Seconds("connect_timeout_sec", 0).Seconds())
 	shell := func(script string) *record.Job {
-		job, problem := c.helper("ansible.builtin.raw", value.DictOf(kv.RawParams, "/bin/sh -c "+shquote.Quote(script)))
+		job, problem := c.helper(fqcn.Builtin+".raw", value.DictOf(kv.RawParams, "/bin/sh -c "+shquote.Quote(script)))
 		err = cmp.Or(err, problem)
 		if job != nil && connectTimeout > 0 {
 			job.Connection.Timeout = connectTimeout.Seconds()

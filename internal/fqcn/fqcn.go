@@ -1,4 +1,5 @@
-package content
+// Package fqcn reads and makes Ansible's fully qualified collection names, such as "community.general.ufw".
+package fqcn
 
 import (
 	"strings"
@@ -10,7 +11,7 @@ import (
 const (
 	// Builtin holds ansible-core's own content.
 	Builtin = "ansible.builtin"
-	// Legacy holds what plugin folders offer, with Builtin behind it. A short name belongs to it.
+	// Legacy holds what plugin directories offer, with Builtin behind it. A short name belongs to it.
 	Legacy = "ansible.legacy"
 )
 
@@ -19,10 +20,10 @@ func Short(name string) string {
 	if short, isBuiltin := BuiltinName(name); isBuiltin {
 		return short
 	}
-	return strings.TrimPrefix(name, Legacy+".")
+	return Display(name)
 }
 
-// BuiltinName returns "copy" for "ansible.builtin.copy", which no plugin folder can override.
+// BuiltinName returns "copy" for "ansible.builtin.copy", which no plugin directory can override.
 func BuiltinName(name string) (short string, isBuiltin bool) {
 	return strings.CutPrefix(name, Builtin+".")
 }
@@ -32,7 +33,7 @@ func Display(name string) string {
 	return strings.TrimPrefix(name, Legacy+".")
 }
 
-// Split parts a full name such as "community.general.ufw" into its collection and the rest.
+// Split parts a full name into its collection and the rest.
 func Split(name string) (collection, rest string, ok bool) {
 	parts := strings.SplitN(name, ".", 3)
 	if len(parts) < 3 || !isIdentifier(parts[0]) || !isIdentifier(parts[1]) || parts[2] == "" || strings.Contains(name, "/") {
@@ -50,13 +51,10 @@ func Candidates(name string, collections []string) []string {
 	return append(each.Map(collections, func(collection string) string { return collection + "." + name }), Legacy+"."+name)
 }
 
-// CollectionOf returns the collection that a folder is part of, or "".
-func CollectionOf(dir string) string {
-	_, below, _ := strings.Cut(dir, "/ansible_collections/")
-	if parts := strings.Split(below, "/"); len(parts) > 2 {
-		return parts[0] + "." + parts[1]
-	}
-	return ""
+// IsCollection reports whether a name has the form namespace.collection.
+func IsCollection(name string) bool {
+	namespace, short, _ := strings.Cut(name, ".")
+	return isIdentifier(namespace) && isIdentifier(short)
 }
 
 func isIdentifier(word string) bool {
