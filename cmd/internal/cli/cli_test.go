@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -122,8 +123,20 @@ func TestACancelledProgramStopsWaitingForItsReader(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		out := &flushingWriter{file: writer, cancelled: ctx.Done()}
-		if _, err := out.Write(make([]byte, flushSize)); !errors.Is(err, errStalled) || ctx.Err() == nil {
+		_, _ = out.Write(make([]byte, flushSize))
+		if err := out.Flush(); !errors.Is(err, errStalled) || ctx.Err() == nil {
 			t.Errorf("got %v", err)
 		}
 	})
+}
+
+func TestOutputKeepsItsOrderAcrossBuffers(t *testing.T) {
+	var got, want strings.Builder
+	out := &flushingWriter{file: &got}
+	for i := range flushSize {
+		fmt.Fprintln(io.MultiWriter(out, &want), i)
+	}
+	if err := out.Flush(); err != nil || got.String() != want.String() {
+		t.Errorf("got %d of %d bytes, or others: %v", got.Len(), want.Len(), err)
+	}
 }

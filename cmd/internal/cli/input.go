@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -25,22 +24,19 @@ func (s *Session) Records() iter.Seq2[*record.Record, error] {
 			yield(nil, diag.WithHint(errors.New("stdin is a terminal, not a stream of records"), hint))
 			return
 		}
-		reader := record.NewReader(s.Stdin, "stdin")
-		for empty := true; ; empty = false {
-			r, err := reader.Read()
-			if errors.Is(err, io.EOF) {
-				if empty && !s.allowEmpty {
-					hint := "an earlier stage may have failed; if no hosts is fine, pass --allow-empty"
-					if s.Given("inventory") {
-						hint += "; to use the inventory of the settings, add < /dev/null"
-					}
-					yield(nil, diag.WithHint(errors.New("stdin holds no records"), hint))
-				}
+		isEmpty := true
+		for r, err := range record.NewReader(s.Stdin, "stdin").All() {
+			isEmpty = false
+			if !yield(r, err) {
 				return
 			}
-			if !yield(r, err) || err != nil {
-				return
+		}
+		if isEmpty && !s.allowEmpty {
+			hint := "an earlier stage may have failed; if no hosts is fine, pass --allow-empty"
+			if s.Given("inventory") {
+				hint += "; to use the inventory of the settings, add < /dev/null"
 			}
+			yield(nil, diag.WithHint(errors.New("stdin holds no records"), hint))
 		}
 	}
 }

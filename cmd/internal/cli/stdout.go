@@ -38,10 +38,11 @@ type flushingWriter struct {
 	// ended drops all further output, which would only tell of cancelled work.
 	ended atomic.Bool
 
-	mutex     sync.Mutex
-	pending   []byte
-	scheduled bool
-	err       error // the first failure, which every later call repeats
+	mutex            sync.Mutex
+	pending, sending []byte
+	sent             <-chan error // nil unless a write is under way
+	scheduled        bool
+	err              error // the first failure, which every later call repeats
 }
 
 func (w *flushingWriter) Write(data []byte) (int, error) {
@@ -68,29 +69,37 @@ func (w *flushingWriter) Flush() error {
 	defer w.mutex.Unlock()
 	w.scheduled = false
 	w.send()
+	w.wait()
 	return w.err
 }
 
-// send writes from another goroutine, since nothing can interrupt a write to a full pipe.
+// send writes from another goroutine, since nothing can interrupt a write to a full pipe. The program meanwhile fills
+// the other buffer.
 func (w *flushingWriter) send() {
+	w.wait()
 	if w.err != nil || len(w.pending) == 0 {
 		return
 	}
-	written := await.Go(func() error {
-		_, err := w.file.Write(w.pending)
+	w.pending, w.sending = w.sending[:0], w.pending
+	w.sent = await.Go(func() error {
+		_, err := w.file.Write(w.sending)
 		return err
 	})
+}
+
+func (w *flushingWriter) wait() {
+	if w.sent == nil {
+		return
+	}
 	select {
-	case w.err = <-written:
+	case w.err = <-w.sent:
 	case <-w.cancelled:
-		select {
-		case w.err = <-written:
-		case <-time.After(grace):
+		var arrived bool
+		if w.err, arrived = await.Within(grace, w.sent); !arrived {
 			w.err = errStalled
-			return
 		}
 	}
-	w.pending = w.pending[:0]
+	w.sent = nil
 	if errors.Is(w.err, syscall.EPIPE) {
 		w.err = ErrClosedPipe
 	}
