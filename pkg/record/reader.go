@@ -26,6 +26,8 @@ type Reader struct {
 	rest   string // what is left of the current line
 	line   int
 	series value.JSONSeries
+	// latest has the definition that was last read at each position of the templates field.
+	latest []any
 }
 
 // NewReader returns a reader of a stream, which its errors call by name.
@@ -66,8 +68,24 @@ func (r *Reader) read() (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.share(value.Field[*value.Dict](object, "templates"))
 	parsed, err := FromDict(object)
 	return parsed, place.Wrap(err)
+}
+
+// share lets records that have the same template hold one copy of it. Nearly all come from groups.
+func (r *Reader) share(templates *value.Dict) {
+	for i := range templates.Len() {
+		if i == len(r.latest) {
+			r.latest = append(r.latest, "")
+		}
+		if text, isText := templates.ValueAt(i).(string); isText {
+			if text != value.Str(r.latest[i]) {
+				r.latest[i] = value.Trusted(text, "", 0)
+			}
+			templates.SetAt(i, r.latest[i])
+		}
+	}
 }
 
 // All reads the records as they arrive. An error ends the sequence.

@@ -58,7 +58,7 @@ func (o *parsedObject) readNext(p *jsonParser) *Dict {
 			if e, ok = p.nestedMember(); !ok {
 				return nil
 			}
-			if next >= len(o.entries) || e.id != o.entries[next].id {
+			if next < len(o.entries) && e.id != o.entries[next].id {
 				sameKeys, next = false, max(o.find(e.id), next-1)
 			}
 		}
@@ -67,7 +67,8 @@ func (o *parsedObject) readNext(p *jsonParser) *Dict {
 	if !p.accept('}') {
 		return nil
 	}
-	if !sameKeys || len(entries) != len(o.entries) {
+	// A few more members at the end, such as one host's own variables, are not worth a new index.
+	if more := len(entries) - len(o.entries); !sameKeys || more < 0 || more > len(o.entries)/8 {
 		o.Dict = *NewDict(len(entries))
 		for _, e := range entries {
 			o.put(e)
@@ -76,9 +77,13 @@ func (o *parsedObject) readNext(p *jsonParser) *Dict {
 			return nil // a key is repeated
 		}
 	}
-	copy(o.entries, entries)
-	o.texts, o.spare = texts, o.texts
-	return &Dict{entries: entries, shared: o.index}
+	known := copy(o.entries, entries)
+	o.texts, o.spare = texts[:known], o.texts
+	dict := &Dict{entries: entries[:known], shared: o.index}
+	for _, e := range entries[known:] {
+		dict.put(e)
+	}
+	return dict
 }
 
 // reuse passes over the text of the i-th member, if that is what comes next.

@@ -9,6 +9,8 @@ import (
 func FuzzSeriesReadsAsEachAlone(f *testing.F) {
 	f.Add(`{"v":{"a":1,"b":[1]}}` + "\n" + `{"v":{"a":12,"b":[1]}}` + "\n" + `{"v":{"b":[1],"c":{},"a":12}}`)
 	f.Add(`{"v":{"a":1,"a":2}}` + "\n" + `{"v":{}}` + "\n" + `{"v":{"a":1` + "\n" + `{"v":{"a":1 ,"b":2},"v":{"a":1}}`)
+	const eight = `{"v":{"a":1,"b":2,"c":3,"d":4,"e":5,"f":6,"g":7,"h":8`
+	f.Add(eight + "}}\n" + eight + `,"own":9}}` + "\n" + eight + `,"b":0}}` + "\n" + eight + "}}\n" + eight + `,"own":10}}`)
 	f.Fuzz(func(t *testing.T, lines string) {
 		var series JSONSeries
 		for line := range strings.Lines(lines) {
