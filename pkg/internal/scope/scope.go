@@ -48,12 +48,13 @@ type trace struct {
 	sealed      *value.Dict    // by name, the arguments that held vault values
 	sealedItems map[string]any // by their text, the items of a loop that holds vault values
 	usedSecret  bool
-	secrets     Secrets
-	readFlags   bool // something read a variable that another stage's flags could change
+	secrets     *Secrets // apart, so that a result that keeps it does not keep the session
+	readFlags   bool     // something read a variable that another stage's flags could change
 }
 
 func (w *World) newScope(h *host, t *TaskVars) (*Scope, error) {
-	s := &Scope{world: w, host: h, stack: &stack{sources: make([]rankedVars, 0, 12), files: w.files, host: h}, trace: &trace{}}
+	s := &Scope{world: w, host: h, trace: &trace{secrets: &Secrets{}}}
+	s.stack = &stack{sources: make([]rankedVars, 0, 12), files: w.files, host: h}
 	if t != nil {
 		s.task = *t
 	}

@@ -33,7 +33,7 @@ type secretUse struct {
 
 // SecretsOf returns the secrets that s shares with its parent and children.
 func SecretsOf(s *Scope) *Secrets {
-	return &s.trace.secrets
+	return s.trace.secrets
 }
 
 // SoundsSecret reports whether the name of an argument or variable says that it holds a password or a key.
