@@ -53,7 +53,7 @@ func Scalar(text string) (any, error) {
 	case "=", "<<":
 		return nil, diag.WithHint(fmt.Errorf("a bare %s is not a value in YAML 1.1", text), keepAsTextHint)
 	}
-	if strings.IndexByte("0123456789+-.", text[0]) < 0 {
+	if strings.IndexByte("0123456789+-.", text[0]) < 0 || strings.Count(text, ".") > 1 { // a version, or an address
 		return text, nil
 	}
 	if n, err := strconv.Atoi(text); err == nil && strconv.Itoa(n) == text {
