@@ -163,7 +163,7 @@ func (s *Scope) value(name string) (v any, secret bool, err error) {
 
 // follow renders a variable, or the part of one that a path leads to.
 func (s *Scope) follow(name string) (jinja.Result, error) {
-	if s.Has(name) {
+	if _, found := s.vars().Definition(name); found {
 		return s.vars().Get(name)
 	}
 	if matcherOf(name) != nil {

@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"strings"
+
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/lookups"
@@ -35,27 +37,14 @@ func (s *Scope) RenderFile(path string, o FileOptions) (string, error) {
 
 func syntaxOf(args *value.Dict) jinja.Syntax {
 	syntax := jinja.DefaultSyntax()
-	for name, field := range map[string]*string{
-		"block_start_string":    &syntax.BlockStart,
-		"block_end_string":      &syntax.BlockEnd,
-		"variable_start_string": &syntax.VariableStart,
-		"variable_end_string":   &syntax.VariableEnd,
-		"comment_start_string":  &syntax.CommentStart,
-		"comment_end_string":    &syntax.CommentEnd,
-		"newline_sequence":      &syntax.NewlineSequence,
-	} {
-		if text := value.Field[string](args, name); text != "" {
-			*field = text
+	for name, v := range args.All() {
+		if (name == "trim_blocks" || name == "lstrip_blocks") && v != nil {
+			_ = syntax.Set(name, boolean.IsYes(v))
+		} else if (name == "newline_sequence" || strings.HasSuffix(name, "_string")) && v != "" {
+			_ = syntax.Set(name, v) // one that is not text keeps its default
 		}
 	}
 	// YAML's plain and single-quoted scalars leave the backslashes in.
-	if ending, found := map[string]string{`\n`: "\n", `\r`: "\r", `\r\n`: "\r\n"}[syntax.NewlineSequence]; found {
-		syntax.NewlineSequence = ending
-	}
-	for name, field := range map[string]*bool{"trim_blocks": &syntax.TrimBlocks, "lstrip_blocks": &syntax.LstripBlocks} {
-		if v, _ := args.Get(name); v != nil {
-			*field = boolean.IsYes(v)
-		}
-	}
+	syntax.NewlineSequence = strings.NewReplacer(`\n`, "\n", `\r`, "\r").Replace(syntax.NewlineSequence)
 	return syntax
 }

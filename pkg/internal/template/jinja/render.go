@@ -22,6 +22,7 @@ type rendering struct {
 
 	unit  unit
 	frame frame
+	out   output
 }
 
 // unit is one source taking part in a rendering: the template, or one that it loaded.
@@ -71,9 +72,9 @@ func (s *Session) render(r *rendering) (any, error) {
 	outer := s.task
 	s.task = r
 	r.unit = unit{rendering: r, source: r.program, file: r.place}
-	out := s.newOutput()
-	err := s.runUnit(&r.unit, &r.frame, &out)
-	result := out.finish()
+	r.out = s.newOutput()
+	err := s.runUnit(&r.unit, &r.frame, &r.out)
+	result := r.out.finish()
 	s.task = outer
 	if r.program.newlines > 0 {
 		result, _ = textOf(result)

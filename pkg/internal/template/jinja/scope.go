@@ -8,8 +8,7 @@ import (
 
 // Scope holds definitions by name. Its answers never change, and it is comparable: a pointer.
 //
-// A scope that can fail answers Lookup with a Failed value, and has a method Err() error that is
-// asked after Names. The one that is hostvars has a method OfHosts().
+// A scope that can fail answers Lookup with a Failed value. The one that is hostvars has a method OfHosts().
 type Scope interface {
 	Lookup(name string) (Variable, bool)
 	Names() []string

@@ -198,9 +198,6 @@ func (v *Vars) Names() ([]string, error) {
 		v.session.trace |= touchedScope
 	}
 	names := v.scope.Names()
-	if fallible, ok := v.scope.(interface{ Err() error }); ok && fallible.Err() != nil {
-		return nil, fallible.Err()
-	}
 	return names, v.session.Spend(len(names))
 }
 
