@@ -6,7 +6,31 @@ import (
 	"testing"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
+
+func TestRecordsThatShareTemplatesKeepTheirOwn(t *testing.T) {
+	lines := []string{
+		`{"host":"a","templates":{"x":"{{ a }}","y":"{{ b }}"}}`,
+		`{"host":"b","templates":{"y":"{{ a }}","x":{"__ansible_unsafe":"{{ b }}"},"z":""}}`,
+		`{"host":"c","templates":{"x":"{{ c }}","y":"{{ b }}","z":"plain"}}`,
+	}
+	var records []*record.Record
+	for r, err := range record.NewReader(strings.NewReader(strings.Join(lines, "\n")), "").All() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		records = append(records, r)
+	}
+	for i, want := range lines {
+		if got, err := records[i].MarshalJSON(); string(got) != want {
+			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+	if value.Field[any](records[0].Templates, "y") != value.Field[any](records[2].Templates, "y") {
+		t.Error("a and c each hold a copy of one template")
+	}
+}
 
 func TestReaderAndWriter(t *testing.T) {
 	const a, b = `{"mine":[1.0,NaN],"host":"a"}` + "\n", `{"host":"b"}` + "\n"

@@ -163,8 +163,9 @@ func (s *Scope) value(name string) (v any, secret bool, err error) {
 
 // follow renders a variable, or the part of one that a path leads to.
 func (s *Scope) follow(name string) (jinja.Result, error) {
-	if _, found := s.vars().Definition(name); found {
-		return s.vars().Get(name)
+	vars := s.vars()
+	if _, found := vars.Definition(name); found {
+		return vars.Get(name)
 	}
 	if matcherOf(name) != nil {
 		return jinja.Result{}, diag.WithHint(errors.New("a pattern matches whole variables, not their parts"),
@@ -174,7 +175,7 @@ func (s *Scope) follow(name string) (jinja.Result, error) {
 	if !s.Has(root) {
 		return jinja.Result{}, diag.WithHint(fmt.Errorf("%q is not defined", root), spell.Suggest(root, s.defined()))
 	}
-	return s.vars().Render(pathTemplate(root, keys))
+	return vars.Render(pathTemplate(root, keys))
 }
 
 func mayNotBeJSON(leaf any) bool {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -142,4 +144,18 @@ func TestOmitIsNoValue(t *testing.T) {
 	if _, err := s.Render(template("gone")); !errors.Is(err, scope.ErrOmitted) {
 		t.Errorf("Render gives %v", err)
 	}
+}
+
+// A play keeps each host's result, with its secrets, until all hosts have run the task.
+func TestSecretsKeepNoSessionAlive(t *testing.T) {
+	w := newWorld(t, "replace")
+	s, session := must(w.Scope("", nil)), w.NewSession()
+	s.Use(session)
+	expect(t, s, "1 + 1", "2")
+	secrets, used := scope.SecretsOf(s), weak.Make(session)
+	runtime.GC()
+	if used.Value() != nil {
+		t.Error("the session is still held")
+	}
+	runtime.KeepAlive(secrets)
 }
