@@ -62,7 +62,8 @@ var actions = sync.OnceValue(func() map[string]action {
 		"validate_argument_spec": {play: &playaction.Action{Run: runner.ValidateArguments}},
 		"wait_for_connection":    {play: &playaction.Action{Run: runner.WaitForConnection}},
 
-		"import_playbook": flow, "import_role": flow, "import_tasks": flow, "include_role": flow, "include_tasks": flow, "meta": flow,
+		playaction.ImportPlaybook: flow, playaction.ImportRole: flow, playaction.ImportTasks: flow,
+		playaction.IncludeRole: flow, playaction.IncludeTasks: flow, playaction.Meta: flow,
 	}
 })
 

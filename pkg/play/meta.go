@@ -1,18 +1,21 @@
 package play
 
-import "github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
+)
 
 // meta carries out a meta task, which the recap does not count.
 func (t *runningTask) meta() {
 	switch request := t.task.Meta(); request {
-	case "noop":
-	case "flush_handlers":
+	case playaction.Noop:
+	case playaction.FlushHandlers:
 		t.batch.flushHandlers(t.applyWhen(t.hosts), t.within)
-	case "end_host", "end_role", "reset_connection":
+	case playaction.EndHost, playaction.EndRole, playaction.ResetConnection:
 		for _, h := range t.applyWhen(t.hosts) {
 			t.batch.metaForHost(request, h)
 		}
-	case "refresh_inventory":
+	case playaction.RefreshInventory:
 		t.abort(t.batch.refreshInventory())
 	default:
 		if len(t.applyWhen(t.hosts[:1])) > 0 {
@@ -46,12 +49,12 @@ func (t *runningTask) applyWhen(hosts []*batchHost) (chosen []*batchHost) {
 
 func (b *batch) metaForHost(request string, h *batchHost) {
 	switch request {
-	case "end_host":
+	case playaction.EndHost:
 		h.ended = true
 		b.removeFromPlayHosts(h)
-	case "end_role":
+	case playaction.EndRole:
 		h.endedRole = true
-	case "reset_connection":
+	case playaction.ResetConnection:
 		b.run.runtime.Executor.Reset(h.name)
 	}
 }
@@ -59,15 +62,15 @@ func (b *batch) metaForHost(request string, h *batchHost) {
 // metaForAll does what the first host to reach the task decides for the whole batch.
 func (b *batch) metaForAll(request string) {
 	switch request {
-	case "end_play":
+	case playaction.EndPlay:
 		b.ended, b.play.ended = true, true
-	case "end_batch":
+	case playaction.EndBatch:
 		b.ended = true
-	case "clear_facts":
+	case playaction.ClearFacts:
 		for _, h := range b.hosts {
 			b.run.world.ClearFacts(h.name)
 		}
-	case "clear_host_errors":
+	case playaction.ClearHostErrors:
 		for _, h := range b.hosts {
 			// A host that failed is back for the next play. One that was unreachable, or that is
 			// in an always section, is back at once.

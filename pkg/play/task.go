@@ -32,7 +32,7 @@ func (b *batch) runTask(task *playbook.Task, hosts []*batchHost, within enclosur
 	if t.abort(scope.BeginTask(b.run.world, b.play.source.Dir, namesOf(hosts))) {
 		return
 	}
-	if task.Action == "meta" {
+	if task.Action == playaction.Meta {
 		t.meta()
 		return
 	}

@@ -3,6 +3,7 @@ package play
 import (
 	"slices"
 
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -57,7 +58,7 @@ func (b *batch) refreshInventory() error {
 	b.play.hosts.all, b.play.hosts.inAll = value.ListOf(matched), nil
 	for _, h := range b.hosts {
 		if !b.play.hosts.has(h.name) {
-			b.metaForHost("end_host", h)
+			b.metaForHost(playaction.EndHost, h)
 		}
 	}
 	b.hostsChanged()

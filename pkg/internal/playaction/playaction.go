@@ -1,5 +1,5 @@
-// Package playaction joins the table of actions, which is in package payload, to the runner of a play,
-// which carries out those that act on the play itself.
+// Package playaction names the actions that act on a play itself, and joins the table of all actions,
+// which is in package payload, to the runner that carries them out.
 package playaction
 
 import (

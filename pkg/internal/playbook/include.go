@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -24,9 +25,6 @@ type notFound struct{ error }
 func (e notFound) Is(target error) bool { return target == ErrNotFound }
 func (e notFound) Unwrap() error        { return e.error }
 
-func isInclude(action string) bool { return action == "include_tasks" || action == "include_role" }
-func isImport(action string) bool  { return action == "import_tasks" || action == "import_role" }
-
 // importKey returns the key under which a task names import_tasks or import_role, or "".
 func importKey(m mapping) string {
 	for key, v := range m.All() {
@@ -34,7 +32,7 @@ func importKey(m mapping) string {
 		if key == "action" {
 			module, _, _ = splitAction(v, m.place)
 		}
-		if isImport(fqcn.Short(module)) {
+		if playaction.IsImport(fqcn.Short(module)) {
 			return key
 		}
 	}
@@ -43,7 +41,7 @@ func importKey(m mapping) string {
 
 // IsInclude reports whether the task is include_tasks or include_role.
 func (t *Task) IsInclude() bool {
-	return isInclude(t.Action)
+	return playaction.IsInclude(t.Action)
 }
 
 // include is what an include or import knows before its arguments are rendered.
@@ -64,14 +62,14 @@ func (x *expander) readInclude(t *Task, m mapping) (err error) {
 	args := mapping{t.prepared.RawArgs().Clone(), m.document, t.Place}
 	t.include = &include{vars: value.Field[*value.Dict](m.Dict, "vars")}
 	options, names := []string{kv.RawParams, "file"}, []string{"file", kv.RawParams}
-	if strings.HasSuffix(t.Action, "_role") {
+	if t.Action == playaction.IncludeRole || t.Action == playaction.ImportRole {
 		options, names = roleOptions, []string{"name", "role"}
 		t.include.role = firstOf(args.Dict, names...)
 	}
-	if isInclude(t.Action) {
+	if t.IsInclude() {
 		options = with(options, "apply")
 	}
-	if t.Action == "include_role" {
+	if t.Action == playaction.IncludeRole {
 		options = with(options, "rescuable")
 	}
 	if err := args.only(t.Action, options); err != nil {
@@ -109,7 +107,7 @@ func firstOf(args *value.Dict, names ...string) any {
 // finish works out what the tasks below inherit. An import hands down all its keywords.
 // An include keeps its own to itself, and its variables become parameters.
 func (in *include) finish(t *Task, m mapping, outer Context) error {
-	if isInclude(t.Action) {
+	if t.IsInclude() {
 		in.below = outer.inside(in.apply)
 		if in.role != nil {
 			in.below.collections = t.collections // to find the role

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -19,7 +20,7 @@ type fewModules struct{}
 
 func (fewModules) Prepare(call Call) (Prepared, error) {
 	name := fqcn.Short(call.Module)
-	if name != "debug" && name != "gather_facts" && !isInclude(name) {
+	if name != "debug" && name != "gather_facts" && !playaction.IsInclude(name) {
 		return nil, fmt.Errorf("%w module named %q", content.ErrNotFound, name)
 	}
 	args, _ := call.Args.(*value.Dict)

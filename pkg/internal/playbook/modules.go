@@ -9,6 +9,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -52,7 +53,7 @@ type Prepared interface {
 // prepare reads imports itself, since they are the loader's work and need no module.
 func (l *Loader) prepare(call Call) (Prepared, error) {
 	action := fqcn.Short(call.Module)
-	if !isImport(action) {
+	if !playaction.IsImport(action) {
 		return l.modules.Prepare(call)
 	}
 	at, args := diag.Place{File: call.File, Line: call.Line}, &value.Dict{}
@@ -148,7 +149,7 @@ func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
 		return "", err
 	}
 	t.Action = t.prepared.Builtin()
-	if isInclude(t.Action) || isImport(t.Action) {
+	if playaction.IsInclude(t.Action) || playaction.IsImport(t.Action) {
 		err = x.readInclude(t, m)
 	}
 	return key, err

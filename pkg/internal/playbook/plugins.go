@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -117,7 +118,7 @@ func (c *pluginCheck) task(t *Task, sure bool) {
 	case "template":
 		c.templateFile(t.prepared.RawArgs(), sure)
 	}
-	c.ended = c.ended || t.Action == "meta" && strings.HasPrefix(t.Meta(), "end_")
+	c.ended = c.ended || t.Action == playaction.Meta && strings.HasPrefix(t.Meta(), "end_")
 	c.redefined = c.redefined || t.Action == "set_fact" || t.Action == "include_vars" || t.IsInclude()
 	c.addedPlugins = c.addedPlugins || t.IsInclude()
 }

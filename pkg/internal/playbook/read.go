@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
@@ -71,7 +72,7 @@ func (l *loading) playsOf(item listItem, document *yaml11.Document, from importC
 		from.vars = slices.Concat([]*scope.Layer{vars}, from.vars)
 	}
 	for key := range m.All() {
-		if fqcn.Short(key) == "import_playbook" {
+		if fqcn.Short(key) == playaction.ImportPlaybook {
 			return l.importPlaybook(m, key, from)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/argspec"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -35,7 +36,7 @@ func (x *expander) includeRole(t *Task, args *value.Dict, c Context, loop *value
 		validates:    options.Bool("rolespec_validate", true),
 		includeKey:   fingerprint(args.Filter(isFromOption), t.include.vars, loop),
 	}
-	public := options.Bool("public", x.publicIncludes || isImport(t.Action) && !x.privateRoles)
+	public := options.Bool("public", x.publicIncludes || playaction.IsImport(t.Action) && !x.privateRoles)
 	rescuable := options.Bool("rescuable", true)
 	if options.Err != nil {
 		return nil, t.Place.Wrap(options.Err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -109,7 +110,7 @@ func (x *expander) step(m mapping, c Context) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isImport(t.Action) {
+	if playaction.IsImport(t.Action) {
 		return x.expandImport(t)
 	}
 	if selected, err := x.selects(t); err != nil || !selected {

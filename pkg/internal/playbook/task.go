@@ -7,6 +7,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -100,7 +101,7 @@ func (t *Task) Call(modules Modules, s *scope.Scope) (Prepared, error) {
 }
 
 func steersPlay(action string) bool {
-	return action == "meta" || isInclude(action) || isImport(action)
+	return action == playaction.Meta || playaction.IsInclude(action) || playaction.IsImport(action)
 }
 
 // task reads a task, which may yet prove to be an import.
@@ -113,7 +114,7 @@ func (x *expander) task(m mapping, outer Context) (*Task, error) {
 		return nil, err
 	}
 	here := onTask
-	if isInclude(t.Action) {
+	if t.IsInclude() {
 		here = onInclude
 		if stray := x.strayKeyword(m); stray != "" {
 			m.Dict = m.Filter(func(key string, _ any) bool { return key != stray })
@@ -133,7 +134,7 @@ func (x *expander) task(m mapping, outer Context) (*Task, error) {
 		return nil, err
 	}
 	switch {
-	case t.Action == "meta":
+	case t.Action == playaction.Meta:
 		err = checkMeta(t)
 	case t.include != nil:
 		err = t.include.finish(t, m, outer)
@@ -192,11 +193,6 @@ func (x *expander) loop(m mapping) (*Loop, error) {
 	return loop, nil
 }
 
-var metaActions = []string{
-	"clear_facts", "clear_host_errors", "end_batch", "end_host", "end_play", "end_role",
-	"flush_handlers", "noop", "refresh_inventory", "reset_connection",
-}
-
 // Meta returns what a meta task asks for.
 func (t *Task) Meta() string {
 	request, _ := t.prepared.RawArgs().Get(kv.RawParams)
@@ -205,11 +201,11 @@ func (t *Task) Meta() string {
 
 func checkMeta(t *Task) error {
 	switch request := t.Meta(); {
-	case !slices.Contains(metaActions, request):
-		return diag.WithHint(t.Place.Errorf("meta has no action %q", request), spell.Suggest(request, metaActions))
-	case t.handlers && (request == "flush_handlers" || request == "end_role"):
+	case !slices.Contains(playaction.MetaRequests, request):
+		return diag.WithHint(t.Place.Errorf("meta has no action %q", request), spell.Suggest(request, playaction.MetaRequests))
+	case t.handlers && (request == playaction.FlushHandlers || request == playaction.EndRole):
 		return t.Place.Errorf("a handler cannot use meta: %s", request)
-	case request == "end_role" && t.Role() == nil:
+	case request == playaction.EndRole && t.Role() == nil:
 		return t.Place.Errorf("meta: end_role is outside any role")
 	}
 	return nil

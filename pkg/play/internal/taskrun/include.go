@@ -1,6 +1,7 @@
 package taskrun
 
 import (
+	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/payload"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
@@ -22,7 +23,7 @@ func (c *call) include(item *value.Dict) (record.Outcome, error) {
 	wanted := playbook.Inclusion{Args: args, Loop: item, Secret: c.run.Scope.UsedSecret(), Key: value.Repr(args)}
 	c.result.Inclusions = []Inclusion{{wanted, c.result}}
 	result := value.DictOf("include_args", args)
-	if c.Task.Action == "include_tasks" {
+	if c.Task.Action == playaction.IncludeTasks {
 		result = value.DictOf("include", playbook.IncludedFile(args), "include_args", &value.Dict{})
 	}
 	if item == nil {
@@ -44,7 +45,7 @@ func (in Inclusion) Loaded(task *playbook.Task, err error) *Result {
 		return loaded
 	}
 	loaded.Outcome = record.OutcomeOf(value.DictOf("changed", false, "include_args", in.Args))
-	if task.Action == "include_tasks" {
+	if task.Action == playaction.IncludeTasks {
 		loaded.Result.Set("include", playbook.IncludedFile(in.Args))
 	}
 	loaded.Result.Update(in.Loop.Filter(func(name string, _ any) bool { return name != "ansible_loop" }))
