@@ -29,7 +29,7 @@ func (r *Run) conclude(e event.Event) error {
 		r.session.Raise(cli.ExitFailed)
 		r.session.Report(fmt.Errorf("%s with %s unfinished: %s", cause, cli.Counted(n, "host"), display.HostList(e.Unfinished)))
 	}
-	if r.retryFile == "" {
+	if r.retryFile.path == "" {
 		return nil
 	}
 	if err := r.retryFile.writeRetryList(slices.Concat(e.Unfinished, failedHosts(e))); err != nil {

@@ -5,26 +5,37 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/internal/wholefile"
 )
 
-// private suits a file of results, which may hold secrets.
-const private fs.FileMode = 0o600
+// outputFile is a file that a run leaves behind.
+type outputFile struct {
+	flag string
+	path string // empty if none was asked for
+	perm fs.FileMode
+	// lenient takes any file that can be written: one named -, or one whose directory takes no draft.
+	lenient bool
+}
 
-const retryFlag = "--retry-file"
+// resultsFile is private, since results may hold secrets. A file that was overwritten in place might not be.
+func resultsFile(flag, path string) outputFile {
+	return outputFile{flag: flag, path: path, perm: 0o600}
+}
 
-// outputFile is the path of a file that a run leaves behind, or empty.
-type outputFile string
+// retryFile is lenient, since the first release was.
+func retryFile(path string) outputFile {
+	return outputFile{flag: "--retry-file", path: path, perm: 0o666, lenient: true}
+}
 
 // isStream reports whether the path is a pipe, a device or one of our own descriptors, none of which can be replaced.
 func (f outputFile) isStream() bool {
-	info, err := os.Stat(string(f))
+	info, err := os.Stat(f.path)
 	return err == nil && !info.IsDir() && !info.Mode().IsRegular() ||
-		strings.HasPrefix(string(f), "/dev/std") || strings.HasPrefix(string(f), "/dev/fd/")
+		strings.HasPrefix(f.path, "/dev/std") || strings.HasPrefix(f.path, "/dev/fd/")
 }
 
 // outputFiles holds the flag that named each file, by its absolute path.
@@ -32,57 +43,63 @@ type outputFiles map[string]string
 
 // check finds out before a run whether a file can be written. It leaves the file as it is: an earlier
 // stage may be reading it, and an empty one would say that nothing is left to do.
-func (taken outputFiles) check(flag string, f outputFile) error {
-	if f == "" || f.isStream() {
+func (taken outputFiles) check(f outputFile) error {
+	if f.path == "" || f.isStream() {
 		return nil
 	}
-	if f == "-" && flag != retryFlag { // a release took that as a retry file's name
-		return diag.WithHint(fmt.Errorf("%s takes a file, and - does not mean stdout", flag),
+	if f.path == "-" && !f.lenient {
+		return diag.WithHint(fmt.Errorf("%s takes a file, and - does not mean stdout", f.flag),
 			"to print records, use --output json; to print a report, give it no file")
 	}
-	path, _ := filepath.Abs(string(f)) // without a working folder, the draft fails
+	path := system.Abs(f.path)
 	if taken[path] != "" {
-		return fmt.Errorf("%s and %s both name the file %s", taken[path], flag, f)
+		return fmt.Errorf("%s and %s both name the file %s", taken[path], f.flag, f.path)
 	}
-	taken[path] = flag
-	if err := f.tryDraft(); err != nil && (flag != retryFlag || !f.isWritable()) {
-		return fmt.Errorf("%s: %w", flag, err)
+	taken[path] = f.flag
+	if err := f.tryDraft(); err != nil && !f.canOverwrite() {
+		return fmt.Errorf("%s: %w", f.flag, err)
 	}
 	return nil
 }
 
 func (f outputFile) tryDraft() error {
-	draft, err := wholefile.Draft(string(f), private)
+	draft, err := wholefile.Draft(f.path, f.perm)
 	if err != nil {
 		return err
 	}
 	return draft.Cleanup()
 }
 
-// isWritable reports whether the file exists, and can be overwritten.
-func (f outputFile) isWritable() bool {
-	file, err := os.OpenFile(string(f), os.O_RDWR, 0)
+// canOverwrite reports whether the file exists, and may be written in place.
+func (f outputFile) canOverwrite() bool {
+	if !f.lenient {
+		return false
+	}
+	file, err := os.OpenFile(f.path, os.O_RDWR, 0)
 	return err == nil && file.Close() == nil
 }
 
 // overwrite serves a file whose folder takes no draft. If the new content does not fit, it puts back the old.
 func (f outputFile) overwrite(data []byte) error {
-	old, err := os.ReadFile(string(f))
+	old, err := os.ReadFile(f.path)
 	if err != nil {
 		return err
 	}
-	if err = os.WriteFile(string(f), data, private); err != nil {
-		return errors.Join(err, os.WriteFile(string(f), old, private))
+	if err = os.WriteFile(f.path, data, f.perm); err != nil {
+		return errors.Join(err, os.WriteFile(f.path, old, f.perm))
 	}
 	return nil
 }
 
 // write replaces the file.
-func (f outputFile) write(data []byte, perm fs.FileMode) error {
+func (f outputFile) write(data []byte) error {
 	if !f.isStream() {
-		return wholefile.Write(string(f), data, perm)
+		if f.lenient && f.tryDraft() != nil && f.canOverwrite() {
+			return f.overwrite(data)
+		}
+		return wholefile.Write(f.path, data, f.perm)
 	}
-	stream, err := f.create(perm)
+	stream, err := f.create()
 	if err != nil {
 		return err
 	}
@@ -91,11 +108,11 @@ func (f outputFile) write(data []byte, perm fs.FileMode) error {
 }
 
 // create puts an empty file in the place of the old one, so that a stage that is still reading that loses nothing.
-func (f outputFile) create(perm fs.FileMode) (*os.File, error) {
+func (f outputFile) create() (*os.File, error) {
 	if !f.isStream() {
-		if err := wholefile.Write(string(f), nil, perm); err != nil {
+		if err := wholefile.Write(f.path, nil, f.perm); err != nil {
 			return nil, err
 		}
 	}
-	return os.OpenFile(string(f), os.O_WRONLY|os.O_APPEND, 0)
+	return os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
 }

@@ -35,14 +35,14 @@ func (r *Run) RunJobs(schedule remote.Schedule, conditions remote.Conditions, st
 	if streams {
 		show = jobs.output
 	}
-	schedule.ReadAll = r.retryFile != ""
+	schedule.ReadAll = r.retryFile.path != ""
 	err := schedule.Run(r.session.Context, remote.WithConditions(remote.WithOutput(r.Executor, show), conditions), records, jobs.result)
 	if err != nil && jobs.isEmpty() {
 		return err // and the retry file still says what an earlier run left
 	}
 	err = cmp.Or(err, jobs.savedError())
 	endErr := jobs.end(err)
-	if !readAll.Load() && (r.retryFile != "" || errors.Is(err, cli.ErrClosedPipe)) {
+	if !readAll.Load() && (r.retryFile.path != "" || errors.Is(err, cli.ErrClosedPipe)) {
 		r.session.Raise(cli.ExitFailed)
 		r.session.Report(errors.New("the input was not read to its end, so further hosts may be unfinished, and in no list"))
 	}

@@ -22,11 +22,12 @@ func (f *Flags) reportSinks(s *cli.Session, files outputFiles) (sinks []event.Si
 		if hasPath && path == "" {
 			return nil, fmt.Errorf("--report %s names no file", request)
 		}
+		file := resultsFile("--report "+form, path)
 		options := runreport.Options{Form: form, FailOnChange: f.FailOnChange, Write: s.WriteData, Only: f.Only}
 		if hasPath {
 			options.Only = nil // which is about what is printed
 			options.Write = func(text []byte) error {
-				if err := outputFile(path).write(text, private); err != nil {
+				if err := file.write(text); err != nil {
 					s.Fail(fmt.Errorf("--report: %w", err)) // a run reports only its first error
 				}
 				return nil
@@ -36,7 +37,7 @@ func (f *Flags) reportSinks(s *cli.Session, files outputFiles) (sinks []event.Si
 		if err != nil {
 			return nil, err
 		}
-		if err := files.check("--report "+form, outputFile(path)); err != nil {
+		if err := files.check(file); err != nil {
 			return nil, err
 		}
 		sinks = append(sinks, sink)

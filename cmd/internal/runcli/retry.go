@@ -19,10 +19,7 @@ func (f outputFile) writeRetryList(hosts []string) error {
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
 		list = append(list, limitLine(host)+"\n"...)
 	}
-	if !f.isStream() && f.tryDraft() != nil && f.isWritable() {
-		return f.overwrite(list)
-	}
-	return f.write(list, 0o666)
+	return f.write(list)
 }
 
 // limitLine returns the line of a limit file that selects just this host. That is its name, unless the name
@@ -56,12 +53,12 @@ func (r *Run) RetryFiles() (event.Sink, error) {
 			playbook = e.Play.Playbook
 		}
 		failed := failedHosts(e)
-		if !isEnabled || r.retryFile != "" || playbook == "" || len(failed) == 0 {
+		if !isEnabled || r.retryFile.path != "" || playbook == "" || len(failed) == 0 {
 			return nil
 		}
 		dir := cmp.Or(r.session.Ansible.Path(setting.Of("RETRY_FILES_SAVE_PATH")), filepath.Dir(playbook))
 		path := filepath.Join(dir, strings.TrimSuffix(filepath.Base(playbook), filepath.Ext(playbook))+".retry")
-		if err := cmp.Or(os.MkdirAll(dir, 0o777), outputFile(path).writeRetryList(failed)); err != nil {
+		if err := cmp.Or(os.MkdirAll(dir, 0o777), retryFile(path).writeRetryList(failed)); err != nil {
 			r.session.Log.Warn("the retry file was not written: " + err.Error())
 			return nil
 		}

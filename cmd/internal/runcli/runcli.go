@@ -53,7 +53,7 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{session: s, keepers: keepers, retryFile: outputFile(f.RetryFile), failsOnChange: f.FailOnChange}
+	r := &Run{session: s, keepers: keepers, retryFile: retryFile(f.RetryFile), failsOnChange: f.FailOnChange}
 	r.display, err = display.New(s, display.Options{Text: f.IsText(s), Silent: f.ReportsToStdout() > 0, Only: f.Only, Collate: f.Collate})
 	if err != nil {
 		return nil, err
@@ -78,13 +78,13 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 
 // keepers returns the sinks that keep a run. It refuses a file that could not be written, before anything has run.
 func (f *Flags) keepers(s *cli.Session) ([]event.Sink, error) {
-	files := outputFiles{}
+	files, saved := outputFiles{}, resultsFile("--save", f.Save)
 	sinks, err := f.reportSinks(s, files)
-	if err := cmp.Or(err, files.check(retryFlag, outputFile(f.RetryFile)), files.check("--save", outputFile(f.Save))); err != nil {
+	if err := cmp.Or(err, files.check(retryFile(f.RetryFile)), files.check(saved)); err != nil {
 		return nil, err
 	}
 	if f.Save != "" {
-		sinks = append(sinks, (&saver{session: s, path: outputFile(f.Save), hosts: tally{}}).take)
+		sinks = append(sinks, (&saver{session: s, target: saved, hosts: tally{}}).take)
 	}
 	if s.RunLog() == nil {
 		return sinks, nil

@@ -14,7 +14,7 @@ import (
 // saver writes a run's records to a file as they come, whatever stdout shows.
 type saver struct {
 	session *cli.Session
-	path    outputFile
+	target  outputFile
 	file    *os.File
 	hosts   tally
 	isLost  bool
@@ -49,7 +49,7 @@ func (s *saver) save(e event.Event) error {
 
 func (s *saver) write(records ...*record.Record) (err error) {
 	if s.file == nil {
-		s.file, err = s.path.create(private)
+		s.file, err = s.target.create()
 	}
 	for _, r := range records {
 		if err == nil {
