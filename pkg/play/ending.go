@@ -1,8 +1,6 @@
 package play
 
 import (
-	"slices"
-
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
@@ -54,7 +52,7 @@ func (p *runningPlay) skip() {
 	}
 	r.startAt = ""
 	k, err := p.reader()
-	if err == nil && !p.hasWork(k) {
+	if err == nil && len(playbook.Tasks(p.source.Steps())) == 0 && !k.Bool("gather_facts", true) {
 		return
 	}
 	var names []string
@@ -73,10 +71,4 @@ func (p *runningPlay) skip() {
 		h := r.host(name)
 		h.unfinished = h.unfinished || !h.isDown()
 	}
-}
-
-func (p *runningPlay) hasWork(k *playbook.Reader) bool {
-	hasTasks := false
-	playbook.Tasks(slices.Concat(p.source.Sections[:]...), func(*playbook.Task) { hasTasks = true })
-	return hasTasks || k.Bool("gather_facts", true)
 }

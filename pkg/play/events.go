@@ -83,10 +83,7 @@ func (rt Runtime) callbacks() event.Sink {
 
 // startCallbacks makes Ansible's callback plugins the last of the run's sinks. The caller must close them.
 func (r *run) startCallbacks() *callback.Callbacks {
-	p := r.playbook
-	plugins := callback.Start(r.ctx, callback.Run{
-		World: r.world, Screen: r.runtime.Screen, Plays: p.plays, Playbooks: p.pathOfPlay, Task: r.taskOf,
-	})
+	plugins := callback.Start(r.ctx, callback.Run{World: r.world, Screen: r.runtime.Screen, Plays: r.playbook.plays, Task: r.taskOf})
 	r.runtime.Sinks = append(r.runtime.Sinks, plugins.Tell)
 	return plugins
 }

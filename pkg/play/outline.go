@@ -31,10 +31,8 @@ func (p *Playbook) Outline(withHosts bool) ([]Outline, error) {
 				return nil, err
 			}
 		}
-		for _, section := range play.Sections {
-			playbook.Tasks(section, func(t *playbook.Task) {
-				outlines[i].Tasks = append(outlines[i].Tasks, TaskOutline{t.Title(nil), t.Module, t.Tags})
-			})
+		for _, t := range playbook.Tasks(play.Steps()) {
+			outlines[i].Tasks = append(outlines[i].Tasks, TaskOutline{t.Title(nil), t.Module, t.Tags})
 		}
 	}
 	return outlines, nil

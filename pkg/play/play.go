@@ -12,7 +12,6 @@ import (
 	"iter"
 	"log/slog"
 	"path/filepath"
-	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
@@ -56,8 +55,6 @@ type Playbook struct {
 	builder *payload.Builder
 	loader  *playbook.Loader
 	plays   []*playbook.Play
-	// pathOfPlay has, for each of plays, the one of Options.Playbooks that it came from.
-	pathOfPlay []string
 	// input holds each host's record; failed lists those that an earlier stage gave up on.
 	input  map[string]*record.Record
 	failed []*record.Record
@@ -78,7 +75,6 @@ func Load(hosts iter.Seq2[*record.Record, error], o Options) (*Playbook, error) 
 			return nil, err
 		}
 		p.plays = append(p.plays, plays...)
-		p.pathOfPlay = append(p.pathOfPlay, slices.Repeat([]string{path}, len(plays))...)
 	}
 	return p, p.loader.CheckPlugins(p.plays, p.firstHost)
 }

@@ -31,7 +31,7 @@ type runningPlay struct {
 }
 
 func (r *run) newPlay(id int, source *playbook.Play) *runningPlay {
-	about := &event.Play{ID: id, File: source.Place.File, Line: source.Place.Line, Playbook: r.playbook.pathOfPlay[id-1]}
+	about := &event.Play{ID: id, File: source.Place.File, Line: source.Place.Line, Playbook: source.Playbook}
 	return &runningPlay{run: r, source: source, about: about, hosts: playHosts{removed: map[string]bool{}}}
 }
 

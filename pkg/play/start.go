@@ -29,7 +29,7 @@ func (b *batch) sectionsToRun() (sections [3][]playbook.Step, reached bool) {
 }
 
 func startsIn(play *playbook.Play, pattern string) bool {
-	_, found := stepsFrom(slices.Concat(play.Sections[:]...), pattern)
+	_, found := stepsFrom(play.Steps(), pattern)
 	return found
 }
 

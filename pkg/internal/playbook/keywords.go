@@ -181,7 +181,7 @@ func checkValue(key string, v any) error {
 	return nil
 }
 
-// Setting is one keyword's definition.
+// Setting is one keyword's definition, or one item of a list, with its place.
 type Setting struct {
 	Value any
 	Place diag.Place
@@ -224,18 +224,7 @@ func (k Keywords) Has(name string) bool {
 	return len(k[name]) > 0
 }
 
-// List returns the items of every definition of a keyword that adds up, such as when.
-func (k Keywords) List(name string) []Setting {
-	var all []Setting
-	for _, setting := range k[name] {
-		for _, item := range pyvalue.AsList(setting.Value) {
-			all = append(all, Setting{item, setting.Place})
-		}
-	}
-	return all
-}
-
-// Definitions is List without the places.
+// Definitions returns the items of every definition of a keyword that adds up, such as when.
 func (k Keywords) Definitions(name string) []any {
 	return each.Concat(k[name], func(setting Setting) []any { return pyvalue.AsList(setting.Value) })
 }

@@ -24,7 +24,7 @@ type Loader struct {
 	tags         Selection
 	defaults     Keywords // what Ansible's settings give every play
 	privateRoles bool
-	// publicIncludes is set where private_role_vars is false in so many words, which makes include_role public too.
+	// publicIncludes is set where private_role_vars is explicitly false, which makes include_role public too.
 	publicIncludes bool
 	// checksIncludes refuses a task's keyword on an include, rather than passing over it.
 	checksIncludes bool
@@ -71,6 +71,7 @@ func (l *Loader) Load(path string) ([]*Play, error) {
 	}
 	all := l.start()
 	for _, p := range plays {
+		p.Playbook = path
 		x := &expander{loading: all, play: p}
 		if err := x.expandPlay(); err != nil {
 			return nil, err
@@ -105,12 +106,12 @@ type loading struct {
 	*Loader
 	documents    once.Map[string, *yaml11.Document]
 	roles        map[roleQuery]*roleDefinition
-	calls        map[callKey]Prepared
+	calls        once.Map[callKey, Prepared]
 	plays, tasks int // so far, for the limits
 }
 
 func (l *Loader) start() *loading {
-	return &loading{Loader: l, roles: map[roleQuery]*roleDefinition{}, calls: map[callKey]Prepared{}}
+	return &loading{Loader: l, roles: map[roleQuery]*roleDefinition{}}
 }
 
 func (l *loading) document(path string) (*yaml11.Document, error) {

@@ -193,10 +193,10 @@ low: base
 	const seen = `{{ [low, parent, param is defined, entry is defined, become is defined, role_name | default(0),
 		ansible_search_path[:-1][:2] | map('basename') | list, ansible_dependent_role_names] }}`
 	var got []string
-	Tasks(play.Sections[1], func(task *Task) {
+	for _, task := range Tasks(play.Sections[1]) {
 		s := must(strict.world.Scope("", task.Variables(play.Variables(play.Public))))
 		got = append(got, value.Repr(must(s.Render(value.Trusted(seen, "", 0)))))
-	})
+	}
 	want := "['base', 'app', True, True, False, 'base', ['base', 'app'], ['base']]\n" +
 		"['last', 'last', False, False, False, 0, [], ['base']]"
 	if strings.Join(got, "\n") != want {
@@ -207,7 +207,7 @@ low: base
 func TestAnIncludeKeepsTheFileThatItFirstFinds(t *testing.T) {
 	strict, _ := loaders(t, "-- site.yml --\n- {hosts: all, tasks: [include_tasks: {file: made.yml}]}")
 	play := must(strict.Load("site.yml"))[0]
-	include := flatten(play.Sections[1])[0]
+	include := Tasks(play.Sections[1])[0]
 	wanted := Inclusion{Args: value.DictOf("file", "made.yml")}
 	if _, _, err := strict.Include(play, include, wanted, nil); err == nil {
 		t.Fatal("a file that is not there yet was included")

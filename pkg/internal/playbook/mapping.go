@@ -25,9 +25,14 @@ func (m mapping) at(key string) diag.Place {
 	return m.place
 }
 
+// field returns what a key holds, or nil.
+func (m mapping) field(key string) any {
+	return value.Field[any](m.Dict, key)
+}
+
 // child returns the mapping under a key, which is empty if the key is absent or null.
 func (m mapping) child(key string) (mapping, error) {
-	v, _ := m.Get(key)
+	v := m.field(key)
 	dict, isDict := v.(*value.Dict)
 	if !isDict && v != nil {
 		return mapping{}, m.at(key).Errorf("%s must be a mapping, not %s", key, describe(v))
@@ -57,30 +62,24 @@ func (m mapping) vars() (*scope.Layer, error) {
 	return scope.LayerOf(m.document, vars.Dict), err
 }
 
-// listItem is one element of a list in a file.
-type listItem struct {
-	value any
-	place diag.Place
-}
-
 // items returns a keyword's items. A single value counts as a list of one.
-func (m mapping) items(key string) []listItem {
-	v, _ := m.Get(key)
+func (m mapping) items(key string) []Setting {
+	v := m.field(key)
 	if _, isList := v.(*value.List); v != nil && !isList {
-		return []listItem{{v, m.at(key)}}
+		return []Setting{{v, m.at(key)}}
 	}
 	return itemsOf(m.document, v)
 }
 
 // itemsOf returns nothing for a value that is no list.
-func itemsOf(document *yaml11.Document, v any) []listItem {
+func itemsOf(document *yaml11.Document, v any) []Setting {
 	list, isList := v.(*value.List)
 	if !isList {
 		return nil
 	}
-	items := make([]listItem, len(list.Items))
+	items := make([]Setting, len(list.Items))
 	for i, element := range list.Items {
-		items[i] = listItem{element, diag.Place{File: document.File, Line: document.ItemLine(list, i)}}
+		items[i] = Setting{element, diag.Place{File: document.File, Line: document.ItemLine(list, i)}}
 	}
 	return items
 }

@@ -76,22 +76,10 @@ func (l *Loader) prepare(call Call) (Prepared, error) {
 }
 
 // callKey is equal for the uses of a written task that must find the same module.
+// So all uses of a role or task file share the work of finding its modules.
 type callKey struct {
 	task        *value.Dict
 	collections string
-}
-
-// prepareOnce lets all uses of a role or task file share the work of finding its modules.
-func (l *loading) prepareOnce(task mapping, call Call) (Prepared, error) {
-	key := callKey{task.Dict, strings.Join(call.Collections, " ")}
-	if known := l.calls[key]; known != nil {
-		return known, nil
-	}
-	prepared, err := l.prepare(call)
-	if err == nil {
-		l.calls[key] = prepared
-	}
-	return prepared, err
 }
 
 // keyValues reads name=value pairs, whose values may be templates.
@@ -120,14 +108,10 @@ func (c importCall) RenderArgs(s *scope.Scope) (*value.Dict, error) {
 
 // readCall finds the module and its arguments, and returns the key that named the module.
 func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
-	t.call = Call{Collections: t.collections, File: m.place.File}
-	if key, err = x.moduleKey(m, t.call); err != nil {
+	if key, err = x.moduleKey(m, t.collections); err != nil {
 		return "", err
 	}
-	t.call.Line = m.at(key).Line
-	t.call.Module = key
-	t.call.Args, _ = m.Get(key)
-	t.call.BaseArgs, _ = m.Get("args")
+	t.call = Call{Module: key, Args: m.field(key), BaseArgs: m.field("args"), Collections: t.collections, File: m.place.File, Line: m.at(key).Line}
 	if key == "action" || key == "local_action" {
 		if t.call.Module, t.call.Args, err = splitAction(t.call.Args, m.at(key)); err != nil {
 			return "", err
@@ -140,7 +124,7 @@ func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
 	if value.HoldsJinja(t.Module) {
 		return key, nil
 	}
-	t.prepared, err = x.prepareOnce(m, t.call)
+	t.prepared, err = x.calls.Get(callKey{m.Dict, strings.Join(t.collections, " ")}, func() (Prepared, error) { return x.prepare(t.call) })
 	if errors.Is(err, content.ErrUnsupported) && (x.running || !errors.Is(err, plugin.ErrUnavailable)) {
 		t.Refusal = err
 		return key, nil
@@ -155,7 +139,7 @@ func (x *expander) readCall(t *Task, m mapping) (key string, err error) {
 	return key, err
 }
 
-func (x *expander) moduleKey(m mapping, call Call) (string, error) {
+func (x *expander) moduleKey(m mapping, collections []string) (string, error) {
 	if x.lenient() {
 		return importKey(m), nil
 	}
@@ -170,8 +154,8 @@ func (x *expander) moduleKey(m mapping, call Call) (string, error) {
 		return keys[0], nil
 	}
 	for _, key := range slices.Backward(keys) {
-		call.Module = key
-		if _, err := x.prepare(call); keywords[key].sites&onTask == 0 && errors.Is(err, content.ErrNotFound) {
+		_, err := x.prepare(Call{Module: key, Collections: collections, File: m.place.File})
+		if keywords[key].sites&onTask == 0 && errors.Is(err, content.ErrNotFound) {
 			return "", m.unknownKeyword(key, onTask)
 		}
 	}

@@ -17,6 +17,8 @@ type Play struct {
 	Additions
 	Place diag.Place
 	Dir   string
+	// Playbook is the one that was named to be run, which may have imported the play.
+	Playbook string
 	// Keywords are the play's own, such as hosts and serial, and those that its tasks inherit.
 	Keywords Keywords
 	Prompts  []Prompt
@@ -32,12 +34,17 @@ type Play struct {
 	roles     []*roleRef
 }
 
+// Steps returns those of all sections.
+func (p *Play) Steps() []Step {
+	return slices.Concat(p.Sections[:]...)
+}
+
 // Title returns the play's name, or else its hosts as they were written. The scope may be nil.
 func (p *Play) Title(s *scope.Scope) string {
-	if name, _ := p.written.Get("name"); value.Truthy(name) {
+	if name := p.written.field("name"); value.Truthy(name) {
 		return label(name, s)
 	}
-	hosts, _ := p.written.Get("hosts")
+	hosts := p.written.field("hosts")
 	if _, isList := hosts.(*value.List); isList {
 		return strings.Join(pyvalue.Strs(hosts), ",")
 	}
@@ -75,7 +82,7 @@ func (x *expander) sections(addedRoles []string) (sections [3][]Step, err error)
 	if err != nil {
 		return sections, err
 	}
-	x.Handlers = append(x.Handlers, flatten(handlers))
+	x.Handlers = append(x.Handlers, Tasks(handlers))
 	keys := [...]string{"pre_tasks", "tasks", "post_tasks"}
 	for _, i := range []int{0, 2, 1} {
 		if sections[i], err = x.section(m, keys[i], c); err != nil {
@@ -109,7 +116,7 @@ func (x *expander) playRoles(added []string, c Context) ([]Step, error) {
 }
 
 func (x *expander) gathering(m mapping, c Context) ([]Step, error) {
-	wanted, _ := m.Get("gather_facts")
+	wanted := m.field("gather_facts")
 	if wanted == false || wanted == nil && x.Gathering == "explicit" {
 		return nil, nil
 	}
@@ -121,6 +128,8 @@ func (x *expander) gathering(m mapping, c Context) ([]Step, error) {
 		task.Set("tags", "always")
 	}
 	steps, err := x.step(mapping{Dict: task, place: m.place}, c)
-	Tasks(steps, func(t *Task) { t.Gathers, t.Module = true, "gather_facts" })
+	for _, t := range Tasks(steps) {
+		t.Gathers, t.Module = true, "gather_facts"
+	}
 	return steps, err
 }

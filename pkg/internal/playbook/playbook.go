@@ -118,16 +118,17 @@ func (c *Context) setCollections(m mapping) {
 	}
 }
 
-// Tasks calls visit for every task of steps, in the order written.
-func Tasks(steps []Step, visit func(*Task)) {
+// Tasks returns every task of steps, in the order written.
+func Tasks(steps []Step) (tasks []*Task) {
 	for _, step := range steps {
 		switch step := step.(type) {
 		case *Task:
-			visit(step)
+			tasks = append(tasks, step)
 		case *Block:
-			Tasks(slices.Concat(step.Steps, step.Rescue, step.Always), visit)
+			tasks = append(tasks, Tasks(slices.Concat(step.Steps, step.Rescue, step.Always))...)
 		}
 	}
+	return tasks
 }
 
 // with appends without touching what the slice shares with others.

@@ -19,15 +19,15 @@ import (
 
 // CheckPlugins looks at the filters, tests and lookups that plays name, before any host is touched. It refuses
 // one that needs Python where that cannot run. One that does not exist is refused if it is sure to fail a host, and
-// otherwise warned of, since Ansible minds it only when it is reached. FirstHost gives a pattern's first host, or nil.
+// otherwise warned of, since in Ansible it fails only if it is reached. FirstHost gives a pattern's first host, or nil.
 func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *record.Record) error {
-	c := &pluginCheck{world: l.world, seen: map[sighting]bool{}}
+	c := &pluginCheck{world: l.world, seen: map[checked]bool{}}
 	for _, play := range plays {
 		c.host, c.playVars = nil, play.Variables(play.Public)
 		if hosts := play.Keywords["hosts"]; len(hosts) > 0 && !value.NeedsRendering(hosts[0].Value) {
 			c.host = firstHost(strings.Join(pyvalue.Strs(hosts[0].Value), ","))
 		}
-		c.steps(slices.Concat(play.Sections[:]...), c.host != nil)
+		c.steps(play.Steps(), c.host != nil)
 		for _, handler := range slices.Concat(play.Handlers...) {
 			c.task(handler, false)
 		}
@@ -44,7 +44,7 @@ func (l *Loader) CheckPlugins(plays []*Play, firstHost func(pattern string) *rec
 // Its methods take whether a failure in what they look at is sure to fail a host.
 type pluginCheck struct {
 	world    *scope.World
-	seen     map[sighting]bool
+	seen     map[checked]bool
 	err      error
 	warnings []string
 
@@ -57,17 +57,17 @@ type pluginCheck struct {
 	ended, redefined, addedPlugins bool
 }
 
-// sighting is a template, container, file or plugin that has been looked at.
-type sighting struct {
+// checked is a template, container, file or plugin that has been looked at.
+type checked struct {
 	what any
 	sure bool
 }
 
 func (c *pluginCheck) isNew(what any, sure bool) bool {
-	if c.err != nil || c.seen[sighting{what, sure}] {
+	if c.err != nil || c.seen[checked{what, sure}] {
 		return false
 	}
-	c.seen[sighting{what, sure}] = true
+	c.seen[checked{what, sure}] = true
 	return true
 }
 
@@ -86,9 +86,9 @@ func (c *pluginCheck) steps(steps []Step, sure bool) {
 
 func (c *pluginCheck) task(t *Task, sure bool) {
 	c.current, c.variables = t, nil
-	sure = sure && !c.ended && len(t.Keywords["ignore_errors"]) == 0
+	sure = sure && !c.ended && !t.Keywords.Has("ignore_errors")
 	if t.Loop != nil {
-		c.definition(t.Loop.Terms.Value, sure && len(t.Keywords["when"]) == 0)
+		c.definition(t.Loop.Terms.Value, sure && !t.Keywords.Has("when"))
 		sure = sure && surelyRuns(t.Loop)
 	}
 	for _, when := range t.Keywords["when"] {
@@ -197,7 +197,7 @@ func (c *pluginCheck) variable(name string, sure bool) {
 	}
 }
 
-// scope returns the task's variables but for the host's, or nil if the run is going to find fault with them.
+// scope returns the task's variables but for the host's, or nil if they are invalid, which the run reports.
 func (c *pluginCheck) scope() *scope.Scope {
 	if c.variables == nil {
 		c.variables, _ = c.world.Scope("", c.current.Variables(c.playVars))

@@ -20,7 +20,7 @@ var promptOptions = []string{"confirm", "default", "encrypt", "name", "private",
 // readPrompts returns every entry that has a name, and the first fault.
 func readPrompts(m mapping) (prompts []Prompt, err error) {
 	for _, item := range m.items("vars_prompt") {
-		dict, _ := item.value.(*value.Dict)
+		dict, _ := item.Value.(*value.Dict)
 		options := mapping{dict, m.document, m.at("vars_prompt")}
 		name := value.Field[string](dict, "name")
 		if name == "" {

@@ -51,19 +51,19 @@ func (l *loading) readPlays(path string, from importChain) ([]*Play, error) {
 		return nil, diag.WithHint(diag.Place{File: path}.Errorf("a playbook is a list of one or more plays"),
 			"a play starts with `- hosts: PATTERN`")
 	}
-	return each.TryConcat(items, func(item listItem) ([]*Play, error) { return l.playsOf(item, document, from) })
+	return each.TryConcat(items, func(item Setting) ([]*Play, error) { return l.playsOf(item, document, from) })
 }
 
-func (l *loading) playsOf(item listItem, document *yaml11.Document, from importChain) ([]*Play, error) {
-	fields, isDict := item.value.(*value.Dict)
+func (l *loading) playsOf(item Setting, document *yaml11.Document, from importChain) ([]*Play, error) {
+	fields, isDict := item.Value.(*value.Dict)
 	if !isDict {
-		return nil, item.place.Errorf("want a play or an import_playbook, found %s", describe(item.value))
+		return nil, item.Place.Errorf("want a play or an import_playbook, found %s", describe(item.Value))
 	}
 	l.plays++
 	if l.plays > maxPlays {
-		return nil, item.place.Errorf("the playbook has more plays and imports than the limit of %d", maxPlays)
+		return nil, item.Place.Errorf("the playbook has more plays and imports than the limit of %d", maxPlays)
 	}
-	m := mapping{fields, document, item.place}
+	m := mapping{fields, document, item.Place}
 	vars, err := m.vars()
 	if err != nil {
 		return nil, err
@@ -86,8 +86,7 @@ func (l *loading) importPlaybook(m mapping, key string, from importChain) ([]*Pl
 	}
 	from.place = m.place
 	from.keywords = from.keywords.adding(m, func(name string) bool { return name == "when" || name == "tags" })
-	definition, _ := m.Get(key)
-	name, err := staticName(definition, m.place, func() (*scope.Scope, error) {
+	name, err := staticName(m.field(key), m.place, func() (*scope.Scope, error) {
 		extra, err := l.world.Scope("", nil)
 		if err != nil {
 			return nil, err
@@ -132,12 +131,12 @@ func (l *loading) readPlay(m mapping, dir string, from importChain) (*Play, erro
 	if err := l.check(m, onPlay, nil); err != nil {
 		return nil, err
 	}
-	if hosts, _ := m.Get("hosts"); !value.Truthy(hosts) && !l.lenient() {
+	if !value.Truthy(m.field("hosts")) && !l.lenient() {
 		return nil, diag.WithHint(m.place.Errorf("this play has no hosts"), "add hosts: all, or a narrower pattern")
 	}
 	c := Context{Keywords: from.keywords, dirs: []string{dir}}
 	c.setCollections(m)
-	if user, _ := m.Get("user"); user != nil {
+	if user := m.field("user"); user != nil {
 		if m.Has("remote_user") {
 			return nil, m.at("user").Errorf("user is the old name of remote_user; keep one of them")
 		}
@@ -146,7 +145,7 @@ func (l *loading) readPlay(m mapping, dir string, from importChain) (*Play, erro
 	c.Keywords = c.Keywords.with(m)
 	p := &Play{Place: m.place, Dir: dir, Keywords: c.Keywords.withOwn(m), written: m, context: c, vars: from.vars}
 	for _, item := range m.items("vars_files") {
-		p.varsFiles = append(p.varsFiles, scope.VarsFile{Names: pyvalue.Spread(item.value), Place: item.place})
+		p.varsFiles = append(p.varsFiles, scope.VarsFile{Names: pyvalue.Spread(item.Value), Place: item.Place})
 	}
 	var err error
 	if p.Prompts, err = readPrompts(m); err != nil && !l.lenient() {

@@ -112,12 +112,14 @@ func (r *Reader) Texts(name string) []string {
 
 // Holds evaluates a keyword's conditions in order, and returns the first that is false.
 func (r *Reader) Holds(name string) (holds bool, falseOne any, err error) {
-	for _, condition := range r.Keywords.List(name) {
-		if holds, err := r.Scope.Condition(condition.Value); err != nil || !holds {
-			if err = condition.Place.WrapUnplaced(err); scope.IsUndefined(err) {
-				err = introduce(phrase.BadCondition, err)
+	for _, setting := range r.Keywords[name] {
+		for _, condition := range pyvalue.AsList(setting.Value) {
+			if holds, err := r.Scope.Condition(condition); err != nil || !holds {
+				if err = setting.Place.WrapUnplaced(err); scope.IsUndefined(err) {
+					err = introduce(phrase.BadCondition, err)
+				}
+				return false, condition, err
 			}
-			return false, condition.Value, err
 		}
 	}
 	return true, nil, nil

@@ -8,7 +8,7 @@ import (
 
 // readRegister reads a name, or the mapping of names to expressions that ansible-core 2.21 added.
 func (t *Task) readRegister(m mapping) error {
-	v, _ := m.Get("register")
+	v := m.field("register")
 	expressions, isMapping := v.(*value.Dict)
 	if !isMapping {
 		if t.Register, _ = v.(string); v == nil {

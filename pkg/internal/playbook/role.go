@@ -99,7 +99,7 @@ func (x *expander) role(role *Role, use entryPoint, outer Context) ([]Step, erro
 	}
 	c.handlers = true
 	handlers, err := x.roleFile(role, "handlers", use.handlersFrom, c)
-	x.Handlers = append(x.Handlers, flatten(handlers))
+	x.Handlers = append(x.Handlers, Tasks(handlers))
 	return append(steps, &Block{Steps: own, Role: &RoleUse{Key: roleKey(role, use), Repeats: use.repeats}}), err
 }
 

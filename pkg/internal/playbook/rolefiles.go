@@ -10,7 +10,9 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
+	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
@@ -37,7 +39,7 @@ type roleDefinition struct {
 	dependencyCount                    int  // with repeats
 	hasTemplatedNames                  bool // so another use may have other dependencies
 
-	found map[[2]string]string // the paths of task files, by folder and name
+	found once.Map[[2]string, string] // the paths of task files, by directory and name
 }
 
 // roleQuery is all that decides which role a name means, and which of its variable files are read.
@@ -66,7 +68,7 @@ func (x *expander) findRole(ref *roleRef, c Context, dependants []*Role) (*Role,
 	if err != nil {
 		return nil, ref.place.Wrap(err)
 	}
-	role := &Role{&roleDefinition{Role: found, found: map[[2]string]string{}}, ref}
+	role := &Role{&roleDefinition{Role: found}, ref}
 	if err := refuseCycle(dependants, role); err != nil {
 		return nil, err
 	}
@@ -166,10 +168,9 @@ func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 			return nil, diag.WithHint(m.at(key).Errorf("%q is not a key of a role's meta file", key), spell.Suggest(key, metaKeys))
 		}
 	}
-	duplicates, _ := m.Get("allow_duplicates")
-	role.meta, role.allowDuplicates = meta, boolean.IsYes(duplicates)
+	role.meta, role.allowDuplicates = meta, boolean.IsYes(m.field("allow_duplicates"))
 	role.collections = append(role.collections, pyvalue.StrsAt(m.Dict, "collections")...)
-	if dependencies, _ := m.Get("dependencies"); !value.Truthy(dependencies) {
+	if !value.Truthy(m.field("dependencies")) {
 		return nil, nil
 	}
 	return roleRefs(m, "dependencies")
@@ -177,11 +178,11 @@ func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 
 // variableFiles finds a role's defaults or vars: one file, or a folder of them.
 func (r *Role) variableFiles(folder, name string) ([]string, error) {
-	path, isFolder, err := r.find(folder, name, true)
+	path, err := r.find(folder, name, true)
 	switch {
 	case path == "":
 		return nil, err
-	case isFolder:
+	case system.IsDir(path):
 		return varsdir.Walk(path)
 	}
 	return []string{path}, nil
@@ -190,33 +191,25 @@ func (r *Role) variableFiles(folder, name string) ([]string, error) {
 // file finds a file in one of the role's folders. With no name it looks for main, and returns ""
 // if there is none; a named file that is missing is an error that wraps [fs.ErrNotExist].
 func (r *Role) file(folder, name string) (string, error) {
-	key := [2]string{folder, name}
-	if path, known := r.found[key]; known {
-		return path, nil
-	}
-	path, _, err := r.find(folder, name, false)
-	if err == nil {
-		r.found[key] = path
-	}
-	return path, err
+	return r.found.Get([2]string{folder, name}, func() (string, error) { return r.find(folder, name, false) })
 }
 
-func (r *Role) find(folder, name string, mayBeFolder bool) (path string, isFolder bool, err error) {
+func (r *Role) find(folder, name string, mayBeFolder bool) (string, error) {
 	stem, endings := name, []string{"", ".yml", ".yaml", ".json"}
 	if name == "" {
 		stem, endings = "main", append(endings[1:], "")
 	}
 	if !filepath.IsLocal(filepath.Join(folder, stem)) || filepath.IsAbs(stem) {
-		return "", false, r.ref.place.Errorf("%s is outside the role %s", name, r.Name)
+		return "", r.ref.place.Errorf("%s is outside the role %s", name, r.Name)
 	}
 	for _, ending := range endings {
 		path := filepath.Join(r.Path, folder, stem+ending)
 		if info, err := os.Stat(path); err == nil && (mayBeFolder || !info.IsDir()) {
-			return path, info.IsDir(), nil
+			return path, nil
 		}
 	}
 	if name == "" {
-		return "", false, nil
+		return "", nil
 	}
-	return "", false, r.ref.place.Errorf("%s/%s of the role %s: %w", folder, name, r.Name, fs.ErrNotExist)
+	return "", r.ref.place.Errorf("%s/%s of the role %s: %w", folder, name, r.Name, fs.ErrNotExist)
 }

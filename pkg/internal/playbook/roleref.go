@@ -21,14 +21,14 @@ type roleRef struct {
 
 // roleRefs reads a play's roles or a role's dependencies.
 func roleRefs(m mapping, key string) ([]*roleRef, error) {
-	if v, _ := m.Get(key); v != nil && value.Field[*value.List](m.Dict, key) == nil {
+	if v := m.field(key); v != nil && value.Field[*value.List](m.Dict, key) == nil {
 		return nil, m.at(key).Errorf("%s must be a list, not %s", key, describe(v))
 	}
 	var refs []*roleRef
 	for _, item := range m.items(key) {
-		ref := &roleRef{name: item.value, place: item.place}
-		if fields, isDict := item.value.(*value.Dict); isDict {
-			if err := ref.read(mapping{fields, m.document, item.place}); err != nil {
+		ref := &roleRef{name: item.Value, place: item.Place}
+		if fields, isDict := item.Value.(*value.Dict); isDict {
+			if err := ref.read(mapping{fields, m.document, item.Place}); err != nil {
 				return nil, err
 			}
 		}
@@ -40,9 +40,9 @@ func roleRefs(m mapping, key string) ([]*roleRef, error) {
 func (r *roleRef) read(m mapping) (err error) {
 	switch {
 	case m.Has("role"):
-		r.name, _ = m.Get("role")
+		r.name = m.field("role")
 	case m.Has("name"):
-		r.name, _ = m.Get("name")
+		r.name = m.field("name")
 	case m.Has("src"):
 		r.name = galaxyName(value.Field[string](m.Dict, "src"))
 	default:

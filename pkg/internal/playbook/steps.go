@@ -66,7 +66,7 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 	}
 	x.importing = append(x.importing, path)
 	defer func() { x.importing = x.importing[:len(x.importing)-1] }()
-	if dir := filepath.Dir(path); len(c.dirs) == 0 || c.dirs[0] != dir {
+	if dir := filepath.Dir(path); c.dirs[0] != dir {
 		c.dirs = slices.Concat([]string{dir}, c.dirs)
 	}
 	c.Caught, c.inBlock = false, false
@@ -75,23 +75,22 @@ func (x *expander) file(path string, c Context, from diag.Place) ([]Step, error)
 
 // section loads the list of tasks under a key.
 func (x *expander) section(m mapping, key string, c Context) ([]Step, error) {
-	list, _ := m.Get(key)
-	return x.list(list, m.document, m.at(key), c)
+	return x.list(m.field(key), m.document, m.at(key), c)
 }
 
 func (x *expander) list(v any, document *yaml11.Document, at diag.Place, c Context) ([]Step, error) {
 	if _, isList := v.(*value.List); !isList && value.Truthy(v) && !x.lenient() {
 		return nil, diag.WithHint(at.Errorf("tasks must be a list, not %s", describe(v)), "start each task with a dash")
 	}
-	return each.TryConcat(itemsOf(document, v), func(item listItem) ([]Step, error) {
-		dict, isDict := item.value.(*value.Dict)
+	return each.TryConcat(itemsOf(document, v), func(item Setting) ([]Step, error) {
+		dict, isDict := item.Value.(*value.Dict)
 		switch {
-		case item.value == nil:
+		case item.Value == nil:
 			return nil, nil // a dash whose task has been commented out
 		case !isDict && !x.lenient():
-			return nil, item.place.Errorf("a task must be a mapping, not %s", describe(item.value))
+			return nil, item.Place.Errorf("a task must be a mapping, not %s", describe(item.Value))
 		}
-		return x.step(mapping{dict, document, item.place}, c)
+		return x.step(mapping{dict, document, item.Place}, c)
 	})
 }
 
@@ -119,27 +118,23 @@ func (x *expander) step(m mapping, c Context) ([]Step, error) {
 	return []Step{t}, nil
 }
 
-func (x *expander) block(m mapping, outer Context) ([]Step, error) {
+func (x *expander) block(m mapping, outer Context) (_ []Step, err error) {
 	if err := x.check(m, onBlock, nil); err != nil {
 		return nil, err
 	}
-	body, _ := m.Get("block")
-	if (body == nil || !value.Truthy(body) && (hasSteps(m, "rescue") || hasSteps(m, "always"))) && !x.lenient() {
+	body, hasRescue, hasAlways := m.field("block"), value.Truthy(m.field("rescue")), value.Truthy(m.field("always"))
+	if (body == nil || !value.Truthy(body) && (hasRescue || hasAlways)) && !x.lenient() {
 		return nil, m.place.Errorf("rescue and always need a block, and a block needs a list of tasks")
 	}
 	if outer.handlers && outer.inBlock && !x.lenient() {
 		return nil, m.place.Errorf("among handlers, a block cannot hold another block")
 	}
-	var (
-		b   Block
-		err error
-		c   = outer.inside(m)
-	)
-	c.inBlock, c.Caught = true, hasSteps(m, "rescue") || hasSteps(m, "always")
+	b, c := &Block{}, outer.inside(m)
+	c.inBlock, c.Caught = true, hasRescue || hasAlways
 	if b.Steps, err = x.section(m, "block", c); err != nil {
 		return nil, err
 	}
-	c.Caught = hasSteps(m, "always")
+	c.Caught = hasAlways
 	if b.Rescue, err = x.section(m, "rescue", c); err != nil {
 		return nil, err
 	}
@@ -154,17 +149,5 @@ func (x *expander) block(m mapping, outer Context) ([]Step, error) {
 		x.world.Files().Warn(m.place.Errorf("as in Ansible, a block among handlers never runs its rescue or always section").Error())
 		return b.Steps, nil
 	}
-	return []Step{&b}, nil
-}
-
-func hasSteps(block mapping, section string) bool {
-	list, _ := block.Get(section)
-	return value.Truthy(list)
-}
-
-// flatten returns the handlers of a list, each of which is notified by itself.
-func flatten(steps []Step) []*Task {
-	var tasks []*Task
-	Tasks(steps, func(t *Task) { tasks = append(tasks, t) })
-	return tasks
+	return []Step{b}, nil
 }

@@ -106,9 +106,8 @@ func steersPlay(action string) bool {
 
 // task reads a task, which may yet prove to be an import.
 func (x *expander) task(m mapping, outer Context) (*Task, error) {
-	t := &Task{Context: outer.inside(m), Place: m.place, access: &x.world.Access, document: m.document}
+	t := &Task{Context: outer.inside(m), Place: m.place, name: m.field("name"), access: &x.world.Access, document: m.document}
 	t.Keywords = t.Keywords.withOwn(m)
-	t.name, _ = m.Get("name")
 	moduleKey, err := x.readCall(t, m)
 	if err != nil {
 		return nil, err
@@ -195,8 +194,7 @@ func (x *expander) loop(m mapping) (*Loop, error) {
 
 // Meta returns what a meta task asks for.
 func (t *Task) Meta() string {
-	request, _ := t.prepared.RawArgs().Get(kv.RawParams)
-	return value.Str(request)
+	return value.Str(firstOf(t.prepared.RawArgs(), kv.RawParams))
 }
 
 func checkMeta(t *Task) error {

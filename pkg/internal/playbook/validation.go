@@ -14,7 +14,7 @@ import (
 
 // playValidation returns the task for validate_argspec, whose specs are in PLAYBOOK.meta.yml.
 func (x *expander) playValidation(m mapping, c Context) ([]Step, error) {
-	wanted, _ := m.Get("validate_argspec")
+	wanted := m.field("validate_argspec")
 	if !value.Truthy(wanted) {
 		return nil, nil
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
@@ -23,9 +24,7 @@ import (
 type Run struct {
 	World  *scope.World
 	Screen event.Screen
-	// Plays are in the order of their ids. Playbooks has, for each, the one that was named to be run.
-	Plays     []*playbook.Play
-	Playbooks []string
+	Plays  []*playbook.Play // in the order of their ids
 	// Task returns the task that has an id.
 	Task func(id int) *playbook.Task
 }
@@ -58,7 +57,8 @@ func Start(ctx context.Context, run Run) *Callbacks {
 	}
 	c.call.Handlers = c.handlers()
 	flags := taskrun.Flags(run.World)
-	flags.Set("args", value.ListOf(slices.Compact(slices.Clone(run.Playbooks))))
+	playbooks := each.Map(run.Plays, func(p *playbook.Play) string { return p.Playbook })
+	flags.Set("args", value.ListOf(slices.Compact(playbooks)))
 	loaded, _ := c.do("start", value.DictOf(
 		"stdout", chosen.stdout, "enabled", value.ListOf(chosen.enabled), "found", value.ListOf(chosen.found),
 		"flags", flags, "colour", run.Screen.Colour,

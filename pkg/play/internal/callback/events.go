@@ -58,8 +58,8 @@ func (c *Callbacks) startPlay(play *event.Play, hasHosts bool) {
 	c.play = play
 	if previous == nil || previous.Playbook != play.Playbook {
 		plays := value.NewList()
-		for i, p := range c.Plays {
-			if c.Playbooks[i] == play.Playbook {
+		for _, p := range c.Plays {
+			if p.Playbook == play.Playbook {
 				plays.Items = append(plays.Items, c.describePlay(p, p.Title(nil)))
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
@@ -54,11 +55,8 @@ func (c *Callbacks) task(*value.Dict) (any, error) {
 
 // tasks are those of the current play, but for what includes bring in.
 func (c *Callbacks) tasks(*value.Dict) (any, error) {
-	all := value.NewList()
-	for _, section := range c.Plays[c.play.ID-1].Sections {
-		playbook.Tasks(section, func(t *playbook.Task) { all.Items = append(all.Items, c.describeTask(t, false)) })
-	}
-	return all, nil
+	tasks := playbook.Tasks(c.Plays[c.play.ID-1].Steps())
+	return value.ListOf(each.Map(tasks, func(t *playbook.Task) any { return c.describeTask(t, false) })), nil
 }
 
 // describeTask gives the arguments as they were written, so they give away no secret.

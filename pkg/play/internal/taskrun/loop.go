@@ -232,7 +232,7 @@ func (e *execution) control(result *Result, item any, s *scope.Scope) (stop bool
 		result.Result.Update(value.DictOf("failed", true, "msg", result.explain(control.Err)))
 		result.Outcome = record.OutcomeOf(result.Result)
 		e.conclude(result, s)
-	} else if len(control.Keywords.List("break_when")) > 0 && result.Refusal == nil {
+	} else if len(control.Keywords.Definitions("break_when")) > 0 && result.Refusal == nil {
 		stop, _, err = control.Holds("break_when")
 		if err == nil && e.Task.Records("break_when_result") {
 			result.Result.Set("break_when_result", stop)

@@ -260,7 +260,7 @@ func (c *call) holds(keyword string, result *value.Dict) (bool, error) {
 }
 
 func (c *call) hasConditions(keyword string) bool {
-	return len(c.Task.Keywords.List(keyword)) > 0
+	return len(c.Task.Keywords.Definitions(keyword)) > 0
 }
 
 // judge applies changed_when and failed_when.

@@ -59,12 +59,12 @@ func run(t *testing.T, keywords string, answers ...string) *ran {
 	plays, err := loader.Load(path)
 	must(t, err)
 	r := &ran{runner: &Runner{World: world, Builder: builder, Executor: (*replies)(&answers)}}
-	playbook.Tasks(plays[0].Sections[1], func(task *playbook.Task) {
+	for _, task := range playbook.Tasks(plays[0].Sections[1]) {
 		r.Result = r.runner.Run(t.Context(), Assignment{
 			Task: task, Host: "a", Vars: task.Variables(plays[0].Variables(nil)),
 			Item: func(item *Result) { r.items = append(r.items, item) }, Retrying: func(int) {},
 		})
-	})
+	}
 	return r
 }
 
