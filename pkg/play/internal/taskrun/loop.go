@@ -263,15 +263,18 @@ func summarize(items []*Result) *Result {
 		result.Set("failed", true)
 		message = phrase.SomeFailed
 	}
-	switch worst {
-	case record.Skipped:
+	changed := slices.ContainsFunc(items, (*Result).Changed)
+	switch {
+	case worst == record.Skipped:
 		message = phrase.AllSkipped
-	case record.Unreachable:
+	case worst == record.Unreachable:
 		result.Set("unreachable", true)
+	case worst == record.OK && changed: // by an item that was skipped as well
+		worst = record.Changed
 	}
 	result.Set("msg", message)
 	result.Update(notes)
-	result.Set("changed", slices.ContainsFunc(items, (*Result).Changed))
+	result.Set("changed", changed)
 	summary.Outcome = record.Outcome{Status: worst, Result: result}
 	summary.Ignored = worst.IsFailure() && !slices.ContainsFunc(items, func(item *Result) bool {
 		return item.Status == worst && !item.Ignored
