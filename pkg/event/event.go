@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/record"
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 // Sink is told of every event of a run, in order. Calls never overlap, and the run waits for each.
@@ -88,6 +89,29 @@ type Recap struct {
 	// Status is Failed or Unreachable if the host ended so, and otherwise OK. It can differ from
 	// the counts: a play may clear a host's errors, or give up on a host that had none.
 	Status record.Status
+}
+
+// Count adds a result to the counts. That of a loop's item adds nothing, since the whole loop has one too.
+func (c *Recap) Count(r *record.Record) {
+	switch {
+	case r.Item != nil:
+	case r.Status == record.Skipped:
+		c.Skipped++
+	case r.Status == record.Unreachable && !r.Ignored:
+		c.Unreachable++
+	case r.Status == record.Failed && r.Rescued:
+		c.Rescued++
+	case r.Status == record.Failed && !r.Ignored:
+		c.Failed++
+	default:
+		c.OK++
+		if r.Ignored {
+			c.Ignored++
+		}
+		if r.Status == record.Changed || r.Ignored && value.Truthy(value.Field[any](r.Result, "changed")) {
+			c.Changed++
+		}
+	}
 }
 
 // Screen is where Ansible's callback plugins print. With the zero Screen they print to the log.

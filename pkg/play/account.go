@@ -8,7 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// account counts a host's result, reports it, and notes what it means for the host's next steps.
+// account reports a host's result, and notes what it means for the host's next steps.
 func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
 	h.cutShort = h.cutShort || result.Interrupted && t.run.interrupted()
 	if t.run.abortFor([]*batchHost{h}, result.Refusal) {
@@ -18,37 +18,20 @@ func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
 		h.tasksRun++
 	}
 	switch {
-	case result.Ignored:
-		h.counts.Ignored++
-		h.countOK(result)
+	case result.Ignored, result.Status == record.Skipped:
 	case result.Status == record.Unreachable:
-		h.counts.Unreachable++
 		h.unreachable = true
 		t.batch.hostsChanged()
-	case result.Status == record.Failed && t.within.rescue:
-		h.counts.Rescued++
-		t.fail(h, result.FailedTask, result.FailedResult, result.Secret)
 	case result.Status == record.Failed:
-		h.counts.Failed++
-		t.fail(h, nil, nil, false)
-	case result.Status == record.Skipped:
-		h.counts.Skipped++
+		t.fail(h, result.FailedTask, result.FailedResult, result.Secret)
 	case t.task.IsInclude():
-		return // counted once for each thing that it brings in
-	default:
-		if result.Changed() && t.run.abortFor([]*batchHost{h}, t.notify(h, result)) {
+		return // reported once for each thing that it brings in
+	case result.Changed():
+		if t.run.abortFor([]*batchHost{h}, t.notify(h, result)) {
 			return
 		}
-		h.countOK(result)
 	}
 	t.play.report(h.host, t.about, t.recordOf(result))
-}
-
-func (h *host) countOK(result *taskrun.Result) {
-	h.counts.OK++
-	if result.Changed() {
-		h.counts.Changed++
-	}
 }
 
 // fail sends a host to the nearest rescue or always section. A rescue gets the failed task and result as variables.

@@ -36,7 +36,6 @@ func (p *runningPlay) leaveUnfinished(names []string) {
 		h.unfinished = true
 		if cause != "" {
 			h.failed = true
-			h.counts.Failed++
 			outcome := record.Failure(cause + ", so the remaining tasks were not run")
 			outcome.Result.Set("not_run", true)
 			p.report(h, nil, &record.Record{Outcome: outcome})

@@ -20,7 +20,7 @@ func (r *run) emit(e event.Event) {
 	}
 }
 
-// report completes a result's record with what its host and play add, and emits it. The task may be nil.
+// report completes a result's record with what its host and play add, and counts and emits it. The task may be nil.
 func (p *runningPlay) report(h *host, task *event.Task, r *record.Record) {
 	r.Host, r.Play = h.name, p.about.Name
 	if h.input != nil {
@@ -28,6 +28,7 @@ func (p *runningPlay) report(h *host, task *event.Task, r *record.Record) {
 	}
 	r.Started, r.Handler = time.Now().Add(-r.Duration), task != nil && task.Handler
 	r.SetDetails(r.Details)
+	h.counts.Count(r)
 	p.run.emit(event.Event{Kind: event.Result, Play: p.about, Task: task, Hosts: []string{h.name}, Record: r})
 }
 

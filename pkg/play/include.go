@@ -69,17 +69,14 @@ func (t *runningTask) load(g *includeGroup) error {
 	}
 	for i, h := range g.hosts {
 		loaded := g.inclusions[i].Loaded(t.task, err)
-		if err == nil {
-			h.counts.OK++
-		} else {
+		if err != nil {
 			g.results[i].Status = record.Failed
-			h.counts.Failed++ // even if a rescue follows, as in Ansible
 			if h.failures == 0 {
 				t.fail(h, t.task.AsWritten(nil, nil), loaded.Result, wanted.Secret)
 			}
 		}
 		r := t.recordOf(loaded)
-		r.Task, r.Rescued = cmp.Or(t.task.TitleOf(wanted), r.Task), false
+		r.Task, r.Rescued = cmp.Or(t.task.TitleOf(wanted), r.Task), false // as in Ansible, it counts as failed even if a rescue follows
 		t.play.report(h.host, t.about, r)
 	}
 	return nil

@@ -124,13 +124,9 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 func (r *run) reportEarlierFailures() {
 	for _, earlier := range r.playbook.failed {
 		h := r.host(earlier.Host)
-		if earlier.Status == record.Unreachable {
-			h.unreachable = true
-			h.counts.Unreachable++
-		} else {
-			h.failed = true
-			h.counts.Failed++
-		}
+		h.failed = h.failed || earlier.Status == record.Failed
+		h.unreachable = h.unreachable || earlier.Status == record.Unreachable
+		h.counts.Count(earlier)
 		r.emit(event.Event{Kind: event.Result, Hosts: []string{h.name}, Record: earlier})
 	}
 }

@@ -48,25 +48,7 @@ func (t tally) count(r *record.Record) {
 	if r.HasFailed() && h.Status != record.Unreachable {
 		h.Status = r.Status
 	}
-	switch {
-	case r.Item != nil:
-	case r.Status == record.Skipped:
-		h.Skipped++
-	case r.Status == record.Unreachable && !r.Ignored:
-		h.Unreachable++
-	case r.Status == record.Failed && r.Rescued:
-		h.Rescued++
-	case r.Status == record.Failed && !r.Ignored:
-		h.Failed++
-	default:
-		h.OK++
-		if r.Ignored {
-			h.Ignored++
-		}
-		if r.Status == record.Changed || r.Ignored && value.Truthy(value.Field[any](r.Result, "changed")) {
-			h.Changed++
-		}
-	}
+	h.Count(r)
 }
 
 func isEnding(r *record.Record) bool {
