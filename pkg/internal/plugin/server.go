@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/system"
@@ -26,8 +27,10 @@ import (
 //go:embed fleetpipe_plugins/*.py
 var pythonFiles embed.FS
 
+//go:embed fleetpipe_plugins/__main__.py
+var startScript []byte
+
 const (
-	startScript = "fleetpipe_plugins/__main__.py"
 	// serverTimeout bounds the import of Ansible, and each thing that the server is asked after it.
 	serverTimeout = time.Minute
 	// exitGrace is how long the server has to end its workers and exit.
@@ -70,10 +73,6 @@ func startServer(b *Bridge) (*server, error) {
 }
 
 func (s *server) launch(python string, output *output) error {
-	script, err := pythonFiles.ReadFile(startScript)
-	if err != nil {
-		return err
-	}
 	control, theirControl, err := system.SocketPair()
 	if err != nil {
 		return err
@@ -86,7 +85,7 @@ func (s *server) launch(python string, output *output) error {
 	defer theirSockets.Close()
 
 	cmd := exec.Command(python, "-u", "-", s.bridge.Content.Root)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(script), output, output, outputGrace
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = bytes.NewReader(startScript), output, output, outputGrace
 	cmd.ExtraFiles = []*os.File{theirControl, theirSockets}
 	// Away from the terminal's signals: after a first Ctrl-C, running tasks still need their plugins.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -104,21 +103,15 @@ func (s *server) launch(python string, output *output) error {
 
 // sendSources gives the start script the rest of the package, and waits until Ansible is imported.
 func (s *server) sendSources() error {
-	paths, err := fs.Glob(pythonFiles, "*/*.py")
-	if err != nil {
-		return err
-	}
-	sources := value.NewDict(len(paths))
+	sources := &value.Dict{}
+	paths, _ := fs.Glob(pythonFiles, "*/*.py") // embedded files are always readable
 	for _, path := range paths {
-		source, err := pythonFiles.ReadFile(path)
-		if err != nil {
-			return err
-		}
+		source, _ := pythonFiles.ReadFile(path)
 		sources.Set(path, string(source))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
 	defer cancel()
-	_, err = s.control.exchange(ctx, &Call{}, sources)
+	_, err := s.control.exchange(ctx, &Call{}, sources)
 	return err
 }
 
@@ -139,7 +132,10 @@ func (s *server) fork(modules []string) (*Worker, error) {
 		return nil, errors.Join(fmt.Errorf("starting a process for a plugin: %w", err), ours.Close())
 	}
 	s.pids[pid] = true
-	w := &Worker{link: newLink(s.bridge, ours), server: s, pid: pid}
+	w := &Worker{link: newLink(s.bridge, ours), end: sync.OnceValue(func() string {
+		defer ours.Close()
+		return s.end(pid)
+	})}
 	w.link.dirs = s.control.dirs
 	return w, nil
 }
@@ -189,9 +185,7 @@ func (s *server) close() {
 	defer s.mu.Unlock()
 	s.control.close(errClosed)
 	_ = s.sockets.Close()
-	select {
-	case <-s.exited:
-	case <-time.After(exitGrace):
+	if _, exited := await.Within(exitGrace, s.exited); !exited {
 		orphaned = true
 		_ = s.process.Kill()
 		<-s.exited

@@ -57,7 +57,7 @@ func (p *Plugin) call(function string, args ...any) (answer any, err error) {
 		return answer, nil
 	}
 	// A plugin that crashed or hung costs one call. After an exception its worker is still good.
-	if _, isException := errors.AsType[*plugin.Error](err); !isException && p.worker != nil {
+	if _, isException := errors.AsType[*plugin.Error](err); !isException {
 		p.worker.Close()
 		p.worker = nil
 	}

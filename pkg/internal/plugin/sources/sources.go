@@ -13,12 +13,8 @@ import (
 // Client asks plugins, each question once. It is safe for concurrent use.
 type Client struct {
 	bridge *plugin.Bridge
-	known  *answers
-}
-
-type answers struct {
-	mu         sync.Mutex
-	byQuestion map[string]answer
+	mu     *sync.Mutex
+	known  map[string]answer // by question
 }
 
 type answer struct {
@@ -29,19 +25,19 @@ type answer struct {
 
 // NewClient returns a client that will not ask again what an earlier one has [Client.Kept].
 func NewClient(bridge *plugin.Bridge, kept map[string][]byte) Client {
-	known := &answers{byQuestion: map[string]answer{}}
+	known := map[string]answer{}
 	for question, text := range kept {
-		known.byQuestion[question] = answer{text: text}
+		known[question] = answer{text: text}
 	}
-	return Client{bridge, known}
+	return Client{bridge, &sync.Mutex{}, known}
 }
 
 // Kept returns the answers so far, by question. Those that drew on a secret must not be stored, and are left out.
 func (c Client) Kept() map[string][]byte {
-	c.known.mu.Lock()
-	defer c.known.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	kept := map[string][]byte{}
-	for question, answer := range c.known.byQuestion {
+	for question, answer := range c.known {
 		if !answer.secret {
 			kept[question] = answer.text
 		}
@@ -52,9 +48,9 @@ func (c Client) Kept() map[string][]byte {
 // ask returns the answer to a question, for which it makes the call if it must.
 func (c Client) ask(words []string, call func() (*plugin.Call, error)) (_ answer, err error) {
 	question := strings.Join(words, "\x00")
-	c.known.mu.Lock()
-	defer c.known.mu.Unlock()
-	found, known := c.known.byQuestion[question]
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found, known := c.known[question]
 	if known {
 		found.value, err = plugin.Unmarshal(found.text)
 		return found, err
@@ -71,7 +67,7 @@ func (c Client) ask(words []string, call func() (*plugin.Call, error)) (_ answer
 	if err != nil {
 		return answer{}, err
 	}
-	c.known.byQuestion[question] = answer{text: text, secret: made.Secret}
+	c.known[question] = answer{text: text, secret: made.Secret}
 	return answer{text, result, made.Secret}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -62,13 +63,11 @@ func (p *plugins) run(x *Exchange, args []any, named *value.Dict) (any, error) {
 
 func playbookDir(vars *jinja.Vars) any {
 	variable, _ := vars.Definition("playbook_dir")
-	if dir, isText := variable.Value.(string); isText {
-		return dir
-	}
-	return nil
+	dir, _ := variable.Value.(string)
+	return pyvalue.OrNone(dir)
 }
 
-// mayBeArguments tells the errors that another release of a collection may not have, since it takes other arguments or input.
+// mayBeArguments reports whether an error is one that another release of a collection may not have, since it takes other arguments or input.
 func mayBeArguments(err error) bool {
 	return jinja.KindOf(err) == jinja.KindOther || jinja.KindOf(err) == jinja.KindType
 }

@@ -89,7 +89,7 @@ func (p *plugins) inFolders(kind jinja.PluginKind, name string, isBuiltin bool) 
 	return slices.Contains(names, any(name)), needs(files[at].path, err)
 }
 
-// needs says what an error of the bridge stands in the way of.
+// needs adds what Python was needed for, if err says that it cannot run.
 func needs(what string, err error) error {
 	if errors.Is(err, plugin.ErrUnavailable) {
 		return fmt.Errorf("it needs %s, but %w", what, err)
