@@ -1,7 +1,6 @@
 package play
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
@@ -65,7 +64,7 @@ func (b *batch) runPlay() (newlyDown int) {
 	if !reached {
 		return 0
 	}
-	downBefore := len(filter(b.hosts, (*batchHost).isDown))
+	downBefore := len(each.Where(b.hosts, (*batchHost).isDown))
 	if b.play.isLinear() {
 		b.runSections(sections, b.hosts)
 	} else {
@@ -79,7 +78,7 @@ func (b *batch) runPlay() (newlyDown int) {
 			b.run.rescued = append(b.run.rescued, h.host)
 		}
 	}
-	return len(filter(b.hosts, (*batchHost).isDown)) - downBefore
+	return len(each.Where(b.hosts, (*batchHost).isDown)) - downBefore
 }
 
 func (b *batch) exceedsMaxFail() bool {
@@ -146,7 +145,7 @@ func (r *run) inParallel(n, atOnce int, do func(i int)) {
 // inPlay returns the hosts that have neither failed nor ended. Those that are unreachable stay
 // among them, because clear_host_errors may bring them back.
 func inPlay(hosts []*batchHost) []*batchHost {
-	return filter(hosts, func(h *batchHost) bool { return h.failures == 0 && !h.ended && !h.endedRole })
+	return each.Where(hosts, func(h *batchHost) bool { return h.failures == 0 && !h.ended && !h.endedRole })
 }
 
 // ready returns the hosts that run the next step.
@@ -154,7 +153,7 @@ func (b *batch) ready(hosts []*batchHost) []*batchHost {
 	if b.ended {
 		return nil
 	}
-	ready := filter(inPlay(hosts), func(h *batchHost) bool { return !h.unreachable })
+	ready := each.Where(inPlay(hosts), func(h *batchHost) bool { return !h.unreachable })
 	if !b.run.isOver() {
 		return ready
 	}
@@ -162,15 +161,6 @@ func (b *batch) ready(hosts []*batchHost) []*batchHost {
 		h.cutShort = true
 	}
 	return nil
-}
-
-// filter returns the hosts to keep. It copies the slice only if some are dropped.
-func filter(hosts []*batchHost, keep func(*batchHost) bool) []*batchHost {
-	drop := func(h *batchHost) bool { return !keep(h) }
-	if !slices.ContainsFunc(hosts, drop) {
-		return hosts
-	}
-	return slices.DeleteFunc(slices.Clone(hosts), drop)
 }
 
 func namesOf(hosts []*batchHost) []string {

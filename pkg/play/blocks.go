@@ -61,7 +61,7 @@ func (b *batch) runBlock(block *playbook.Block, hosts []*batchHost, outer enclos
 
 // catchFailures returns the hosts that have failed, each with one failure less.
 func catchFailures(hosts []*batchHost) []*batchHost {
-	failed := filter(hosts, func(h *batchHost) bool { return h.failures > 0 })
+	failed := each.Where(hosts, func(h *batchHost) bool { return h.failures > 0 })
 	for _, h := range failed {
 		h.failures--
 	}
@@ -83,7 +83,7 @@ func despiteFailures(hosts []*batchHost, do func()) {
 // runRole runs a role's tasks on the hosts that have not been through the same use of it.
 func (b *batch) runRole(block *playbook.Block, hosts []*batchHost, within enclosure) {
 	use := block.Role
-	hosts = filter(hosts, func(h *batchHost) bool { return use.Repeats || !h.rolesDone[use.Key] })
+	hosts = each.Where(hosts, func(h *batchHost) bool { return use.Repeats || !h.rolesDone[use.Key] })
 	before := each.Map(hosts, func(h *batchHost) int { return h.tasksRun })
 	b.runSteps(block.Steps, hosts, within)
 	for i, h := range hosts {

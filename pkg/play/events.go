@@ -34,12 +34,13 @@ func (p *runningPlay) report(h *host, task *event.Task, r *record.Record) {
 
 // describe identifies the task to the sinks.
 func (t *runningTask) describe(title string) *event.Task {
-	ids := t.run.taskIDs
-	if ids[t.task] == 0 {
-		ids[t.task] = len(ids) + 1
+	r := t.run
+	if r.taskIDs[t.task] == 0 {
+		r.tasks = append(r.tasks, t.task)
+		r.taskIDs[t.task] = len(r.tasks)
 	}
 	about := &event.Task{
-		ID: ids[t.task], Name: title, Module: t.task.Module, File: t.task.Place.File, Line: t.task.Place.Line,
+		ID: r.taskIDs[t.task], Name: title, Module: t.task.Module, File: t.task.Place.File, Line: t.task.Place.Line,
 		Tags: t.task.Tags, Handler: t.within.handler,
 	}
 	if role := t.task.Role(); role != nil {
@@ -84,16 +85,8 @@ func (rt Runtime) callbacks() event.Sink {
 
 // startCallbacks makes Ansible's callback plugins the last of the run's sinks. The caller must close them.
 func (r *run) startCallbacks() *callback.Callbacks {
-	plugins := callback.Start(r.ctx, callback.Run{World: r.world, Screen: r.runtime.Screen, Plays: r.playbook.plays, Task: r.taskOf})
+	taskOf := func(id int) *playbook.Task { return r.tasks[id-1] }
+	plugins := callback.Start(r.ctx, callback.Run{World: r.world, Screen: r.runtime.Screen, Plays: r.playbook.plays, Task: taskOf})
 	r.runtime.Sinks = append(r.runtime.Sinks, plugins.Tell)
 	return plugins
-}
-
-func (r *run) taskOf(id int) *playbook.Task {
-	for task, known := range r.taskIDs {
-		if known == id {
-			return task
-		}
-	}
-	return nil
 }

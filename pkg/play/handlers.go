@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
@@ -137,7 +138,7 @@ func (b *batch) queueHandlers(h *batchHost) {
 // flushHandlers runs the handlers that hosts have notified, in the order in which they were loaded.
 // One that is notified after its turn waits for the next flush.
 func (b *batch) flushHandlers(hosts []*batchHost, within enclosure) {
-	hosts = filter(hosts, func(h *batchHost) bool { return len(h.notified)+len(h.pending) > 0 })
+	hosts = each.Where(hosts, func(h *batchHost) bool { return len(h.notified)+len(h.pending) > 0 })
 	hosts = b.ready(hosts)
 	for _, h := range hosts {
 		b.queueHandlers(h)
@@ -145,7 +146,7 @@ func (b *batch) flushHandlers(hosts []*batchHost, within enclosure) {
 	within.handler = true
 	for i := 0; len(hosts) > 0 && i < len(b.handlers.inOrder); i++ {
 		handler := b.handlers.inOrder[i]
-		waiting := b.ready(filter(hosts, func(h *batchHost) bool { return h.pending[handler] }))
+		waiting := b.ready(each.Where(hosts, func(h *batchHost) bool { return h.pending[handler] }))
 		for _, h := range waiting {
 			delete(h.pending, handler)
 		}

@@ -173,14 +173,12 @@ func (p *Playbook) admit(hosts iter.Seq2[*record.Record, error]) iter.Seq2[*reco
 }
 
 func refusal(r *record.Record) error {
-	var cause, hint string
 	switch {
 	case r.Job != nil:
-		cause, hint = "is a job, not a host", "pipe it through remote-exec first, with payload-build --keep"
+		return diag.WithHint(fmt.Errorf("the record of %s is a job, not a host", r.Host),
+			"pipe it through remote-exec first, with payload-build --keep")
 	case r.Status != "" && !r.Kept:
-		cause, hint = "is a result without the host's variables", "pass --keep to payload-build"
-	default:
-		return nil
+		return diag.WithHint(fmt.Errorf("the record of %s is a result without the host's variables", r.Host), "pass --keep to payload-build")
 	}
-	return diag.WithHint(fmt.Errorf("the record of %s %s", r.Host, cause), hint)
+	return nil
 }

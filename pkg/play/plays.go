@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -59,7 +60,7 @@ func (p *runningPlay) runBatches() {
 		r.tooManyDown = r.runtime.MaxFail.IsExceededBy(r.hostsDown, newlyDown, len(names))
 		r.stopped = r.tooManyDown || b.exceedsMaxFail() || newlyDown == len(names)
 		if r.isOver() {
-			p.leaveUnfinished(namesOf(filter(b.hosts, func(h *batchHost) bool { return h.cutShort })))
+			p.leaveUnfinished(namesOf(each.Where(b.hosts, func(h *batchHost) bool { return h.cutShort })))
 		}
 		if p.ended {
 			return

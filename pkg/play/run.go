@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
@@ -80,10 +81,11 @@ type run struct {
 
 	mu      sync.Mutex
 	hosts   map[string]*host
+	tasks   []*playbook.Task // those that have started, in the order of their ids
 	taskIDs map[*playbook.Task]int
 	startAt string // the task to skip to; empty once it has been reached
 	// rescued has the hosts that the latest batch failed along with another, and then rescued.
-	// As in Ansible they sit out whatever follows, but have not failed if nothing does.
+	// As in Ansible they are left out of later plays, but have not failed if none follows.
 	rescued     []*host
 	hostsDown   int   // how many have failed or become unreachable, as of the last batch
 	tooManyDown bool  // for Runtime.MaxFail
@@ -104,8 +106,7 @@ func (p *Playbook) Run(ctx context.Context, rt Runtime) ([]Recap, error) {
 		hosts: map[string]*host{}, taskIDs: map[*playbook.Task]int{}, startAt: p.options.StartAtTask,
 		runner: &taskrun.Runner{
 			World: p.world, Builder: p.builder, Executor: rt.Executor, Log: p.options.Vars.Log,
-			Access: p.options.Vars.Access, Diff: p.options.Vars.Diff, Drain: rt.Drain, Prompt: rt.Prompt,
-			ShowsArguments: p.options.Payload.Verbosity >= 3,
+			Drain: rt.Drain, Prompt: rt.Prompt, ShowsArguments: p.options.Payload.Verbosity >= 3,
 		},
 	}
 	r.mu.Lock()
@@ -147,7 +148,7 @@ func (r *run) abort(err error) bool {
 }
 
 func (r *run) interrupted() bool {
-	return r.runner.Draining() || r.ctx.Err() != nil
+	return await.IsClosed(r.runtime.Drain) || r.ctx.Err() != nil
 }
 
 func (r *run) warn(place diag.Place, message string) {

@@ -1,6 +1,7 @@
 package play
 
 import (
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/event"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
@@ -37,7 +38,7 @@ func (b *batch) runTask(task *playbook.Task, hosts []*batchHost, within enclosur
 		return
 	}
 	if task.Gathers {
-		t.hosts = filter(hosts, t.play.needsFacts)
+		t.hosts = each.Where(hosts, t.play.needsFacts)
 	}
 	if len(t.hosts) == 0 || t.abort(t.readKeywords()) || !t.isConfirmed() {
 		return
@@ -162,7 +163,7 @@ func (t *runningTask) runOn(h *batchHost) *taskrun.Result {
 func (t *runningTask) apply(h *batchHost, result *taskrun.Result) {
 	names := []string{h.name}
 	if t.runOnce {
-		names = namesOf(filter(t.batch.hosts, func(h *batchHost) bool { return !h.unreachable }))
+		names = namesOf(each.Where(t.batch.hosts, func(h *batchHost) bool { return !h.unreachable }))
 	}
 	result.Apply(t.run.world, names)
 	for _, name := range result.Added {

@@ -33,7 +33,7 @@ type Run struct {
 type Callbacks struct {
 	Run
 	ctx    context.Context
-	worker *plugin.Worker // nil if there is no one to tell
+	worker *plugin.Worker // nil if no plugin is running
 	call   plugin.Call    // kept, since a secret that one event gave away stays known
 
 	event    event.Event // the one that is being told
@@ -74,10 +74,8 @@ func Start(ctx context.Context, run Run) *Callbacks {
 // Close lets the plugins finish, and ends their process.
 func (c *Callbacks) Close() {
 	c.do("finish", nil)
-	if c.worker != nil {
-		c.worker.Close()
-		c.worker = nil
-	}
+	c.worker.Close()
+	c.worker = nil
 }
 
 // do calls a function of fleetpipe_plugins/callback.py. If that fails, the run goes on without callbacks.

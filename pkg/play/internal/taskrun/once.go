@@ -126,7 +126,7 @@ func (c *call) findDelegate(item *value.Dict) error {
 func (c *call) readAccess() {
 	k := c.keywords
 	own := access.OfKeywords(k)
-	c.run.Access = own.Or(c.runner.Access)
+	c.run.Access = own.Or(c.runner.World.Access)
 	if c.run.DelegateScope != nil {
 		own.Connection.Host = c.run.Delegate
 	}
@@ -144,7 +144,7 @@ func (c *call) readKeywords() (err error) {
 	c.run.Environment = k.Keywords.Definitions("environment")
 	c.run.ModuleDefaults = k.Keywords.Definitions("module_defaults")
 	c.run.Check = k.Bool("check_mode", c.Check)
-	c.run.Diff = k.Bool("diff", c.runner.Diff)
+	c.run.Diff = k.Bool("diff", c.runner.World.Diff)
 	c.run.NoLog = k.Bool("no_log", false)
 	timeout := k.Int("timeout", 0)
 	if (timeout < 0 || timeout > maxTimeout) && !c.Task.IsInclude() {

@@ -22,7 +22,7 @@ import (
 // actionModule is the file in fleetpipe_plugins that runs actions.
 const actionModule = "action"
 
-// ActionOf returns how a play treats a task. Python is asked only about a plugin whose text gives cause,
+// ActionOf returns how a play treats a task. Python is asked only about a plugin whose text suggests that it runs once,
 // so that a task which every host skips starts none.
 func (r *Runner) ActionOf(ctx context.Context, task *payload.Task) playaction.Action {
 	action, p := task.PlayAction(), task.Plugin()
@@ -92,7 +92,7 @@ func (p *pluginRun) perform() (record.Outcome, error) {
 		}
 	}
 	answer, err := p.exchange.Run(p.ctx, p.worker)
-	if err != nil || p.exchange.Secret { // the next item must not come by a secret unnoticed
+	if err != nil || p.exchange.Secret { // or the next item could read a secret unnoticed
 		p.closeWorker()
 	}
 	if err == nil {
@@ -113,16 +113,14 @@ func (p *pluginRun) perform() (record.Outcome, error) {
 }
 
 func (e *execution) closeWorker() {
-	if e.worker != nil {
-		e.worker.Close()
-		e.worker = nil
-	}
+	e.worker.Close()
+	e.worker = nil
 }
 
 // request returns the arguments of action.run in Python, but for the variables.
 func (p *pluginRun) request(args *value.Dict) *value.Dict {
 	s, k := p.run.Scope, p.keywords
-	// The plugin may never need the host, so what stands in the way of that is for Python to raise.
+	// The plugin may never need the host, so Python raises an error in its settings only if it does.
 	refusal := ""
 	job, err := p.prepared.BuildStep(p.run, playaction.Step{})
 	if err != nil {
@@ -151,7 +149,7 @@ func (p *pluginRun) request(args *value.Dict) *value.Dict {
 	)
 }
 
-// settings returns the way into the host, under the names of Ansible's PlayContext.
+// settings returns the connection and become settings, under the names of Ansible's PlayContext.
 func (p *pluginRun) settings(a record.Access) *value.Dict {
 	c, as := a.Connection, a.Become
 	address := cmp.Or(c.Host, access.Variables{Lookup: p.target().Setting}.Address(), p.run.Delegate, p.Host)

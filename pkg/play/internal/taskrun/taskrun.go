@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/await"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playbook"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -26,9 +27,6 @@ type Runner struct {
 	Builder  *payload.Builder
 	Executor remote.Executor
 	Log      *slog.Logger
-	// Access is what the flags say; keywords beat it.
-	Access record.Access
-	Diff   bool
 	// ShowsArguments keeps a module's arguments in its printed result, with secrets masked.
 	ShowsArguments bool
 	// Drain is closed when nothing new may start.
@@ -95,21 +93,11 @@ func (r *Runner) Run(ctx context.Context, a Assignment) *Result {
 	return result
 }
 
-// Draining reports whether nothing new may start.
-func (r *Runner) Draining() bool {
-	select {
-	case <-r.Drain:
-		return true
-	default:
-		return false
-	}
-}
-
 var errInterrupted = errors.New("the run was interrupted")
 
 // sleep waits, unless the run is interrupted.
 func (e *execution) sleep(d time.Duration) error {
-	if !e.runner.Draining() {
+	if !await.IsClosed(e.runner.Drain) {
 		if d <= 0 {
 			return nil
 		}
@@ -127,7 +115,7 @@ func (e *execution) sleep(d time.Duration) error {
 // runJob runs a job for the task's host.
 func (e *execution) runJob(job *record.Job) record.Outcome {
 	outcome := e.runner.Executor.Run(e.ctx, e.Host, job)
-	neverRan := e.runner.Draining() && outcome.Result.Has("not_run")
+	neverRan := await.IsClosed(e.runner.Drain) && outcome.Result.Has("not_run")
 	e.interrupted = e.interrupted || outcome.Status.IsFailure() && (e.ctx.Err() != nil || neverRan)
 	return outcome
 }
