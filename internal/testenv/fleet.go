@@ -3,7 +3,6 @@ package testenv
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
@@ -29,19 +28,11 @@ func Fleet(t testing.TB, n int) *Hosts {
 	t.Helper()
 	Need(t, "sshd")
 	Need(t, "ssh-keygen")
-	script, dir := filepath.Join(Root(t), "scripts", "fleet"), TempDir(t)
-	if out, err := exec.Command(script, "up", dir, strconv.Itoa(n)).CombinedOutput(); err != nil {
-		t.Fatalf("fleet up: %v: %s", err, out)
-	}
-	t.Cleanup(func() {
-		if out, err := exec.Command(script, "down", dir).CombinedOutput(); err != nil {
-			t.Errorf("fleet down: %v: %s", err, out)
-		}
-	})
+	dir := TempDir(t)
+	runScript(t, "fleet", "up", dir, strconv.Itoa(n))
+	t.Cleanup(func() { runScript(t, "fleet", "down", dir) })
 	account, err := user.Current()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	hosts := &Hosts{
 		Dir:        dir,
 		Inventory:  filepath.Join(dir, "hosts.ini"),

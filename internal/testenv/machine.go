@@ -3,8 +3,6 @@ package testenv
 import (
 	"crypto/rand"
 	"flag"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -28,26 +26,14 @@ func NewMachine(t testing.TB) *Machine {
 		t.Skip("this needs a Debian host: run it as root, with -machines DIR")
 	}
 	m := &Machine{t: t, name: "machine+" + strings.ToLower(rand.Text()[:8])}
-	m.script("base")
-	m.Inventory = strings.TrimSpace(m.script("up", m.name))
-	t.Cleanup(func() { m.script("down", m.name) })
+	runScript(t, "machine", "base", *machines)
+	m.Inventory = strings.TrimSpace(runScript(t, "machine", "up", *machines, m.name))
+	t.Cleanup(func() { runScript(t, "machine", "down", *machines, m.name) })
 	return m
 }
 
 // Shell runs a script as the host's root, without SSH, and returns its output. It must succeed.
 func (m *Machine) Shell(script string) string {
 	m.t.Helper()
-	return m.script("exec", m.name, "bash", "-ec", script)
-}
-
-func (m *Machine) script(verb string, words ...string) string {
-	m.t.Helper()
-	var stderr strings.Builder
-	cmd := exec.Command(filepath.Join(Root(m.t), "scripts", "machine"), append([]string{verb, *machines}, words...)...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		m.t.Fatalf("machine %s %q: %v\n%s%s", verb, words, err, out, &stderr)
-	}
-	return string(out)
+	return runScript(m.t, "machine", "exec", *machines, m.name, "bash", "-ec", script)
 }

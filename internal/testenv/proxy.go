@@ -4,6 +4,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -13,29 +14,31 @@ type Proxy struct {
 	Addr string
 	Port int
 
-	target string
+	target                 string
+	delay, drops, accepted atomic.Int64
 
-	mu       sync.Mutex
-	open     []*relay
-	delay    time.Duration
-	drops    int
-	accepted int
+	mu   sync.Mutex
+	open []*relay
 }
 
 // relay is one connection through a Proxy.
 type relay struct {
 	client, server net.Conn
-	frozen         bool
+	frozen         atomic.Bool
+}
+
+// listen takes a free port on loopback.
+func listen(t testing.TB) (net.Listener, *net.TCPAddr) {
+	t.Helper()
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	check(t, err)
+	return listener, listener.Addr().(*net.TCPAddr)
 }
 
 // NewProxy starts a proxy to target, which is host:port. It ends with the test.
 func NewProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	address, _ := listener.Addr().(*net.TCPAddr)
+	listener, address := listen(t)
 	p := &Proxy{Addr: address.String(), Port: address.Port, target: target}
 	var accepting sync.WaitGroup
 	accepting.Go(func() {
@@ -57,23 +60,17 @@ func NewProxy(t testing.TB, target string) *Proxy {
 
 // SetDelay holds back all data by a time in each direction.
 func (p *Proxy) SetDelay(oneWay time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.delay = oneWay
+	p.delay.Store(int64(oneWay))
 }
 
 // DropNext closes the next n connections as soon as they arrive.
 func (p *Proxy) DropNext(n int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.drops = n
+	p.drops.Store(int64(n))
 }
 
 // Accepted counts the connections so far, dropped ones included.
 func (p *Proxy) Accepted() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.accepted
+	return int(p.accepted.Load())
 }
 
 // Freeze silently discards all further data of the open connections.
@@ -81,7 +78,7 @@ func (p *Proxy) Freeze() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, r := range p.open {
-		r.frozen = true
+		r.frozen.Store(true)
 	}
 }
 
@@ -110,9 +107,8 @@ func (r *relay) close() {
 func (p *Proxy) admit(client net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.accepted++
-	if p.drops > 0 {
-		p.drops--
+	p.accepted.Add(1)
+	if p.drops.Add(-1) >= 0 {
 		_ = client.Close()
 		return
 	}
@@ -142,11 +138,8 @@ func (p *Proxy) carry(r *relay, to, from net.Conn) {
 			if err != nil {
 				return
 			}
-			p.mu.Lock()
-			frozen, delay := r.frozen, p.delay
-			p.mu.Unlock()
-			if !frozen {
-				queue <- packet{slices.Clone(buffer[:n]), time.Now().Add(delay)}
+			if !r.frozen.Load() {
+				queue <- packet{slices.Clone(buffer[:n]), time.Now().Add(time.Duration(p.delay.Load()))}
 			}
 		}
 	}()

@@ -2,7 +2,6 @@ package testenv
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -12,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/await"
 )
 
 // Server is a real sshd on loopback, set up for one test. It lets the calling user in.
@@ -29,9 +30,7 @@ type Server struct {
 func NewServer(t testing.TB) *Server {
 	t.Helper()
 	account, err := user.Current()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	s := &Server{t: t, Dir: TempDir(t), User: account.Username, wrap: []string{Need(t, "sshd")}}
 	s.Keygen("host_ed25519")
 	s.Authorize(s.Keygen("client"))
@@ -52,25 +51,17 @@ func (s *Server) Read(name string) string {
 // Write makes a private file in the server's folder, and returns its path.
 func (s *Server) Write(name, text string) string {
 	s.t.Helper()
-	if err := os.MkdirAll(filepath.Dir(s.Path(name)), 0o700); err != nil {
-		s.t.Fatal(err)
-	}
-	if err := os.WriteFile(s.Path(name), []byte(text), 0o600); err != nil {
-		s.t.Fatal(err)
-	}
+	check(s.t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o700))
+	check(s.t, os.WriteFile(s.Path(name), []byte(text), 0o600))
 	return s.Path(name)
 }
 
-// Run runs a program in the server's folder, and returns what it printed.
+// Run runs a program in the server's folder, and returns its stdout.
 func (s *Server) Run(program string, args ...string) string {
 	s.t.Helper()
 	cmd := exec.Command(Need(s.t, program), args...)
 	cmd.Dir, cmd.Env = s.Dir, []string{"HOME=" + s.Dir, "SSH_AUTH_SOCK=" + s.Path("agent")}
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		s.t.Fatalf("%s %q: %v: %s", program, args, err, out)
-	}
-	return string(out)
+	return output(s.t, cmd)
 }
 
 // Keygen makes a key, by default Ed25519 without a passphrase, and returns its name.
@@ -110,7 +101,9 @@ func (s *Server) Start(config ...string) *Server {
 		_ = os.MkdirAll("/run/sshd", 0o755) //nolint:gosec // sshd insists on it, and says so if it is missing
 	}
 	for range 10 { // someone may take the port before sshd does
-		s.pickPort()
+		listener, address := listen(s.t)
+		s.Addr, s.Port = address.String(), address.Port
+		_ = listener.Close()
 		s.Write("sshd_config", strings.Join(slices.Concat(config, []string{
 			"ListenAddress " + s.Addr, "HostKey " + s.Path("host_ed25519"), "PidFile " + s.Path("sshd.pid"),
 			"AuthorizedKeysFile " + s.Path("authorized_keys"), "AllowUsers " + s.User, "PermitRootLogin yes",
@@ -136,22 +129,9 @@ func (s *Server) Count(text string) int {
 	return strings.Count(s.Read("sshd.log"), text)
 }
 
-func (s *Server) pickPort() {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	address, _ := listener.Addr().(*net.TCPAddr)
-	s.Addr, s.Port = address.String(), address.Port
-	_ = listener.Close()
-}
-
-func (s *Server) launch() bool {
-	cmd := exec.Command(s.wrap[0], slices.Concat(s.wrap[1:], []string{"-D", "-f", s.Path("sshd_config"), "-E", s.Path("sshd.log")})...)
-	cmd.Dir = s.Dir
-	if err := cmd.Start(); err != nil {
-		s.t.Fatal(err)
-	}
+// background starts a command, and ends it with the test. The channel is closed when it has exited.
+func (s *Server) background(cmd *exec.Cmd) <-chan struct{} {
+	check(s.t, cmd.Start())
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
@@ -161,11 +141,16 @@ func (s *Server) launch() bool {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		<-exited
 	})
+	return exited
+}
+
+func (s *Server) launch() bool {
+	cmd := exec.Command(s.wrap[0], slices.Concat(s.wrap[1:], []string{"-D", "-f", s.Path("sshd_config"), "-E", s.Path("sshd.log")})...)
+	cmd.Dir = s.Dir
+	exited := s.background(cmd)
 	for s.Read("sshd.pid") == "" {
-		select {
-		case <-exited:
+		if _, hasExited := await.Within(5*time.Millisecond, exited); hasExited {
 			return false
-		case <-time.After(5 * time.Millisecond):
 		}
 	}
 	return true
@@ -176,16 +161,8 @@ func (s *Server) StartAgent(keys ...string) string {
 	s.t.Helper()
 	cmd := exec.Command(Need(s.t, "ssh-agent"), "-D", "-a", s.Path("agent"))
 	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	s.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		_ = cmd.Wait()
-	})
+	check(s.t, err)
+	s.background(cmd)
 	if _, err := out.Read(make([]byte, 1)); err != nil { // it speaks once it listens
 		s.t.Fatalf("ssh-agent did not start: %v", err)
 	}

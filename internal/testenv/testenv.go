@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/fleetpipe/fleetpipe/internal/system"
 )
 
 // Skip skips a test for want of some part, or fails it if FLEETPIPE_TEST_REQUIRE is set, as in CI.
@@ -17,6 +19,31 @@ func Skip(t testing.TB, format string, args ...any) {
 		t.Fatalf(format, args...)
 	}
 	t.Skipf(format, args...)
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// output runs a command that must succeed, and returns its stdout.
+func output(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+// runScript runs one of the checkout's scripts.
+func runScript(t testing.TB, name string, args ...string) string {
+	t.Helper()
+	return output(t, exec.Command(filepath.Join(Root(t), "scripts", name), args...))
 }
 
 // Need returns the path of a program, or skips the test.
@@ -79,7 +106,7 @@ func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
 	for ; err == nil && dir != "/"; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if system.Exists(filepath.Join(dir, "go.mod")) {
 			return dir
 		}
 	}
@@ -91,9 +118,7 @@ func Root(t testing.TB) string {
 func TempDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("/tmp", "fp")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	t.Cleanup(func() {
 		// sshd's children and the hosts' interpreters outlive their connections briefly, and may still be writing.
 		err := os.RemoveAll(dir)
