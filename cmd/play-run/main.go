@@ -141,14 +141,13 @@ type records = iter.Seq2[*record.Record, error]
 // hosts chooses between stdin and an inventory. One that was not typed is used only if nothing
 // is piped in, so that it never overrides a first stage's choice, or stands in for one that has died.
 func (c *command) hosts(s *cli.Session, o *play.Options) (records, error) {
-	switch {
-	case s.Typed("inventory"), s.Given("inventory") && slices.Contains(c.Sources, "-"), c.hasNoPipe(s) && c.hasInventory():
+	if s.Typed("inventory") || s.Given("inventory") && slices.Contains(c.Sources, "-") || c.hasNoPipe(s) && c.hasInventory() {
 		return c.inventory(s, o.Vars.PlaybookDir, o.Vars.Vault)
-	case c.isListing() && !c.ListHosts, c.hasOnlyLocalhost(s):
-		o.Limit = c.Limit
-		return record.Of(), nil
 	}
 	o.Limit = c.Limit
+	if c.isListing() && !c.ListHosts || c.hasOnlyLocalhost(s) {
+		return record.Of(), nil
+	}
 	return s.Records(), nil
 }
 

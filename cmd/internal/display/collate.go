@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -31,7 +32,7 @@ func (c *collation) add(f format, r *record.Record) {
 		c.index, c.given = map[string][]*group{}, map[hostIn]int{}
 	}
 	plain := *r
-	plain.Result, plain.Started = withoutChance(r.Result), time.Time{}
+	plain.Result, plain.Started = withoutVolatile(r.Result), time.Time{}
 	plain.SetDetails(plain.Details)
 	key := f.key(&plain)
 	var turn int
@@ -58,27 +59,26 @@ func (c *collation) flush(f format) error {
 	return nil
 }
 
-// withoutChance drops the fields in which any two runs differ: a command's times, and the paths of
+// withoutVolatile drops the fields in which any two runs differ: a command's times, and the paths of
 // an upload and of a backup.
-func withoutChance(result *value.Dict) *value.Dict {
-	byChance := []string{"backup_file"}
+func withoutVolatile(result *value.Dict) *value.Dict {
+	volatile := []string{"backup_file"}
 	switch {
 	case result.Has("cmd"):
-		byChance = append(byChance, "start", "end", "delta")
+		volatile = append(volatile, "start", "end", "delta")
 	case result.Has("checksum"), result.Has("extract_results"):
-		byChance = append(byChance, "src", "extract_results")
+		volatile = append(volatile, "src", "extract_results")
 	case value.Field[string](result, "backup") != "": // lineinfile's name for it
-		byChance = append(byChance, "backup")
+		volatile = append(volatile, "backup")
 	}
-	rest := result.Filter(func(name string, _ any) bool { return !slices.Contains(byChance, name) })
+	rest := result.Filter(func(name string, _ any) bool { return !slices.Contains(volatile, name) })
 	if items, isList := value.Items(value.Field[any](result, "results")); isList {
-		items = slices.Clone(items)
-		for i, item := range items {
+		rest.Set("results", value.ListOf(each.Map(items, func(item any) any {
 			if itemResult, ok := item.(*value.Dict); ok {
-				items[i] = withoutChance(itemResult)
+				return withoutVolatile(itemResult)
 			}
-		}
-		rest.Set("results", value.NewList(items...))
+			return item
+		})))
 	}
 	return rest
 }

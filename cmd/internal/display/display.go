@@ -36,7 +36,7 @@ type Display struct {
 	heading heading // the last one
 
 	isReplaced    bool         // by a stdout callback
-	checkSettings func() error // waits for the first event, since such a callback may heed what we do not
+	checkSettings func() error // waits for the first event, since such a callback may honour settings that we refuse
 }
 
 // heading stands above results, as in "TASK [name]".
@@ -56,7 +56,8 @@ func New(s *cli.Session, o Options) (*Display, error) {
 		return nil, err
 	}
 	text.out, text.verbosity, text.palette = s.Out(), s.Verbosity, colours
-	if d.format = text; o.Silent {
+	d.format = text
+	if o.Silent {
 		text.out = io.Discard
 	}
 	if isCapable(s.Stderr) {
@@ -68,9 +69,7 @@ func New(s *cli.Session, o Options) (*Display, error) {
 
 // Close takes the progress bar away for good.
 func (d *Display) Close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.bar.erase()
+	defer d.Pause()()
 	d.bar.out = nil
 }
 

@@ -18,9 +18,7 @@ func (d *Display) Screen() event.Screen {
 	screen := event.Screen{Colour: isText && text.palette != nil}
 	colours := regexp.MustCompile(`\\u001b(\[[0-9;]*m)`) // as Printable leaves them
 	screen.Print = func(printed string, toStderr bool) error {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.bar.erase()
+		defer d.Pause()()
 		defer d.bar.draw()
 		out := d.session.Out()
 		if toStderr || !isText {

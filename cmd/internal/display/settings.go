@@ -87,7 +87,7 @@ func newTextFormat(config *ansiblecfg.Config, o Options) (*textFormat, error) {
 	showsOK, okErr := config.Bool(setting.Of("callback.default.display_ok_hosts"))
 	showsSkipped, skippedErr := config.Bool(setting.Of("callback.default.display_skipped_hosts"))
 	showsDeprecations, err := config.Bool(setting.Of("DEPRECATION_WARNINGS"))
-	f := &textFormat{isQuiet: len(o.Only) > 0, hidesDeprecations: !showsDeprecations, nameHosts: HostList}
+	f := &textFormat{isQuiet: len(o.Only) > 0, hidesDeprecations: !showsDeprecations, nameHosts: HostList, streamed: map[string]bool{}}
 	if o.Collate {
 		f.nameHosts = Fold
 	}

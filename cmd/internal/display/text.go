@@ -68,9 +68,6 @@ func (f *textFormat) heading(h heading) error {
 }
 
 func (f *textFormat) output(e event.Event) error {
-	if f.streamed == nil {
-		f.streamed = map[string]bool{}
-	}
 	f.streamed[e.Hosts[0]] = true
 	return f.print(each.Map(e.Lines, func(text string) line { return line{streamColours[e.Stream], e.Hosts[0] + ": " + text} })...)
 }

@@ -30,12 +30,7 @@ func Compile(flag, expression string, arguments []string) (*Query, error) {
 	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
 		return nil, fmt.Errorf("%s: %w at character %d", flag, err, syntax.Offset)
 	}
-	if err == nil {
-		err = keepOrder(parsed)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
+	keepOrder(parsed)
 	q := &Query{flag: flag, expression: expression}
 	var names []string
 	for _, pair := range arguments {

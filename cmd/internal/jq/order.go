@@ -15,14 +15,10 @@ var orderDefinitions string
 
 // keepOrder rewrites a query so that whatever makes an object also notes its key order.
 // Functions are shadowed by those of order.jq, and operators become calls to them.
-func keepOrder(query *gojq.Query) error {
-	definitions, err := gojq.Parse(orderDefinitions)
-	if err != nil {
-		return err
-	}
+func keepOrder(query *gojq.Query) {
+	definitions, _ := gojq.Parse(orderDefinitions) // any test of a query would fail on a mistake in them
 	rewrite(reflect.ValueOf(query))
 	query.FuncDefs = append(definitions.FuncDefs, query.FuncDefs...)
-	return nil
 }
 
 // rewrite visits a syntax tree from its leaves up.

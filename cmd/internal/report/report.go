@@ -40,7 +40,7 @@ func FromBuiltin(name, text string) (*Template, error) {
 }
 
 func fromString(name, text string, html bool) (*Template, error) {
-	t := &Template{name: name, loader: newLoader(html)}
+	t := &Template{name: name, loader: &loader{html: html}}
 	return t, t.compile(func(set *pongo2.TemplateSet) (*pongo2.Template, error) { return set.FromString(t.loader.adapt(text)) })
 }
 
@@ -50,7 +50,7 @@ func FromFile(path string) (*Template, error) {
 		return nil, fmt.Errorf("--template-file: %w", err)
 	}
 	extension := strings.ToLower(filepath.Ext(path))
-	t := &Template{name: path, loader: newLoader(extension == ".html" || extension == ".htm")}
+	t := &Template{name: path, loader: &loader{html: extension == ".html" || extension == ".htm"}}
 	return t, t.compile(func(set *pongo2.TemplateSet) (*pongo2.Template, error) { return set.FromFile(path) })
 }
 
@@ -60,6 +60,7 @@ func (t *Template) compile(parse func(*pongo2.TemplateSet) (*pongo2.Template, er
 	if err := errors.Join(registerOnce(), set.BanTag("ssi")); err != nil {
 		return err
 	}
+	t.loader.loadsLeft = maxIncludes
 	t.compiled, err = parse(set)
 	return t.explain(cmp.Or(t.loader.mistake, err), false)
 }

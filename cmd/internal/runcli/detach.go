@@ -1,7 +1,6 @@
 package runcli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -46,7 +45,7 @@ func detach(s *cli.Session, dir string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	if said, _ := io.ReadAll(stdout); bytes.Equal(said, []byte(readyMark)) {
+	if said, _ := io.ReadAll(stdout); string(said) == readyMark {
 		return cmd.Process.Release()
 	}
 	return fmt.Errorf("the daemon did not start (%w)", cmp.Or(cmd.Wait(), errors.New("it gave no reason")))

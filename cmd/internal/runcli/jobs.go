@@ -40,13 +40,12 @@ func (r *Run) RunJobs(schedule remote.Schedule, conditions remote.Conditions, st
 	if err != nil && jobs.isEmpty() {
 		return err // and the retry file still says what an earlier run left
 	}
-	err = cmp.Or(err, jobs.savedError())
 	endErr := jobs.end(err)
 	if !readAll.Load() && (r.retryFile.path != "" || errors.Is(err, cli.ErrClosedPipe)) {
 		r.session.Raise(cli.ExitFailed)
 		r.session.Report(errors.New("the input was not read to its end, so further hosts may be unfinished, and in no list"))
 	}
-	return cmp.Or(err, endErr)
+	return endErr
 }
 
 // jobEvents turns a stream of jobs and their results into events. It is safe for concurrent use.
@@ -87,7 +86,7 @@ func (j *jobEvents) read(r *record.Record) bool {
 		return false
 	}
 	j.hosts.of(r.Host).left++
-	_ = j.emit(event.Event{Kind: event.TaskStarted, Hosts: []string{r.Host}, Expected: 1}) // its result meets the error too
+	_ = j.emit(event.Event{Kind: event.TaskStarted, Hosts: []string{r.Host}, Expected: 1}) // its result gets the same error
 	return true
 }
 
@@ -128,25 +127,17 @@ func (j *jobEvents) follow(r *record.Record) (err error) {
 	return err
 }
 
-// savedError returns what broke a saved run off, or nil.
-func (j *jobEvents) savedError() error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, r := range j.endings {
-		if cause := value.Field[string](r.Extra, errorField); cause != "" {
-			return errors.New("the saved run broke off: " + cause)
-		}
-	}
-	return nil
-}
-
+// end tells the sinks that the run has ended. It returns what broke it or a saved run off, or else a sink's error.
 func (j *jobEvents) end(cause error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, r := range j.endings {
 		j.hosts.settle(r)
+		if saved := value.Field[string](r.Extra, errorField); saved != "" && cause == nil {
+			cause = errors.New("the saved run broke off: " + saved)
+		}
 	}
 	err := j.emit(j.hosts.ending(cause))
 	j.sinks = nil // a reader that was given up on may yet deliver a record
-	return err
+	return cmp.Or(cause, err)
 }

@@ -14,8 +14,8 @@ import (
 
 // reportSinks returns a sink for each --report.
 func (f *Flags) reportSinks(s *cli.Session, files outputFiles) (sinks []event.Sink, err error) {
-	if err := f.checkStdout(s); err != nil {
-		return nil, err
+	if n := f.ReportsToStdout(); n > 1 || n == 1 && (s.Filtered() || s.Typed("output")) {
+		return nil, StdoutTaken("another report, --output, --jq or a template")
 	}
 	for _, request := range f.Report {
 		form, path, hasPath := strings.Cut(request, "=")
@@ -48,13 +48,6 @@ func (f *Flags) reportSinks(s *cli.Session, files outputFiles) (sinks []event.Si
 // ReportsToStdout counts the reports that name no file, and so are printed in place of the results.
 func (f *Flags) ReportsToStdout() int {
 	return len(each.Where(f.Report, func(request string) bool { return !strings.Contains(request, "=") }))
-}
-
-func (f *Flags) checkStdout(s *cli.Session) error {
-	if n := f.ReportsToStdout(); n > 1 || n == 1 && (s.Filtered() || s.Typed("output")) {
-		return StdoutTaken("another report, --output, --jq or a template")
-	}
-	return nil
 }
 
 // StdoutTaken returns the error for output that a report leaves no room for.

@@ -20,7 +20,7 @@ type Run struct {
 
 	session       *cli.Session
 	display       *display.Display
-	keepers       []event.Sink // the log, the saved records and the reports
+	recorders     []event.Sink // the log, the saved records and the reports
 	retryFile     outputFile
 	failsOnChange bool
 	drain         func()
@@ -29,7 +29,7 @@ type Run struct {
 
 // Sinks returns all that is to be told of the run's events.
 func (r *Run) Sinks() []event.Sink {
-	return slices.Concat([]event.Sink{r.display.Show}, r.keepers, []event.Sink{r.conclude})
+	return slices.Concat([]event.Sink{r.display.Show}, r.recorders, []event.Sink{r.conclude})
 }
 
 // Screen returns where callback plugins print.

@@ -49,11 +49,11 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	if err := f.check(s); err != nil {
 		return nil, err
 	}
-	keepers, err := f.keepers(s)
+	recorders, err := f.recorders(s)
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{session: s, keepers: keepers, retryFile: retryFile(f.RetryFile), failsOnChange: f.FailOnChange}
+	r := &Run{session: s, recorders: recorders, retryFile: retryFile(f.RetryFile), failsOnChange: f.FailOnChange}
 	r.display, err = display.New(s, display.Options{Text: f.IsText(s), Silent: f.ReportsToStdout() > 0, Only: f.Only, Collate: f.Collate})
 	if err != nil {
 		return nil, err
@@ -76,8 +76,8 @@ func (f *Flags) Start(s *cli.Session, flags, defaults record.Access) (*Run, erro
 	return r, nil
 }
 
-// keepers returns the sinks that keep a run. It refuses a file that could not be written, before anything has run.
-func (f *Flags) keepers(s *cli.Session) ([]event.Sink, error) {
+// recorders returns the sinks that write a run to files and reports. It refuses a file that could not be written, before anything has run.
+func (f *Flags) recorders(s *cli.Session) ([]event.Sink, error) {
 	files, saved := outputFiles{}, resultsFile("--save", f.Save)
 	sinks, err := f.reportSinks(s, files)
 	if err := cmp.Or(err, files.check(retryFile(f.RetryFile)), files.check(saved)); err != nil {

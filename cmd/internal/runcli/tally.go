@@ -20,17 +20,17 @@ const (
 )
 
 // tally works out from results what became of each host, counting as a playbook's recap does.
-type tally map[string]*standing
+type tally map[string]*hostTally
 
-type standing struct {
+type hostTally struct {
 	event.Recap
 	left      int  // the jobs that were read, but have not run
 	hasFailed bool // in a job that ran
 }
 
-func (t tally) of(host string) *standing {
+func (t tally) of(host string) *hostTally {
 	if t[host] == nil {
-		t[host] = &standing{Recap: event.Recap{Host: host}}
+		t[host] = &hostTally{Recap: event.Recap{Host: host}}
 	}
 	return t[host]
 }
@@ -80,11 +80,11 @@ func (t tally) ending(cause error) event.Event {
 	return e
 }
 
-func (h *standing) leaveUnfinished() {
+func (h *hostTally) leaveUnfinished() {
 	h.left, h.hasFailed = h.left+1, false
 }
 
-func (h *standing) isUnfinished() bool {
+func (h *hostTally) isUnfinished() bool {
 	return h.left > 0 && !h.hasFailed
 }
 

@@ -3,52 +3,41 @@ package runreport
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// suite is a play. It has a test case for each host and task.
-type suite struct {
-	name  string
-	cases []testCase
-}
-
+// testCase is a task on a host. Its suite is the play.
 type testCase struct {
-	host, name string
-	duration   time.Duration
-	element    string // failure, error, skipped, or empty for a pass
-	account
+	suite, host, name string
+	duration          time.Duration
+	element           string // failure, error, skipped, or empty for a pass
+	description
 }
 
 func (r *run) junit() *value.Dict {
-	var suites []*suite
+	const ours = "fleetpipe"
 	var all []testCase
-	add := func(play string, c testCase) {
-		i := slices.IndexFunc(suites, func(s *suite) bool { return s.name == play })
-		if i < 0 {
-			suites, i = append(suites, &suite{name: play}), len(suites)
-		}
-		suites[i].cases, all = append(suites[i].cases, c), append(all, c)
-	}
 	for _, t := range r.tasks {
 		for _, next := range t.results {
-			add(cmp.Or(t.play, "fleetpipe"), testCase{next.host, t.title(), next.duration, r.elementOf(next.verdict), next.account})
+			all = append(all, testCase{cmp.Or(t.play, ours), next.host, t.title(), next.duration, r.elementOf(next.verdict), next.description})
 		}
 	}
 	for _, host := range r.unfinished {
-		add("fleetpipe", testCase{host, "finish the run", 0, "error", account{verdict: "unfinished", text: "the run ended before this host's tasks did"}})
+		all = append(all, testCase{ours, host, "finish the run", 0, "error", description{verdict: "unfinished", text: "the run ended before this host's tasks did"}})
 	}
 	if r.cause != "" {
-		add("fleetpipe", testCase{"fleetpipe", "finish the run", 0, "error", account{verdict: "broke off", text: r.cause}})
+		all = append(all, testCase{ours, ours, "finish the run", 0, "error", description{verdict: "broke off", text: r.cause}})
 	}
 	view := totals(all)
-	view.Set("suites", list(suites, func(s *suite) *value.Dict {
-		view := totals(s.cases)
-		view.Update(value.DictOf("name", s.name, "cases", list(s.cases, testCase.view)))
+	view.Set("suites", list(each.Distinct(each.Map(all, func(c testCase) string { return c.suite })), func(suite string) *value.Dict {
+		cases := each.Where(all, func(c testCase) bool { return c.suite == suite })
+		view := totals(cases)
+		view.Update(value.DictOf("name", suite, "cases", list(cases, testCase.view)))
 		return view
 	}))
 	if !r.began.IsZero() {

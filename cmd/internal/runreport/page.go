@@ -30,16 +30,9 @@ func (r *run) page() *value.Dict {
 	hosts := r.hostRows()
 	plays := each.Distinct(each.Map(r.tasks, func(t *task) string { return t.play }))
 	plays = slices.DeleteFunc(plays, func(play string) bool { return play == "" })
-	var verdicts []string
-	var total event.Recap
-	for _, h := range hosts {
-		verdicts = append(verdicts, h.verdict)
-		total.OK, total.Changed, total.Skipped = total.OK+h.OK, total.Changed+h.Changed, total.Skipped+h.Skipped
-		total.Failed, total.Unreachable = total.Failed+h.Failed, total.Unreachable+h.Unreachable
-		total.Rescued, total.Ignored = total.Rescued+h.Rescued, total.Ignored+h.Ignored
-	}
+	verdicts := each.Map(hosts, func(h hostRow) string { return h.verdict })
 	view := value.DictOf(
-		"summary", r.summary(), "plays", value.ListOf(plays), "total", counts(total),
+		"summary", r.summary(), "plays", value.ListOf(plays), "total", counts(r.recaps...),
 		"tiles", shares(verdicts), "host_count", cli.Counted(len(hosts), "host"),
 		"failures", r.cards("failed", "unreachable"), "handled", r.cards(rescued, ignored), "changes", r.cards("changed"),
 		"unfinished", display.Fold(r.unfinished), "cause", r.cause,
@@ -73,14 +66,16 @@ func (r *run) hostRows() (rows []hostRow) {
 	return rows
 }
 
-// counts are the columns of Ansible's recap.
-func counts(r event.Recap) *value.List {
-	columns := value.NewList()
-	for i, n := range []int{r.OK, r.Changed, r.Unreachable, r.Failed, r.Skipped, r.Rescued, r.Ignored} {
-		columns.Items = append(columns.Items, value.DictOf(
-			"name", []string{"ok", "changed", "unreachable", "failed", "skipped", rescued, ignored}[i], "count", n))
+// counts returns the columns of Ansible's recap, summed over some hosts.
+func counts(recaps ...event.Recap) *value.List {
+	names := []string{"ok", "changed", "unreachable", "failed", "skipped", rescued, ignored}
+	sums := map[string]int{}
+	for _, r := range recaps {
+		for i, n := range []int{r.OK, r.Changed, r.Unreachable, r.Failed, r.Skipped, r.Rescued, r.Ignored} {
+			sums[names[i]] += n
+		}
 	}
-	return columns
+	return list(names, func(name string) *value.Dict { return value.DictOf("name", name, "count", sums[name]) })
 }
 
 // shares counts each verdict that occurs, worst first.

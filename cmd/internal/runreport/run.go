@@ -53,7 +53,7 @@ type task struct {
 	taskKey
 	results  []result
 	outcomes []*outcome
-	index    map[account]*outcome
+	index    map[description]*outcome
 }
 
 type result struct {
@@ -63,12 +63,12 @@ type result struct {
 }
 
 type outcome struct {
-	account
+	description
 	hosts []string
 }
 
-// account is what a result says, with its loop's items.
-type account struct {
+// description is what a result says, with its loop's items.
+type description struct {
 	status                  record.Status
 	verdict                 string // the status, or ignored or rescued
 	text, diff, place, hint string
@@ -96,13 +96,13 @@ func (r *run) add(next *record.Record) {
 			r.end = end
 		}
 	}
-	t, said := r.taskOf(next), accountOf(next, r.items[next.Host])
+	t, said := r.taskOf(next), describe(next, r.items[next.Host])
 	delete(r.items, next.Host)
 	if len(r.Only) > 0 && !slices.Contains(r.Only, next.Status) {
 		return
 	}
 	if t.index[said] == nil {
-		t.index[said] = &outcome{account: said}
+		t.index[said] = &outcome{description: said}
 		t.outcomes = append(t.outcomes, t.index[said])
 	}
 	same := t.index[said]
@@ -115,7 +115,7 @@ func (r *run) taskOf(next *record.Record) *task {
 	r.turns[at]++
 	key := taskKey{at.task.play, at.task.name, r.turns[at]}
 	if r.index[key] == nil {
-		r.index[key] = &task{taskKey: key, index: map[account]*outcome{}}
+		r.index[key] = &task{taskKey: key, index: map[description]*outcome{}}
 		r.tasks = append(r.tasks, r.index[key])
 	}
 	return r.index[key]
@@ -138,9 +138,9 @@ func (t *task) slowest() result {
 	return slices.MaxFunc(t.results, func(a, b result) int { return cmp.Compare(a.duration, b.duration) })
 }
 
-// accountOf tells of a loop by the items that ended as the whole did.
-func accountOf(whole *record.Record, items []*record.Record) account {
-	a := account{status: whole.Status, verdict: string(whole.Status), place: whole.At, hint: whole.Hint}
+// describe describes a loop by the items that ended as the whole did.
+func describe(whole *record.Record, items []*record.Record) description {
+	a := description{status: whole.Status, verdict: string(whole.Status), place: whole.At, hint: whole.Hint}
 	if whole.Ignored {
 		a.verdict = ignored
 	} else if whole.Rescued {
