@@ -51,7 +51,7 @@ func (p *runningPlay) newBatch(names []string) *batch {
 	b.handlers.add(p.source.Handlers)
 	for _, name := range names {
 		h := p.run.host(name)
-		b.hosts = append(b.hosts, &batchHost{host: h, ended: h.failed})
+		b.hosts = append(b.hosts, &batchHost{host: h, ended: h.failed, rolesDone: map[string]bool{}, pending: map[*playbook.Task]bool{}})
 	}
 	return b
 }

@@ -88,12 +88,8 @@ func (b *batch) runRole(block *playbook.Block, hosts []*batchHost, within enclos
 	b.runSteps(block.Steps, hosts, within)
 	for i, h := range hosts {
 		h.endedRole = false
-		if h.failures > 0 || h.tasksRun == before[i] {
-			continue // a role in which all was skipped has not run
+		if h.failures == 0 && h.tasksRun > before[i] { // a role in which all was skipped has not run
+			h.rolesDone[use.Key] = true
 		}
-		if h.rolesDone == nil {
-			h.rolesDone = map[string]bool{}
-		}
-		h.rolesDone[use.Key] = true
 	}
 }

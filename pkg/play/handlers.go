@@ -125,9 +125,6 @@ func (t *runningTask) missingHandler(notification string) error {
 
 func (b *batch) queueHandlers(h *batchHost) {
 	for _, notification := range h.notified {
-		if h.pending == nil {
-			h.pending = map[*playbook.Task]bool{}
-		}
 		for _, handler := range b.handlersFor(notification) {
 			h.pending[handler] = true
 		}

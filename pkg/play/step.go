@@ -34,7 +34,7 @@ func (t *runningTask) isConfirmed() bool {
 		return true
 	}
 	for _, h := range t.hosts {
-		if t.about.Handler && h.pending != nil {
+		if t.about.Handler {
 			h.pending[t.task] = true // the next flush asks again
 		}
 	}

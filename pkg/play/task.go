@@ -152,7 +152,7 @@ func (t *runningTask) runOn(h *batchHost) *taskrun.Result {
 	})
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t.account(h, result)
+	t.handleResult(h, result)
 	if t.throttle == 1 {
 		t.apply(h, result) // one at a time, each host sees what the one before it set
 	}

@@ -35,7 +35,7 @@ type Cache struct {
 }
 
 // Open returns the cache of a bridge's project, or nil if facts last for one run only. It reads, creates and starts
-// nothing yet. As in Ansible, a run goes on, with a warning, without a plugin that cannot be had.
+// nothing yet. As in Ansible, a run goes on, with a warning, without a plugin that cannot be loaded.
 func Open(bridge *plugin.Bridge) (*Cache, error) {
 	name, origin, isSet := bridge.Config.Lookup(setting.Of("CACHE_PLUGIN"))
 	if !isSet || name == "" {
@@ -52,11 +52,11 @@ func Open(bridge *plugin.Bridge) (*Cache, error) {
 	case found.Name() == fqcn.Builtin+".memory":
 		return nil, nil
 	case found.Name() == fqcn.Builtin+".jsonfile":
-		folder, err := openFolder(bridge.Config, bridge.Content)
-		if err == nil && folder.dir == "" {
+		files, err := openJSONFiles(bridge.Config, bridge.Content)
+		if err == nil && files.dir == "" {
 			return without(errors.New("it needs a directory in fact_caching_connection"))
 		}
-		return &Cache{store: folder, log: bridge.Log}, err
+		return &Cache{store: files, log: bridge.Log}, err
 	case bridge.Check() != nil:
 		return without(bridge.Check())
 	case found.Path == "":

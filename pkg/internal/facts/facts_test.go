@@ -19,7 +19,7 @@ func TestFilesHaveTheirReleasesNameAndFormat(t *testing.T) {
 		{true, "p_h", "{\n    \"a\": 1.0,\n    \"b\": \"\\u00e9\"\n}"},
 		{false, "p_s1_h", `{"__payload__": "{\"b\": \"\\u00e9\", \"a\": 1.0}"}`},
 	} {
-		f := &folder{dir: t.TempDir(), prefix: "p_", isOld: c.isOld}
+		f := &jsonFiles{dir: t.TempDir(), prefix: "p_", isOld: c.isOld}
 		if err := f.Set("h", facts); err != nil {
 			t.Fatal(err)
 		}
@@ -35,7 +35,7 @@ func TestFilesHaveTheirReleasesNameAndFormat(t *testing.T) {
 func TestAHostCannotPlantAnsiblesTypesOrLeaveTheFolder(t *testing.T) {
 	var said strings.Builder
 	top := t.TempDir()
-	cache := &Cache{store: &folder{dir: filepath.Join(top, "cache"), isOld: true}, log: slog.New(slog.NewTextHandler(&said, nil))}
+	cache := &Cache{store: &jsonFiles{dir: filepath.Join(top, "cache"), isOld: true}, log: slog.New(slog.NewTextHandler(&said, nil))}
 
 	cache.Set("../out", value.DictOf("a", 1))
 	if written, _ := os.ReadDir(top); len(written) > 0 || !strings.Contains(said.String(), "../out are not cached") {

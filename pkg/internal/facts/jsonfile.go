@@ -19,23 +19,23 @@ import (
 // schemaPrefix marks the files of ansible-core 2.19 and later, which read no others.
 const schemaPrefix = "s1_"
 
-// folder is the jsonfile cache: a file for each host.
-type folder struct {
+// jsonFiles is the jsonfile cache: a file for each host.
+type jsonFiles struct {
 	dir, prefix string
 	timeout     time.Duration // 0 is for ever
 	isOld       bool          // it is shared with a release before 2.19
 }
 
-func openFolder(config *ansiblecfg.Config, index *content.Index) (*folder, error) {
+func openJSONFiles(config *ansiblecfg.Config, index *content.Index) (*jsonFiles, error) {
 	seconds, err := config.Int(setting.Of("cache.jsonfile._timeout"))
-	return &folder{
+	return &jsonFiles{
 		dir: config.Path(setting.Of("cache.jsonfile._uri")), prefix: config.String(setting.Of("cache.jsonfile._prefix")),
 		timeout: time.Duration(seconds) * time.Second, isOld: index.Root != "" && index.Minor() < 19,
 	}, err
 }
 
 // path returns "" for a host whose name cannot be that of a file in the folder.
-func (f *folder) path(host string) string {
+func (f *jsonFiles) path(host string) string {
 	switch {
 	case !isFileName(host):
 		return ""
@@ -49,17 +49,17 @@ func isFileName(host string) bool {
 	return filepath.IsLocal(host) && host != "." && !strings.ContainsRune(host, filepath.Separator)
 }
 
-func (f *folder) Get(host string) (*value.Dict, error) {
+func (f *jsonFiles) Get(host string) (*value.Dict, error) {
 	path := f.path(host)
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && f.timeout != 0 && time.Since(info.ModTime()) > f.timeout {
+	if err == nil && f.timeout != 0 && time.Since(info.ModTime()) > f.timeout {
 		return nil, nil
 	}
 	facts, err := readFile(path)
 	return facts, diag.WithHint(err, "it is in the fact cache; delete it, or use play-run --flush-cache")
 }
 
-func (f *folder) Set(host string, facts *value.Dict) error {
+func (f *jsonFiles) Set(host string, facts *value.Dict) error {
 	path := f.path(host)
 	if path == "" {
 		return errors.New("its name cannot be a file's")
@@ -74,7 +74,7 @@ func (f *folder) Set(host string, facts *value.Dict) error {
 	return wholefile.Write(path, text, 0o644)
 }
 
-func (f *folder) Delete(host string) error {
+func (f *jsonFiles) Delete(host string) error {
 	if err := os.Remove(f.path(host)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -17,17 +17,13 @@ import (
 
 // handlers serve callback.py and managers.py in fleetpipe_plugins.
 func (c *Callbacks) handlers() map[string]plugin.Handler {
-	handlers := map[string]plugin.Handler{}
-	for name, serve := range map[string]func(*value.Dict) (any, error){
+	return map[string]plugin.Handler{
 		"print": c.print, "failure": c.failure, "task": c.task, "tasks": c.tasks,
 		"host": c.host, "match": c.match, "variables": c.variables, "extra_vars": c.extraVars,
-	} {
-		handlers[name] = func(_ context.Context, request *value.Dict) (any, error) { return serve(request) }
 	}
-	return handlers
 }
 
-func (c *Callbacks) print(request *value.Dict) (any, error) {
+func (c *Callbacks) print(_ context.Context, request *value.Dict) (any, error) {
 	text := string(value.Field[value.Bytes](request, "text"))
 	if c.Screen.Print == nil {
 		c.World.Bridge.Log.Info("a callback plugin printed", "text", text)
@@ -37,7 +33,7 @@ func (c *Callbacks) print(request *value.Dict) (any, error) {
 	return nil, nil
 }
 
-func (c *Callbacks) failure(request *value.Dict) (any, error) {
+func (c *Callbacks) failure(_ context.Context, request *value.Dict) (any, error) {
 	cause := plugin.ErrorOf(value.Field[*value.Dict](request, "error"))
 	cause.Message = c.call.Conceal(cause.Message)
 	err := fmt.Errorf("the callback plugin %s %s: %w", value.Field[string](request, "plugin"), value.Field[string](request, "consequence"), cause)
@@ -49,12 +45,12 @@ func (c *Callbacks) failure(request *value.Dict) (any, error) {
 }
 
 // task is that of the current event.
-func (c *Callbacks) task(*value.Dict) (any, error) {
+func (c *Callbacks) task(context.Context, *value.Dict) (any, error) {
 	return c.describeTask(c.Task(c.event.Task.ID), c.event.Task.Handler), nil
 }
 
 // tasks are those of the current play, but for what includes bring in.
-func (c *Callbacks) tasks(*value.Dict) (any, error) {
+func (c *Callbacks) tasks(context.Context, *value.Dict) (any, error) {
 	tasks := playbook.Tasks(c.Plays[c.play.ID-1].Steps())
 	return value.ListOf(each.Map(tasks, func(t *playbook.Task) any { return c.describeTask(t, false) })), nil
 }
@@ -76,7 +72,7 @@ func (c *Callbacks) describeTask(task *playbook.Task, isHandler bool) any {
 	})
 }
 
-func (c *Callbacks) host(request *value.Dict) (any, error) {
+func (c *Callbacks) host(_ context.Context, request *value.Dict) (any, error) {
 	s, err := c.World.Scope(value.Field[string](request, "name"), nil)
 	if err != nil {
 		return value.NewList("", value.NewList()), nil //nolint:nilerr // the host's tasks report it
@@ -89,13 +85,13 @@ func (c *Callbacks) host(request *value.Dict) (any, error) {
 	return value.NewList(address, groups), err
 }
 
-func (c *Callbacks) match(request *value.Dict) (any, error) {
+func (c *Callbacks) match(_ context.Context, request *value.Dict) (any, error) {
 	names, err := c.World.Match(value.Field[string](request, "pattern"))
 	return value.ListOf(names), err
 }
 
 // variables returns a copy of the definitions, since a callback keeps them from one event to the next.
-func (c *Callbacks) variables(request *value.Dict) (any, error) {
+func (c *Callbacks) variables(_ context.Context, request *value.Dict) (any, error) {
 	var ofPlay scope.TaskVars
 	if value.Field[bool](request, "in_play") && c.play != nil {
 		play := c.Plays[c.play.ID-1]
@@ -116,7 +112,7 @@ func (c *Callbacks) variables(request *value.Dict) (any, error) {
 	return all, nil
 }
 
-func (c *Callbacks) extraVars(*value.Dict) (any, error) {
+func (c *Callbacks) extraVars(context.Context, *value.Dict) (any, error) {
 	all := &value.Dict{}
 	for _, layer := range c.World.Extra {
 		c.call.Secret = c.call.Secret || layer.Secret

@@ -8,8 +8,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// account reports a host's result, and notes what it means for the host's next steps.
-func (t *runningTask) account(h *batchHost, result *taskrun.Result) {
+// handleResult reports a host's result, and notes what it means for the host's next steps.
+func (t *runningTask) handleResult(h *batchHost, result *taskrun.Result) {
 	h.cutShort = h.cutShort || result.Interrupted && t.run.interrupted()
 	if t.run.abortFor([]*batchHost{h}, result.Refusal) {
 		return
