@@ -55,7 +55,7 @@ func (h *Hosts) Key(name string) string {
 	return filepath.Join(h.Dir, "keys", name)
 }
 
-// Home returns a host's home folder.
+// Home returns a host's home directory.
 func (h *Hosts) Home(name string) string {
 	return filepath.Join(h.Dir, "home", name)
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var machines = flag.String("machines", "", "run the tests that need a Debian host, and keep its base system in this folder")
+var machines = flag.String("machines", "", "run the tests that need a Debian host, and keep its base system in this directory")
 
 // Machine is a disposable Debian host with systemd, which a test may really change.
 type Machine struct {

@@ -26,7 +26,7 @@ type Server struct {
 	wrap []string // the command that starts sshd
 }
 
-// NewServer makes a server's folder, with an Ed25519 host key and an authorized client key.
+// NewServer makes a server's directory, with an Ed25519 host key and an authorized client key.
 func NewServer(t testing.TB) *Server {
 	t.Helper()
 	account, err := user.Current()
@@ -37,18 +37,18 @@ func NewServer(t testing.TB) *Server {
 	return s
 }
 
-// Path returns the place of a file in the server's folder.
+// Path returns the place of a file in the server's directory.
 func (s *Server) Path(name string) string {
 	return filepath.Join(s.Dir, name)
 }
 
-// Read returns a file of the server's folder, or "" if it is missing.
+// Read returns a file of the server's directory, or "" if it is missing.
 func (s *Server) Read(name string) string {
 	data, _ := os.ReadFile(s.Path(name))
 	return string(data)
 }
 
-// Write makes a private file in the server's folder, and returns its path.
+// Write makes a private file in the server's directory, and returns its path.
 func (s *Server) Write(name, text string) string {
 	s.t.Helper()
 	check(s.t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o700))
@@ -56,7 +56,7 @@ func (s *Server) Write(name, text string) string {
 	return s.Path(name)
 }
 
-// Run runs a program in the server's folder, and returns its stdout.
+// Run runs a program in the server's directory, and returns its stdout.
 func (s *Server) Run(program string, args ...string) string {
 	s.t.Helper()
 	cmd := exec.Command(Need(s.t, program), args...)

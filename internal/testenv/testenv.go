@@ -58,7 +58,7 @@ func Need(t testing.TB, program string) string {
 	return ""
 }
 
-// Ansible returns the bin folder of ansible-core 2.20: FLEETPIPE_TEST_ANSIBLE, or one on PATH.
+// Ansible returns the bin directory of ansible-core 2.20: FLEETPIPE_TEST_ANSIBLE, or one on PATH.
 func Ansible(t testing.TB) string {
 	t.Helper()
 	return needAnsible(t, "ansible-core 2.20", isReference)
@@ -67,7 +67,7 @@ func Ansible(t testing.TB) string {
 // HasAnsible reports whether [Ansible] would find one.
 func HasAnsible() bool { return findAnsible(isReference) != "" }
 
-// OldAnsible returns the bin folder of an ansible-core from before 2.19, when its internals changed.
+// OldAnsible returns the bin directory of an ansible-core from before 2.19, when its internals changed.
 func OldAnsible(t testing.TB) string {
 	t.Helper()
 	return needAnsible(t, "an ansible-core before 2.19", func(version string) bool { return version < "2.19" })
@@ -79,7 +79,7 @@ func needAnsible(t testing.TB, what string, wanted func(version string) bool) st
 	t.Helper()
 	bin := findAnsible(wanted)
 	if bin == "" {
-		Skip(t, "%s is neither on PATH nor in the folder FLEETPIPE_TEST_ANSIBLE", what)
+		Skip(t, "%s is neither on PATH nor in the directory FLEETPIPE_TEST_ANSIBLE", what)
 	}
 	return bin
 }
@@ -101,7 +101,7 @@ func findAnsible(wanted func(version string) bool) string {
 	return ""
 }
 
-// Root returns the top folder of the checkout.
+// Root returns the top directory of the checkout.
 func Root(t testing.TB) string {
 	t.Helper()
 	dir, err := os.Getwd()
@@ -110,7 +110,7 @@ func Root(t testing.TB) string {
 			return dir
 		}
 	}
-	t.Fatalf("the working folder is not in the checkout (%v)", err)
+	t.Fatalf("the working directory is not in the checkout (%v)", err)
 	return ""
 }
 
@@ -133,7 +133,7 @@ func TempDir(t testing.TB) string {
 	return dir
 }
 
-// OnEachRelease runs a test with the bin folder of ansible-core 2.20, of one before 2.19, and of
+// OnEachRelease runs a test with the bin directory of ansible-core 2.20, of one before 2.19, and of
 // each that FLEETPIPE_TEST_RELEASES lists.
 func OnEachRelease(t *testing.T, test func(t *testing.T, bin string)) {
 	t.Run("2.20", func(t *testing.T) { test(t, Ansible(t)) })

@@ -32,9 +32,9 @@ type Options struct {
 	// Playbooks are run one after another.
 	Playbooks []string
 	// Vars gives the settings, vault, log, extra variables, connection flags, and check and diff
-	// mode. Its PlaybookDir is the first playbook's folder unless it is set.
+	// mode. Its PlaybookDir is the first playbook's directory unless it is set.
 	Vars vars.Options
-	// Payload says where modules are. Its folder, settings, vault and log are taken from Vars.
+	// Payload says where modules are. Its directory, settings, vault and log are taken from Vars.
 	Payload payload.Options
 
 	// Limit, if set, is a pattern that narrows the hosts further.
@@ -94,7 +94,7 @@ func Locate(name string, config *ansiblecfg.Config) string {
 	return LocateIn("", name, config)
 }
 
-// LocateIn is [Locate] for the ansible-core in a given folder, as in [payload.Options].
+// LocateIn is [Locate] for the ansible-core in a given directory, as in [payload.Options].
 func LocateIn(ansibleRoot, name string, config *ansiblecfg.Config) string {
 	if system.Exists(name) {
 		return name

@@ -25,7 +25,7 @@ type Runtime = plugin.Runtime
 // Transports goes into the options of package remote, and runs the connection and become plugins that jobs name.
 //
 //	Runtime     *Runtime
-//	AnsibleRoot string               the folder of ansible-core; that of the ansible on PATH if empty
+//	AnsibleRoot string               the directory of ansible-core; that of the ansible on PATH if empty
 //	PlaybookDir string               may hold collections; if empty, it is told from each plugin's file
 //	Config      *ansiblecfg.Config
 //	Log         *slog.Logger

@@ -60,9 +60,9 @@ type Daemon struct {
 	startDir string
 }
 
-// NewDaemon must be called before the flags are read, since --project-dir changes the folder.
+// NewDaemon must be called before the flags are read, since --project-dir changes the directory.
 func NewDaemon() Daemon {
-	dir, _ := os.Getwd() // without one, the daemon starts in the folder of the moment
+	dir, _ := os.Getwd() // without one, the daemon starts in the directory of the moment
 	return Daemon{startDir: dir}
 }
 

@@ -79,7 +79,7 @@ func (f outputFile) canOverwrite() bool {
 	return err == nil && file.Close() == nil
 }
 
-// overwrite serves a file whose folder takes no draft. If the new content does not fit, it puts back the old.
+// overwrite serves a file whose directory takes no draft. If the new content does not fit, it puts back the old.
 func (f outputFile) overwrite(data []byte) error {
 	old, err := os.ReadFile(f.path)
 	if err != nil {

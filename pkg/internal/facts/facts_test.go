@@ -32,7 +32,7 @@ func TestFilesHaveTheirReleasesNameAndFormat(t *testing.T) {
 	}
 }
 
-func TestAHostCannotPlantAnsiblesTypesOrLeaveTheFolder(t *testing.T) {
+func TestAHostCannotPlantAnsiblesTypesOrLeaveTheDirectory(t *testing.T) {
 	var said strings.Builder
 	top := t.TempDir()
 	cache := &Cache{store: &jsonFiles{dir: filepath.Join(top, "cache"), isOld: true}, log: slog.New(slog.NewTextHandler(&said, nil))}

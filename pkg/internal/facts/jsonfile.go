@@ -34,7 +34,7 @@ func openJSONFiles(config *ansiblecfg.Config, index *content.Index) (*jsonFiles,
 	}, err
 }
 
-// path returns "" for a host whose name cannot be that of a file in the folder.
+// path returns "" for a host whose name cannot be that of a file in the directory.
 func (f *jsonFiles) path(host string) string {
 	switch {
 	case !isFileName(host):
@@ -94,7 +94,7 @@ func readFile(path string) (*value.Dict, error) {
 	return facts, diag.Place{File: path}.Wrap(err)
 }
 
-// ReadSaved returns a host's facts, however old, from a jsonfile cache of any release or the folder of
+// ReadSaved returns a host's facts, however old, from a jsonfile cache of any release or the directory of
 // `ansible --tree`. It returns nil for a host that has none.
 func ReadSaved(dir, host string, config *ansiblecfg.Config) (*value.Dict, error) {
 	if !isFileName(host) {

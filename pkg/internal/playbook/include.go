@@ -180,7 +180,7 @@ func IncludedFile(args *value.Dict) string {
 }
 
 // findTasks looks beside the files that led here, in the role and beside the playbook.
-// Inside a role the files' own folders come last, as in Ansible, but for an import in a further file.
+// Inside a role the files' own directories come last, as in Ansible, but for an import in a further file.
 func (x *expander) findTasks(name string, c Context, isDynamic bool) (string, error) {
 	dirs := with(c.dirs, x.play.Dir, filepath.Join(x.play.Dir, "tasks"))
 	if role := c.Role(); role != nil {

@@ -34,7 +34,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// loaders unpacks a txtar archive into a new working folder.
+// loaders unpacks a txtar archive into a new working directory.
 func loaders(t *testing.T, archive string) (strict, lenient *Loader) {
 	t.Helper()
 	dir := t.TempDir()

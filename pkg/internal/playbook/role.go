@@ -113,8 +113,8 @@ func (x *expander) roleTasks(role *Role, use entryPoint, c Context) (steps []Ste
 	return append(steps, tasks...), err
 }
 
-func (x *expander) roleFile(role *Role, folder, from string, c Context) ([]Step, error) {
-	path, err := role.file(folder, from)
+func (x *expander) roleFile(role *Role, dir, from string, c Context) ([]Step, error) {
+	path, err := role.file(dir, from)
 	if err != nil || path == "" {
 		return nil, role.ref.place.WrapUnplaced(err)
 	}

@@ -176,9 +176,9 @@ func (l *loading) readMeta(role *Role) ([]*roleRef, error) {
 	return roleRefs(m, "dependencies")
 }
 
-// variableFiles finds a role's defaults or vars: one file, or a folder of them.
-func (r *Role) variableFiles(folder, name string) ([]string, error) {
-	path, err := r.find(folder, name, true)
+// variableFiles finds a role's defaults or vars: one file, or a directory of them.
+func (r *Role) variableFiles(dir, name string) ([]string, error) {
+	path, err := r.find(dir, name, true)
 	switch {
 	case path == "":
 		return nil, err
@@ -188,28 +188,28 @@ func (r *Role) variableFiles(folder, name string) ([]string, error) {
 	return []string{path}, nil
 }
 
-// file finds a file in one of the role's folders. With no name it looks for main, and returns ""
+// file finds a file in one of the role's directories. With no name it looks for main, and returns ""
 // if there is none; a named file that is missing is an error that wraps [fs.ErrNotExist].
-func (r *Role) file(folder, name string) (string, error) {
-	return r.found.Get([2]string{folder, name}, func() (string, error) { return r.find(folder, name, false) })
+func (r *Role) file(dir, name string) (string, error) {
+	return r.found.Get([2]string{dir, name}, func() (string, error) { return r.find(dir, name, false) })
 }
 
-func (r *Role) find(folder, name string, mayBeFolder bool) (string, error) {
+func (r *Role) find(dir, name string, mayBeDir bool) (string, error) {
 	stem, endings := name, []string{"", ".yml", ".yaml", ".json"}
 	if name == "" {
 		stem, endings = "main", append(endings[1:], "")
 	}
-	if !filepath.IsLocal(filepath.Join(folder, stem)) || filepath.IsAbs(stem) {
+	if !filepath.IsLocal(filepath.Join(dir, stem)) || filepath.IsAbs(stem) {
 		return "", r.ref.place.Errorf("%s is outside the role %s", name, r.Name)
 	}
 	for _, ending := range endings {
-		path := filepath.Join(r.Path, folder, stem+ending)
-		if info, err := os.Stat(path); err == nil && (mayBeFolder || !info.IsDir()) {
+		path := filepath.Join(r.Path, dir, stem+ending)
+		if info, err := os.Stat(path); err == nil && (mayBeDir || !info.IsDir()) {
 			return path, nil
 		}
 	}
 	if name == "" {
 		return "", nil
 	}
-	return "", r.ref.place.Errorf("%s/%s of the role %s: %w", folder, name, r.Name, fs.ErrNotExist)
+	return "", r.ref.place.Errorf("%s/%s of the role %s: %w", dir, name, r.Name, fs.ErrNotExist)
 }

@@ -54,7 +54,7 @@ func (r *roleRef) read(m mapping) (err error) {
 	return err
 }
 
-// galaxyName returns the folder that ansible-galaxy makes for a dependency's src.
+// galaxyName returns the directory that ansible-galaxy makes for a dependency's src.
 func galaxyName(src string) string {
 	parts := strings.Split(src, ",") // source, version, name
 	if len(parts) == 3 {

@@ -47,19 +47,19 @@ func RoleNames(roles []*Role) *value.Dict {
 // include it, outermost first.
 func (r *Role) Enter(t scope.TaskVars, parents ...*Role) scope.TaskVars {
 	defaults, vars, params := slices.Concat(t.Defaults, r.dependencyDefaults), slices.Clone(t.Vars), slices.Clone(t.Params)
-	var folders []string
+	var dirs []string
 	for _, parent := range parents {
 		defaults = append(defaults, parent.defaults...)
 		vars = append(append(vars, parent.ref.vars), parent.vars...)
 		params = append(params, parent.ref.params)
-		folders = append(folders, parent.Path)
+		dirs = append(dirs, parent.Path)
 	}
-	folders = append(folders, r.Path)
-	slices.Reverse(folders)
+	dirs = append(dirs, r.Path)
+	slices.Reverse(dirs)
 	t.Defaults = distinctLast(append(defaults, r.defaults...))
 	t.Vars = distinctLast(slices.Concat(vars, r.dependencyVars, r.vars, []*scope.Layer{r.ref.vars}))
 	t.Params = slices.Clip(append(params, r.ref.params))
-	t.SearchPath = slices.Concat(folders, t.SearchPath)
+	t.SearchPath = slices.Concat(dirs, t.SearchPath)
 	t.Magic = with(t.Magic, r.magic())
 	return t
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // SearchEnv returns the environment variables that say where the plugins of inventories and templates are, as far as
-// config has them. Their folders are absolute, so that they mean the same to a later stage.
+// config has them. Their directories are absolute, so that they mean the same to a later stage.
 func SearchEnv(config *ansiblecfg.Config) *value.Dict {
 	env := &value.Dict{}
 	for _, name := range []string{
@@ -30,8 +30,8 @@ func environment(config *ansiblecfg.Config) []string {
 	if file := config.File(); file != "" {
 		env = append(env, "ANSIBLE_CONFIG="+file)
 	}
-	for name, folders := range SearchEnv(config).All() {
-		env = append(env, name+"="+value.Str(folders))
+	for name, dirs := range SearchEnv(config).All() {
+		env = append(env, name+"="+value.Str(dirs))
 	}
 	return env
 }

@@ -1,13 +1,13 @@
 """The script that Python reads from stdin. It imports the rest of this package from the control socket.
 
-Arguments: the folder of the ansible package. Descriptor 3 is the control socket; workers' sockets arrive on 4.
+Arguments: the directory of the ansible package. Descriptor 3 is the control socket; workers' sockets arrive on 4.
 """
 
 from __future__ import annotations
 
 import sys
 
-# Python offers the working folder's files as modules to a script on stdin. Ansible's programs do not.
+# Python offers the working directory's files as modules to a script on stdin. Ansible's programs do not.
 if sys.path[0] == "":
     del sys.path[0]
 

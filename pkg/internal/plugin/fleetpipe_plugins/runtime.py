@@ -27,7 +27,7 @@ def prepare(channel: Channel) -> None:
 
 
 def search(channel: Channel, dirs: list[str], playbook_dirs: list[str]) -> None:
-    """Make the plugin folders in dirs count, and the collections beside playbooks."""
+    """Make the plugin directories in dirs count, and the collections beside playbooks."""
     known = channel.state.setdefault(__name__, set())
     if AnsibleCollectionConfig.playbook_paths != [os.path.join(path, "collections") for path in playbook_dirs]:
         AnsibleCollectionConfig.playbook_paths = playbook_dirs
@@ -56,7 +56,7 @@ def new_loader(basedir: str | None) -> Any:
 
 
 def remove_temporary_files() -> None:
-    """Remove the folder that importing Ansible made. Decrypted copies of files may be in it."""
+    """Remove the directory that importing Ansible made. Decrypted copies of files may be in it."""
     shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
 
 

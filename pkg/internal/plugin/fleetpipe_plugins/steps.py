@@ -1,7 +1,7 @@
 """Passes an action's modules, commands and transfers to Go, which has the connection to the host.
 
 The action holds Ansible's own connection, shell and become objects. It can read and change their options, and
-Ansible's code for temporary folders and permissions works on top of them, but they never connect.
+Ansible's code for temporary directories and permissions works on top of them, but they never connect.
 """
 
 from __future__ import annotations
@@ -64,7 +64,7 @@ class Steps:
             connection._connect, connection.close = lambda: connection, lambda: None
 
         def tmpdir(shell: Any) -> Any:
-            # Without pipelining, Ansible makes the folder for each module. We wait until it is wanted.
+            # Without pipelining, Ansible makes the directory for each module. We wait until it is wanted.
             action, self._owes_tmpdir = self._owes_tmpdir, None
             if action and not vars(shell).get("tmpdir") and action._connection._shell is shell:
                 action._make_tmp_path()

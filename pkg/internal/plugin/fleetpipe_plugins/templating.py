@@ -31,7 +31,7 @@ class Loaded:
 
 
 def short_names(channel: Channel, kind: str) -> list[str]:
-    """List the filters or tests that files in plugin folders define, beside or in place of ansible-core's."""
+    """List the filters or tests that files in plugin directories define, beside or in place of ansible-core's."""
     return [plugin._load_name for plugin in LOADERS[kind].all() if not runtime.is_core(plugin._original_path)]
 
 
@@ -159,7 +159,7 @@ def _plugin(channel: Channel, kind: str, name: str) -> Any:
     if key not in plugins:
         try:
             plugins[key] = LOADERS[kind].get(name)
-        except KeyError:  # how the loader says that a collection, or its folder of this kind, is missing
+        except KeyError:  # how the loader says that a collection, or its directory of this kind, is missing
             return None
     return plugins[key]
 
@@ -173,7 +173,7 @@ def _templar(channel: Channel, basedir: str | None) -> Any:
 
 @contextlib.contextmanager
 def _own_environment() -> Iterator[None]:
-    """Undo changes to the environment and the working folder, which in Ansible end with the task's process."""
+    """Undo changes to the environment and the working directory, which in Ansible end with the task's process."""
     environment, folder = dict(os.environ), os.getcwd()
     try:
         yield

@@ -152,7 +152,7 @@ def _read_object(state: str) -> Any:
         return pickle.loads(pickled)
     try:
         for loader in (filter_loader, test_loader, lookup_loader):
-            list(loader.all())  # its class may be in a plugin folder's file that this worker has not loaded
+            list(loader.all())  # its class may be in a plugin directory's file that this worker has not loaded
         return pickle.loads(pickled)
     except Exception as error:
         return release.marker(f"a plugin's object cannot be unpickled: {error}", False)

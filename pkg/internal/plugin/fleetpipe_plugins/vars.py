@@ -17,7 +17,7 @@ from .values import Encoded
 def enabled(channel: Channel, names: list[str], files: list[str]) -> list[dict[str, Any]]:
     """List the plugins that run, lowest first: those in files that need no enabling, and then the named ones."""
     wanted = {os.path.realpath(file) for file in files}
-    for file in files:  # an earlier stage may have found it in a folder that this one does not search
+    for file in files:  # an earlier stage may have found it in a directory that this one does not search
         vars_loader.add_directory(os.path.dirname(file))
     found = [
         os.path.splitext(os.path.basename(plugin._original_path))[0]
@@ -44,7 +44,7 @@ def _stage(plugin: Any) -> Any:
 
 
 def get(channel: Channel, name: str, file: str, folder: str, entities: list[dict[str, Any]]) -> Encoded:
-    """Return what a plugin gives to some groups, or to a host, from one folder."""
+    """Return what a plugin gives to some groups, or to a host, from one directory."""
     if "." not in name:
         vars_loader.add_directory(os.path.dirname(file))
     plugin = vars_loader.get(name)

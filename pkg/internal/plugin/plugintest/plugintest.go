@@ -20,7 +20,7 @@ import (
 // Password opens the vaults of a Project.
 const Password = "sesame"
 
-// Project is a playbook's folder, with a bridge for it.
+// Project is a playbook's directory, with a bridge for it.
 type Project struct {
 	*plugin.Bridge
 	Dir string
@@ -34,7 +34,7 @@ func OnEachRelease(t *testing.T, archive string, test func(t *testing.T, p *Proj
 	testenv.OnEachRelease(t, func(t *testing.T, bin string) { test(t, New(t, bin, archive)) })
 }
 
-// New returns a project whose plugins run on the Ansible in the folder bin, with an empty home.
+// New returns a project whose plugins run on the Ansible in the directory bin, with an empty home.
 func New(t testing.TB, bin, archive string) *Project {
 	t.Helper()
 	files, err := txtar.ParseFile(archive)

@@ -49,7 +49,7 @@ type Entity struct {
 	Secret  bool
 }
 
-// VarsPlugins returns the plugins that run, lowest first. Files are those in plugin folders, most of which need no enabling.
+// VarsPlugins returns the plugins that run, lowest first. Files are those in plugin directories, most of which need no enabling.
 func (c Client) VarsPlugins(config *ansiblecfg.Config, files []string) (plugins []VarsPlugin, err error) {
 	usual, known := map[string]string{"demand": "task", "start": "inventory"}[config.String(setting.Of("RUN_VARS_PLUGINS"))]
 	if !known {
@@ -85,7 +85,7 @@ func (c Client) enabled(names, files []string) ([]*value.Dict, error) {
 	return dicts(answer.value), nil
 }
 
-// Vars returns what the plugin gives to one host, or to groups in rising rank, from the folder dir.
+// Vars returns what the plugin gives to one host, or to groups in rising rank, from the directory dir.
 func (p VarsPlugin) Vars(dir string, entities []Entity) (vars *value.Dict, secret bool, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, false, err

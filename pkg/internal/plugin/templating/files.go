@@ -13,7 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
-// pluginFile is what can be told of a file in a plugin folder without running it. Most files list their names
+// pluginFile is what can be told of a file in a plugin directory without running it. Most files list their names
 // in one plain dict, and then a project whose templates use none of those starts no Python.
 type pluginFile struct {
 	path     string

@@ -1,6 +1,6 @@
 // Package templating gives templates the filters, tests and lookups that are written in Python.
 //
-// Python starts only for a name that could be a plugin's: one that a file in a plugin folder may define, or one
+// Python starts only for a name that could be a plugin's: one that a file in a plugin directory may define, or one
 // of an installed collection that we have not rebuilt.
 package templating
 
@@ -19,15 +19,15 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 )
 
-// Finder follows a run's plugin folders, which grow as roles are included. It is safe for concurrent use.
+// Finder follows a run's plugin directories, which grow as roles are included. It is safe for concurrent use.
 type Finder struct {
 	ctx      context.Context
 	bridge   *plugin.Bridge
 	builtins *jinja.Engine
 
 	mu      sync.Mutex
-	dirs    int    // how many the index had when folders was counted
-	folders [4]int // of filters, tests and lookups, and of playbooks
+	dirs    int    // how many the index had when counts was made
+	counts  [4]int // of filters, tests and lookups, and of playbooks
 	engine  *jinja.Engine
 	offline *plugins // as the engine's, but forbidden to start Python
 }
@@ -41,7 +41,7 @@ func NewFinder(ctx context.Context, bridge *plugin.Bridge, builtins *jinja.Engin
 // Builtins returns the engine that knows no Python plugin.
 func (f *Finder) Builtins() *jinja.Engine { return f.builtins }
 
-// Engine returns an engine with the plugins as they are now. It is the same one until a plugin folder is added.
+// Engine returns an engine with the plugins as they are now. It is the same one until a plugin directory is added.
 func (f *Finder) Engine() *jinja.Engine {
 	engine, _ := f.current()
 	return engine
@@ -88,11 +88,11 @@ func (f *Finder) current() (*jinja.Engine, *plugins) {
 		return f.engine, f.offline
 	}
 	f.dirs = dirs + playbookDirs
-	folders := [...]int{
+	counts := [...]int{
 		len(index.Folders(content.Filter)), len(index.Folders(content.Test)), len(index.Folders(content.Lookup)), playbookDirs,
 	}
-	if f.engine == nil || folders != f.folders {
-		f.folders = folders
+	if f.engine == nil || counts != f.counts {
+		f.counts = counts
 		f.engine = f.builtins.With(&plugins{ctx: f.ctx, bridge: f.bridge, builtins: f.builtins})
 		f.offline = &plugins{ctx: f.ctx, bridge: plugin.New(plugin.Options{Content: index, Forbid: true}), builtins: f.builtins}
 	}

@@ -17,7 +17,7 @@ import (
 // rebuiltMinor is the release of ansible-core whose filters and tests are all built in.
 const rebuiltMinor = 20
 
-// plugins implements [jinja.Plugins] for one state of the folders.
+// plugins implements [jinja.Plugins] for one state of the directories.
 type plugins struct {
 	ctx      context.Context
 	bridge   *plugin.Bridge
@@ -49,7 +49,7 @@ func (p *plugins) find(kind jinja.PluginKind, name string) (*jinja.Function, err
 	ours, _ := p.builtins.Find(kind, name) // the engine words the error, if no one else has the name
 	collection, short, _ := fqcn.Split(fqcn.Candidates(name, nil)[0])
 	if collection == fqcn.Legacy {
-		defined, err := p.inFolders(kind, short, ours != nil)
+		defined, err := p.inPluginDirs(kind, short, ours != nil)
 		if err != nil {
 			return nil, err
 		}
@@ -68,8 +68,8 @@ func (p *plugins) find(kind jinja.PluginKind, name string) (*jinja.Function, err
 	return ours, nil
 }
 
-// inFolders reports whether a file in a plugin folder defines a short name.
-func (p *plugins) inFolders(kind jinja.PluginKind, name string, isBuiltin bool) (bool, error) {
+// inPluginDirs reports whether a file in a plugin directory defines a short name.
+func (p *plugins) inPluginDirs(kind jinja.PluginKind, name string, isBuiltin bool) (bool, error) {
 	files := p.files.Value(kind, func() []pluginFile { return readFiles(p.bridge.Content, kind) })
 	at := slices.IndexFunc(files, func(file pluginFile) bool { return file.mentions(name) })
 	if at < 0 {

@@ -37,7 +37,7 @@ func (r Runner) bridge(files ...string) (*plugin.Bridge, error) {
 	if err != nil || r.PlaybookDir != "" {
 		return bridge, err
 	}
-	for _, file := range files { // a job does not name its playbook's folder, which may hold the collection
+	for _, file := range files { // a job does not name its playbook's directory, which may hold the collection
 		if dir, _, isBeside := strings.Cut(file, "/collections/ansible_collections/"); isBeside {
 			bridge.Content.AddPlaybookDir(dir)
 		}

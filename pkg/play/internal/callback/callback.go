@@ -41,7 +41,7 @@ type Callbacks struct {
 	printErr error
 }
 
-// Start loads the callbacks that the settings and the plugin folders ask for. If there are none it starts no Python.
+// Start loads the callbacks that the settings and the plugin directories ask for. If there are none it starts no Python.
 // The caller must call Close.
 func Start(ctx context.Context, run Run) *Callbacks {
 	c := &Callbacks{Run: run, ctx: ctx}

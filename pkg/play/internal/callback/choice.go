@@ -17,7 +17,7 @@ import (
 type choice struct {
 	stdout  string   // empty for our own display
 	enabled []string // by the settings
-	found   []string // in plugin folders, and perhaps in no need of enabling
+	found   []string // in plugin directories, and perhaps in no need of enabling
 }
 
 func choose(index *content.Index, config *ansiblecfg.Config, showsText bool) (c choice) {

@@ -23,8 +23,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// varsFolder says which files of a folder include_vars reads.
-type varsFolder struct {
+// varsDir says which files of a directory include_vars reads.
+type varsDir struct {
 	depth          int // 0 for no limit
 	matching       string
 	ignored        []string
@@ -32,13 +32,13 @@ type varsFolder struct {
 	ignoresUnknown bool
 }
 
-var folderOptions = []string{"depth", "dir", "extensions", "files_matching", "ignore_files", "ignore_unknown_extensions"}
+var dirOptions = []string{"depth", "dir", "extensions", "files_matching", "ignore_files", "ignore_unknown_extensions"}
 
 func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
 	o := argspec.Read(args)
 	file := strings.TrimRight(cmp.Or(o.Text("file", ""), o.Text(kv.RawParams, "")), "\n")
 	dir, name, behaviour := o.Text("dir", ""), o.Text("name", ""), o.Text("hash_behaviour", "")
-	folder := varsFolder{
+	selection := varsDir{
 		depth:          o.Int("depth", 0),
 		matching:       o.Text("files_matching", ""),
 		ignored:        strings.Fields(strings.Join(o.Texts("ignore_files"), " ")),
@@ -49,7 +49,7 @@ func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
 	switch {
 	case err != nil:
 		return nil, taskFailed(err)
-	case file != "" && slices.ContainsFunc(folderOptions, o.Has):
+	case file != "" && slices.ContainsFunc(dirOptions, o.Has):
 		return nil, taskFailed(phrase.Errorf(phrase.FileAndDir))
 	case o.Has("extensions") && value.Field[*value.List](args, "extensions") == nil:
 		return nil, taskFailed(phrase.Errorf(phrase.NotList, "extensions"))
@@ -58,7 +58,7 @@ func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
 	case behaviour != "" && behaviour != "merge" && behaviour != "replace":
 		return nil, errors.New("hash_behaviour must be merge or replace")
 	}
-	paths, err := c.varsPaths(file, dir, folder)
+	paths, err := c.varsPaths(file, dir, selection)
 	layer := &scope.Layer{}
 	if err == nil {
 		layer, err = c.readVars(paths, name, behaviour == "merge")
@@ -75,7 +75,7 @@ func (c *call) IncludeVars(args *value.Dict) (*value.Dict, error) {
 	return value.DictOf("ansible_included_var_files", value.ListOf(paths), "ansible_facts", c.shownVars(layer)), nil
 }
 
-func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) {
+func (c *call) varsPaths(file, dir string, selection varsDir) ([]string, error) {
 	if file == "" && dir == "" {
 		return nil, diag.WithHint(phrase.Errorf(phrase.NoFile), "give include_vars a file or a dir that is not empty")
 	}
@@ -104,14 +104,14 @@ func (c *call) varsPaths(file, dir string, folder varsFolder) ([]string, error) 
 	case err == nil && !info.IsDir():
 		return nil, fmt.Errorf("%s is not a directory", dir)
 	}
-	paths, err := folder.walk(dir, 1)
-	// Folders go by their whole paths, so a-b comes between a and a/b.
+	paths, err := selection.walk(dir, 1)
+	// Directories go by their whole paths, so a-b comes between a and a/b.
 	slices.SortStableFunc(paths, func(a, b string) int { return strings.Compare(filepath.Dir(a), filepath.Dir(b)) })
 	return paths, err
 }
 
-// walk lists the files of a folder and its subfolders.
-func (f varsFolder) walk(dir string, depth int) ([]string, error) {
+// walk lists the files of a directory and its subdirectories.
+func (f varsDir) walk(dir string, depth int) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (f varsFolder) walk(dir string, depth int) ([]string, error) {
 	})
 }
 
-func (f varsFolder) wants(path string) (bool, error) {
+func (f varsDir) wants(path string) (bool, error) {
 	name := filepath.Base(path)
 	if found, err := search(f.matching, name); !found {
 		return false, err

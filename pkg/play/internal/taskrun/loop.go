@@ -94,7 +94,7 @@ func (e *execution) readLoop(s *scope.Scope) (*loop, error) {
 func (e *execution) items(s *scope.Scope) ([]any, error) {
 	terms := e.Task.Loop.Terms
 	if lookup := e.Task.Loop.Lookup; lookup != "" {
-		s = s.With(value.DictOf("_first_found_folder", searchFolder(e.Task.Module)))
+		s = s.With(value.DictOf("_first_found_folder", searchDir(e.Task.Module)))
 		s.LoopsOver(terms.Value)
 		return s.Lookup(lookup, terms.Value)
 	}
@@ -111,8 +111,8 @@ func (e *execution) items(s *scope.Scope) ([]any, error) {
 	return items, nil
 }
 
-// searchFolder is where with_first_found looks, which Ansible guesses from the module's name.
-func searchFolder(module string) string {
+// searchDir is where with_first_found looks, which Ansible guesses from the module's name.
+func searchDir(module string) string {
 	for _, word := range []string{"template", "var"} {
 		if strings.Contains(module, word) {
 			return word + "s"

@@ -57,7 +57,7 @@ type pluginRun struct {
 	exchange *templating.Exchange
 
 	notes    map[string][]any // its warnings and deprecations
-	leftover string           // the command that removes its temporary folder from the host
+	leftover string           // the command that removes its temporary directory from the host
 	lost     record.Outcome   // of the last step that could not reach the host
 }
 

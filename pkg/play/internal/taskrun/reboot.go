@@ -162,10 +162,10 @@ func (c *call) rebootJobs(o *argspec.Options) (jobs rebootJobs, err error) {
 func rebootScript(o *argspec.Options) string {
 	minutes := max(o.Int("pre_reboot_delay", 0), 0) / 60
 	message := shquote.Quote(o.Text("msg", "Reboot initiated by Ansible"))
-	folders := each.Map(o.Texts("search_paths", "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin"), shquote.Quote)
+	dirs := each.Map(o.Texts("search_paths", "/sbin", "/bin", "/usr/sbin", "/usr/bin", "/usr/local/sbin"), shquote.Quote)
 	find := func(program, arguments string) string {
 		return fmt.Sprintf(`for d in %s; do if [ -x "$d"/%s ]; then "$d"/%[2]s %s; exit; fi; done; `,
-			strings.Join(folders, " "), shquote.Quote(program), arguments)
+			strings.Join(dirs, " "), shquote.Quote(program), arguments)
 	}
 	const notFound = "echo no such program in search_paths >&2; exit 127"
 	command := strings.TrimSpace(o.Text("reboot_command", ""))
