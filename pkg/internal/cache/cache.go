@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -97,6 +98,23 @@ func (c *Cache) GetNamed(name string) ([]byte, error) {
 		return nil, err
 	}
 	return entry[dataOffset:], nil
+}
+
+// Remember stores a value that is slow to work out, as JSON, for a month. A failure only makes the next run slower.
+// A nil Cache remembers nothing.
+func (c *Cache) Remember(name string, v any) {
+	if data, err := json.Marshal(v); c != nil && err == nil {
+		_ = c.PutNamed(name, data, 30*24*time.Hour)
+	}
+}
+
+// Recall reads what Remember stored into v, and reports whether it could.
+func (c *Cache) Recall(name string, v any) bool {
+	if c == nil {
+		return false
+	}
+	data, err := c.GetNamed(name)
+	return err == nil && json.Unmarshal(data, v) == nil
 }
 
 func expired(entry []byte) bool {

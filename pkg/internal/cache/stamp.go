@@ -30,3 +30,24 @@ func StampOf(path string) Stamp {
 func (s Stamp) Settled() bool {
 	return time.Since(time.Unix(0, s.Changed)) > settleTime
 }
+
+// Stamps holds, by path, the stamp of each file that some work has read or looked for in vain.
+type Stamps map[string]Stamp
+
+// Note returns the stamp that a file had when it was first noted.
+func (s Stamps) Note(path string) Stamp {
+	if _, noted := s[path]; !noted {
+		s[path] = StampOf(path)
+	}
+	return s[path]
+}
+
+// AreCurrent reports whether none of the files has changed.
+func (s Stamps) AreCurrent() bool {
+	for path, stamp := range s {
+		if StampOf(path) != stamp {
+			return false
+		}
+	}
+	return true
+}

@@ -59,8 +59,8 @@ func (k Kind) noun() string {
 func (x *Index) Folders(kind Kind) []string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	plugins := x.legacyOf(kind)
-	return slices.Concat(plugins.project.folders, plugins.configured.folders)
+	path := x.searchPathOf(kind)
+	return slices.Concat(path.project, path.configured)
 }
 
 // Files returns the plugin files in the kind's Folders, in the order of search. A file of filters or tests
@@ -69,54 +69,30 @@ func (x *Index) Files(kind Kind) []string {
 	return each.Concat(x.Folders(kind), func(folder string) []string { return slices.Sorted(maps.Values(x.listing(kind, folder))) })
 }
 
-// listing maps the name of each plugin in a folder to its file.
-type listing map[string]string
-
-// legacyPlugins is what the folders of one kind offer.
-type legacyPlugins struct {
-	project, configured searchPath
+// searchPath holds the existing folders of one kind.
+type searchPath struct {
+	project, configured []string
 	scanned             int // how many of the index's projectDirs are in project
 }
 
-// searchPath is a list of folders, with the first file for each name.
-type searchPath struct {
-	folders []string
-	files   listing
-}
-
-func (p *searchPath) add(offers fileTest, folders ...string) {
-	if p.files == nil {
-		p.files = listing{}
-	}
-	for _, folder := range folders {
-		if !system.IsDir(folder) {
-			continue
-		}
-		p.folders = append(p.folders, folder)
-		for name, path := range list(folder, offers) {
-			if p.files[name] == "" {
-				p.files[name] = path
-			}
-		}
-	}
-}
-
-// legacyOf brings a kind's folders up to date. The caller holds the lock.
-func (x *Index) legacyOf(kind Kind) *legacyPlugins {
-	plugins := x.legacy[kind]
-	if plugins == nil {
-		plugins = &legacyPlugins{}
-		plugins.configured.add(x.fileTest(kind), x.configuredFolders(kind)...)
+// searchPathOf brings a kind's folders up to date. The caller holds the lock.
+func (x *Index) searchPathOf(kind Kind) *searchPath {
+	path := x.searchPaths[kind]
+	if path == nil {
+		path = &searchPath{configured: each.Where(x.configuredFolders(kind), system.IsDir)}
 		if kind == Module {
-			plugins.project.add(x.fileTest(kind), x.moduleDirs...)
+			path.project = each.Where(x.moduleDirs, system.IsDir)
 		}
-		x.legacy[kind] = plugins
+		x.searchPaths[kind] = path
 	}
-	for _, dir := range x.projectDirs[plugins.scanned:] {
-		plugins.project.add(x.fileTest(kind), filepath.Join(dir, kind.folder()))
-	}
-	plugins.scanned = len(x.projectDirs)
-	return plugins
+	path.project = append(path.project, kind.foldersIn(x.projectDirs[path.scanned:])...)
+	path.scanned = len(x.projectDirs)
+	return path
+}
+
+// foldersIn returns the kind's folder in each of dirs that has one.
+func (k Kind) foldersIn(dirs []string) []string {
+	return each.Where(each.Map(dirs, func(dir string) string { return filepath.Join(dir, k.folder()) }), system.IsDir)
 }
 
 // configuredFolders returns the folders of a kind's setting, each after two levels of its subfolders.
@@ -146,37 +122,26 @@ func isSubfolder(parent string, entry fs.DirEntry) bool {
 	return entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && system.IsDir(filepath.Join(parent, entry.Name()))
 }
 
-func (x *Index) listing(kind Kind, folder string) listing {
-	return x.listings.Value(string(kind)+" "+folder, func() listing { return list(folder, x.fileTest(kind)) })
+// listing maps the name of each plugin in a folder to its file. Of files with one name, .py beats the others.
+func (x *Index) listing(kind Kind, folder string) map[string]string {
+	return x.listings.Value(listingKey{kind, folder}, func() map[string]string {
+		files, ignored := map[string]string{}, x.config.List(setting.Of("MODULE_IGNORE_EXTS"))
+		entries, _ := os.ReadDir(folder) // most do not exist
+		for _, entry := range entries {
+			suffix := filepath.Ext(entry.Name())
+			name, isPlugin := strings.TrimSuffix(entry.Name(), suffix), suffix == ".py"
+			if kind == Module { // it may have any ending that the settings do not rule out
+				isPlugin = !slices.ContainsFunc(ignored, func(ending string) bool { return strings.HasSuffix(entry.Name(), ending) })
+			}
+			if isPlugin && name != "__init__" && !isSubfolder(folder, entry) && (suffix == ".py" || files[name] == "") {
+				files[name] = filepath.Join(folder, entry.Name())
+			}
+		}
+		return files
+	})
 }
 
-// list reads a folder. Of files with one name, .py beats the others.
-func list(folder string, offers fileTest) listing {
-	files := listing{}
-	entries, _ := os.ReadDir(folder) // most do not exist
-	for _, entry := range entries {
-		suffix := filepath.Ext(entry.Name())
-		name := strings.TrimSuffix(entry.Name(), suffix)
-		if name == "__init__" || isSubfolder(folder, entry) {
-			continue
-		}
-		if offers(entry.Name()) && (suffix == ".py" || files[name] == "") {
-			files[name] = filepath.Join(folder, entry.Name())
-		}
-	}
-	return files
-}
-
-// fileTest reports whether a file of some name is a plugin.
-type fileTest func(name string) bool
-
-// fileTest returns a kind's. A module may have any ending that the settings do not rule out; other plugins are Python.
-func (x *Index) fileTest(kind Kind) fileTest {
-	if kind != Module {
-		return func(name string) bool { return filepath.Ext(name) == ".py" }
-	}
-	ignored := x.config.List(setting.Of("MODULE_IGNORE_EXTS"))
-	return func(name string) bool {
-		return !slices.ContainsFunc(ignored, func(ending string) bool { return strings.HasSuffix(name, ending) })
-	}
+type listingKey struct {
+	kind   Kind
+	folder string
 }

@@ -33,8 +33,8 @@ type Index struct {
 
 	config   *ansiblecfg.Config
 	cache    *cache.Cache
-	tables   once.Map[string, *table]  // by collection
-	listings once.Map[string, listing] // by kind and folder
+	tables   once.Map[string, *table] // by collection
+	listings once.Map[listingKey, map[string]string]
 
 	mu             sync.Mutex
 	playbookDirs   []string
@@ -43,7 +43,7 @@ type Index struct {
 	collections    map[string]string
 	projectDirs    []string // of playbooks and roles
 	moduleDirs     []string
-	legacy         map[Kind]*legacyPlugins
+	searchPaths    map[Kind]*searchPath
 }
 
 // Open looks for ansible-core and the collection paths. Finding none is no error.
@@ -54,7 +54,7 @@ func Open(o Options) (*Index, error) {
 	}
 	x := &Index{
 		Installation: installation, config: o.Config, cache: o.Cache,
-		collections: map[string]string{}, legacy: map[Kind]*legacyPlugins{},
+		collections: map[string]string{}, searchPaths: map[Kind]*searchPath{},
 	}
 	folders := o.Config.Paths(ansiblecfg.Setting{
 		Env:     []string{"ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_COLLECTIONS_PATHS"},
@@ -107,7 +107,7 @@ func (x *Index) AddModuleDir(dir string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.moduleDirs = withFolder(x.moduleDirs, dir)
-	delete(x.legacy, Module)
+	delete(x.searchPaths, Module)
 }
 
 func withFolder(folders []string, dir string) []string {
@@ -170,7 +170,7 @@ func (x *Index) DirsWith(kinds ...Kind) (dirs []string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, kind := range kinds {
-		dirs = append(dirs, each.Map(x.legacyOf(kind).project.folders, filepath.Dir)...)
+		dirs = append(dirs, each.Map(x.searchPathOf(kind).project, filepath.Dir)...)
 	}
 	return each.Where(x.projectDirs, func(dir string) bool { return slices.Contains(dirs, dir) })
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 )
@@ -96,10 +97,7 @@ func (x *Index) Resolve(kind Kind, name string) (Plugin, error) {
 func (x *Index) File(kind Kind, name string) string {
 	collection, short, _ := fqcn.Split(name)
 	if collection == fqcn.Legacy {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		plugins := x.legacyOf(kind)
-		return cmp.Or(plugins.project.files[short], plugins.configured.files[short])
+		return cmp.Or(each.Map(x.Folders(kind), func(folder string) string { return x.listing(kind, folder)[short] })...)
 	}
 	folder := x.pluginFolder(kind, collection)
 	if folder == "" {

@@ -1,7 +1,6 @@
 package content
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"gopkg.in/yaml.v3"
 
@@ -19,8 +17,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 )
-
-const routeLife = 30 * 24 * time.Hour
 
 // Route is what a collection's runtime.yml says about one plugin. The zero Route says nothing.
 type Route struct {
@@ -35,11 +31,10 @@ type Notice struct {
 	Text string `yaml:"warning_text"`
 }
 
-// table is one runtime.yml, read and parsed only when it has to be.
+// table is one runtime.yml, which is parsed only when it has to be.
 type table struct {
 	path   string
-	text   func() ([]byte, error)
-	keys   func() map[string]bool
+	keys   map[string]bool
 	digest func() string
 	parsed func() (*runtimeFile, error)
 	routes once.Map[string, Route] // by kind and name
@@ -53,21 +48,33 @@ type runtimeFile struct {
 
 // Route looks up what a collection says about one of its names.
 func (x *Index) Route(collection string, kind Kind, name string) (Route, error) {
-	t := x.table(collection)
-	key := string(kind) + " " + name
-	if _, err := t.text(); err != nil || !t.keys()[name] {
+	t, err := x.table(collection)
+	if err != nil || !t.keys[name] {
 		return Route{}, err
 	}
-	return t.routes.Get(key, func() (Route, error) {
-		return x.rememberedRoute(fmt.Sprint("route ", t.digest(), " ", key), func() (Route, error) {
-			return t.route(kind, name)
-		})
+	key := string(kind) + " " + name
+	return t.routes.Get(key, func() (route Route, err error) {
+		entry := fmt.Sprint("route ", t.digest(), " ", key)
+		if x.cache.Recall(entry, &route) {
+			return route, nil
+		}
+		if route, err = t.route(kind, name); err != nil {
+			return Route{}, err
+		}
+		x.cache.Remember(entry, route)
+		return route, nil
 	})
 }
 
-// RoutingFile returns the path at which a collection's runtime.yml is or would be.
+// RoutingFile returns the path at which a collection's runtime.yml is or would be, or "" if it is not installed.
 func (x *Index) RoutingFile(collection string) string {
-	return x.table(collection).path
+	if collection == fqcn.Builtin && x.Root != "" {
+		return filepath.Join(x.Root, "config", "ansible_builtin_runtime.yml")
+	}
+	if dir, installed := x.Collection(collection); installed {
+		return filepath.Join(dir, "meta", "runtime.yml")
+	}
+	return ""
 }
 
 // possibleKeys returns each word that stands before a colon in a YAML text. That is far quicker
@@ -85,24 +92,6 @@ func possibleKeys(text string) map[string]bool {
 	return keys
 }
 
-func (x *Index) rememberedRoute(key string, find func() (Route, error)) (Route, error) {
-	if x.cache == nil {
-		return find()
-	}
-	var route Route
-	if data, err := x.cache.GetNamed(key); err == nil && json.Unmarshal(data, &route) == nil {
-		return route, nil
-	}
-	route, err := find()
-	if err != nil {
-		return Route{}, err
-	}
-	if data, err := json.Marshal(route); err == nil {
-		_ = x.cache.PutNamed(key, data, routeLife) // without it the next run is only slower
-	}
-	return route, nil
-}
-
 func (t *table) route(kind Kind, name string) (route Route, err error) {
 	file, err := t.parsed()
 	if err != nil {
@@ -118,41 +107,22 @@ func (t *table) route(kind Kind, name string) (route Route, err error) {
 	return route, err
 }
 
-func (x *Index) table(collection string) *table {
-	return x.tables.Value(collection, func() *table { return x.newTable(collection) })
-}
-
-func (x *Index) newTable(collection string) *table {
-	t := &table{}
-	if collection == fqcn.Builtin && x.Root != "" {
-		t.path = filepath.Join(x.Root, "config", "ansible_builtin_runtime.yml")
-	} else if dir, ok := x.Collection(collection); ok {
-		t.path = filepath.Join(dir, "meta", "runtime.yml")
-	}
-	t.text = sync.OnceValues(func() ([]byte, error) {
-		text, err := os.ReadFile(t.path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, nil
-		}
-		return text, err
-	})
-	t.keys = sync.OnceValue(func() map[string]bool {
-		text, _ := t.text()
-		return possibleKeys(string(text))
-	})
-	t.digest = sync.OnceValue(func() string {
-		text, _ := t.text()
-		return cache.Digest(text)
-	})
-	t.parsed = sync.OnceValues(func() (*runtimeFile, error) {
-		text, err := t.text()
-		if err != nil {
+func (x *Index) table(collection string) (*table, error) {
+	return x.tables.Get(collection, func() (*table, error) {
+		path := x.RoutingFile(collection)
+		text, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		var file runtimeFile
-		return &file, diag.Place{File: t.path}.Wrap(yaml.Unmarshal(text, &file))
+		return &table{
+			path: path, keys: possibleKeys(string(text)),
+			digest: sync.OnceValue(func() string { return cache.Digest(text) }),
+			parsed: sync.OnceValues(func() (*runtimeFile, error) {
+				var file runtimeFile
+				return &file, diag.Place{File: path}.Wrap(yaml.Unmarshal(text, &file))
+			}),
+		}, nil
 	})
-	return t
 }
 
 // ActionGroup returns the full names of the modules in a group such as "amazon.aws.aws",
@@ -167,7 +137,11 @@ func (x *Index) actionGroup(name string, seen map[string]bool) (members []string
 	}
 	seen[name] = true
 	collection, short, _ := fqcn.Split(name)
-	file, err := x.table(collection).parsed()
+	t, err := x.table(collection)
+	if err != nil {
+		return nil, false, err
+	}
+	file, err := t.parsed()
 	if err != nil {
 		return nil, false, err
 	}

@@ -56,7 +56,7 @@ func newClosure(finder *modules.Finder, custom []modules.File, memo *memo) *clos
 	return &closure{
 		finder: finder, custom: custom, memo: memo, members: map[string]*member{}, missing: map[string]bool{},
 		embedded: map[string]string{},
-		inputs:   inputs{Files: map[string]cache.Stamp{}, Collections: map[string]string{}},
+		inputs:   inputs{Files: cache.Stamps{}, Collections: map[string]string{}},
 	}
 }
 
@@ -238,16 +238,12 @@ func (c *closure) exists(file modules.File) bool {
 	if file.FS != nil {
 		return file.Exists()
 	}
-	stamp, seen := c.inputs.Files[file.Path]
-	if !seen {
-		stamp = cache.StampOf(file.Path)
-		c.inputs.Files[file.Path] = stamp
-	}
-	return stamp != cache.Stamp{}
+	return c.inputs.Files.Note(file.Path) != cache.Stamp{}
 }
 
 func (c *closure) redirect(name, collection, relative string) (*member, error) {
-	if !c.exists(modules.File{Path: c.finder.Content.RoutingFile(collection)}) {
+	routing := modules.File{Path: c.finder.Content.RoutingFile(collection)}
+	if !c.exists(routing) {
 		return nil, nil
 	}
 	route, err := c.finder.Content.Route(collection, content.ModuleUtils, relative)
@@ -261,12 +257,7 @@ func (c *closure) redirect(name, collection, relative string) (*member, error) {
 	if collection, relative, ok := fqcn.Split(target); ok && !strings.HasPrefix(target, "ansible_collections.") {
 		target = "ansible_collections." + collection + ".plugins.module_utils." + relative
 	}
-	m := alias(name, target)
-	m.origin.Path = c.finder.Content.RoutingFile(collection)
-	return m, nil
-}
-
-// alias returns a package that puts another module in its own place.
-func alias(name, target string) *member {
-	return &member{name: name, isPackage: true, source: fmt.Sprintf("import sys\nimport %s\nsys.modules[__name__] = sys.modules[%[1]q]\n", target)}
+	// This package puts the target in its own place.
+	source := fmt.Sprintf("import sys\nimport %s\nsys.modules[__name__] = sys.modules[%[1]q]\n", target)
+	return &member{name: name, isPackage: true, origin: routing, source: source}, nil
 }

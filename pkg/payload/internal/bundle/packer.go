@@ -1,18 +1,14 @@
 package bundle
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
-
-const manifestLife = 30 * 24 * time.Hour
 
 // Packer makes bundles, each once. It is safe for concurrent use.
 type Packer struct {
@@ -25,8 +21,8 @@ type Packer struct {
 
 // inputs is all that a build asked of the disk.
 type inputs struct {
-	Files       map[string]cache.Stamp // the zero stamp for one that was looked for in vain
-	Collections map[string]string      // the folder of each, or ""
+	Files       cache.Stamps
+	Collections map[string]string // the folder of each, or ""
 }
 
 // manifest says that a request gives a bundle as long as the inputs are unchanged.
@@ -60,24 +56,19 @@ func (p *Packer) Pack(request Request) (*Bundle, error) {
 
 func (p *Packer) recall(name string) *Bundle {
 	var known manifest
-	data, err := p.cache.GetNamed(name)
-	if err != nil || json.Unmarshal(data, &known) != nil {
+	if !p.cache.Recall(name, &known) || !known.Inputs.Files.AreCurrent() {
 		return nil
-	}
-	for path, stamp := range known.Inputs.Files {
-		if cache.StampOf(path) != stamp {
-			return nil
-		}
 	}
 	for collection, then := range known.Inputs.Collections {
 		if now, _ := p.finder.Content.Collection(collection); now != then {
 			return nil
 		}
 	}
-	if known.Bundle.Data, err = p.cache.Get(known.Bundle.Digest); err != nil {
+	data, err := p.cache.Get(known.Bundle.Digest)
+	if err != nil {
 		return nil
 	}
-	known.Bundle.Cached = true
+	known.Bundle.Data, known.Bundle.Cached = data, true
 	return known.Bundle
 }
 
@@ -97,8 +88,6 @@ func (p *Packer) buildAndStore(name string, c *closure, request Request) (*Bundl
 			return bundle, nil
 		}
 	}
-	if data, err := json.Marshal(manifest{bundle, c.inputs}); err == nil {
-		_ = p.cache.PutNamed(name, data, manifestLife) // without it the next run is only slower
-	}
+	p.cache.Remember(name, manifest{bundle, c.inputs})
 	return bundle, nil
 }

@@ -80,11 +80,11 @@ func parseDirective(line string) (directive, error) {
 type reader struct {
 	local  *Local
 	files  [][]directive
-	stamps map[string]cache.Stamp // of all that was looked at
+	stamps cache.Stamps
 }
 
 func newReader(local *Local) *reader {
-	return &reader{local: local, stamps: map[string]cache.Stamp{}}
+	return &reader{local: local, stamps: cache.Stamps{}}
 }
 
 // read takes the value of -F, or "" for the user's and the system's files.
@@ -93,7 +93,7 @@ func (r *reader) read(named string) error {
 		return nil
 	}
 	if named != "" {
-		r.watch(r.local.path(named))
+		r.stamps.Note(r.local.path(named))
 		file, err := r.readFile(r.local.path(named), userFile, 0)
 		r.files = [][]directive{file}
 		return err
@@ -105,19 +105,6 @@ func (r *reader) read(named string) error {
 	system, err := r.readTrusted(filepath.Join(r.local.SystemDir, "ssh_config"), systemFile, 0)
 	r.files = [][]directive{own, system}
 	return err
-}
-
-func (r *reader) watch(path string) {
-	r.stamps[path] = cache.StampOf(path)
-}
-
-func (r *reader) isCurrent() bool {
-	for path, stamp := range r.stamps {
-		if cache.StampOf(path) != stamp {
-			return false
-		}
-	}
-	return true
 }
 
 // readFile parses a file and all that it includes.
@@ -160,7 +147,7 @@ func (r *reader) include(d *directive, known tokens) (files [][]directive, err e
 			return nil, d.errorf("%w", err)
 		}
 		pattern = r.local.pathFrom(base, pattern)
-		r.watch(filepath.Dir(pattern))
+		r.stamps.Note(filepath.Dir(pattern))
 		paths, err := glob(pattern)
 		if err != nil {
 			return nil, d.errorf("%w", err)
@@ -196,7 +183,7 @@ var escaped = regexp.MustCompile(`\\([*?[ ])`)
 // readTrusted reads a file that nobody named on the command line. It may be missing, but since
 // it can run commands, it may not be open to everyone.
 func (r *reader) readTrusted(path string, from origin, depth int) ([]directive, error) {
-	r.watch(path)
+	r.stamps.Note(path)
 	info, err := os.Stat(path)
 	if diag.IsAny(err, fs.ErrNotExist, fs.ErrPermission, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil

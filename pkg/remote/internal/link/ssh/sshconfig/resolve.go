@@ -118,7 +118,7 @@ func (q Request) arguments() (*arguments, string, error) {
 func (r *Resolver) load(named string) ([][]directive, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if done := r.loaded[named]; done != nil && done.isCurrent() {
+	if done := r.loaded[named]; done != nil && done.stamps.AreCurrent() {
 		return done.files, nil
 	}
 	fresh := newReader(r.local)
