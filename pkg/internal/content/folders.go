@@ -83,6 +83,9 @@ func (x *Index) searchPathOf(kind Kind) *searchPath {
 		if kind == Module {
 			path.project = each.Where(x.moduleDirs, system.IsDir)
 		}
+		if kind == Module || kind == ModuleUtils || kind == Action {
+			path.configured = append(kind.foldersIn(x.libraryDirs), path.configured...)
+		}
 		x.searchPaths[kind] = path
 	}
 	path.project = append(path.project, kind.foldersIn(x.projectDirs[path.scanned:])...)

@@ -43,6 +43,7 @@ type Index struct {
 	collections    map[string]string
 	projectDirs    []string // of playbooks and roles
 	moduleDirs     []string
+	libraryDirs    []string
 	searchPaths    map[Kind]*searchPath
 }
 
@@ -108,6 +109,17 @@ func (x *Index) AddModuleDir(dir string) {
 	defer x.mu.Unlock()
 	x.moduleDirs = withFolder(x.moduleDirs, dir)
 	delete(x.searchPaths, Module)
+}
+
+// AddLibraryDir is AddDir for modules, their utilities and action plugins alone. Its folders are searched after those
+// of playbooks and roles.
+func (x *Index) AddLibraryDir(dir string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !slices.Contains(x.projectDirs, system.Abs(dir)) {
+		x.libraryDirs = withFolder(x.libraryDirs, dir)
+		clear(x.searchPaths)
+	}
 }
 
 func withFolder(folders []string, dir string) []string {
