@@ -9,7 +9,6 @@ require (
 	github.com/dlclark/regexp2/v2 v2.15.0
 	github.com/flosch/pongo2/v6 v6.0.0
 	github.com/go-crypt/x v0.4.17
-	github.com/google/renameio/v2 v2.0.2
 	github.com/itchyny/gojq v0.12.20
 	github.com/itchyny/timefmt-go v0.1.9
 	github.com/rogpeppe/go-internal v1.16.0

@@ -40,11 +40,11 @@ func TestDownloadRemovesOnlyThePartialFilesOfKilledProcesses(t *testing.T) {
 		return download
 	}
 	killed, live, users := start("killed"), start("live"), filepath.Join(dir, ".fleetpipe-notes")
-	if err := errors.Join(killed.partial.Close(), os.WriteFile(users, []byte("mine"), 0o600)); err != nil {
+	if err := errors.Join(killed.draft.Close(), os.WriteFile(users, []byte("mine"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	start("next")
-	for path, want := range map[string]bool{killed.partial.Name(): false, live.partial.Name(): true, users: true} {
+	for path, want := range map[string]bool{killed.draft.Name(): false, live.draft.Name(): true, users: true} {
 		if _, err := os.Stat(path); (err == nil) != want {
 			t.Errorf("%s: want it there: %v, got %v", path, want, err)
 		}

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +43,7 @@ func Check(file record.File) error {
 func Copy(w io.Writer, file record.File) error {
 	var content io.Reader = bytes.NewReader(file.Data)
 	if file.Path != "" {
-		opened, err := open(file.Path, os.O_RDONLY, 0)
+		opened, err := retryOpen(file.Path, os.Open)
 		if err != nil {
 			return diag.WithHint(err, rebuildHint)
 		}
@@ -59,12 +58,12 @@ func Copy(w io.Writer, file record.File) error {
 	return err
 }
 
-// open waits out a lack of descriptors, since other jobs are about to close their files.
-func open(path string, flag int, mode os.FileMode) (*os.File, error) {
+// retryOpen waits out a lack of descriptors, since other jobs are about to close their files.
+func retryOpen[File any](path string, open func(string) (File, error)) (File, error) {
 	const limit, pause = time.Minute, 20 * time.Millisecond
 	for giveUp := time.Now().Add(limit); ; time.Sleep(pause) {
-		file, err := os.OpenFile(path, flag, mode)
-		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) || time.Now().After(giveUp) {
+		file, err := open(path)
+		if !diag.IsAny(err, syscall.EMFILE, syscall.ENFILE) || time.Now().After(giveUp) {
 			return file, err
 		}
 	}
