@@ -1,4 +1,4 @@
-// Package await has the ways to wait on one channel: not at all, for a time, or until a context ends.
+// Package await has the ways to wait on one channel or goroutine: not at all, for a time, or until a context ends.
 package await
 
 import (
@@ -41,4 +41,39 @@ func Go(work func() error) <-chan error {
 	result := make(chan error, 1)
 	go func() { result <- work() }()
 	return result
+}
+
+// Future is something that a goroutine is opening, for one caller to either Wait for or Abandon.
+type Future[T any] struct {
+	value   T
+	done    <-chan error
+	discard func(T)
+}
+
+// Open starts open, which need not heed any context. What it gives goes to discard if nobody waits for it.
+func Open[T any](open func() (T, error), discard func(T)) *Future[T] {
+	f := &Future[T]{discard: discard}
+	f.done = Go(func() (err error) {
+		f.value, err = open()
+		return err
+	})
+	return f
+}
+
+// Wait returns the result. If ctx ends first, it abandons that and returns the cause.
+func (f *Future[T]) Wait(ctx context.Context) (none T, _ error) {
+	select {
+	case err := <-f.done:
+		return f.value, err
+	case <-ctx.Done():
+		go f.Abandon()
+		return none, context.Cause(ctx)
+	}
+}
+
+// Abandon waits for the result, and discards it.
+func (f *Future[T]) Abandon() {
+	if <-f.done == nil {
+		f.discard(f.value)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/become"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shared"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shelljob"
 )
 
@@ -30,7 +31,7 @@ type connection struct {
 	become.Gateway
 	traits   link.Traits
 	made     time.Time
-	agents   sharedCache[agentKey, *agent.Agent]
+	agents   shared.Cache[agentKey, *agent.Agent]
 	sessions chan struct{}               // a semaphore for jobs that have a session of their own; nil if there is no limit
 	runner   atomic.Pointer[Runner]      // the latest whose job the host has taken
 	latest   atomic.Pointer[agent.Agent] // to have stayed after its job
@@ -47,8 +48,8 @@ type agentKey struct {
 
 func newConnection(host string, l link.Link, traits link.Traits) *connection {
 	c := &connection{traits: traits, made: time.Now()}
-	c.Host, c.Link, c.NoTTY = host, sessionSavingLink{l, c.agents.evictIdle}, traits.Relayed
-	c.agents.maxIdle, c.agents.close = maxIdleAgents, (*agent.Agent).Close
+	c.Host, c.Link, c.NoTTY = host, sessionSavingLink{l, c.agents.EvictIdle}, traits.Relayed
+	c.agents.MaxIdle, c.agents.Dispose = maxIdleAgents, (*agent.Agent).Close
 	if traits.FewSessions {
 		c.sessions = make(chan struct{}, maxOwnSessions)
 	}
@@ -56,8 +57,8 @@ func newConnection(host string, l link.Link, traits link.Traits) *connection {
 }
 
 func (c *connection) close() {
-	c.agents.evictAll(func(agentKey) bool { return true })
-	_ = c.Link.Close() // its jobs have all been answered
+	c.agents.Close()
+	c.Link.Close() // its jobs have all been answered
 }
 
 // sessionSavingLink closes idle interpreters when a command can't start, as a server may allow few sessions.
@@ -87,17 +88,17 @@ func (c *connection) runPayload(ctx context.Context, p *preparedJob, holders *ho
 		key.as = job.Become
 		key.as.Enabled = nil
 	}
-	cached, err := c.agents.acquire(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, p) })
+	cached, err := c.agents.Acquire(ctx, key, func() (*agent.Agent, error) { return c.startAgent(ctx, p) })
 	if err != nil {
 		return reply.Output{}, notStarted{err}
 	}
-	defer c.agents.release(cached)
-	defer holders.afterJob(holdOf(p), cached.value)
-	out, err := c.runIn(ctx, p, cached.value)
+	defer c.agents.Release(cached)
+	defer holders.afterJob(holdOf(p), cached.Value)
+	out, err := c.runIn(ctx, p, cached.Value)
 	if errors.Is(err, agent.ErrSpent) {
-		c.agents.evict(cached)
+		c.agents.Evict(cached)
 	} else if holdOf(p) == (hold{}) {
-		c.latest.Store(cached.value)
+		c.latest.Store(cached.Value)
 	}
 	return out, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shared"
 )
 
 const (
@@ -23,8 +24,8 @@ type PoolOptions struct {
 //
 // A connection serves only the inventory host, the credentials and the host-key policy that it was made for.
 type Pool struct {
-	connections sharedCache[connectionKey, *connection]
-	bundles     sharedCache[bundleKey, *agent.Bundle]
+	connections shared.Cache[connectionKey, *connection]
+	bundles     shared.Cache[bundleKey, *agent.Bundle]
 	holders     holders
 	// running counts the jobs that hold descriptors, and so will free some.
 	running atomic.Int64
@@ -40,10 +41,10 @@ type bundleKey struct{ digest, preload string }
 // NewPool returns an empty Pool.
 func NewPool(options PoolOptions) *Pool {
 	p := &Pool{}
-	p.bundles.maxIdle = maxIdleBundles
-	p.connections.maxIdle = cmp.Or(options.MaxIdle, defaultMaxIdle)
-	p.connections.close = (*connection).close
-	p.connections.isUsable = func(c *connection) bool {
+	p.bundles.MaxIdle = maxIdleBundles
+	p.connections.MaxIdle = cmp.Or(options.MaxIdle, defaultMaxIdle)
+	p.connections.Dispose = (*connection).close
+	p.connections.IsUsable = func(c *connection) bool {
 		return c.Link.Err() == nil && (options.MaxAge == 0 || time.Since(c.made) < options.MaxAge)
 	}
 	return p
@@ -51,22 +52,22 @@ func NewPool(options PoolOptions) *Pool {
 
 // Len returns the number of connections.
 func (p *Pool) Len() int {
-	return p.connections.len()
+	return p.connections.Len()
 }
 
 // Prune closes the idle connections that are dead or too old.
 func (p *Pool) Prune() {
-	p.connections.prune()
+	p.connections.Prune()
 }
 
 // Close closes every connection, each as soon as it has no job.
 func (p *Pool) Close() error {
-	p.connections.evictAll(func(connectionKey) bool { return true })
+	p.connections.EvictAll(func(connectionKey) bool { return true })
 	return nil
 }
 
 // reset evicts the connections to a host, and the one to this machine, which may be that host.
 func (p *Pool) reset(host string) {
 	p.holders.switchTo(hold{})
-	p.connections.evictAll(func(key connectionKey) bool { return key.host == host || key.host == "" })
+	p.connections.EvictAll(func(key connectionKey) bool { return key.host == host || key.host == "" })
 }

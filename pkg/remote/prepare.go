@@ -139,7 +139,7 @@ func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bu
 		preload = nil
 	}
 	key := bundleKey{payload.Digest, strings.Join(preload, " ")}
-	cached, err := r.pool.bundles.acquire(ctx, key, func() (*agent.Bundle, error) {
+	cached, err := r.pool.bundles.Acquire(ctx, key, func() (*agent.Bundle, error) {
 		archive, err := r.archive(payload)
 		if err != nil {
 			return nil, err
@@ -149,8 +149,8 @@ func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bu
 	if err != nil {
 		return nil, err
 	}
-	defer r.pool.bundles.release(cached)
-	return cached.value, nil
+	defer r.pool.bundles.Release(cached)
+	return cached.Value, nil
 }
 
 func (r *Runner) archive(payload *record.Payload) ([]byte, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shared"
 )
 
 const (
@@ -126,7 +127,7 @@ func isShortage(err error) bool {
 // makeRoom closes an idle connection, or else waits a little. It reports whether descriptors were
 // freed, or a running job may yet free some.
 func (r *Runner) makeRoom(ctx context.Context) bool {
-	if r.pool.connections.evictIdle() {
+	if r.pool.connections.EvictIdle() {
 		return true
 	}
 	wasBusy := r.pool.running.Load() > 0
@@ -143,15 +144,15 @@ func (r *Runner) attempt(ctx context.Context, job *record.Job) (out reply.Output
 	if err != nil {
 		return out, cmp.Or[error](p.stillWanted(), notStarted{dialFailure{err}})
 	}
-	defer r.pool.connections.release(cached)
+	defer r.pool.connections.Release(cached)
 	r.pool.running.Add(1)
 	defer r.pool.running.Add(-1)
-	out, err = r.runOn(ctx, cached.value, p)
+	out, err = r.runOn(ctx, cached.Value, p)
 	if errors.Is(err, agent.ErrStaleConnection) {
-		r.pool.connections.evict(cached)
+		r.pool.connections.Evict(cached)
 	}
-	if errors.Is(err, link.ErrLost) || errors.As(err, &notStarted{}) && cached.value.Link.Err() != nil {
-		r.pool.connections.evict(cached)
+	if errors.Is(err, link.ErrLost) || errors.As(err, &notStarted{}) && cached.Value.Link.Err() != nil {
+		r.pool.connections.Evict(cached)
 		err = linkFailure{err}
 	}
 	return out, err
@@ -177,7 +178,7 @@ func (r *Runner) runOn(ctx context.Context, c *connection, p *preparedJob) (out 
 	return out, err
 }
 
-func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Job) (*item[connectionKey, *connection], error) {
+func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Job) (*shared.Item[connectionKey, *connection], error) {
 	ctx, cancel := r.untilAbandoned(ctx)
 	defer cancel()
 	identity, err := driver.Identity(ctx, job.Connection)
@@ -188,7 +189,7 @@ func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Jo
 	if driver.Traits().Shared {
 		key.host = ""
 	}
-	cached, err := r.pool.connections.acquire(ctx, key, func() (*connection, error) {
+	cached, err := r.pool.connections.Acquire(ctx, key, func() (*connection, error) {
 		r.pool.running.Add(1)
 		defer r.pool.running.Add(-1)
 		opened, err := driver.Dial(ctx, job.Connection)
@@ -203,7 +204,7 @@ func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Jo
 	}
 	// A login that recorded the host's key has changed what later jobs will look for.
 	if now, err := driver.Identity(ctx, job.Connection); err == nil && now != identity {
-		r.pool.connections.rekey(cached, connectionKey{key.host, now})
+		r.pool.connections.Rekey(cached, connectionKey{key.host, now})
 	}
 	return cached, nil
 }

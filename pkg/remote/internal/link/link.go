@@ -49,7 +49,7 @@ type Link interface {
 	Err() error
 	// Close ends the link without waiting for the host. Running commands see the end of their
 	// input; they are not killed.
-	Close() error
+	Close()
 }
 
 // Command is something to run.
@@ -103,7 +103,7 @@ type SetupError struct{ Err error }
 func (e SetupError) Error() string { return e.Err.Error() }
 func (e SetupError) Unwrap() error { return e.Err }
 
-// State implements a Link's Done and Err.
+// State implements a Link's Done, Err and Close.
 type State struct {
 	context.Context //nolint:containedctx // used as a latch that keeps its first cause
 	// End marks the link as dead.
@@ -118,3 +118,6 @@ func NewState() State {
 
 // Err implements Link.
 func (s State) Err() error { return context.Cause(s.Context) }
+
+// Close implements Link.
+func (s State) Close() { s.End(ErrClosed) }

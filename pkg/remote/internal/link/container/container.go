@@ -67,7 +67,8 @@ func (d *Driver) Dial(ctx context.Context, c record.Connection) (link.Link, erro
 		return nil, link.SetupError{Err: err}
 	}
 	if err := l.probe(ctx); err != nil {
-		return nil, errors.Join(err, l.Close())
+		l.Close()
+		return nil, err
 	}
 	return l, nil
 }
@@ -142,12 +143,12 @@ type containerLink struct {
 	configFile string
 }
 
-func (l *containerLink) Close() error {
-	l.End(link.ErrClosed)
+func (l *containerLink) Close() {
+	l.State.Close()
 	if l.configFile != "" {
 		_ = os.Remove(l.configFile) // Close may be called twice
 	}
-	return l.through.Close()
+	l.through.Close()
 }
 
 func (l *containerLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {

@@ -72,11 +72,6 @@ type localLink struct {
 	prefix []string
 }
 
-func (l *localLink) Close() error {
-	l.End(link.ErrClosed)
-	return nil
-}
-
 func (l *localLink) Start(ctx context.Context, command link.Command) (*link.Process, error) {
 	if err := cmp.Or(context.Cause(ctx), l.Err()); err != nil {
 		return nil, err

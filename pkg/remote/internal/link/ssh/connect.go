@@ -103,21 +103,12 @@ func (a *attempt) run(ctx context.Context) (*sshLink, error) {
 	a.connected = true
 
 	// The handshake gets its own goroutine since it may be stuck in an agent or a prompt.
-	var l *sshLink
-	done := await.Go(func() (err error) {
-		l, err = a.handshake(ctx, conn)
-		return err
-	})
-	select {
-	case err := <-done:
-		if err != nil {
-			return nil, a.explainTimeout(ctx, "logging in", err)
-		}
-		return l, nil
-	case <-ctx.Done():
+	l, err := await.Open(func() (*sshLink, error) { return a.handshake(ctx, conn) }, (*sshLink).Close).Wait(ctx)
+	if err != nil {
 		_ = conn.Close()
-		return nil, a.explainTimeout(ctx, "logging in", context.Cause(ctx))
+		return nil, a.explainTimeout(ctx, "logging in", err)
 	}
+	return l, nil
 }
 
 func (a *attempt) explainTimeout(ctx context.Context, stage string, err error) error {
@@ -131,7 +122,6 @@ func (a *attempt) explainTimeout(ctx context.Context, stage string, err error) e
 func (a *attempt) handshake(ctx context.Context, conn net.Conn) (*sshLink, error) {
 	verifier, config, err := a.configure(ctx)
 	if err != nil {
-		_ = conn.Close()
 		return nil, err
 	}
 	login := &login{attempt: a, verifier: verifier}

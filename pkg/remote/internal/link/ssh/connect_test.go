@@ -186,7 +186,7 @@ func BenchmarkLogin(b *testing.B) {
 					b.Fatal(err)
 				}
 				run(b, l, link.Command{Line: "true"}, "")
-				_ = l.Close()
+				l.Close()
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"math"
 	"net"
 	"os"
 	"os/user"
@@ -22,6 +23,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/knownhosts"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh/sshconfig"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shared"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -53,7 +55,7 @@ type Dialer struct {
 	answers    once.Map[string, string] // by question
 	keys       keyStore
 	passwords  lockout.Guard
-	jumps      jumpPool
+	jumps      shared.Cache[string, *sshLink] // by the digest of their settings
 
 	terminal  sync.Mutex // held for each prompt
 	trusting  sync.Mutex // held from finding that a host key is new until it is on file
@@ -73,7 +75,12 @@ func NewDialer(options Options) *Dialer {
 	}
 	local.User, local.Home = account.Username, cmp.Or(local.Getenv("HOME"), account.HomeDir, "/")
 	local.Hostname, _ = os.Hostname() // only the %l token would miss it
-	return &Dialer{options: options, local: local, resolver: sshconfig.NewResolver(local), loginLimit: loginLimit}
+	return &Dialer{
+		options: options, local: local, resolver: sshconfig.NewResolver(local), loginLimit: loginLimit,
+		jumps: shared.Cache[string, *sshLink]{
+			MaxIdle: math.MaxInt, IsUsable: func(l *sshLink) bool { return l.Err() == nil }, Dispose: (*sshLink).Close,
+		},
+	}
 }
 
 // Traits implements link.Driver. OpenSSH does not pass on signals for root.
@@ -83,7 +90,7 @@ func (*Dialer) Traits() link.Traits {
 
 // Close lets go of agents and jump hosts.
 func (d *Dialer) Close() error {
-	d.jumps.close()
+	d.jumps.Close()
 	return d.keys.close()
 }
 

@@ -80,7 +80,7 @@ func (c *client) dial(connection record.Connection) link.Link {
 	if err != nil {
 		c.t.Fatalf("Dial: %v", err)
 	}
-	c.t.Cleanup(func() { _ = l.Close() })
+	c.t.Cleanup(l.Close)
 	return l
 }
 
@@ -97,7 +97,7 @@ func (c *client) isRefused(connection record.Connection, texts ...string) error 
 	c.t.Helper()
 	l, err := c.Dial(c.t.Context(), connection)
 	if err == nil {
-		_ = l.Close()
+		l.Close()
 		c.t.Fatalf("Dial succeeded; want an error with %q", texts)
 	}
 	contains(c.t, err.Error()+"\n"+diag.Hint(err), texts...)
@@ -112,7 +112,7 @@ func (c *client) dialAll(connections ...record.Connection) []error {
 		all.Go(func() {
 			var l link.Link
 			if l, errs[i] = c.Dial(c.t.Context(), connection); errs[i] == nil {
-				c.t.Cleanup(func() { _ = l.Close() })
+				c.t.Cleanup(l.Close)
 			}
 		})
 	}

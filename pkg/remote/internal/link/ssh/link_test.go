@@ -21,7 +21,7 @@ func localLink(t *testing.T, dir string, env ...string) link.Link {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = l.Close() })
+	t.Cleanup(l.Close)
 	return l
 }
 
@@ -107,7 +107,7 @@ func TestCloseLetsACommandFinish(t *testing.T) {
 		if l.Err() != nil {
 			t.Errorf("a live link has the error %v", l.Err())
 		}
-		_ = l.Close()
+		l.Close()
 		<-l.Done()
 		eventually(t, "the command finished", func() bool { _, err := os.Stat(dir + "/finished"); return err == nil })
 		if _, err := l.Start(t.Context(), link.Command{Line: "true"}); err == nil || errors.Is(err, link.ErrLost) {

@@ -51,7 +51,8 @@ func TestJumpHostIsClosedLastAndReplacedWhenDead(t *testing.T) {
 	// Closing a socket that has unread data resets it, which sshd logs in other words.
 	closed := func() int { return bastion.Count("Transferred:") + bastion.Count("Read error from") }
 	eventually(t, "the cut is in the log", func() bool { return closed() == 1 })
-	_, _ = c.Close(), second.Close()
+	_ = c.Close()
+	second.Close()
 	eventually(t, "the jump host is let go", func() bool { return closed() == 2 })
 }
 
@@ -93,7 +94,7 @@ func TestProxyCommand(t *testing.T) {
 	if got := run(t, l, link.Command{Line: "cat"}, "through"); got.stdout != "through" || bastion.Count("Accepted publickey") != 1 {
 		t.Errorf("got %+v", got)
 	}
-	_ = l.Close()
+	l.Close()
 	eventually(t, "the command has ended", func() bool { return syscall.Kill(pid, 0) != nil })
 
 	_ = c.isRefused(to(target, `-o "ProxyCommand=sh -c 'echo no route >&2; exit 3'"`), "ProxyCommand failed", "status 3", "no route")

@@ -61,11 +61,11 @@ func (l *sshLink) openSession(ctx context.Context) (channel, error) {
 
 func (l *sshLink) takeSession(ctx context.Context) (channel, error) {
 	if spare := l.spare.Swap(nil); spare != nil {
-		if session, err := spare.wait(ctx); err == nil && isOpen(session) {
+		if session, err := spare.Wait(ctx); err == nil && isOpen(session) {
 			return session, nil
 		}
 	}
-	return l.openChannel(ctx, "session", nil)
+	return l.openChannel("session", nil).Wait(ctx)
 }
 
 func isRefusal(err error) bool {
@@ -208,9 +208,9 @@ func (s *session) openSpare() {
 	if s.link.Err() != nil || s.link.spare.Load() != nil {
 		return
 	}
-	spare := s.link.beginOpening("session", nil)
+	spare := s.link.openChannel("session", nil)
 	if !s.link.spare.CompareAndSwap(nil, spare) {
-		spare.abandon()
+		spare.Abandon()
 	}
 }
 

@@ -2,7 +2,6 @@ package ssh
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -53,7 +52,7 @@ type sshLink struct {
 	agentSocket string // to forward
 
 	// spare holds a session that is opened ahead of need, which saves the next command a round trip.
-	spare atomic.Pointer[opening]
+	spare atomic.Pointer[await.Future[channel]]
 }
 
 func (l *sshLink) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request, timing sshconfig.Timing) {
@@ -78,9 +77,8 @@ func (l *sshLink) fail(cause error) {
 	_ = l.wire.Close() // it may be closed already
 }
 
-func (l *sshLink) Close() error {
+func (l *sshLink) Close() {
 	l.fail(link.ErrClosed)
-	return nil
 }
 
 // isIntact reports whether the connection has outlived all that was received so far. That needs no round trip: the
@@ -145,37 +143,15 @@ type channel struct {
 	requests <-chan *ssh.Request
 }
 
-// opening is a channel that the server may not have confirmed yet.
-type opening struct {
-	ready   chan struct{}
-	channel channel
-	err     error
+// openChannel returns a channel that the server may not have confirmed yet.
+func (l *sshLink) openChannel(kind string, payload []byte) *await.Future[channel] {
+	return await.Open(func() (c channel, err error) {
+		c.Channel, c.requests, err = l.client.OpenChannel(kind, payload)
+		return c, err
+	}, channel.discard)
 }
 
-func (l *sshLink) beginOpening(kind string, payload []byte) *opening {
-	o := &opening{ready: make(chan struct{})}
-	go func() {
-		defer close(o.ready)
-		o.channel.Channel, o.channel.requests, o.err = l.client.OpenChannel(kind, payload)
-	}()
-	return o
-}
-
-func (o *opening) wait(ctx context.Context) (channel, error) {
-	if err := await.Receive(ctx, o.ready); err != nil {
-		go o.abandon()
-		return channel{}, err
-	}
-	return o.channel, o.err
-}
-
-func (o *opening) abandon() {
-	if <-o.ready; o.err == nil {
-		_ = o.channel.Close()
-		ssh.DiscardRequests(o.channel.requests)
-	}
-}
-
-func (l *sshLink) openChannel(ctx context.Context, kind string, payload []byte) (channel, error) {
-	return l.beginOpening(kind, payload).wait(ctx)
+func (c channel) discard() {
+	_ = c.Close()
+	ssh.DiscardRequests(c.requests)
 }
