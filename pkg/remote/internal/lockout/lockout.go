@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/fleetpipe/fleetpipe/internal/await"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 )
 
 // MaxRefusals is how often a password may be refused before any host has accepted it.
@@ -32,8 +35,8 @@ type Try struct {
 // Guard remembers how each password has fared. The zero Guard is ready, and safe for concurrent use.
 // Its errors are worded to follow "the password".
 type Guard struct {
-	mu        sync.Mutex
-	histories map[account]*history
+	histories once.Map[account, *history]
+	mu        sync.Mutex // guards what each history holds
 }
 
 type account struct{ user, password string }
@@ -45,14 +48,9 @@ type history struct {
 }
 
 func (g *Guard) historyOf(try Try) *history {
-	who := account{try.User, try.Password}
-	if g.histories == nil {
-		g.histories = map[account]*history{}
-	}
-	if g.histories[who] == nil {
-		g.histories[who] = &history{map[string]bool{}, map[string]bool{}, map[string]bool{}, make(chan struct{})}
-	}
-	return g.histories[who]
+	return g.histories.Value(account{try.User, try.Password}, func() *history {
+		return &history{map[string]bool{}, map[string]bool{}, map[string]bool{}, make(chan struct{})}
+	})
 }
 
 // Check says why a try must not be made, if so.
@@ -79,10 +77,7 @@ func (g *Guard) Admit(ctx context.Context, try Try) error {
 		if wait == nil {
 			return err
 		}
-		select {
-		case <-wait:
-		case <-ctx.Done():
-		}
+		_ = await.Receive(ctx, wait) // the loop looks at ctx
 	}
 	return fmt.Errorf("was not tried: %w", context.Cause(ctx))
 }

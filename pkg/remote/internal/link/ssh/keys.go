@@ -65,6 +65,7 @@ func parsePrivateKey(name string, pem []byte) *privateKey {
 }
 
 // file reads an IdentityFile, which may also be just the public half of a key that an agent holds.
+// Its only errors are shortages; any other is the key's flaw.
 func (s *keyStore) file(path string) (*privateKey, error) {
 	return s.private.Get(versionOf(path), func() (*privateKey, error) {
 		pem, err := os.ReadFile(path)

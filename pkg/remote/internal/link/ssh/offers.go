@@ -21,6 +21,8 @@ type offerList struct {
 	offers  []*offer
 	// opaque keys show their public half only to a passphrase, so they come last.
 	opaque []*privateKey
+	// shortage is this machine's lack of descriptors or the like. It ends the login, since a key may be missing for it.
+	shortage error
 }
 
 // gatherOffers puts named keys before the agent's others, since a server allows only a few tries.
@@ -38,31 +40,32 @@ func gatherOffers(ctx context.Context, l *login) (*offerList, error) {
 			l.note(fmt.Errorf("the agent did not answer: %w", err))
 		}
 	}
-	steps := []func() error{list.addInline, list.addFiles, list.addAgent}
-	if settings.DefaultFiles {
-		steps = []func() error{list.addInline, list.addAgent, list.addFiles}
+	if l.privateKey != "" {
+		list.addKey(l.dialer.keys.inline(l.privateKey))
 	}
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	if settings.DefaultFiles {
+		list.addAgent()
+		list.addFiles()
+	} else {
+		list.addFiles()
+		list.addAgent()
 	}
 	return list, nil
 }
 
 // pop returns the next key to try, or nil.
 func (o *offerList) pop() (*offer, error) {
-	for len(o.offers) == 0 && len(o.opaque) > 0 {
+	for o.shortage == nil && len(o.offers) == 0 && len(o.opaque) > 0 {
 		key := o.opaque[0]
 		o.opaque = o.opaque[1:]
 		if signer, err := o.unlock(key); err != nil {
 			o.note(err)
-		} else if err := o.add(signer.PublicKey(), ready(signer), key.name+certificateSuffix); err != nil {
-			return nil, err
+		} else {
+			o.add(signer.PublicKey(), ready(signer), key.name+certificateSuffix)
 		}
 	}
-	if len(o.offers) == 0 {
-		return nil, nil
+	if o.shortage != nil || len(o.offers) == 0 {
+		return nil, o.shortage
 	}
 	next := o.offers[0]
 	o.offers = o.offers[1:]
@@ -73,36 +76,27 @@ func ready(signer ssh.Signer) func() (ssh.Signer, error) {
 	return func() (ssh.Signer, error) { return signer, nil }
 }
 
-func (o *offerList) addInline() error {
-	if o.privateKey == "" {
-		return nil
-	}
-	return o.addKey(o.dialer.keys.inline(o.privateKey))
-}
-
-func (o *offerList) addFiles() error {
+func (o *offerList) addFiles() {
 	for _, path := range o.host.Login.IdentityFiles {
 		key, err := o.dialer.keys.file(path)
 		if err != nil {
-			return err
+			o.shortage = err
+			return
 		}
 		if key.open {
 			o.dialer.warn(path + ": others may read this private key, so ssh would refuse it")
 		}
-		if err := o.addKey(key, path+certificateSuffix); err != nil {
-			return err
-		}
+		o.addKey(key, path+certificateSuffix)
 	}
-	return nil
 }
 
-func (o *offerList) addKey(key *privateKey, certificateFiles ...string) error {
+func (o *offerList) addKey(key *privateKey, certificateFiles ...string) {
 	held := slices.IndexFunc(o.held, func(s ssh.Signer) bool { return key.public != nil && sameKey(s.PublicKey(), key.public) })
 	switch {
 	case key.signer != nil:
-		return o.add(key.public, ready(key.signer), certificateFiles...)
+		o.add(key.public, ready(key.signer), certificateFiles...)
 	case held >= 0:
-		return o.add(key.public, ready(o.held[held]), certificateFiles...)
+		o.add(key.public, ready(o.held[held]), certificateFiles...)
 	case key.flaw != nil:
 		if !o.host.Login.DefaultFiles || !errors.Is(key.flaw, fs.ErrNotExist) {
 			o.note(key.flaw)
@@ -110,12 +104,11 @@ func (o *offerList) addKey(key *privateKey, certificateFiles ...string) error {
 	case key.public == nil:
 		o.opaque = append(o.opaque, key)
 	default:
-		return o.add(key.public, func() (ssh.Signer, error) { return o.unlock(key) }, certificateFiles...)
+		o.add(key.public, func() (ssh.Signer, error) { return o.unlock(key) }, certificateFiles...)
 	}
-	return nil
 }
 
-func (o *offerList) addAgent() error {
+func (o *offerList) addAgent() {
 	for _, signer := range o.held {
 		public, err := ssh.ParsePublicKey(signer.PublicKey().Marshal())
 		if err != nil {
@@ -123,21 +116,18 @@ func (o *offerList) addAgent() error {
 		}
 		named := slices.ContainsFunc(o.offers, func(other *offer) bool { return sameKey(other.public, bareKey(public)) })
 		if named || !o.host.Login.IdentitiesOnly {
-			if err := o.add(public, ready(signer)); err != nil {
-				return err
-			}
+			o.add(public, ready(signer))
 		}
 	}
-	return nil
 }
 
 // add offers a key's certificates, then the key.
-func (o *offerList) add(public ssh.PublicKey, private func() (ssh.Signer, error), certificateFiles ...string) error {
+func (o *offerList) add(public ssh.PublicKey, private func() (ssh.Signer, error), certificateFiles ...string) {
 	for _, path := range slices.Concat(o.host.Login.CertificateFiles, certificateFiles) {
 		certificate, err := o.dialer.keys.publicFile(path)
 		switch {
 		case link.IsExhaustion(err):
-			return err
+			o.shortage = err
 		case err != nil && slices.Contains(o.host.Login.CertificateFiles, path):
 			o.note(err)
 		case err == nil && sameKey(bareKey(certificate), public):
@@ -145,7 +135,6 @@ func (o *offerList) add(public ssh.PublicKey, private func() (ssh.Signer, error)
 		}
 	}
 	o.push(public, private)
-	return nil
 }
 
 func (o *offerList) push(public ssh.PublicKey, private func() (ssh.Signer, error)) {
