@@ -34,17 +34,13 @@ func WatchIn(ctx context.Context) *Watch {
 	return w
 }
 
-// transcribed runs a job with the transcript that its Watch calls for, if any.
-func transcribed(ctx context.Context, job *record.Job, run func(context.Context) record.Outcome) record.Outcome {
+// transcriptFor returns the transcript that a job's Watch calls for, or nil.
+func transcriptFor(ctx context.Context, job *record.Job) *reply.Transcript {
 	w := WatchIn(ctx)
 	if w == nil || job.NoLog || w.Show == nil && job.Timeout <= 0 {
-		return run(ctx)
+		return nil
 	}
-	transcript := reply.NewTranscript(w.Show)
-	outcome := run(transcript.In(ctx))
-	transcript.Close()
-	transcript.Complete(outcome.Result)
-	return outcome
+	return reply.NewTranscript(w.Show)
 }
 
 // WithOutput returns an Executor that watches each job. If show is not nil, it gets the whole lines that a job

@@ -17,10 +17,10 @@ var errNoTransports = errors.New("the job names a plugin, and the runner's optio
 
 // withBecomePlugin returns the job with the user and the password that its become plugin has worked out.
 func (r *Runner) withBecomePlugin(ctx context.Context, job record.Job) (*record.Job, *access.BecomePlugin, error) {
-	if r.transports == nil {
+	if r.options.Transports == nil {
 		return nil, nil, errNoTransports
 	}
-	method, err := r.transports.Become(ctx, job.Become)
+	method, err := r.options.Transports.Become(ctx, job.Become)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -78,16 +78,16 @@ func (c *pluginCall) exec(line string, stdin []byte) (out reply.Output, err erro
 }
 
 func (c *pluginCall) stage(line string, stdin []byte) (_ access.Staged, err error) {
-	if c.runner.transports == nil {
+	if c.runner.options.Transports == nil {
 		return nil, errNoTransports
 	}
 	if c.connection == nil {
 		_, reset := c.runner.resets.LoadAndDelete(c.job.Delegate)
-		if c.connection, err = c.runner.transports.Connect(c.ctx, c.job.Access, reset); err != nil {
+		if c.connection, err = c.runner.options.Transports.Connect(c.ctx, c.job.Access, reset); err != nil {
 			return nil, err
 		}
 	}
-	if await.IsClosed(c.runner.abandon) {
+	if await.IsClosed(c.runner.options.Abandon) {
 		return nil, context.Canceled
 	}
 	return c.connection.Stage(c.ctx, line, stdin)
@@ -98,6 +98,6 @@ func (c *pluginCall) close() {
 		return
 	}
 	if err := c.connection.Close(c.ctx); err != nil { // the job's own outcome stands
-		c.runner.log.Info(c.job.Delegate + ": " + err.Error())
+		c.runner.options.Log.Info(c.job.Delegate + ": " + err.Error())
 	}
 }

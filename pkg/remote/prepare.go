@@ -71,16 +71,17 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (p *preparedJob, 
 	if err := check(job); err != nil {
 		return nil, err
 	}
-	p = &preparedJob{job: job, guard: &r.becomeGuard, abandon: r.abandon}
+	p = &preparedJob{job: job, guard: &r.becomeGuard, abandon: r.options.Abandon}
 	if job.Become.Plugin != "" {
 		if job, p.plugin, err = r.withBecomePlugin(ctx, *job); err != nil {
 			return nil, err
 		}
 		p.job = job
 	}
-	if p.driver, err = r.drivers.find(job.Connection); err != nil {
+	if err := access.Check(job.Connection); err != nil {
 		return nil, err
 	}
+	p.driver = r.drivers[job.Connection.Type]
 	if job.Shell != nil {
 		if !shelljob.IsBare(job, p.driver.Traits()) {
 			p.script, err = shelljob.NewScript(job, p.driver.Traits())
@@ -90,12 +91,13 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (p *preparedJob, 
 	if p.bundle, err = r.bundle(ctx, job.Payload); err != nil {
 		return nil, err
 	}
-	// A folder that serves as a host is mostly an image in the making, which our cache would end up in.
-	p.launch = agent.NewLaunch(job.Connection.Python, job.Environment, r.hostCache && !p.driver.Traits().HoldsFolder)
+	// A chroot is often an image that is being built, which must not get our cache.
+	hostCache := !r.options.NoHostCache && !r.options.NoReuse && !p.driver.Traits().HoldsFolder
+	p.launch = agent.NewLaunch(job.Connection.Python, job.Environment, hostCache)
 	if p.request, err = agent.NewRequest(job, p.bundle, reply.TranscriptIn(ctx)); err != nil {
 		return nil, err
 	}
-	p.request.ReuseFork = r.reuse && job.Payload.Tidy
+	p.request.ReuseFork = !r.options.NoReuse && job.Payload.Tidy
 	return p, nil
 }
 
@@ -135,7 +137,7 @@ func check(job *record.Job) error {
 
 func (r *Runner) bundle(ctx context.Context, payload *record.Payload) (*agent.Bundle, error) {
 	preload := payload.Preload
-	if !r.reuse {
+	if r.options.NoReuse {
 		preload = nil
 	}
 	key := bundleKey{payload.Digest, strings.Join(preload, " ")}

@@ -6,16 +6,19 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"os"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/await"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/access"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/agent"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/container"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/local"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link/ssh"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/lockout"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/shared"
@@ -33,35 +36,35 @@ const (
 
 // Runner is the Executor that talks to hosts itself.
 type Runner struct {
-	drivers     drivers
+	options     Options
+	drivers     map[string]link.Driver
 	cache       *cache.Cache
-	log         *slog.Logger
 	pool        *Pool
-	ownsPool    bool
-	hostCache   bool
-	reuse       bool
 	becomeGuard lockout.Guard
-	abandon     <-chan struct{}
-	transports  access.Transports
 	resets      sync.Map // the hosts whose connection plugin must log in anew
 }
 
 // NewRunner returns a Runner. It connects to a host at the host's first job.
 func NewRunner(options Options) *Runner {
-	r := &Runner{
-		drivers:    newDrivers(options),
-		cache:      cache.Open(options.CacheDir),
-		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		pool:       options.Pool,
-		hostCache:  !options.NoHostCache && !options.NoReuse,
-		reuse:      !options.NoReuse,
-		abandon:    options.Abandon,
-		transports: options.Transports,
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	return &Runner{
+		options: options, drivers: newDrivers(options), cache: cache.Open(options.CacheDir),
+		pool: cmp.Or(options.Pool, NewPool(PoolOptions{MaxIdle: options.MaxIdle})),
 	}
-	if r.pool == nil {
-		r.pool, r.ownsPool = NewPool(PoolOptions{MaxIdle: options.MaxIdle}), true
+}
+
+// newDrivers returns a driver for each connection type in package access, under the type's name.
+func newDrivers(options Options) map[string]link.Driver {
+	if options.Env == nil {
+		options.Env = os.Environ()
 	}
-	return r
+	if options.Dir == "" {
+		options.Dir, _ = os.Getwd() // if that fails, paths stay relative, which means the same
+	}
+	drivers := container.Drivers(options.Env, options.Dir)
+	drivers["local"] = local.NewDriver(options.Env, options.Dir)
+	drivers["ssh"] = ssh.NewDialer(ssh.Options{Env: options.Env, Dir: options.Dir, Prompt: options.Prompt, Log: options.Log})
+	return drivers
 }
 
 // Run implements Executor.
@@ -72,10 +75,10 @@ func (r *Runner) Run(ctx context.Context, host string, job *record.Job) record.O
 	if job.Connection.Plugin != "" {
 		run = r.runThroughPlugin
 	}
-	outcome := transcribed(ctx, job, func(ctx context.Context) record.Outcome {
-		out, err := run(ctx, job)
-		return outcomeOf(job, out, err)
-	})
+	transcript := transcriptFor(ctx, job)
+	out, err := run(transcript.In(ctx), job)
+	outcome := outcomeOf(job, out, err)
+	transcript.Finish(outcome.Result)
 	outcome.Duration = time.Since(began)
 	return outcome
 }
@@ -87,12 +90,15 @@ func (r *Runner) Reset(host string) {
 }
 
 // Close implements Executor. A Pool that was passed in keeps its SSH connections.
-func (r *Runner) Close() error {
+func (r *Runner) Close() (err error) {
 	r.pool.reset("")
-	if r.ownsPool {
-		return errors.Join(r.pool.Close(), r.drivers.close())
+	if r.options.Pool == nil {
+		err = r.pool.Close()
 	}
-	return r.drivers.close()
+	for _, driver := range r.drivers {
+		err = errors.Join(err, driver.Close())
+	}
+	return err
 }
 
 // runWithRetries tries a job until it has been started, or can't be.
@@ -115,7 +121,7 @@ func (r *Runner) runWithRetries(ctx context.Context, job *record.Job) (reply.Out
 		default:
 			return out, err
 		}
-		r.log.Debug(job.Delegate + ": the job has not started, trying again: " + err.Error())
+		r.options.Log.Debug(job.Delegate + ": the job has not started, trying again: " + err.Error())
 	}
 }
 
@@ -167,7 +173,7 @@ func (r *Runner) runOn(ctx context.Context, c *connection, p *preparedJob) (out 
 	switch {
 	case p.job.Shell != nil:
 		out, err = c.runShell(ctx, p)
-	case r.reuse && isWatched(p.job.Access):
+	case !r.options.NoReuse && isWatched(p.job.Access):
 		out, err = c.runPayload(ctx, p, &r.pool.holders)
 	default:
 		out, err = c.runPayloadAlone(ctx, p)
@@ -196,7 +202,7 @@ func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Jo
 		if err != nil {
 			return nil, err
 		}
-		r.log.Info(job.Delegate + ": connected")
+		r.options.Log.Info(job.Delegate + ": connected")
 		return newConnection(key.host, opened, driver.Traits()), nil
 	})
 	if err != nil {
@@ -212,10 +218,10 @@ func (r *Runner) connect(ctx context.Context, driver link.Driver, job *record.Jo
 // untilAbandoned returns a context for a login, which is of no use once its job is not wanted.
 func (r *Runner) untilAbandoned(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
-	if r.abandon != nil {
+	if r.options.Abandon != nil {
 		go func() {
 			select {
-			case <-r.abandon:
+			case <-r.options.Abandon:
 				cancel()
 			case <-ctx.Done():
 			}

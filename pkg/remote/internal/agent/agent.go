@@ -65,11 +65,10 @@ func Start(ctx context.Context, process *link.Process, launch Launch, first *Bun
 		defer a.writing.Unlock()
 		_, _ = process.Stdin.Write(opening) // a failure shows as the end of the output
 	}()
-	greeted := make(chan error, 1)
-	go a.listen(launch, greeted)
+	stdout, stderrTail := bufio.NewReader(process.Stdout), keepTail(process.Stderr)
 	var err error
 	select {
-	case err = <-greeted:
+	case err = <-await.Go(func() error { return a.awaitStart(launch, stdout, stderrTail) }):
 	case <-ctx.Done():
 		err = fmt.Errorf("the host's Python did not start: %w", context.Cause(ctx))
 	}
@@ -80,7 +79,21 @@ func Start(ctx context.Context, process *link.Process, launch Launch, first *Bun
 		process.Close()
 		return nil, err
 	}
+	go a.listen(stdout, stderrTail)
 	return a, nil
+}
+
+// awaitStart waits for the greeting, or says why none came.
+func (a *Agent) awaitStart(launch Launch, stdout *bufio.Reader, stderrTail func() string) error {
+	noise, err := a.awaitGreeting(stdout)
+	if err == nil || errors.Is(err, reply.ErrNoise) {
+		return err
+	}
+	status, err := a.process.Wait()
+	if err != nil {
+		return err
+	}
+	return startFailure(launch, status, noise+stderrTail())
 }
 
 func (a *Agent) require(version string) error {
@@ -117,21 +130,7 @@ func (a *Agent) Quit() {
 }
 
 // listen reads the process's output, and fails the tasks that are left when it stops.
-func (a *Agent) listen(launch Launch, greeted chan<- error) {
-	stderrTail := keepTail(a.process.Stderr)
-	stdout := bufio.NewReader(a.process.Stdout)
-	if noise, err := a.awaitGreeting(stdout); errors.Is(err, reply.ErrNoise) {
-		greeted <- err
-		return
-	} else if err != nil {
-		status, err := a.process.Wait()
-		if err == nil {
-			err = startFailure(launch, status, noise+stderrTail())
-		}
-		greeted <- err
-		return
-	}
-	greeted <- nil
+func (a *Agent) listen(stdout io.Reader, stderrTail func() string) {
 	err := a.dispatch(stdout)
 	if errors.Is(err, errProtocol) {
 		err = fmt.Errorf("%w: %w", ErrDied, err)

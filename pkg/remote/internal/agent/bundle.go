@@ -56,10 +56,7 @@ func deflatedContent(file *zip.File) ([]byte, error) {
 		return nil, zip.ErrAlgorithm
 	}
 	var deflated bytes.Buffer
-	writer, err := flate.NewWriter(&deflated, flate.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
+	writer, _ := flate.NewWriter(&deflated, flate.BestSpeed) // fails only for an invalid level
 	if _, err := io.Copy(writer, raw); err != nil {
 		return nil, err
 	}

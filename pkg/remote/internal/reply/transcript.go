@@ -45,7 +45,7 @@ type piece struct {
 	shown  chan struct{}
 }
 
-// NewTranscript returns a transcript, which the caller must Close. If show is not nil, it gets each piece in turn.
+// NewTranscript returns a transcript, which the caller must Finish. If show is not nil, it gets each piece in turn.
 func NewTranscript(show func(stream string, data []byte)) *Transcript {
 	t := &Transcript{hurry: make(chan struct{}), kept: map[string][]byte{}, sizes: map[string]int{}}
 	if show == nil {
@@ -142,8 +142,12 @@ func (t *Transcript) Kept(stream string) []byte {
 	return kept
 }
 
-// Close waits until all that was added has been shown.
-func (t *Transcript) Close() {
+// Finish waits until all that was added has been shown. It then adds to a job's result what the transcript knows: the
+// output of a job that was ended, and whether any is missing.
+func (t *Transcript) Finish(result *value.Dict) {
+	if t == nil {
+		return
+	}
 	t.mu.Lock()
 	t.isClosed = true
 	t.mu.Unlock()
@@ -151,11 +155,6 @@ func (t *Transcript) Close() {
 		close(t.queue)
 		<-t.done
 	}
-}
-
-// Complete adds to a job's result what the closed transcript knows: the output of a job that was ended, and
-// whether any is missing.
-func (t *Transcript) Complete(result *value.Dict) {
 	wasEnded := !result.Has(Stdout) && len(t.sizes) > 0
 	for _, stream := range []string{Stdout, Stderr} {
 		if wasEnded {

@@ -37,22 +37,22 @@ type route struct {
 	configFlag string
 }
 
-// Driver implements link.Driver for one kind of container.
-type Driver struct {
+// driver implements link.Driver for one kind of container.
+type driver struct {
 	env    []string
 	dir    string
 	traits link.Traits
-	route  func(*Driver, record.Connection) (route, error)
+	route  func(*driver, record.Connection) (route, error)
 }
 
 // Traits implements link.Driver.
-func (d *Driver) Traits() link.Traits { return d.traits }
+func (d *driver) Traits() link.Traits { return d.traits }
 
 // Close implements link.Driver.
-func (*Driver) Close() error { return nil }
+func (*driver) Close() error { return nil }
 
 // Identity implements link.Driver.
-func (d *Driver) Identity(_ context.Context, c record.Connection) (string, error) {
+func (d *driver) Identity(_ context.Context, c record.Connection) (string, error) {
 	r, err := d.route(d, c)
 	if err != nil {
 		return "", link.SetupError{Err: err}
@@ -61,7 +61,7 @@ func (d *Driver) Identity(_ context.Context, c record.Connection) (string, error
 }
 
 // Dial implements link.Driver. It sees that a command can be run.
-func (d *Driver) Dial(ctx context.Context, c record.Connection) (link.Link, error) {
+func (d *driver) Dial(ctx context.Context, c record.Connection) (link.Link, error) {
 	l, err := d.open(c)
 	if err != nil {
 		return nil, link.SetupError{Err: err}
@@ -73,7 +73,7 @@ func (d *Driver) Dial(ctx context.Context, c record.Connection) (link.Link, erro
 	return l, nil
 }
 
-func (d *Driver) open(c record.Connection) (*containerLink, error) {
+func (d *driver) open(c record.Connection) (*containerLink, error) {
 	r, err := d.route(d, c)
 	if err != nil {
 		return nil, err
@@ -100,9 +100,9 @@ func (d *Driver) open(c record.Connection) (*containerLink, error) {
 	return l, nil
 }
 
-func (d *Driver) getenv(name string) string { return system.Getenv(d.env, name) }
+func (d *driver) getenv(name string) string { return system.Getenv(d.env, name) }
 
-func (d *Driver) path(name string) string {
+func (d *driver) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
@@ -110,7 +110,7 @@ func (d *Driver) path(name string) string {
 }
 
 // find looks for a program on the caller's PATH and, as Ansible does, in the sbin folders.
-func (d *Driver) find(program string) (string, error) {
+func (d *driver) find(program string) (string, error) {
 	if strings.Contains(program, "/") {
 		return exec.LookPath(d.path(program))
 	}

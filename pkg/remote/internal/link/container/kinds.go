@@ -19,24 +19,14 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Docker returns the driver that runs "docker exec", with a caller's environment and folder.
-func Docker(env []string, dir string) *Driver {
-	return &Driver{env, dir, link.Traits{Relayed: true}, (*Driver).docker}
-}
-
-// Podman returns the driver that runs "podman exec".
-func Podman(env []string, dir string) *Driver {
-	return &Driver{env, dir, link.Traits{Relayed: true}, (*Driver).podman}
-}
-
-// Kubectl returns the driver that runs "kubectl exec".
-func Kubectl(env []string, dir string) *Driver {
-	return &Driver{env, dir, link.Traits{Relayed: true}, (*Driver).kubectl}
-}
-
-// Chroot returns the driver that runs chroot.
-func Chroot(env []string, dir string) *Driver {
-	return &Driver{env, dir, link.Traits{HoldsFolder: true}, (*Driver).chroot}
+// Drivers returns a driver for each kind of container, by its name. They use a caller's environment and folder.
+func Drivers(env []string, dir string) map[string]link.Driver {
+	return map[string]link.Driver{
+		"docker":  &driver{env, dir, link.Traits{Relayed: true}, (*driver).docker},
+		"podman":  &driver{env, dir, link.Traits{Relayed: true}, (*driver).podman},
+		"kubectl": &driver{env, dir, link.Traits{Relayed: true}, (*driver).kubectl},
+		"chroot":  &driver{env, dir, link.Traits{HoldsFolder: true}, (*driver).chroot},
+	}
 }
 
 // options are those of a connection.
@@ -83,7 +73,7 @@ func execArgs(c record.Connection, env []string, dir string, flags ...string) []
 	return slices.Concat([]string{"exec"}, flagged("-u", c.User), flagged("-e", env...), flagged("-w", dir), flags, []string{"-i", c.Host}, shellOf(c))
 }
 
-func (d *Driver) docker(c record.Connection) (route, error) {
+func (d *driver) docker(c record.Connection) (route, error) {
 	o := options{c.Options.Dict()}
 	env, err := o.environment("extra_env")
 	var flags []string
@@ -97,7 +87,7 @@ func (d *Driver) docker(c record.Connection) (route, error) {
 	}, err
 }
 
-func (*Driver) podman(c record.Connection) (route, error) {
+func (*driver) podman(c record.Connection) (route, error) {
 	o := options{c.Options.Dict()}
 	global, err := shquote.Split(o.text("podman_extra_args"))
 	if err != nil {
@@ -118,7 +108,7 @@ var kubectlFlags = [][2]string{
 	{"ca_cert", "--certificate-authority"},
 }
 
-func (d *Driver) kubectl(c record.Connection) (r route, err error) {
+func (d *driver) kubectl(c record.Connection) (r route, err error) {
 	o := options{c.Options.Dict()}
 	r = route{name: cmp.Or(o.text("kubectl_pod"), c.Host), program: "kubectl", configFlag: "--kubeconfig"}
 	for _, pair := range kubectlFlags {
@@ -139,11 +129,11 @@ func (d *Driver) kubectl(c record.Connection) (r route, err error) {
 }
 
 // stamps lets a task that switches the client's context send later tasks to the new place.
-func (d *Driver) stamps(files ...string) []any {
+func (d *driver) stamps(files ...string) []any {
 	return each.Map(files, func(file string) any { return cache.StampOf(d.path(file)) })
 }
 
-func (d *Driver) chroot(c record.Connection) (route, error) {
+func (d *driver) chroot(c record.Connection) (route, error) {
 	o, root := options{c.Options.Dict()}, d.path(c.Host)
 	if !system.IsDir(root) {
 		return route{}, fmt.Errorf("the chroot %s is not a directory", c.Host)
