@@ -208,8 +208,8 @@ func (c *client) Run(ctx context.Context, host string, job *record.Job) record.O
 // offer sends a job to the daemon. Unless it was taken, it surely has not started.
 func (c *client) offer(ctx context.Context, host string, job *record.Job) (outcome record.Outcome, taken bool) {
 	began, request := time.Now(), &message{Kind: kindRun, Host: host, Job: job, Watched: remote.WatchIn(ctx) != nil}
-	call := c.open(request)
-	defer call.close()
+	expected := c.expect(request)
+	defer c.calls.Delete(request.ID)
 	// Asking first keeps the job from a daemon that has already stalled.
 	if !c.answers() {
 		return outcome, false
@@ -221,13 +221,13 @@ func (c *client) offer(ctx context.Context, host string, job *record.Job) (outco
 	}
 	sent, answered := make(chan struct{}), make(chan struct{})
 	defer close(answered)
-	defer context.AfterFunc(ctx, func() { c.cancel(call.id, sent, answered) })()
+	defer context.AfterFunc(ctx, func() { c.cancel(request.ID, sent, answered) })()
 	err = c.write(line)
 	close(sent)
 	if err != nil {
 		return outcome, false
 	}
-	answer := call.wait()
+	answer := c.wait(expected)
 	if answer == nil && c.saidBye.Load() || answer != nil && answer.Kind == kindDeclined {
 		return outcome, false
 	}

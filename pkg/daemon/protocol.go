@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -93,14 +94,13 @@ type peer struct {
 	decoder *json.Decoder
 	sending sync.Mutex
 
-	mu     sync.Mutex
-	lastID uint64
-	calls  map[uint64]chan *message
+	lastID atomic.Uint64
+	calls  sync.Map      // the channel for each awaited answer, by its ID
 	gone   chan struct{} // closed by the receiver when no more answers will come
 }
 
 func newPeer(conn *net.UnixConn) *peer {
-	return &peer{conn: conn, decoder: json.NewDecoder(conn), calls: map[uint64]chan *message{}, gone: make(chan struct{})}
+	return &peer{conn: conn, decoder: json.NewDecoder(conn), gone: make(chan struct{})}
 }
 
 func (p *peer) send(m *message) error {
@@ -119,7 +119,7 @@ func (p *peer) write(line []byte) error {
 	if n >= len(line) {
 		return nil
 	}
-	_ = p.conn.CloseWrite() // a bye after a lost answer would tell a lie
+	_ = p.conn.CloseWrite() // a later bye would wrongly say that the job of a lost answer had not started
 	return err
 }
 
@@ -128,59 +128,39 @@ func (p *peer) receive() (*message, error) {
 	return m, p.decoder.Decode(m)
 }
 
-// call is a message that awaits its answer.
-type call struct {
-	peer   *peer
-	id     uint64
-	answer chan *message
-}
-
-// open gives m an ID. The caller must close the call.
-func (p *peer) open(m *message) *call {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.lastID++
-	c := &call{peer: p, id: p.lastID, answer: make(chan *message, 1)}
-	m.ID, p.calls[c.id] = c.id, c.answer
-	return c
-}
-
-func (c *call) close() {
-	c.peer.mu.Lock()
-	defer c.peer.mu.Unlock()
-	delete(c.peer.calls, c.id)
+// expect gives m an ID, and returns the channel for its answer. The caller must delete that ID from calls.
+func (p *peer) expect(m *message) <-chan *message {
+	answer := make(chan *message, 1)
+	m.ID = p.lastID.Add(1)
+	p.calls.Store(m.ID, answer)
+	return answer
 }
 
 // wait returns nil if the other side went without answering.
-func (c *call) wait() *message {
+func (p *peer) wait(answer <-chan *message) *message {
 	select {
-	case m := <-c.answer:
+	case m := <-answer:
 		return m
-	case <-c.peer.gone:
-	}
-	select {
-	case m := <-c.answer:
-		return m
-	default:
-		return nil
+	case <-p.gone:
+		if len(answer) == 0 {
+			return nil
+		}
+		return <-answer
 	}
 }
 
 // ask sends m and waits for the answer, or nil.
 func (p *peer) ask(m *message) *message {
-	c := p.open(m)
-	defer c.close()
+	answer := p.expect(m)
+	defer p.calls.Delete(m.ID)
 	if p.send(m) != nil {
 		return nil
 	}
-	return c.wait()
+	return p.wait(answer)
 }
 
 func (p *peer) deliver(m *message) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if answer, ok := p.calls[m.ID]; ok {
-		delete(p.calls, m.ID)
-		answer <- m
+	if answer, isAwaited := p.calls.LoadAndDelete(m.ID); isAwaited {
+		answer.(chan *message) <- m
 	}
 }

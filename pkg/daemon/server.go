@@ -121,7 +121,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	defer s.mu.Unlock()
 	for p := range s.peers {
 		_ = p.conn.SetWriteDeadline(time.Now().Add(time.Second))
-		_ = p.send(&message{Kind: kindBye}) // a client that misses it assumes the worst, which is still true
+		_ = p.send(&message{Kind: kindBye}) // a client that misses it calls the outcomes of its jobs unknown
 		_ = p.conn.Close()
 	}
 	if errors.Is(err, os.ErrNotExist) { // as when the runtime folder went at logout

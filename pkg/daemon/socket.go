@@ -114,7 +114,7 @@ func greet(socket string, first *message) (_ *peer, answer *message, err error) 
 		answer, err = p.receive()
 	}
 	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE): // it was just leaving
+	case diag.IsAny(err, io.EOF, syscall.ECONNRESET, syscall.EPIPE): // it was just leaving
 		return nil, nil, fmt.Errorf("%w at %s", ErrNotRunning, socket)
 	case err != nil || answer.Status == nil:
 		return nil, nil, fmt.Errorf("the daemon at %s does not answer", socket)
