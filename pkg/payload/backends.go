@@ -94,12 +94,7 @@ func (d *draft) fact(name string) string {
 }
 
 // unusedArguments lists what service takes but a backend does not.
-func unusedArguments(backend string) []string {
-	if backend == "systemd" {
-		return []string{"pattern", "runlevel", "sleep", "arguments", "args"}
-	}
-	return nil
-}
+var unusedArguments = map[string][]string{"systemd": {"pattern", "runlevel", "sleep", "arguments", "args"}}
 
 func (d *draft) defaultsOf(backend namedModule) (*value.Dict, error) {
 	layers, err := d.builder.defaultLayers(backend.Names, d.ModuleDefaults)
@@ -118,7 +113,7 @@ func (d *draft) runBackend(name string) error {
 	if err != nil {
 		return err
 	}
-	for _, unused := range unusedArguments(name) {
+	for _, unused := range unusedArguments[name] {
 		if d.args.Has(unused) {
 			d.warn("ignoring " + unused + ", which " + name + " does not use")
 			d.drop(unused)
@@ -146,7 +141,7 @@ func (d *draft) chooseOnHost(plan *value.Dict) error {
 			return err
 		}
 		named = append(named, module)
-		backends.Set(name, value.DictOf("defaults", defaults, "unused", value.ListOf(unusedArguments(name))))
+		backends.Set(name, value.DictOf("defaults", defaults, "unused", value.ListOf(unusedArguments[name])))
 	}
 	plan.Set("backends", backends)
 	return d.runPython(d.action.host, plan, named...)

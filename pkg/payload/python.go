@@ -3,6 +3,7 @@ package payload
 import (
 	"cmp"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
@@ -12,11 +13,7 @@ import (
 
 // runPython gives the job its payload. The plan is described in the launcher.
 func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) error {
-	members, imports := make([]*modules.Module, len(named)), value.NewDict(len(named))
-	for i, module := range named {
-		members[i] = module.Module
-		imports.Set(module.name, module.Import)
-	}
+	members := each.Map(named, func(module namedModule) *modules.Module { return module.Module })
 	zip, err := d.pack(host, d.Async > 0, members)
 	if err != nil {
 		return err
@@ -28,6 +25,13 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 	if err := d.planOpenFiles(plan); err != nil {
 		return err
 	}
+	imports, shortcuts := &value.Dict{}, &value.Dict{}
+	for _, module := range named {
+		imports.Set(module.name, module.Import)
+		if name, found := zip.Shortcuts[module.Import]; found {
+			shortcuts.Set(module.Import, name)
+		}
+	}
 	plan.Set("modules", imports)
 	plan.Set("settings", settings)
 	if host != "" {
@@ -36,8 +40,8 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 	if zip.Respawns {
 		plan.Set("respawns", true)
 	}
-	if len(zip.Shortcuts) > 0 {
-		plan.Set("shortcuts", shortcutsOf(zip, members))
+	if shortcuts.Len() > 0 {
+		plan.Set("shortcuts", shortcuts)
 	}
 	d.job.Payload = &record.Payload{
 		Digest: zip.Digest, Entry: bundle.Entry, Plan: plan, Preload: zip.Preload, Runtime: zip.Runtime,
@@ -52,16 +56,6 @@ func (d *draft) runPython(host string, plan *value.Dict, named ...namedModule) e
 		return d.planAsync(plan)
 	}
 	return nil
-}
-
-func shortcutsOf(zip *bundle.Bundle, members []*modules.Module) *value.Dict {
-	shortcuts := &value.Dict{}
-	for _, module := range members {
-		if name, found := zip.Shortcuts[module.Import]; found {
-			shortcuts.Set(module.Import, name)
-		}
-	}
-	return shortcuts
 }
 
 func (d *draft) planAsync(plan *value.Dict) error {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/once"
@@ -131,11 +132,5 @@ func (d *draft) locate(folder, written string) (string, fs.FileInfo, error) {
 
 // permissions returns a file's mode as a mode argument.
 func permissions(info fs.FileInfo) string {
-	bits := info.Mode().Perm()
-	for flag, bit := range map[fs.FileMode]fs.FileMode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
-		if info.Mode()&flag != 0 {
-			bits |= bit
-		}
-	}
-	return fmt.Sprintf("0%03o", uint32(bits))
+	return fmt.Sprintf("0%03o", info.Sys().(*syscall.Stat_t).Mode&0o7777)
 }

@@ -144,10 +144,7 @@ func (t *Task) NeedsPlay() bool {
 
 // PlayAction tells package play how to carry out the task. It is zero unless the task needs a play.
 func (t *Task) PlayAction() playaction.Action {
-	if t.action.play == nil {
-		return playaction.Action{}
-	}
-	return *t.action.play
+	return *cmp.Or(t.action.play, &playaction.Action{})
 }
 
 // Build returns a host's job, or no job and the outcome if the task needs no host.

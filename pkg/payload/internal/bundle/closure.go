@@ -42,7 +42,7 @@ func (m *member) path() string {
 // closure gathers modules and all the module_utils that they import.
 type closure struct {
 	finder  *modules.Finder
-	custom  []modules.File
+	custom  []string // the module_utils folders of the project and the settings
 	memo    *memo
 	module  string // the one whose imports are being gathered
 	members map[string]*member
@@ -52,7 +52,7 @@ type closure struct {
 	inputs   inputs
 }
 
-func newClosure(finder *modules.Finder, custom []modules.File, memo *memo) *closure {
+func newClosure(finder *modules.Finder, custom []string, memo *memo) *closure {
 	return &closure{
 		finder: finder, custom: custom, memo: memo, members: map[string]*member{}, missing: map[string]bool{},
 		embedded: map[string]string{},
@@ -206,7 +206,7 @@ func (c *closure) findUtility(name string) (*member, error) {
 // readCore returns a utility from the custom folders, or else from ansible-core, or nil.
 func (c *closure) readCore(name, path string) (*member, error) {
 	for _, folder := range c.custom {
-		if m, err := c.read(name, folder.Join(path)); m != nil || err != nil {
+		if m, err := c.read(name, modules.File{Path: folder}.Join(path)); m != nil || err != nil {
 			return m, err
 		}
 	}

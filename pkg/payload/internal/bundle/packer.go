@@ -7,6 +7,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/cache"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
 )
 
@@ -38,8 +39,8 @@ func NewPacker(finder *modules.Finder, store *cache.Cache) *Packer {
 
 // Pack returns the bundle for a request. If the cache cannot be written, that is only a warning.
 func (p *Packer) Pack(request Request) (*Bundle, error) {
-	custom := p.finder.UtilityFolders()
-	key := fmt.Sprintf("%q %v %q %v", p.finder.Core().Path, custom, request.Extras, request.Verbatim)
+	custom := p.finder.Content.Folders(content.ModuleUtils)
+	key := fmt.Sprintf("%q %q %q %v", p.finder.Core().Path, custom, request.Extras, request.Verbatim)
 	for _, module := range request.Modules {
 		key += fmt.Sprintf(" %q %q", module.Import, module.File.Path)
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
-	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/fqcn"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
@@ -35,11 +34,6 @@ func (f *Finder) Core() File {
 		return File{FS: f.Fallback}
 	}
 	return File{Path: f.Content.Root}
-}
-
-// UtilityFolders returns the custom module_utils folders that exist, in the order of search.
-func (f *Finder) UtilityFolders() []File {
-	return each.Map(f.Content.Folders(content.ModuleUtils), func(path string) File { return File{Path: path} })
 }
 
 // Find returns what a task means by a name, trying the given collections before any other place.
