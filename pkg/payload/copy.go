@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
@@ -79,6 +81,9 @@ func buildCopy(d *draft) error {
 		}
 		return p.run("file", path)
 	}
+	if err := checkTreeSource(src, path, info); err != nil {
+		return err
+	}
 	origin, prefix := path, filepath.Base(path)+"/"
 	if strings.HasSuffix(src, "/") {
 		origin, prefix = path+"/", ""
@@ -89,6 +94,19 @@ func buildCopy(d *draft) error {
 		return err
 	}
 	return p.run("tree", origin)
+}
+
+// checkTreeSource refuses the uses of .. that Ansible mishandles. info is of src as written, and path is that cleaned.
+func checkTreeSource(src, path string, info fs.FileInfo) error {
+	const hint = "name the directory without .."
+	if isRelative := !filepath.IsAbs(src) && src[0] != '~'; isRelative && strings.HasSuffix("/"+src, "/..") {
+		return diag.WithHint(fmt.Errorf("src %s ends in .., so its files would land outside dest", src), hint)
+	}
+	// Ansible would list one directory, and read the files of the other.
+	if cleaned, _ := os.Stat(path); !os.SameFile(info, cleaned) {
+		return diag.WithHint(fmt.Errorf("src %s is ambiguous, since .. follows a symbolic link", src), hint)
+	}
+	return nil
 }
 
 func copyContent(d *draft, content any) (err error) {
