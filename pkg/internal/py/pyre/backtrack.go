@@ -35,45 +35,35 @@ func (re *Regexp) newBacktracker(target dialect, m mode) (*backtracker, error) {
 // subject is a text as the backtracking engine reads it.
 type subject struct {
 	runes   []rune
-	offsets []int // of each rune and of the end, in bytes; nil for ASCII
+	offsets []int // of each rune and of the end, in bytes
+	isASCII bool
 }
 
 func newSubject(text string) subject {
-	s := subject{runes: []rune(text)}
-	if !pytext.IsASCII(text) {
-		s.offsets = make([]int, 0, len(s.runes)+1)
-		for offset := range text {
-			s.offsets = append(s.offsets, offset)
-		}
-		s.offsets = append(s.offsets, len(text))
+	offsets := make([]int, 0, len(text)+1)
+	for offset := range text {
+		offsets = append(offsets, offset)
 	}
-	return s
-}
-
-func (s subject) offset(index int) int {
-	if s.offsets == nil {
-		return index
-	}
-	return s.offsets[index]
+	return subject{[]rune(text), append(offsets, len(text)), pytext.IsASCII(text)}
 }
 
 // backtrack returns the spans of the first match at or after the byte offset from, or nil.
 func (re *Regexp) backtrack(s subject, from int, m mode) ([]int, error) {
 	build := re.backtracking[0][m]
-	if s.offsets != nil {
+	if !s.isASCII {
 		build = re.backtracking[1][m]
-		from, _ = slices.BinarySearch(s.offsets, from)
 	}
 	engine, err := build()
 	if err != nil {
 		return nil, err
 	}
 	var spans []int
+	from, _ = slices.BinarySearch(s.offsets, from)
 	err = engine.FindRunesMatches(s.runes, from, func(found regexp2.MatchView) bool {
 		spans = slices.Repeat([]int{-1}, 2*(re.shape.groups+1))
 		for group := range re.shape.groups + 1 {
 			if start, size, ok := found.GroupRange(group); ok {
-				spans[2*group], spans[2*group+1] = s.offset(start), s.offset(start+size)
+				spans[2*group], spans[2*group+1] = s.offsets[start], s.offsets[start+size]
 			}
 		}
 		return false

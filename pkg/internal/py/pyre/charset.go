@@ -110,30 +110,12 @@ func (s charset) folded(ascii bool) charset {
 func (s charset) source(highest rune) string {
 	var out strings.Builder
 	for _, r := range s.merged() {
-		if r.low > highest {
-			break
-		}
-		writeChar(&out, r.low)
-		if high := min(r.high, highest); high > r.low {
-			out.WriteByte('-')
-			writeChar(&out, high)
+		if r.low <= highest {
+			fmt.Fprintf(&out, `\x{%X}-\x{%X}`, r.low, min(r.high, highest))
 		}
 	}
-	switch {
-	case out.Len() == 0:
-		return `\x{10FFFF}` // only a set cut to ASCII, or written to match nothing, is empty
-	case len(s) == 1 && s[0].low == s[0].high:
-		return out.String()
-	}
-	return "[" + out.String() + "]"
-}
-
-func writeChar(out *strings.Builder, r rune) {
-	if isASCIILetter(r) || isDigit(r) {
-		out.WriteRune(r)
-	} else {
-		fmt.Fprintf(out, `\x{%X}`, r)
-	}
+	// Only a set cut to ASCII, or written to match nothing, is empty.
+	return "[" + cmp.Or(out.String(), `\x{10FFFF}`) + "]"
 }
 
 func isASCIILetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }

@@ -72,9 +72,6 @@ func (t *translator) named() piece {
 	if _, taken := t.names[name]; taken || !isIdentifier(name) {
 		t.fail("a group's name must be an identifier that no other group has")
 	}
-	if t.names == nil {
-		t.names = map[string]int{}
-	}
 	t.names[name] = t.groups + 1
 	return t.capture()
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 )
 
@@ -59,34 +60,25 @@ type cacheKey struct {
 	flags   Flags
 }
 
-type patternCache struct {
-	sync.Map
-	added atomic.Int64
-}
-
-var sharedCache = sync.OnceValue(func() *patternCache { return new(patternCache) })
+var (
+	cache        once.Map[cacheKey, *Regexp]
+	compilations atomic.Int64
+)
 
 // Compile returns the compiled form of a Python pattern, from a cache if it was seen before.
 func Compile(pattern string, flags Flags) (*Regexp, error) {
-	cache := sharedCache()
-	if cached, ok := cache.Load(cacheKey{pattern, flags}); ok {
-		return cached.(*Regexp), nil
-	}
-	re, err := compile(pattern, flags)
-	if err != nil {
-		return nil, err
-	}
-	if cache.added.Add(1)%maxCached == 0 {
-		cache.Clear()
-	}
-	cache.Store(cacheKey{pattern, flags}, re)
-	return re, nil
-}
-
-func compile(pattern string, flags Flags) (*Regexp, error) {
 	if len(pattern) > maxPatternSize {
 		return nil, fmt.Errorf("a regular expression is longer than the limit of %d bytes", maxPatternSize)
 	}
+	return cache.Get(cacheKey{pattern, flags}, func() (*Regexp, error) {
+		if compilations.Add(1)%maxCached == 0 {
+			cache.Clear()
+		}
+		return compile(pattern, flags)
+	})
+}
+
+func compile(pattern string, flags Flags) (*Regexp, error) {
 	source, found, err := translate(pattern, flags, forLinear)
 	if err != nil {
 		return nil, err
@@ -213,10 +205,7 @@ func (re *Regexp) linearFor(text string, m mode) *regexp.Regexp {
 // Escape is re.escape.
 func Escape(text string) string {
 	const special = "()[]{}?*+-|^$\\.&~# \t\n\r\v\f"
-	if !strings.ContainsAny(text, special) {
-		return text
-	}
-	escaped := make([]byte, 0, len(text)+len(text)/2)
+	var escaped []byte
 	for i := range len(text) {
 		if strings.IndexByte(special, text[i]) >= 0 {
 			escaped = append(escaped, '\\')

@@ -26,7 +26,6 @@ func (re *Regexp) Replace(text, replacement string, count, maxSize int) (result 
 		return text, 0, err
 	}
 	var out strings.Builder
-	out.Grow(len(text) + len(replacement))
 	copied := 0
 	for i := range matches {
 		start, end := matches[i].Span(0)
@@ -48,7 +47,7 @@ func (re *Regexp) Replace(text, replacement string, count, maxSize int) (result 
 }
 
 func (re *Regexp) parseReplacement(replacement string) ([]replacementPart, error) {
-	if !strings.Contains(replacement, `\`) {
+	if !strings.Contains(replacement, `\`) { // unlike the scanner, this keeps bytes that are not UTF-8
 		return []replacementPart{{replacement, noGroup}}, nil
 	}
 	var parts []replacementPart

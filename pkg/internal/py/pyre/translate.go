@@ -108,7 +108,8 @@ type translator struct {
 }
 
 func translate(pattern string, flags Flags, target dialect) (string, shape, error) {
-	t := translator{scanner: scanner{input: []rune(pattern)}, target: target, flags: flags, closed: map[int]width{}}
+	t := translator{scanner: scanner{input: []rune(pattern)}, target: target, flags: flags}
+	t.names, t.closed = map[string]int{}, map[int]width{}
 	branches := t.branches()
 	if t.accept(')') {
 		t.fail("')' closes nothing")
