@@ -3,6 +3,7 @@ package pymath
 import (
 	"errors"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,17 +28,6 @@ func numeral(text string) string {
 	}, strings.TrimFunc(text, unicode.IsSpace))
 }
 
-// withoutUnderscores reports false unless each underscore stands between two of the digits.
-func withoutUnderscores(text, digits string) (string, bool) {
-	isDigit := func(i int) bool { return i >= 0 && i < len(text) && strings.IndexByte(digits, text[i]) >= 0 }
-	for i := range len(text) {
-		if text[i] == '_' && (!isDigit(i-1) || !isDigit(i+1)) {
-			return "", false
-		}
-	}
-	return strings.ReplaceAll(text, "_", ""), true
-}
-
 // ParseInt is Python's int(text, base).
 func ParseInt(text string, base int) (any, bool) {
 	if base == 10 {
@@ -56,8 +46,9 @@ func ParseInt(text string, base int) (any, bool) {
 	case base == 0 && (!strings.HasPrefix(digits, "0") || strings.Trim(digits, "0_") == ""):
 		base = 10
 	}
-	digits, ok := withoutUnderscores(digits, "0123456789abcdefghijklmnopqrstuvwxyz")
-	if !ok || base < 2 || base > 36 || len(digits) > maxDigits || strings.ContainsAny(digits, "+-") {
+	groups := strings.Split(digits, "_") // an underscore must stand between two digits
+	digits = strings.Join(groups, "")
+	if slices.Contains(groups, "") || base < 2 || base > 36 || len(digits) > maxDigits || strings.ContainsAny(digits, "+-") {
 		return nil, false
 	}
 	n, ok := new(big.Int).SetString(sign+digits, base)
@@ -67,12 +58,12 @@ func ParseInt(text string, base int) (any, bool) {
 	return value.Int(n), true
 }
 
-// ParseFloat is Python's float(text).
+// ParseFloat is Python's float(text). Go has the same rule for underscores, but also reads hexadecimal.
 func ParseFloat(text string) (float64, bool) {
-	text, ok := withoutUnderscores(numeral(text), "0123456789")
+	text = numeral(text)
 	if text == "+nan" || text == "-nan" {
 		text = "nan"
 	}
 	f, err := strconv.ParseFloat(text, 64)
-	return f, ok && !strings.Contains(text, "x") && (err == nil || errors.Is(err, strconv.ErrRange))
+	return f, !strings.Contains(text, "x") && (err == nil || errors.Is(err, strconv.ErrRange))
 }

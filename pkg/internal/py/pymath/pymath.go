@@ -3,8 +3,11 @@
 package pymath
 
 import (
+	"errors"
 	"math"
 	"math/big"
+
+	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 const precision = 128 // bits
@@ -18,9 +21,21 @@ func narrow(x *big.Float) float64 {
 	return f
 }
 
+// IsFinite is math.isfinite.
+func IsFinite(f float64) bool { return math.Abs(f) <= math.MaxFloat64 }
+
+// Int is Python's int(f).
+func Int(f float64) (any, error) {
+	if !IsFinite(f) {
+		return nil, errors.New("the number is not finite")
+	}
+	whole, _ := big.NewFloat(f).Int(nil)
+	return value.Int(whole), nil
+}
+
 // isOrdinary reports whether f is positive and finite, which leaves the special cases to package math.
 func isOrdinary(f float64) bool {
-	return f > 0 && f <= math.MaxFloat64
+	return f > 0 && IsFinite(f)
 }
 
 // Log returns the natural logarithm of x.

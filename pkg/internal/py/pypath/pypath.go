@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
 )
@@ -53,26 +54,15 @@ func homeOf(name string, lookupEnv func(string) (string, bool)) (string, bool) {
 // ExpandVars replaces $NAME and ${NAME} from the environment, and leaves those that are not set.
 func ExpandVars(path string) string { return expandVars(path, os.LookupEnv) }
 
+var variable = once.Regexp(`\$(?:\w+|\{[^}]*\})`)
+
 func expandVars(path string, lookupEnv func(string) (string, bool)) string {
-	const nameChars = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(path, "$")
-		out.WriteString(before)
-		if !found {
-			return out.String()
+	return variable().ReplaceAllStringFunc(path, func(written string) string {
+		if text, set := lookupEnv(strings.TrimSuffix(strings.TrimPrefix(written[1:], "{"), "}")); set {
+			return text
 		}
-		path = strings.TrimLeft(after, nameChars)
-		name := after[:len(after)-len(path)]
-		if inside, rest, closed := strings.Cut(after, "}"); closed && after[0] == '{' {
-			name, path = inside[1:], rest
-		}
-		if text, set := lookupEnv(name); set {
-			out.WriteString(text)
-		} else {
-			out.WriteString("$" + after[:len(after)-len(path)])
-		}
-	}
+		return written
+	})
 }
 
 // Glob is glob.glob: wildcards skip hidden names, and matches come in the file system's own order.

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+
+	"github.com/fleetpipe/fleetpipe/internal/once"
 )
 
 // The values of Python's errors argument. Any other is taken for Strict, and so fails where it would matter.
@@ -65,17 +67,9 @@ type ascii struct{ *charmap.Charmap }
 
 func (ascii) EncodeRune(r rune) (byte, bool) { return byte(r), r < utf8.RuneSelf }
 
-func (ascii) DecodeByte(b byte) rune {
-	if b >= utf8.RuneSelf {
-		return utf8.RuneError
-	}
-	return rune(b)
-}
-
 // singleByte is an encoding with one byte for each character.
 type singleByte interface {
 	EncodeRune(r rune) (byte, bool)
-	DecodeByte(b byte) rune
 }
 
 // Encode is str.encode.
@@ -107,6 +101,8 @@ func Encode(text, name, onError string) (string, error) {
 	return string(data), nil
 }
 
+var notASCII = once.Regexp(`[^[:ascii:]]`)
+
 // Decode is bytes.decode.
 func Decode(data, name, onError string) (string, error) {
 	codec, err := encodingNamed(name)
@@ -123,7 +119,10 @@ func Decode(data, name, onError string) (string, error) {
 	case isUTF8 && onError == Ignore:
 		return strings.ToValidUTF8(data, ""), nil
 	}
-	text, err := decodeReplacing(codec, data)
+	text, err := codec.NewDecoder().String(data) // which puts U+FFFD for what it cannot read
+	if isASCII {
+		text = notASCII().ReplaceAllString(text, string(utf8.RuneError))
+	}
 	_, isSingleByte := codec.(singleByte)
 	switch {
 	case err != nil || onError == Replace || !strings.ContainsRune(text, utf8.RuneError):
@@ -132,17 +131,4 @@ func Decode(data, name, onError string) (string, error) {
 		return strings.ReplaceAll(text, string(utf8.RuneError), ""), nil
 	}
 	return "", fmt.Errorf("the data is not valid %s", name)
-}
-
-// decodeReplacing puts U+FFFD for what it cannot read.
-func decodeReplacing(codec encoding.Encoding, data string) (string, error) {
-	table, isSingleByte := codec.(singleByte)
-	if !isSingleByte {
-		return codec.NewDecoder().String(data)
-	}
-	var text strings.Builder
-	for i := range len(data) {
-		text.WriteRune(table.DecodeByte(data[i]))
-	}
-	return text.String(), nil
 }

@@ -18,9 +18,6 @@ func Unescape(text string) (string, error) { return unescape(text, false) }
 func UnescapeBytes(text string) (string, error) { return unescape(text, true) }
 
 func unescape(text string, isBytes bool) (string, error) {
-	if !strings.Contains(text, `\`) {
-		return text, nil
-	}
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, `\`)

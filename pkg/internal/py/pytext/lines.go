@@ -8,6 +8,9 @@ import (
 	"unicode/utf8"
 )
 
+// Spaces spells the characters of [IsSpace] for a class in one of Go's regular expressions.
+const Spaces = `\t-\r\x1c-\x1f\x85\pZ`
+
 // IsSpace is str.isspace for one character.
 func IsSpace(r rune) bool {
 	return unicode.IsSpace(r) || '\x1c' <= r && r <= '\x1f'

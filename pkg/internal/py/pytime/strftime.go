@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/itchyny/timefmt-go"
+
+	"github.com/fleetpipe/fleetpipe/internal/once"
 )
 
 // maxWidth keeps a format such as %999999999Y from filling the memory.
@@ -48,29 +50,21 @@ func FilterStrftime(format string, t time.Time, zoned bool) string {
 	})
 }
 
+// directivePattern has groups for the flags, the width and the letter.
+var directivePattern = once.Regexp(`%([-_0^#]*)(\d*)[EO:]*(.?)`)
+
 // expand replaces each directive, asking override first. It copies those that the C library lacks.
 func expand(format string, t time.Time, override func(directive string) (string, bool)) string {
-	var out []byte
-	for {
-		start := strings.IndexByte(format, '%')
-		if start < 0 {
-			return string(append(out, format...))
+	return directivePattern().ReplaceAllStringFunc(format, func(directive string) string {
+		if text, ok := override(directive); ok {
+			return text
 		}
-		out, format = append(out, format[:start]...), format[start:]
-		afterFlags := strings.TrimLeft(format[1:], "-_0^#")
-		afterWidth := strings.TrimLeft(afterFlags, "0123456789")
-		letter := strings.TrimLeft(afterWidth, "EO:")
-		directive := format[:min(len(format)-len(letter)+1, len(format))]
-		width, _ := strconv.Atoi(afterFlags[:len(afterFlags)-len(afterWidth)])
-		switch text, ok := override(directive); {
-		case ok:
-			out = append(out, text...)
-		case letter == "" || width > maxWidth || strings.Contains(directive, ":") ||
-			!strings.ContainsRune("aAbBcCdDeFgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%", rune(letter[0])):
-			out = append(out, directive...)
-		default:
-			out = timefmt.AppendFormat(out, t, format[:len(format)-len(afterWidth)]+letter[:1])
+		parts := directivePattern().FindStringSubmatch(directive)
+		flags, digits, letter := parts[1], parts[2], parts[3]
+		width, _ := strconv.Atoi(digits)
+		if width > maxWidth || strings.Contains(directive, ":") || !strings.ContainsAny(letter, "aAbBcCdDeFgGhHIjklmMnpPrRsStTuUVwWxXyYzZ%") {
+			return directive
 		}
-		format = format[len(directive):]
-	}
+		return timefmt.Format(t, "%"+flags+digits+letter)
+	})
 }
