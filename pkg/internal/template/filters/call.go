@@ -110,6 +110,14 @@ func listOrError(items []any, err error) (any, error) {
 	return value.NewList(items...), err
 }
 
+// onlyIf gives none unless the condition holds.
+func onlyIf(condition bool, v any) any {
+	if !condition {
+		return nil
+	}
+	return v
+}
+
 // optionalInt reads a parameter for which none means the same as leaving it out.
 func optionalInt(c *jinja.Call, i, fallback int) (int, error) {
 	if c.Arg(i, nil) == nil {

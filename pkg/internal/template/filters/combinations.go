@@ -43,7 +43,7 @@ func zip(c *jinja.Call, in any) (any, error) {
 	if shortest != longest && value.Truthy(pyvalue.Get(c.Keywords, "strict", false)) {
 		return nil, fmt.Errorf("one list has %d items and another %d", shortest, longest)
 	}
-	return transpose(lists, shortest, nil)
+	return transpose(lists, shortest, nil), nil
 }
 
 func zipLongest(c *jinja.Call, in any) (any, error) {
@@ -51,10 +51,11 @@ func zipLongest(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transpose(lists, len(slices.MaxFunc(lists, byLength)), pyvalue.Get(c.Keywords, "fillvalue", nil))
+	return transpose(lists, len(slices.MaxFunc(lists, byLength)), pyvalue.Get(c.Keywords, "fillvalue", nil)), nil
 }
 
-func transpose(lists [][]any, size int, filler any) (any, error) {
+// transpose returns size tuples, each with one item of every list, or filler once that list has run out.
+func transpose(lists [][]any, size int, filler any) *value.List {
 	rows := make([]any, size)
 	for i := range rows {
 		row := make(value.Tuple, len(lists))
@@ -66,7 +67,7 @@ func transpose(lists [][]any, size int, filler any) (any, error) {
 		}
 		rows[i] = row
 	}
-	return value.NewList(rows...), nil
+	return value.NewList(rows...)
 }
 
 func product(c *jinja.Call, in any) (any, error) {

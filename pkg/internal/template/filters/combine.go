@@ -54,10 +54,6 @@ func (m merger) merge(low, high *value.Dict) (*value.Dict, error) {
 		return high.Clone(), nil
 	}
 	result := low.Clone()
-	if !m.recursive && m.lists == "replace" {
-		result.Update(high)
-		return result, nil
-	}
 	for key, v := range high.Pairs() {
 		old, _ := low.Lookup(key)
 		v, err := m.mergeValues(old, v)

@@ -49,8 +49,7 @@ func equalityTest(wanted bool) runner {
 func orderTest(lowest, highest int) *jinja.Function {
 	return strict("b", func(c *jinja.Call, in any) (any, error) {
 		other := c.Arg(0, nil)
-		result, err := jinja.Compare(in, other)
-		sign := min(max(result, -1), +1)
+		sign, err := jinja.Compare(in, other)
 		return lowest <= sign && sign <= highest && !isNaN(in) && !isNaN(other), err
 	})
 }

@@ -100,8 +100,7 @@ func versionSort(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := orderOfKeys(each.Map(texts, looseVersion), c.Bool(0, false))
-	return inOrder(pyvalue.Spread(in), order), err
+	return sortedBy(pyvalue.Spread(in), value.ListOf(each.Map(texts, looseVersion)).Items, c.Bool(0, false))
 }
 
 // keyMatcher returns the test that the matching_parameter asks for, on one target.

@@ -39,18 +39,14 @@ func stripTags(text string) string {
 func dropBetween(text, opener, closer string) string {
 	var kept strings.Builder
 	for {
-		start := strings.Index(text, opener)
-		if start < 0 {
-			break
-		}
-		_, rest, closed := strings.Cut(text[start:], closer)
+		before, _, _ := strings.Cut(text, opener)
+		_, rest, closed := strings.Cut(text[len(before):], closer)
 		if !closed {
-			break
+			return kept.String() + text
 		}
-		kept.WriteString(text[:start])
+		kept.WriteString(before)
 		text = rest
 	}
-	return kept.String() + text
 }
 
 func xmlAttributes(c *jinja.Call, in any) (any, error) {

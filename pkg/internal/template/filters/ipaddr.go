@@ -118,14 +118,6 @@ func queryAll(v any, query string, version int) (any, error) {
 	return a.search(query)
 }
 
-// onlyIf gives none unless the condition holds.
-func onlyIf(condition bool, v any) any {
-	if !condition {
-		return nil
-	}
-	return v
-}
-
 // part answers the queries for one fact about an address.
 func (a address) part(query string) (any, bool) {
 	switch query {

@@ -63,7 +63,11 @@ func ipMath(c *jinja.Call, text string) (any, error) {
 	if err != nil || !ok {
 		return nil, cmp.Or(err, errNoAddress)
 	}
-	sum, ok := ipnet.Add(n.Addr(), amount)
+	return addressAfter(n.Addr(), amount)
+}
+
+func addressAfter(addr netip.Addr, offset *big.Int) (any, error) {
+	sum, ok := ipnet.Add(addr, offset)
 	if !ok {
 		return nil, errors.New("the result lies outside the range of addresses")
 	}
@@ -222,11 +226,7 @@ func slaac(c *jinja.Call, a address) (any, error) {
 		return false, nil
 	}
 	interfaceID := []byte{mac[0] ^ universalBit, mac[1], mac[2], 0xff, 0xfe, mac[3], mac[4], mac[5]}
-	addr, ok := ipnet.Add(a.First(), new(big.Int).SetBytes(interfaceID))
-	if !ok {
-		return nil, errors.New("the result lies outside the range of addresses")
-	}
-	return ipnet.Format(addr), nil
+	return addressAfter(a.First(), new(big.Int).SetBytes(interfaceID))
 }
 
 func ip4Hex(c *jinja.Call, text string) (any, error) {

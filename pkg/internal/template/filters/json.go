@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -122,7 +122,7 @@ func (w *jsonWriter) check(v any, depth int, size *int) (err error) {
 		*size += len(v)
 	case nil, bool, int, *big.Int:
 	case float64:
-		if w.finiteOnly && (math.IsNaN(v) || math.IsInf(v, 0)) {
+		if w.finiteOnly && !pymath.IsFinite(v) {
 			err = errors.New("allow_nan is off, and a number is not finite")
 		}
 	case *value.List, value.Tuple:

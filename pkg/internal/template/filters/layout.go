@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyre"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -44,18 +44,12 @@ func indent(c *jinja.Call, text string) (string, error) {
 		return "", err
 	}
 	first, blank := c.Bool(1, false), c.Bool(2, false)
-	var out strings.Builder
-	out.Grow(len(text) + len(lines)*len(margin))
 	for i, line := range lines {
-		if i > 0 {
-			out.WriteByte('\n')
-		}
 		if i == 0 && first || i > 0 && (blank || line != "") {
-			out.WriteString(margin)
+			lines[i] = margin + line
 		}
-		out.WriteString(line)
 	}
-	return out.String(), nil
+	return strings.Join(lines, "\n"), nil
 }
 
 type wrapper struct {
@@ -209,6 +203,8 @@ func repeatByKeyword(c *jinja.Call, text, name string) (string, error) {
 	return repeat(text, count)
 }
 
+var wordAndSpace = once.Regexp(`[^` + pytext.Spaces + `]*[` + pytext.Spaces + `]*`)
+
 // prettyPrint folds only long text: Ansible's own list and dict types print on one line.
 func prettyPrint(c *jinja.Call, in any) (any, error) {
 	const width = 80
@@ -224,21 +220,13 @@ func prettyPrint(c *jinja.Call, in any) (any, error) {
 	if fits(text, width) {
 		return value.Repr(text), nil
 	}
-	words, err := pyre.Compile(`\S+\s*|\s+`, 0)
-	if err != nil {
-		return nil, err
-	}
 	var parts []string
 	lines := pytext.SplitLines(text, true)
 	for i, line := range lines {
-		found, err := words.FindAll(line, 0)
-		if err != nil {
-			return nil, err
-		}
 		start := 0
-		for _, word := range found {
+		for _, word := range wordAndSpace().FindAllStringIndex(line, -1) {
 			room := width - len("(")
-			from, to := word.Span(0)
+			from, to := word[0], word[1]
 			if i == len(lines)-1 && to == len(line) {
 				room -= len(")")
 			}

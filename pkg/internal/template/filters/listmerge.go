@@ -97,6 +97,6 @@ func (m merger) mergeBy(key string, items []any) ([]any, error) {
 		result.Update(both)
 		groups.Store(id, result)
 	}
-	order, err := orderOfKeys(pyvalue.Keys(&groups), false)
-	return inOrder(pyvalue.Values(&groups), order).Items, err
+	sorted, err := sortedBy(pyvalue.Values(&groups), pyvalue.Keys(&groups), false)
+	return sorted.Items, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -121,7 +122,7 @@ func sumFloats(total float64, items []any) (any, error) {
 		total += x
 		lost += larger - total + smaller
 	}
-	if math.IsInf(lost, 0) || math.IsNaN(lost) {
+	if !pymath.IsFinite(lost) {
 		return total, nil
 	}
 	return total + lost, nil

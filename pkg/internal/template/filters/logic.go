@@ -2,6 +2,7 @@ package filters
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -63,28 +64,18 @@ func ternary(c *jinja.Call, in any) (any, error) {
 }
 
 func toBool(_ *jinja.Call, in any) (any, error) {
-	switch in := in.(type) {
-	case bool:
-		return in, nil
-	case string:
-		switch strings.ToLower(in) {
-		case "yes", "on", "true", "1":
-			return true, nil
-		}
-		return false, nil
+	if text, ok := in.(string); ok {
+		return slices.Contains([]string{"yes", "on", "true", "1"}, strings.ToLower(text)), nil
 	}
-	return value.Equal(1, in), nil
+	return value.Equal(true, in), nil
 }
 
 func typeDebug(c *jinja.Call, in any) (any, error) {
 	if c.IsEscaped(in) {
 		return "Markup", nil
 	}
-	if undefined, ok := in.(*jinja.Undefined); ok {
-		if !undefined.Missing() {
-			return nil, undefined
-		}
-		return "UndefinedMarker", nil
+	if undefined, ok := in.(*jinja.Undefined); ok && !undefined.Missing() {
+		return nil, undefined
 	}
 	return value.TypeName(in), nil
 }

@@ -33,11 +33,8 @@ func pyInt(v any, base int) (any, bool) {
 	case bool:
 		return jinja.AsInt(v)
 	case float64:
-		if math.IsInf(v, 0) || math.IsNaN(v) {
-			return nil, false
-		}
-		whole, _ := big.NewFloat(v).Int(nil)
-		return value.Int(whole), true
+		whole, err := pymath.Int(v)
+		return whole, err == nil
 	case string, value.Bytes:
 		return pymath.ParseInt(rawText(v), base)
 	}
@@ -128,21 +125,14 @@ func roundHalfEven(number any, digits int, toWhole bool) (any, error) {
 	case !ok:
 		return nil, wrongType("a number", number)
 	case toWhole:
-		return finiteInt(math.RoundToEven(f))
-	case math.IsInf(f, 0) || math.IsNaN(f):
+		return pymath.Int(math.RoundToEven(f))
+	case !pymath.IsFinite(f):
 		return f, nil
 	case digits < 0:
 		rounded, _ := roundToTens(new(big.Rat).SetFloat64(f), -digits).Float64()
 		return math.Copysign(rounded, f), nil
 	}
 	return strconv.ParseFloat(strconv.FormatFloat(f, 'f', digits, 64), 64)
-}
-
-func finiteInt(f float64) (any, error) {
-	if n, ok := pyInt(f, 10); ok {
-		return n, nil
-	}
-	return nil, errors.New("the number is not finite")
 }
 
 // roundToTens returns the nearest multiple of 10 to the given power; of two, the even one.
@@ -166,7 +156,7 @@ func roundWith(c *jinja.Call, number any, toWhole func(float64) float64) (any, e
 	}
 	scaled, err := c.Operate("*", number, scale)
 	if f, ok := scaled.(float64); ok {
-		scaled, err = finiteInt(toWhole(f))
+		scaled, err = pymath.Int(toWhole(f))
 	}
 	if err != nil {
 		return nil, err
@@ -218,8 +208,7 @@ func root(c *jinja.Call, in any) (any, error) {
 
 func realPower(x, y float64) (any, error) {
 	result := pymath.Pow(x, y)
-	isFinite := func(f float64) bool { return !math.IsInf(f, 0) && !math.IsNaN(f) }
-	if isFinite(x) && isFinite(y) && !isFinite(result) {
+	if pymath.IsFinite(x) && pymath.IsFinite(y) && !pymath.IsFinite(result) {
 		return nil, errors.New("the result is too large, or not a real number")
 	}
 	return result, nil

@@ -34,22 +34,20 @@ func (k keyer) keys(c *jinja.Call, items []any) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		text, ok := key.(string)
-		if !ok {
+		switch text, isText := key.(string); {
+		case !isText:
 			return c.Force(key)
+		case k.caseSensitive:
+			return key, nil
+		default:
+			return jinja.Lower(text), nil
 		}
-		if !k.caseSensitive {
-			if lower := jinja.Lower(text); lower != text {
-				return lower, nil
-			}
-		}
-		return key, nil
 	})
 }
 
-// sortedOrder returns the positions 0 to size-1, stably sorted by compare, whose first error it returns.
-func sortedOrder(size int, descending bool, compare func(i, j int) (int, error)) (order []int, failure error) {
-	order = make([]int, size)
+// orderOfKeys returns the positions of some keys, stably sorted as Python orders the keys.
+func orderOfKeys(keys []any, descending bool) (order []int, failure error) {
+	order = make([]int, len(keys))
 	for i := range order {
 		order[i] = i
 	}
@@ -58,7 +56,7 @@ func sortedOrder(size int, descending bool, compare func(i, j int) (int, error))
 			return 0
 		}
 		var result int
-		result, failure = compare(i, j)
+		result, failure = jinja.Compare(keys[i], keys[j])
 		if descending {
 			result = -result
 		}
@@ -67,13 +65,14 @@ func sortedOrder(size int, descending bool, compare func(i, j int) (int, error))
 	return order, failure
 }
 
-// orderOfKeys is sortedOrder for Python's order of some keys.
-func orderOfKeys[T any](keys []T, descending bool) ([]int, error) {
-	return sortedOrder(len(keys), descending, func(i, j int) (int, error) { return jinja.Compare(keys[i], keys[j]) })
-}
-
 func inOrder(items []any, order []int) *value.List {
 	return value.NewList(each.Map(order, func(position int) any { return items[position] })...)
+}
+
+// sortedBy sorts items by the keys at the same positions.
+func sortedBy(items, keys []any, descending bool) (*value.List, error) {
+	order, err := orderOfKeys(keys, descending)
+	return inOrder(items, order), err
 }
 
 func sortItems(c *jinja.Call, items []any) (any, error) {
@@ -87,20 +86,8 @@ func sortItems(c *jinja.Call, items []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := sortedOrder(len(items), c.Bool(0, false), func(i, j int) (int, error) {
-		for _, keys := range columns {
-			a, isTextA := keys[i].(string)
-			b, isTextB := keys[j].(string)
-			switch {
-			case isTextA && isTextB && a != b:
-				return strings.Compare(a, b), nil
-			case !value.Equal(keys[i], keys[j]): // equal keys need not have an order
-				return jinja.Compare(keys[i], keys[j])
-			}
-		}
-		return 0, nil
-	})
-	return inOrder(items, order), err
+	// Even a single key goes in a tuple, where equal keys need not have an order.
+	return sortedBy(items, transpose(columns, len(items), nil).Items, c.Bool(0, false))
 }
 
 func sortDict(c *jinja.Call, in any) (any, error) {
@@ -117,8 +104,7 @@ func sortDict(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := orderOfKeys(keys, c.Bool(2, false))
-	return inOrder(pairs, order), err
+	return sortedBy(pairs, keys, c.Bool(2, false))
 }
 
 func groupBy(c *jinja.Call, items []any) (any, error) {

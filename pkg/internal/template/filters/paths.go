@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -142,22 +143,11 @@ func relativePath(c *jinja.Call, name string) (string, error) {
 	return path.Clean("./" + strings.Repeat("../", len(from)-shared) + strings.Join(to[shared:], "/")), cmp.Or(err1, err2, err3)
 }
 
+// drivePattern matches C:, \\server\share or \\?\UNC\server\share, with either kind of slash.
+var drivePattern = once.Regexp(`(?i)^(?:[^\\/]:|[\\/]{2}(?:\?[\\/]UNC[\\/])?[^\\/]*(?:[\\/][^\\/]*)?)`)
+
 // windowsDrive returns the drive letter, share or device that a path starts with.
-func windowsDrive(name string) string {
-	uniform := strings.ReplaceAll(name, "/", `\`)
-	if !strings.HasPrefix(uniform, `\\`) {
-		if chars := []rune(uniform); len(chars) > 1 && chars[1] == ':' && chars[0] != '\\' {
-			return string(chars[:2])
-		}
-		return ""
-	}
-	steps := len([]string{"", "", "server", "share"})
-	if strings.HasPrefix(strings.ToUpper(uniform), `\\?\UNC\`) {
-		steps += 2
-	}
-	parts := strings.Split(uniform, `\`)
-	return name[:len(strings.Join(parts[:min(steps, len(parts))], `\`))]
-}
+func windowsDrive(name string) string { return drivePattern().FindString(name) }
 
 func windowsSplitDrive(name string) value.Tuple {
 	drive := windowsDrive(name)

@@ -72,12 +72,8 @@ func shuffle(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return in, nil //nolint:nilerr // see above
 	}
-	var seed any
-	if c.Bool(0, false) {
-		seed = c.Arg(0, nil)
-	}
 	shuffled := value.ListOf(items)
-	if source, err := newRandom(c, seed); err == nil {
+	if source, err := newRandom(c, onlyIf(c.Bool(0, false), c.Arg(0, nil))); err == nil {
 		source.Shuffle(shuffled.Items)
 	}
 	return shuffled, nil

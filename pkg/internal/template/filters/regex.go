@@ -84,10 +84,8 @@ func regexSearch(c *jinja.Call, text string) (any, error) {
 		if group > re.Groups() {
 			return nil, errors.New("the pattern has no such group")
 		}
-		if part, matched := match.Group(group); matched {
-			return part, nil
-		}
-		return nil, nil //nolint:nilnil // a group that took no part is none
+		part, matched := match.Group(group)
+		return onlyIf(matched, part), nil
 	}))
 }
 

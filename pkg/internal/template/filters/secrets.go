@@ -11,9 +11,8 @@ import (
 )
 
 func secretFilters() table {
-	hashes := &hasher{}
 	return table{
-		"password_hash": strict("?hashtype ?salt ?salt_size ?rounds ?ident", onText(hashes.passwordHash)),
+		"password_hash": strict("?hashtype ?salt ?salt_size ?rounds ?ident", onText(new(hasher).passwordHash)),
 		"vault":         strict("secret ?salt ?vault_id ?wrap_object", onText(sealText)),
 		"unvault":       keepingSeals(raw("secret ?vault_id", openVault)),
 	}
@@ -39,9 +38,6 @@ type hasher struct{ pwhash.Memo }
 
 func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 	scheme := value.Str(c.Arg(0, "sha512"))
-	if full, ok := cryptSchemes[scheme]; ok {
-		scheme = full
-	}
 	var o pwhash.Options
 	if c.Bool(1, false) {
 		o.Salt = value.Str(c.Arg(1, nil))
@@ -58,7 +54,7 @@ func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 			return "", errors.New("salt_size and rounds must be whole numbers")
 		}
 	}
-	return h.Hash(password, scheme, o)
+	return h.Hash(password, cmp.Or(cryptSchemes[scheme], scheme), o)
 }
 
 func sealText(c *jinja.Call, text string) (string, error) {

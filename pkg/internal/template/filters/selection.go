@@ -2,7 +2,6 @@ package filters
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
@@ -32,18 +31,15 @@ func parseAttribute(attribute any) attributePath {
 		return nil
 	}
 	text, ok := attribute.(string)
-	if !ok || !strings.ContainsAny(text, ".0123456789") {
+	if !ok {
 		return attributePath{attribute}
 	}
-	var path attributePath
-	for part := range strings.SplitSeq(text, ".") {
-		if index, err := strconv.ParseUint(part, 10, 63); err == nil {
-			path = append(path, int(index))
-		} else {
-			path = append(path, part)
+	return each.Map(strings.Split(text, "."), func(part string) any {
+		if index, ok := numberOrWord(part).(int); ok {
+			return index
 		}
-	}
-	return path
+		return part
+	})
 }
 
 // follow may return an undefined value. A fallback other than none stands in for each missing step.
@@ -166,20 +162,13 @@ func pythonAttribute(c *jinja.Call, in any) (any, error) {
 }
 
 func extract(c *jinja.Call, key any) (_ any, err error) {
-	v, err := c.Item(c.Arg(0, nil), key)
-	if err != nil {
-		return nil, err
-	}
-	switch more := c.Arg(1, nil).(type) {
-	case nil:
-		return v, nil
-	case *value.List:
-		keys, err := definedItems(c, more)
-		if err != nil {
+	var moreKeys []any
+	if more := c.Arg(1, nil); is[*value.List](more) {
+		if moreKeys, err = definedItems(c, more); err != nil {
 			return nil, err
 		}
-		return attributePath(keys).follow(c, v, nil)
-	default:
-		return c.Item(v, more)
+	} else if more != nil {
+		moreKeys = []any{more}
 	}
+	return append(attributePath{key}, moreKeys...).follow(c, c.Arg(0, nil), nil)
 }

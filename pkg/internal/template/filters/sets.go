@@ -19,14 +19,14 @@ func setFilters() table {
 	}
 }
 
-// set holds finished values of any type, under Python's equality. The zero set is empty.
+// set holds finished values of any type, under Python's equality.
 type set struct {
 	hashable   value.Dict
 	containers map[uint64][]any // by fingerprint
 }
 
 func setOf(items []any) *set {
-	s := &set{hashable: *value.NewDict(len(items))}
+	s := &set{containers: map[uint64][]any{}}
 	for _, item := range items {
 		s.add(item)
 	}
@@ -43,19 +43,15 @@ func (s *set) has(v any) bool {
 
 // add reports whether v is new.
 func (s *set) add(v any) bool {
-	if value.Hashable(v) {
-		before := s.hashable.Len()
-		s.hashable.Store(v, nil)
-		return s.hashable.Len() > before
-	}
-	if s.has(v) {
+	switch {
+	case s.has(v):
 		return false
+	case value.Hashable(v):
+		s.hashable.Store(v, nil)
+	default:
+		key := fingerprint(v)
+		s.containers[key] = append(s.containers[key], v)
 	}
-	if s.containers == nil {
-		s.containers = map[uint64][]any{}
-	}
-	key := fingerprint(v)
-	s.containers[key] = append(s.containers[key], v)
 	return true
 }
 
@@ -97,7 +93,7 @@ func unique(c *jinja.Call, items []any) (any, error) {
 		}
 		keys, err = keyer{caseSensitive: true}.keys(c, items)
 	}
-	seen := set{hashable: *value.NewDict(len(keys))}
+	seen := setOf(nil)
 	kept := make([]any, 0, len(keys))
 	for i, key := range keys {
 		if seen.add(key) {
@@ -109,7 +105,7 @@ func unique(c *jinja.Call, items []any) (any, error) {
 
 // distinct returns the first of each run of equal items for which keep holds.
 func distinct(items []any, keep func(any) bool) []any {
-	seen := set{hashable: *value.NewDict(len(items))}
+	seen := setOf(nil)
 	return each.Where(items, func(item any) bool { return keep(item) && seen.add(item) })
 }
 

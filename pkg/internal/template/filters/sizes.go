@@ -9,7 +9,6 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -38,7 +37,7 @@ func fileSize(c *jinja.Call, in any) (any, error) {
 		return "1 Byte", nil
 	}
 	if size < base {
-		whole, err := finiteInt(size)
+		whole, err := pymath.Int(size)
 		return value.Str(whole) + " Bytes", err
 	}
 	power, next := 1, base*base
@@ -71,12 +70,12 @@ func humanReadable(c *jinja.Call, in any) (any, error) {
 }
 
 func humanToBytes(c *jinja.Call, text string) (any, error) {
-	if !matchesWhole(`[0-9]*\.?[0-9]+\s*[A-Za-z]*\s*`, text) {
+	g := groupsOf(`([0-9]*\.?[0-9]+)\s*([A-Za-z]*)\s*`, text)
+	if g == nil {
 		return nil, errors.New("want a number and perhaps a unit, such as 1.5 GB")
 	}
-	rest := strings.TrimLeft(text, "0123456789.")
-	size, _ := pymath.ParseFloat(text[:len(text)-len(rest)])
-	unit, err := strings.TrimFunc(rest, pytext.IsSpace), error(nil)
+	size, _ := pymath.ParseFloat(g[0])
+	unit, err := g[1], error(nil)
 	if unit == "" {
 		unit, err = optionalText(c, 0, "B")
 	}
@@ -87,7 +86,7 @@ func humanToBytes(c *jinja.Call, text string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return finiteInt(math.RoundToEven(math.Ldexp(size, 10*power)))
+	return pymath.Int(math.RoundToEven(math.Ldexp(size, 10*power)))
 }
 
 func unitPower(unit string, isBits bool) (int, error) {

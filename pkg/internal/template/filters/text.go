@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -43,20 +44,14 @@ func method(name string, defaults ...any) func(*jinja.Call, string) (any, error)
 	}
 }
 
+var titleWord = once.Regexp(`[^-({[<` + pytext.Spaces + `]+`)
+
 // title differs from Python's method in that an apostrophe or a digit starts no new word.
 func title(text string) string {
-	startsWord := func(r rune) bool { return pytext.IsSpace(r) || strings.ContainsRune("-({[<", r) }
-	var out strings.Builder
-	for text != "" {
-		first, size := utf8.DecodeRuneInString(text)
-		end := size
-		if !startsWord(first) {
-			end = len(text) - len(strings.TrimLeftFunc(text, func(r rune) bool { return !startsWord(r) }))
-		}
-		out.WriteString(jinja.Upper(text[:size]) + jinja.Lower(text[size:end]))
-		text = text[end:]
-	}
-	return out.String()
+	return titleWord().ReplaceAllStringFunc(text, func(word string) string {
+		_, size := utf8.DecodeRuneInString(word)
+		return jinja.Upper(word[:size]) + jinja.Lower(word[size:])
+	})
 }
 
 func replace(c *jinja.Call, text string) (string, error) {

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -59,20 +59,15 @@ func unpackPair(c *jinja.Call, item any) (first, second any, err error) {
 	return pair[0], pair[1], nil
 }
 
+var urlEscape = once.Regexp(`\+|%[[:xdigit:]]{2}`)
+
 // urlDecode leaves a malformed escape as it is, and replaces bytes that are not UTF-8.
 func urlDecode(_ *jinja.Call, text string) (string, error) {
-	text = strings.ReplaceAll(text, "+", " ")
-	decoded := make([]byte, 0, len(text))
-	for i := 0; i < len(text); i++ {
-		char := text[i]
-		if char == '%' && i+2 < len(text) {
-			if n, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				char, i = byte(n), i+2
-			}
-		}
-		decoded = append(decoded, char)
-	}
-	return unicode.UTF8.NewDecoder().String(string(decoded))
+	decoded := urlEscape().ReplaceAllStringFunc(text, func(escape string) string {
+		char, _ := url.QueryUnescape(escape)
+		return char
+	})
+	return pytext.Decode(decoded, "utf-8", pytext.Replace)
 }
 
 type urlParts struct{ scheme, netloc, path, query, fragment string }
@@ -128,9 +123,7 @@ func urlSplit(c *jinja.Call, text string) (any, error) {
 	if login != "" {
 		user, password, found := strings.Cut(strings.TrimSuffix(login, "@"), ":")
 		parts.Set("username", user)
-		if found {
-			parts.Set("password", password)
-		}
+		parts.Set("password", onlyIf(found, password))
 	}
 	if port != "" {
 		number, err := strconv.ParseUint(port, 10, 16)

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -68,18 +69,13 @@ func newLinker(c *jinja.Call) (l linker, err error) {
 	return l, cmp.Or(err, err1)
 }
 
+var punctuated = once.Regexp(`^((?:\(|&lt;)*)(.*?)(?:[).,]|&gt;)*$`)
+
 // splitPunctuation takes brackets and stops off a word, but leaves it the brackets that it opened.
 func splitPunctuation(word string) (before, address, after string) {
-	address = word
-	for size := -1; size != len(address); {
-		size = len(address)
-		address = strings.TrimPrefix(strings.TrimLeft(address, "("), "&lt;")
-	}
-	before, word = word[:len(word)-len(address)], address
-	for size := -1; size != len(address); {
-		size = len(address)
-		address = strings.TrimSuffix(strings.TrimRight(address, ").,"), "&gt;")
-	}
+	parts := punctuated().FindStringSubmatch(word)
+	before, address = parts[1], parts[2]
+	word = word[len(before):]
 	for _, pair := range [][2]string{{"(", ")"}, {"&lt;", "&gt;"}} {
 		opened := strings.Count(address, pair[0])
 		if opened <= strings.Count(address, pair[1]) {

@@ -51,7 +51,7 @@ var functions = map[string]function{
 	"contains":    {"array|string any", contains},
 	"starts_with": {"string string", func(_ *search, a []any) any { return strings.HasPrefix(a[0].(string), a[1].(string)) }},
 	"ends_with":   {"string string", func(_ *search, a []any) any { return strings.HasSuffix(a[0].(string), a[1].(string)) }},
-	"join":        {"string strings", join},
+	"join":        {"string strings", func(s *search, a []any) any { return s.orFail(jinja.JoinText(pyvalue.Strs(a[1]), a[0].(string))) }},
 	"length":      {"string|array|object", func(_ *search, a []any) any { size, _ := jinja.Len(a[0]); return size }},
 	"keys":        {"object", func(_ *search, a []any) any { return value.NewList(pyvalue.Keys(a[0].(*value.Dict))...) }},
 	"values":      {"object", func(_ *search, a []any) any { return value.NewList(pyvalue.Values(a[0].(*value.Dict))...) }},
@@ -64,7 +64,7 @@ var functions = map[string]function{
 	"min_by":      {"array expression", extreme(-1)},
 	"max":         {"numbers|strings", extreme(+1)},
 	"max_by":      {"array expression", extreme(+1)},
-	"not_null":    {"any...", notNull},
+	"not_null":    {"any...", func(_ *search, a []any) any { return cmp.Or(a...) }},
 	"to_array":    {"any", toArray},
 	"to_number":   {"any", toNumber},
 	"to_string":   {"any", toString},
@@ -117,15 +117,10 @@ func absolute(_ *search, args []any) any {
 
 func rounded(round func(float64) float64) func(*search, []any) any {
 	return func(s *search, args []any) any {
-		f, ok := args[0].(float64)
-		switch {
-		case !ok:
-			return args[0]
-		case math.IsInf(f, 0) || math.IsNaN(f):
-			return s.fail(errors.New("a number is not finite"))
+		if f, ok := args[0].(float64); ok {
+			return s.orFail(pymath.Int(round(f)))
 		}
-		whole, _ := big.NewFloat(round(f)).Int(nil)
-		return value.Int(whole)
+		return args[0]
 	}
 }
 
@@ -166,20 +161,6 @@ func contains(s *search, args []any) any {
 		return s.fail(errors.New("a string contains only strings"))
 	}
 	return strings.Contains(text, part)
-}
-
-func join(s *search, args []any) any {
-	var joined strings.Builder
-	for i, item := range pyvalue.AsList(args[1]) {
-		if i > 0 {
-			joined.WriteString(args[0].(string))
-		}
-		joined.WriteString(item.(string))
-		if err := jinja.CheckText(joined.Len()); err != nil {
-			return s.fail(err)
-		}
-	}
-	return joined.String()
 }
 
 func merge(_ *search, args []any) any {
@@ -244,11 +225,6 @@ func extreme(side int) func(*search, []any) any {
 	}
 }
 
-func notNull(_ *search, args []any) any {
-	first, _ := each.First(args, func(arg any) bool { return arg != nil })
-	return first
-}
-
 func toArray(_ *search, args []any) any {
 	if typeOf(args[0]) == "array" {
 		return args[0]
@@ -275,8 +251,5 @@ func toString(s *search, args []any) any {
 		return args[0]
 	}
 	text, err := value.JSONStyle{ASCII: true}.Append(nil, s.force(args[0]))
-	if err := cmp.Or(err, jinja.CheckText(len(text))); err != nil {
-		return s.fail(err)
-	}
-	return string(text)
+	return s.orFail(string(text), cmp.Or(err, jinja.CheckText(len(text))))
 }

@@ -38,10 +38,18 @@ type search struct {
 	err      error
 }
 
-// fail returns null, with which the evaluation runs out.
+// fail records an error. It returns null, so that the rest of the query has nothing to work on.
 func (s *search) fail(err error) any {
 	s.err = cmp.Or(s.err, err)
 	return nil
+}
+
+// orFail returns v, unless there is an error.
+func (s *search) orFail(v any, err error) any {
+	if err != nil {
+		return s.fail(err)
+	}
+	return v
 }
 
 // read renders the top level of an element.
@@ -60,13 +68,7 @@ func (s *search) read(element any) any {
 }
 
 // force renders all of a value.
-func (s *search) force(v any) any {
-	plain, err := s.session.Force(v)
-	if err != nil {
-		return s.fail(err)
-	}
-	return plain
-}
+func (s *search) force(v any) any { return s.orFail(s.session.Force(v)) }
 
 type expression func(s *search, v any) any
 
