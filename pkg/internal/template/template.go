@@ -53,5 +53,5 @@ func (o Options) isOn(name string) bool {
 
 // Lookups returns the part of the options that lookups and template files need.
 func (o Options) Lookups() lookups.Options {
-	return lookups.Options{Decrypt: o.Keys.Decrypt, Config: o.Config, Hosts: o.Hosts}
+	return lookups.Options{Keys: o.Keys, Config: o.Config, Hosts: o.Hosts}
 }

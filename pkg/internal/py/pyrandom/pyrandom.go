@@ -2,12 +2,12 @@
 package pyrandom
 
 import (
+	"crypto/rand"
 	"crypto/sha512"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
-	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mathext/prng"
 
@@ -19,12 +19,12 @@ type Rand struct {
 	word func() uint32
 }
 
-// New returns a source for a seed, which is a number, text or bytes; nil gives an unpredictable one.
+// New returns a source for a seed, which is a number, text or bytes. Nil gives the system's, which is fit for passwords.
 func New(seed any) (*Rand, error) {
 	var n *big.Int
 	switch seed := seed.(type) {
 	case nil:
-		return &Rand{word: rand.Uint32}, nil // the runtime's ChaCha8, seeded by the system
+		return &Rand{word: systemWord}, nil
 	case bool:
 		if seed {
 			return New(1)
@@ -47,6 +47,12 @@ func New(seed any) (*Rand, error) {
 	twister := prng.NewMT19937()
 	twister.SeedFromKeys(words(n))
 	return &Rand{word: twister.Uint32}, nil
+}
+
+func systemWord() uint32 {
+	var word [4]byte
+	rand.Read(word[:])
+	return binary.BigEndian.Uint32(word[:])
 }
 
 // words splits the magnitude of n into 32-bit words, the lowest first.

@@ -20,10 +20,7 @@ func (o Options) read(path string) (text string, secret bool, err error) {
 	if err != nil || !vault.IsEncrypted(data) {
 		return string(data), false, err
 	}
-	if o.Decrypt == nil {
-		return "", true, fmt.Errorf("%s: no vault password was given", path)
-	}
-	if data, err = o.Decrypt(data); err != nil {
+	if data, err = o.Keys.Decrypt(data); err != nil {
 		return "", true, fmt.Errorf("%s: %w", path, err)
 	}
 	return string(data), true, nil

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -22,7 +24,7 @@ type candidates struct {
 }
 
 func firstFound(c *jinja.Call) ([]any, error) {
-	arguments, err := settle(c, value.Tuple{value.Tuple(c.Rest), c.Keywords.Clone()}, c.InLoop())
+	arguments, err := renderDefined(c, value.Tuple{value.Tuple(c.Rest), c.Keywords.Clone()})
 	if err != nil {
 		return nil, err
 	}
@@ -52,9 +54,9 @@ func firstFound(c *jinja.Call) ([]any, error) {
 	return nil, diag.WithHint(missing, "set skip to true if that is fine")
 }
 
-// settle renders v. A with_first_found loop passes over what is undefined, where a lookup fails.
-func settle(c *jinja.Call, v any, dropMissing bool) (any, error) {
-	if !dropMissing {
+// renderDefined renders v. A with_first_found loop drops what is undefined, where a lookup fails.
+func renderDefined(c *jinja.Call, v any) (any, error) {
+	if !c.InLoop() {
 		return c.Force(v)
 	}
 	v, err := c.Resolve(v)
@@ -68,7 +70,7 @@ func settle(c *jinja.Call, v any, dropMissing bool) (any, error) {
 	if dict, ok := v.(*value.Dict); ok {
 		kept := value.NewDict(dict.Len())
 		for key, element := range dict.Pairs() {
-			if element, err = settle(c, element, true); err != nil {
+			if element, err = renderDefined(c, element); err != nil {
 				return nil, err
 			} else if !jinja.IsMissing(element) {
 				kept.Store(key, element)
@@ -80,7 +82,7 @@ func settle(c *jinja.Call, v any, dropMissing bool) (any, error) {
 	if !ok {
 		return v, nil
 	}
-	elements, err = each.Try(elements, func(element any) (any, error) { return settle(c, element, true) })
+	elements, err = each.Try(elements, func(element any) (any, error) { return renderDefined(c, element) })
 	return value.NewList(slices.DeleteFunc(elements, jinja.IsMissing)...), err
 }
 
@@ -114,8 +116,8 @@ func (w *candidates) add(terms []any) error {
 }
 
 func (w *candidates) addFiles(files []string) {
-	files = splitAll(files, ",;")
-	folders := splitAll(w.list("paths"), ",:;")
+	files = splitAll(files, fileSeparator())
+	folders := splitAll(w.list("paths"), pathSeparator())
 	if folders == nil {
 		w.names = append(w.names, files...)
 	}
@@ -129,13 +131,8 @@ func (w *candidates) addFiles(files []string) {
 	}
 }
 
-func splitAll(texts []string, separators string) []string {
-	var parts []string
-	for _, text := range texts {
-		for _, separator := range separators {
-			text = strings.ReplaceAll(text, string(separator), ",")
-		}
-		parts = append(parts, strings.Split(text, ",")...)
-	}
-	return parts
+var fileSeparator, pathSeparator = once.Regexp(`[,;]`), once.Regexp(`[,:;]`)
+
+func splitAll(texts []string, separator *regexp.Regexp) []string {
+	return each.Concat(texts, func(text string) []string { return separator.Split(text, -1) })
 }

@@ -132,10 +132,6 @@ func combine(c *jinja.Call, rows []any, columns [][]any, extend func(row, item a
 		}
 		rows = longer
 	}
-	return spreadRows(c, rows)
-}
-
-func spreadRows(c *jinja.Call, rows []any) ([]any, error) {
 	for i, row := range rows {
 		elements, err := c.Elements(row)
 		if err != nil {

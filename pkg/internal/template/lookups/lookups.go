@@ -11,13 +11,14 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/ansiblecfg"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
+	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
 // Options are what lookups need beyond the variables. Each may be nil.
 type Options struct {
-	Decrypt func(data []byte) ([]byte, error)
-	Hosts   func(pattern string) ([]string, error)
-	Config  *ansiblecfg.Config
+	Keys   *vault.Keyring
+	Hosts  func(pattern string) ([]string, error)
+	Config *ansiblecfg.Config
 }
 
 // New returns every lookup by its name, for jinja.Library.

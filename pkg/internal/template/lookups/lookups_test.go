@@ -45,7 +45,7 @@ func newProject(t *testing.T, files map[string]string) *project {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.options = lookups.Options{Config: config, Decrypt: vault.KeyringOf("password").Decrypt, Hosts: func(pattern string) ([]string, error) {
+	p.options = lookups.Options{Config: config, Keys: vault.KeyringOf("password"), Hosts: func(pattern string) ([]string, error) {
 		return []string{"hosts of " + pattern}, nil
 	}}
 	p.engine = jinja.NewEngine(jinja.Options{Library: jinja.Library{Lookups: lookups.New(p.options)}})

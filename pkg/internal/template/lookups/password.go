@@ -2,11 +2,9 @@ package lookups
 
 import (
 	"cmp"
-	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/big"
 	"os"
 	"path/filepath"
 	"strings"
@@ -158,29 +156,19 @@ func newPassword(o *options) (string, error) {
 	if len(alphabet) == 0 {
 		return "", errors.New("chars names no characters")
 	}
-	below, err := chooser(o)
+	var seed any
+	if o.has("seed") {
+		seed = o.text("seed", "")
+	}
+	source, err := pyrandom.New(seed)
 	if err != nil {
 		return "", err
 	}
 	password := make([]rune, length)
 	for i := range password {
-		password[i] = alphabet[below(len(alphabet))]
+		password[i] = alphabet[source.Below(len(alphabet))]
 	}
 	return string(password), nil
-}
-
-func chooser(o *options) (func(n int) int, error) {
-	if !o.has("seed") {
-		return func(n int) int {
-			chosen, _ := cryptorand.Int(cryptorand.Reader, big.NewInt(int64(n))) // this reader never fails
-			return int(chosen.Int64())
-		}, nil
-	}
-	seeded, err := pyrandom.New(o.text("seed", ""))
-	if err != nil {
-		return nil, err
-	}
-	return seeded.Below, nil
 }
 
 // characterSet returns a constant of Python's string module, or else the name's own characters.

@@ -77,20 +77,15 @@ func (p places) candidates(subfolder, name string) []string {
 	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
 		return []string{p.absolute(name)}
 	}
-	var paths []string
-	add := func(parts ...string) {
-		if path := p.absolute(filepath.Join(parts...)) + "/" + name; !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
-	}
+	var folders []string
 	first, _, _ := strings.Cut(name, "/")
 	for _, folder := range append(slices.Clip(p.search), p.base) {
 		if first != subfolder && name != "" {
-			add(folder, subfolder)
+			folders = append(folders, filepath.Join(folder, subfolder))
 		}
-		add(folder)
+		folders = append(folders, filepath.Clean(folder))
 	}
-	return paths
+	return each.Distinct(each.Map(folders, func(folder string) string { return p.absolute(folder) + "/" + name }))
 }
 
 // absolute resolves ~, $NAME and a path relative to the playbook.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -106,9 +105,11 @@ func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Di
 
 // describe returns the variables that tell a template about itself.
 func (o FileOptions) describe(name, path string, info os.FileInfo) *value.Dict {
+	host, _ := os.Hostname()
+	owner := userName(int(info.Sys().(*syscall.Stat_t).Uid))
 	return value.DictOf(
-		"template_host", hostname(), "template_path", name, "template_fullpath", path, "template_destpath", pyvalue.OrNone(o.Dest),
-		"template_uid", ownerOf(info), "template_mtime", jinja.Naive(info.ModTime()), "template_run_date", jinja.Naive(time.Now()),
+		"template_host", host, "template_path", name, "template_fullpath", path, "template_destpath", pyvalue.OrNone(o.Dest),
+		"template_uid", owner, "template_mtime", jinja.Naive(info.ModTime()), "template_run_date", jinja.Naive(time.Now()),
 	)
 }
 
@@ -125,20 +126,6 @@ func (o FileOptions) managed(info os.FileInfo) (any, error) {
 		).Replace(text)
 	}
 	return value.Trusted(pytime.CStrftime(text, info.ModTime()), origin.File, origin.Line), nil
-}
-
-var hostname = sync.OnceValue(func() string {
-	name, _ := os.Hostname()
-	return name
-})
-
-var ownName = sync.OnceValue(func() string { return userName(os.Getuid()) })
-
-func ownerOf(info os.FileInfo) string {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok && int(stat.Uid) != os.Getuid() {
-		return userName(int(stat.Uid))
-	}
-	return ownName()
 }
 
 func userName(uid int) string {

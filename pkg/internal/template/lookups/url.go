@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -54,10 +53,8 @@ func newRequest(ctx context.Context, address string, o *options) (*http.Request,
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("bad URL: %w", failure.Err) // the whole error would quote a password in it
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("bad URL: %w", errors.Unwrap(err)) // the whole error would quote a password in it
 	}
 	request.Header.Set("User-Agent", o.text("http_agent", "ansible-httpget"))
 	if o.flag("force", false) {
