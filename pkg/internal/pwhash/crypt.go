@@ -3,8 +3,6 @@ package pwhash
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/base64"
 	"fmt"
 	"hash"
@@ -19,20 +17,15 @@ func md5Crypt(password []byte, o Options) (string, error) {
 	return fmt.Sprintf("$1$%s$%s", o.Salt, crypt.KeyMD5Crypt(password, []byte(o.Salt))), nil
 }
 
-func sha256Crypt(password []byte, o Options) (string, error) {
-	return shaCrypt(sha256.New, "$5$", password, o), nil
-}
-
-func sha512Crypt(password []byte, o Options) (string, error) {
-	return shaCrypt(sha512.New, "$6$", password, o), nil
-}
-
-func shaCrypt(newHash func() hash.Hash, prefix string, password []byte, o Options) string {
+func shaCrypt(prefix string, newHash func() hash.Hash) func([]byte, Options) (string, error) {
 	const impliedRounds = 5000
-	if o.Rounds != impliedRounds {
-		prefix += fmt.Sprintf("rounds=%d$", o.Rounds)
+	return func(password []byte, o Options) (string, error) {
+		key := crypt.KeySHACrypt(newHash, password, []byte(o.Salt), o.Rounds)
+		if o.Rounds == impliedRounds {
+			return fmt.Sprintf("%s%s$%s", prefix, o.Salt, key), nil
+		}
+		return fmt.Sprintf("%srounds=%d$%s$%s", prefix, o.Rounds, o.Salt, key), nil
 	}
-	return fmt.Sprintf("%s%s$%s", prefix, o.Salt, crypt.KeySHACrypt(newHash, password, []byte(o.Salt), o.Rounds))
 }
 
 const (

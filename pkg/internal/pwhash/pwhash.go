@@ -4,6 +4,8 @@ package pwhash
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"crypto/sha512"
 	"errors"
 	"fmt"
 	"strings"
@@ -37,9 +39,9 @@ func schemeNamed(name string) (scheme, error) {
 	case "md5_crypt":
 		return scheme{saltSize: 8, hash: md5Crypt}, nil
 	case "sha256_crypt":
-		return scheme{16, 535_000, 1000, 10_000_000, sha256Crypt}, nil
+		return scheme{16, 535_000, 1000, 10_000_000, shaCrypt("$5$", sha256.New)}, nil
 	case "sha512_crypt":
-		return scheme{16, 656_000, 1000, 10_000_000, sha512Crypt}, nil
+		return scheme{16, 656_000, 1000, 10_000_000, shaCrypt("$6$", sha512.New)}, nil
 	case "bcrypt":
 		return scheme{bcryptSaltSize, 12, 4, 17, blowfishCrypt}, nil
 	}

@@ -19,32 +19,13 @@ import (
 // The error's text continues a sentence that starts with the option's name.
 // It never quotes v, which may be a secret.
 func Convert(kind string, v any) (any, error) {
-	var converted any
-	switch kind {
-	case "raw":
+	if kind == "raw" {
 		return v, nil
-	case "str", "path":
-		converted = ""
-		if v != nil {
-			converted = value.Str(v)
-		}
-	case "bool":
-		converted = toBool(v)
-	case "int":
-		converted = toInt(v)
-	case "float":
-		converted = toFloat(v)
-	case "list":
-		converted = toList(v)
-	case "dict":
-		converted = toDict(v)
-	case "json", "jsonarg":
-		converted = toJSON(v)
-	case "bytes", "bits":
-		converted = toSize(v)
 	}
-	if converted != nil {
-		return converted, nil
+	if convert, known := converters[kind]; known {
+		if converted := convert(v); converted != nil {
+			return converted, nil
+		}
 	}
 	if kind == "bool" {
 		kind += ": " + phrase.NotBool
@@ -52,7 +33,18 @@ func Convert(kind string, v any) (any, error) {
 	return nil, fmt.Errorf("is of type %s and we were unable to convert to %s", value.TypeName(v), kind)
 }
 
-// Each of the following returns nil for a value that is not of its type.
+// converters each return nil for a value that is not of their type.
+var converters = map[string]func(v any) any{
+	"str": toText, "path": toText, "bool": toBool, "int": toInt, "float": toFloat, "list": toList, "dict": toDict,
+	"json": toJSON, "jsonarg": toJSON, "bytes": toSize, "bits": toSize,
+}
+
+func toText(v any) any {
+	if v == nil {
+		return ""
+	}
+	return value.Str(v)
+}
 
 func toBool(v any) any {
 	if truth, ok := boolean.Parse(v); ok {

@@ -43,30 +43,21 @@ func identity(v any) any {
 }
 
 func (a *anchors) find(v any, sortKeys bool, depth int) {
-	if lazy, isLazy := v.(Lazy); isLazy {
-		a.findBelow(lazy(), sortKeys, depth)
-		return
-	}
 	id := identity(v)
-	if id == nil || depth > maxDepth {
+	name, seen := a.names[id]
+	switch lazy, isLazy := v.(Lazy); {
+	case isLazy:
+		v = lazy()
+	case id == nil || depth > maxDepth || name != "":
 		return
-	}
-	if name, seen := a.names[id]; seen {
-		if name == "" {
-			a.count++
-			a.names[id] = fmt.Sprintf("id%03d", a.count)
-		}
+	case seen:
+		a.count++
+		a.names[id] = fmt.Sprintf("id%03d", a.count)
 		return
+	default:
+		a.names[id] = ""
 	}
-	if a.names == nil {
-		a.names, a.written = map[any]string{}, map[any]bool{}
-	}
-	a.names[id] = ""
-	a.findBelow(v, sortKeys, depth)
-}
-
-func (a *anchors) findBelow(container any, sortKeys bool, depth int) {
-	for _, child := range children(container, sortKeys) {
+	for _, child := range children(v, sortKeys) {
 		a.find(child, sortKeys, depth+1)
 	}
 }

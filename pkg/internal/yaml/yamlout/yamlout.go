@@ -92,6 +92,7 @@ func (o Options) dump(v any, stream io.Writer) ([]byte, error) {
 	o.LineBreak = cmp.Or(o.LineBreak, "\n")
 	w := writer{Options: o, stream: stream, margin: noMargin, afterSpace: true, inIndent: true}
 	if !o.NoAliases {
+		w.anchors = anchors{names: map[any]string{}, written: map[any]bool{}}
 		w.anchors.find(v, o.SortKeys, 0)
 	}
 	w.document(v)
