@@ -51,6 +51,7 @@ func TestSyntax(t *testing.T) {
 		"[defaults]\nkey = a ; note":               "a",
 		"[defaults]\nkey = a;b # c":                "a;b # c",
 		"[defaults]\nKEY: 'a=b'":                   "a=b",
+		"[defaults]\nkey = 'a\\'":                  `'a\'`,
 		"[defaults]\nkey = a\n  b\n# c\nother = 1": "a\nb",
 		"\ufeff[defaults]\r\nkey = a\r\n":          "a",
 		"[defaults]\rkey = a\r":                    "a",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/boolean"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
 )
 
@@ -46,7 +47,7 @@ func (o Origin) String() string {
 func (c *Config) Lookup(s Setting) (text string, origin Origin, set bool) {
 	text, origin = c.raw(s)
 	if origin.File != "" {
-		text = unquote(text)
+		text = kv.Unquote(text)
 	}
 	return text, origin, origin != Origin{}
 }
@@ -83,7 +84,7 @@ func (c *Config) Bool(s Setting) (bool, error) {
 	}
 	// Ansible takes all other text as false. We do so only where false is clearly meant, as in: no # a comment
 	word, _, _ := strings.Cut(text, "#")
-	word = unquote(strings.TrimSpace(word))
+	word = kv.Unquote(strings.TrimSpace(word))
 	if truth, ok := boolean.Parse(word); ok && !truth || word == "" {
 		return false, nil
 	}
@@ -126,7 +127,7 @@ func (c *Config) List(s Setting) []string {
 	text, _ := c.raw(s)
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = unquote(strings.TrimSpace(item)); item != "" {
+		if item = kv.Unquote(strings.TrimSpace(item)); item != "" {
 			items = append(items, item)
 		}
 	}
@@ -172,11 +173,4 @@ func (c *Config) expand(path string) string {
 		return pypath.Expand(path, os.LookupEnv)
 	}
 	return pypath.Expand(path, c.lookupEnv)
-}
-
-func unquote(text string) string {
-	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
-		return text[1:last]
-	}
-	return text
 }

@@ -38,7 +38,7 @@ func parse(text string, isOption func(name string) bool) (*value.Dict, error) {
 		decoded := unescape(word)
 		switch i := separator(decoded); {
 		case i > 0 && isOption(decoded[:i]):
-			pairs.Set(strings.TrimSpace(decoded[:i]), unquote(strings.TrimSpace(decoded[i+1:])))
+			pairs.Set(strings.TrimSpace(decoded[:i]), Unquote(strings.TrimSpace(decoded[i+1:])))
 		case i < 0 && strings.Contains(decoded, "="):
 			rest = append(rest, strings.ReplaceAll(decoded, `\=`, "="))
 		default:
@@ -61,7 +61,8 @@ func separator(word string) int {
 	return -1
 }
 
-func unquote(text string) string {
+// Unquote takes a pair of quotes off text, unless a backslash comes before the last.
+func Unquote(text string) string {
 	last := len(text) - 1
 	if last > 0 && (text[0] == '"' || text[0] == '\'') && text[last] == text[0] && text[last-1] != '\\' {
 		return text[1:last]
