@@ -12,15 +12,15 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// unheeded lists the rows that are warned about or refused.
-var unheeded = sync.OnceValue(func() []*Row {
+// unsupported lists the rows that are warned about or refused.
+var unsupported = sync.OnceValue(func() []*Row {
 	return slices.DeleteFunc(slices.Clone(All()), func(r *Row) bool { return r.Class != Warned && r.Class != Refused })
 })
 
 // Check names each setting of some areas that asks for what we do not do. It returns the first refusal.
 func Check(config *ansiblecfg.Config, log *slog.Logger, areas ...Area) error {
 	named := map[ansiblecfg.Origin]bool{} // a plugin's option may share its sources with a setting
-	for _, row := range unheeded() {
+	for _, row := range unsupported() {
 		if !slices.Contains(areas, row.Area) {
 			continue
 		}
@@ -39,7 +39,7 @@ func Check(config *ansiblecfg.Config, log *slog.Logger, areas ...Area) error {
 
 // VariableWarnings returns a message for each variable of a host that asks for what we do not do.
 func VariableWarnings(variables Lookup) (warnings []string) {
-	for _, row := range unheeded() {
+	for _, row := range unsupported() {
 		if row.Class != Warned {
 			continue
 		}

@@ -22,10 +22,10 @@ const (
 	Honoured Class = "honoured"
 	NoEffect Class = "no effect" // it has nothing to act on
 	Warned   Class = "warned"
-	Refused  Class = "refused" // to pass over it could be unsafe, or reach another host
+	Refused  Class = "refused" // ignoring it could be unsafe, or reach another host
 )
 
-// Area is the part of the work that a setting bears on.
+// Area is the part of the work that a setting affects.
 type Area string
 
 // The areas. Package access checks those of Host itself, for each host that they apply to.

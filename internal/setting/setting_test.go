@@ -114,7 +114,7 @@ func TestDefaultsAreAnsibles(t *testing.T) {
 	for _, item := range dumped {
 		entry, _ := item.(*value.Dict)
 		row, err := Find(value.Field[string](entry, "name"))
-		// Ansible makes a new folder for each run, and its table of network devices is no value of ours.
+		// Ansible makes a new directory for each run, and its table of network devices is no value of ours.
 		if err != nil || row.Name == "DEFAULT_LOCAL_TMP" || row.Name == "CONNECTION_FACTS_MODULES" {
 			continue
 		}
@@ -135,14 +135,14 @@ func TestEachRowIsClassed(t *testing.T) {
 			!slices.Contains([]Area{General, Variables, Inventory, Modules, Access, Host, Playbook, Text}, row.Area) {
 			t.Errorf("%s is under [%s] %s: %s", row.Name, row.Area, row.Class, row.Note)
 		}
-		if row.Area == General && slices.Contains(unheeded(), row) {
+		if row.Area == General && slices.Contains(unsupported(), row) {
 			t.Errorf("no program would name %s", row.Name)
 		}
 	}
 }
 
 func TestCheckNamesWhatIsNotHeeded(t *testing.T) {
-	for _, row := range unheeded() {
+	for _, row := range unsupported() {
 		for _, name := range row.Sources.Env {
 			check := func(text string, area Area) (string, error) {
 				var said strings.Builder

@@ -62,7 +62,7 @@ func (r *Row) typed(config *ansiblecfg.Config, sources ansiblecfg.Setting) (any,
 	return config.String(sources), nil
 }
 
-// withHome returns the sources, with Ansible's own folder filled into the default.
+// withHome returns the sources, with Ansible's own directory filled into the default.
 func (r *Row) withHome(config *ansiblecfg.Config) ansiblecfg.Setting {
 	sources := r.Sources
 	if below, isInHome := strings.CutPrefix(sources.Default, "{home}"); isInHome {
@@ -87,7 +87,7 @@ func (r *Row) ForHost(config *ansiblecfg.Config, variables Lookup) (any, error) 
 	return v, err
 }
 
-// SearchPath returns the folders of a setting such as DEFAULT_ROLES_PATH.
+// SearchPath returns the directories of a setting such as DEFAULT_ROLES_PATH.
 func SearchPath(config *ansiblecfg.Config, name string) []string {
 	return config.Paths(Named(name).withHome(config), ":")
 }

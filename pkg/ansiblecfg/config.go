@@ -44,7 +44,7 @@ type Config struct {
 }
 
 // Load reads the first of $ANSIBLE_CONFIG, ./ansible.cfg, ~/.ansible.cfg and
-// /etc/ansible/ansible.cfg that exists. A working folder that anyone can write to is passed over.
+// /etc/ansible/ansible.cfg that exists. A working directory that anyone can write to is skipped.
 func Load(o Options) (*Config, error) {
 	c := &Config{lookupEnv: o.LookupEnv}
 	if c.lookupEnv == nil {
@@ -79,8 +79,8 @@ func (c *Config) discover(log *slog.Logger) string {
 			return path
 		}
 	}
-	if folder, err := os.Stat("."); err == nil && isReadable(fileName) {
-		if folder.Mode().Perm()&0o002 == 0 {
+	if dir, err := os.Stat("."); err == nil && isReadable(fileName) {
+		if dir.Mode().Perm()&0o002 == 0 {
 			return fileName
 		}
 		if log != nil {
@@ -110,7 +110,7 @@ func (c *Config) read(path string) (err error) {
 	return err
 }
 
-// fileIn returns the ansible.cfg inside path if that is a folder, else path.
+// fileIn returns the ansible.cfg inside path if that is a directory, else path.
 func fileIn(path string) string {
 	if system.IsDir(path) {
 		return filepath.Join(path, fileName)

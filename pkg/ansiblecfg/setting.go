@@ -135,7 +135,7 @@ func (c *Config) List(s Setting) []string {
 }
 
 // Path returns a setting as an absolute path, with ~ and $NAME expanded, or "" if it is empty.
-// A relative path in ansible.cfg starts at that file's folder.
+// A relative path in ansible.cfg starts at that file's directory.
 func (c *Config) Path(s Setting) string {
 	text, origin := c.raw(s)
 	return c.resolve(text, origin)

@@ -44,7 +44,7 @@ func blowfishCrypt(password []byte, o Options) (string, error) {
 	if err != nil || len(o.Salt) != bcryptSaltSize {
 		return "", fmt.Errorf("a salt for bcrypt must have exactly %d characters", bcryptSaltSize)
 	}
-	if ident == "2" { // the first variant left out the final NUL, and so the password comes round again at once
+	if ident == "2" { // the first variant repeats the password without a NUL after each copy
 		password = bytes.Repeat(password, bcryptKeySize)
 	}
 	key, err := bcrypt.Key(password, salt, o.Rounds)

@@ -50,15 +50,15 @@ func (v *validation) mapping(spec, args *value.Dict) {
 	v.noteUnknown(options, args)
 	v.exclusions(spec, args)
 	given := v.complete(options, args)
-	each := func(check func(name string, spec *value.Dict, arg any)) {
+	forEachArg := func(check func(name string, spec *value.Dict, arg any)) {
 		for name, arg := range given.Clone().All() {
 			check(name, value.Field[*value.Dict](options, name), arg)
 		}
 	}
-	each(func(name string, spec *value.Dict, arg any) { given.Set(name, v.convert(name, spec, arg)) })
-	each(v.choices)
+	forEachArg(func(name string, spec *value.Dict, arg any) { given.Set(name, v.convert(name, spec, arg)) })
+	forEachArg(v.choices)
 	v.relations(spec, given)
-	each(v.nested)
+	forEachArg(v.nested)
 }
 
 func (v *validation) noteUnknown(options, args *value.Dict) {
@@ -147,17 +147,17 @@ func (v *validation) choices(name string, spec *value.Dict, arg any) {
 			return value.Equal(choice, arg) || (arg == "True" || arg == "False") && toBool(choice) == toBool(arg)
 		})
 	}
-	format, strays := "value of %s must be one of: %s, got: %s", []any{arg}
+	format, rejected := "value of %s must be one of: %s, got: %s", []any{arg}
 	if list, isList := arg.(*value.List); isList {
-		format, strays = "value of %s must be one or more of: %s. Got no match for: %s", slices.Clone(list.Items)
+		format, rejected = "value of %s must be one or more of: %s. Got no match for: %s", slices.Clone(list.Items)
 	}
-	if strays = slices.DeleteFunc(strays, isChoice); !limited || len(strays) == 0 {
+	if rejected = slices.DeleteFunc(rejected, isChoice); !limited || len(rejected) == 0 {
 		return
 	}
 	if value.Truthy(value.Field[any](spec, "no_log")) {
-		strays = []any{"a hidden value"}
+		rejected = []any{"a hidden value"}
 	}
-	v.complain(format, name, strings.Join(each.Map(choices, value.Str), ", "), strings.Join(each.Map(strays, value.Str), ", "))
+	v.complain(format, name, strings.Join(each.Map(choices, value.Str), ", "), strings.Join(each.Map(rejected, value.Str), ", "))
 }
 
 func (v *validation) nested(name string, spec *value.Dict, arg any) {

@@ -17,7 +17,7 @@ func Expand(path string, lookupEnv func(name string) (string, bool)) string {
 	return expandUser(expandVars(path, lookupEnv), lookupEnv)
 }
 
-// ExpandUser replaces an opening ~ or ~name with a home folder, if that is known.
+// ExpandUser replaces an opening ~ or ~name with a home directory, if that is known.
 func ExpandUser(path string) string { return expandUser(path, os.LookupEnv) }
 
 func expandUser(path string, lookupEnv func(string) (string, bool)) string {
@@ -69,7 +69,7 @@ func expandVars(path string, lookupEnv func(string) (string, bool)) string {
 func Glob(pattern string) []string {
 	paths := []string{""}
 	for step := range strings.SplitAfterSeq(pattern, "/") {
-		paths = each.Concat(paths, func(folder string) []string { return matchesIn(folder, step) })
+		paths = each.Concat(paths, func(dir string) []string { return matchesIn(dir, step) })
 	}
 	return paths
 }
@@ -77,30 +77,30 @@ func Glob(pattern string) []string {
 // GlobFiles is [Glob] for regular files alone.
 func GlobFiles(pattern string) []string { return each.Where(Glob(pattern), system.IsFile) }
 
-// matchesIn extends folder, which is empty or ends in a slash, by one step of a pattern.
-func matchesIn(folder, step string) (paths []string) {
+// matchesIn extends dir, which is empty or ends in a slash, by one step of a pattern.
+func matchesIn(dir, step string) (paths []string) {
 	pattern := strings.TrimSuffix(step, "/")
 	if !strings.ContainsAny(pattern, "*?[") {
-		if _, err := os.Lstat(folder + step); err != nil {
+		if _, err := os.Lstat(dir + step); err != nil {
 			return nil
 		}
-		return []string{folder + step}
+		return []string{dir + step}
 	}
 	matches, err := pyre.Glob(pattern)
 	if err != nil {
 		return nil
 	}
-	for _, name := range namesIn(folder + ".") {
+	for _, name := range namesIn(dir + ".") {
 		if ok, _ := matches(name); ok && (name[0] != '.' || pattern[0] == '.') {
-			paths = append(paths, folder+name+step[len(pattern):])
+			paths = append(paths, dir+name+step[len(pattern):])
 		}
 	}
 	return paths
 }
 
-// namesIn takes a folder that cannot be read as empty.
-func namesIn(folder string) []string {
-	file, err := os.Open(folder)
+// namesIn takes a directory that cannot be read as empty.
+func namesIn(dir string) []string {
+	file, err := os.Open(dir)
 	if err != nil {
 		return nil
 	}

@@ -69,8 +69,8 @@ func TestDeliberateDifferences(t *testing.T) {
 
 func TestFilesAndEnvironment(t *testing.T) {
 	e := newEvaluator(t)
-	folder, err := filepath.EvalSymlinks(t.TempDir())
-	t.Chdir(folder)
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	t.Chdir(dir)
 	t.Setenv("HOME", "/home/me")
 	if err := errors.Join(err, os.MkdirAll("dir/sub", 0o700), os.WriteFile("file", []byte("$ANSIBLE_VAULT;1.1;AES256\n"), 0o600),
 		os.Symlink("dir/sub", "link"), os.Symlink("gone", "dangling"), os.Symlink("loop", "loop")); err != nil {

@@ -13,7 +13,7 @@ type runner = func(c *jinja.Call, in any) (any, error)
 
 // The constructors below take a signature such as "old new ?count * **": the names of the parameters
 // after the input, with ? before an optional one, * for more arguments and ** for more keywords.
-// Each declares a pure function, so a call that draws on chance, the clock or a file marks itself volatile.
+// Each declares a pure function, so a call that uses random numbers, the clock or a file must mark itself volatile.
 
 // strict declares a function that sees only finished values.
 func strict(signature string, run runner) *jinja.Function {

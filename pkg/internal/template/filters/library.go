@@ -15,8 +15,8 @@ import (
 // table maps the names that templates use to their functions.
 type table = map[string]*jinja.Function
 
-// rearranging names the filters that hand on the texts which they were given, so that a vault value
-// stays one. Those that never look at the texts keep seals instead.
+// rearranging names the filters that return texts from their input unchanged, so that a vault value
+// stays one. Those that never look at the texts use keepingSeals instead.
 const rearranging = `string int truncate random shuffle batch slice flatten min max sort dictsort groupby
 	unique union intersect difference symmetric_difference zip zip_longest product permutations combinations
 	items dict2items items2dict rekey_on_member subelements extract

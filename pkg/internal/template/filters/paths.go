@@ -119,16 +119,16 @@ func commonPath(_ *jinja.Call, in any) (any, error) {
 	return strings.Join(common, "/"), nil
 }
 
-// absolutePath puts the working folder before a relative path, and tidies nothing.
+// absolutePath puts the working directory before a relative path, and tidies nothing.
 func absolutePath(name string) (string, error) {
 	if path.IsAbs(name) {
 		return name, nil
 	}
-	folder, err := os.Getwd()
+	dir, err := os.Getwd()
 	if err != nil {
 		return "", err
 	}
-	return resolveLinks(folder) + "/" + name, nil
+	return resolveLinks(dir) + "/" + name, nil
 }
 
 func relativePath(c *jinja.Call, name string) (string, error) {

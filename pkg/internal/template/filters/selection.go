@@ -91,13 +91,13 @@ func mapItems(c *jinja.Call, in any) (any, error) {
 	}
 	filter, err := c.Partial(jinja.FilterPlugin, value.Str(c.Rest[0]), c.Rest[1:], c.Keywords)
 	if err != nil {
-		return nil, foundLate(err)
+		return nil, asRuntimeError(err)
 	}
 	return listOrError(each.Try(items, filter))
 }
 
-// foundLate keeps the words of an error about an unknown name, which here is no fault of syntax.
-func foundLate(err error) error {
+// asRuntimeError drops the kind of an error about an unknown name, which in an argument is not a syntax error.
+func asRuntimeError(err error) error {
 	return diag.WithHint(errors.New(err.Error()), diag.Hint(err))
 }
 
@@ -130,7 +130,7 @@ func (s selection) run(c *jinja.Call, in any) (any, error) {
 	var test func(any) (any, error)
 	if len(args) > 0 {
 		if test, err = c.Partial(jinja.TestPlugin, value.Str(args[0]), args[1:], c.Keywords); err != nil {
-			return nil, foundLate(err)
+			return nil, asRuntimeError(err)
 		}
 	}
 	var kept []any

@@ -24,7 +24,7 @@ func lines(c *jinja.Call, command string, _ *options) ([]any, error) {
 	return texts(pytext.SplitByteLines(output)), err
 }
 
-// runShell runs a command in the playbook's folder. It gets no stdin, where records may be arriving.
+// runShell runs a command in the playbook's directory. It gets no stdin, where records may be arriving.
 func runShell(c *jinja.Call, command string) (string, error) {
 	if err := c.Effect("run a command"); err != nil {
 		return "", err

@@ -84,23 +84,23 @@ func readTable(c *jinja.Call, o *options, fallback string) (path, text string, e
 	return path, text, spendText(c, text)
 }
 
-// fileGlob gives the matches in the first place that has any, in the order of the folder.
+// fileGlob gives the matches in the first place that has any, in the order of the directory.
 func fileGlob(c *jinja.Call, term string, _ *options) ([]any, error) {
 	p, err := placesOf(c.Vars())
 	if err != nil {
 		return nil, err
 	}
-	folder, pattern := path.Split(term)
-	if folder != "" {
-		found, ok := p.find("files", folder)
+	dir, pattern := path.Split(term)
+	if dir != "" {
+		found, ok := p.find("files", dir)
 		if !ok {
 			return nil, nil
 		}
 		return texts(pypath.GlobFiles(strings.TrimSuffix(found, "/") + "/" + pattern)), nil
 	}
 	for _, place := range p.search {
-		for _, folder := range []string{filepath.Join(place, "files"), place} {
-			if matches := pypath.GlobFiles(folder + "/" + pattern); matches != nil {
+		for _, dir := range []string{filepath.Join(place, "files"), place} {
+			if matches := pypath.GlobFiles(dir + "/" + pattern); matches != nil {
 				return texts(matches), nil
 			}
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// fileTrees describes everything below some folders. Of entries with one path, the first counts.
+// fileTrees describes everything below some directories. Of entries with one path, the first counts.
 func fileTrees(c *jinja.Call) ([]any, error) {
 	seen := map[string]bool{}
 	return eachText(func(c *jinja.Call, term string, _ *options) ([]any, error) {
@@ -25,7 +25,7 @@ func fileTrees(c *jinja.Call) ([]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Only the folder above the tree is searched for. So a bare name is in files, wherever there is such a folder.
+		// Only the tree's parent is searched for, so a bare name is taken to be in the first files directory that exists.
 		above, name := path.Split(term)
 		found, ok := p.find("files", cmp.Or(above, "."))
 		if !ok {
@@ -35,20 +35,20 @@ func fileTrees(c *jinja.Call) ([]any, error) {
 	})(c)
 }
 
-// describeTree goes as Python's os.walk does: a folder's subfolders, its files, and then deeper.
+// describeTree has the order of Python's os.walk: a directory's subdirectories, its files, and then deeper.
 func describeTree(c *jinja.Call, root, below string, seen map[string]bool) ([]any, error) {
 	entries, _ := os.ReadDir(path.Join(root, below))
 	var results, deeper []any
-	for _, folders := range []bool{true, false} {
+	for _, dirs := range []bool{true, false} {
 		for _, entry := range entries {
 			name := path.Join(below, entry.Name())
-			if entry.IsDir() != folders {
+			if entry.IsDir() != dirs {
 				continue
 			}
 			if description := describeEntry(root, name, entry.Type()); description != nil && !seen[name] {
 				seen[name], results = true, append(results, description)
 			}
-			if folders {
+			if dirs {
 				inside, err := describeTree(c, root, name, seen)
 				if err != nil {
 					return nil, err

@@ -43,7 +43,7 @@ func firstFound(c *jinja.Call) ([]any, error) {
 		return nil, err
 	}
 	for _, name := range wanted.names {
-		if path, ok := p.find(subfolder(c), name); ok {
+		if path, ok := p.find(subdir(c), name); ok {
 			return []any{filepath.Clean(path)}, nil
 		}
 	}
@@ -86,11 +86,11 @@ func renderDefined(c *jinja.Call, v any) (any, error) {
 	return value.NewList(slices.DeleteFunc(elements, jinja.IsMissing)...), err
 }
 
-// subfolder is "files", unless the task of a with_first_found loop names the one for its module.
-func subfolder(c *jinja.Call) string {
+// subdir is "files", unless the task of a with_first_found loop names the one for its module.
+func subdir(c *jinja.Call) string {
 	chosen, _, _ := c.Vars().Lookup("_first_found_folder")
-	if folder, ok := chosen.(string); ok && c.InLoop() {
-		return folder
+	if dir, ok := chosen.(string); ok && c.InLoop() {
+		return dir
 	}
 	return "files"
 }
@@ -117,14 +117,14 @@ func (w *candidates) add(terms []any) error {
 
 func (w *candidates) addFiles(files []string) {
 	files = splitAll(files, fileSeparator())
-	folders := splitAll(w.list("paths"), pathSeparator())
-	if folders == nil {
+	dirs := splitAll(w.list("paths"), pathSeparator())
+	if dirs == nil {
 		w.names = append(w.names, files...)
 	}
-	for _, folder := range folders {
+	for _, dir := range dirs {
 		for _, file := range files {
-			if folder != "" && !strings.HasPrefix(file, "/") {
-				file = folder + "/" + file
+			if dir != "" && !strings.HasPrefix(file, "/") {
+				file = dir + "/" + file
 			}
 			w.names = append(w.names, file)
 		}

@@ -62,7 +62,7 @@ func New(o Options) map[string]*jinja.Function {
 
 type lookup func(c *jinja.Call) ([]any, error)
 
-// pure declares that a lookup draws on neither chance nor anything that a run can change.
+// pure declares that a lookup is not random, and reads nothing that a run can change.
 // None of them computes text from its terms, so a vault value stays one.
 func pure(f *jinja.Function) *jinja.Function {
 	f.Pure, f.Seals = true, jinja.RestoresSeals

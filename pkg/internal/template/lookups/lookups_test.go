@@ -21,27 +21,27 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
-// project is a playbook's folder with one role. Package jinja holds Ansible's recorded answers for
+// project is a playbook's directory with one role. Package jinja holds Ansible's recorded answers for
 // the lookups that need none of this.
 type project struct {
 	t       *testing.T
-	folder  string
+	dir     string
 	options lookups.Options
 	engine  *jinja.Engine
 }
 
 func newProject(t *testing.T, files map[string]string) *project {
 	t.Helper()
-	p := &project{t: t, folder: t.TempDir()}
+	p := &project{t: t, dir: t.TempDir()}
 	files["ansible.cfg"] = "[defaults]\nforks = 7\nroles_path = a:/b\nansible_managed = From {file}\n"
 	for name, text := range files {
-		path := filepath.Join(p.folder, name)
+		path := filepath.Join(p.dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	noEnv := func(string) (string, bool) { return "", false }
-	config, err := ansiblecfg.Load(ansiblecfg.Options{Path: filepath.Join(p.folder, "ansible.cfg"), LookupEnv: noEnv})
+	config, err := ansiblecfg.Load(ansiblecfg.Options{Path: filepath.Join(p.dir, "ansible.cfg"), LookupEnv: noEnv})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,18 +53,18 @@ func newProject(t *testing.T, files map[string]string) *project {
 }
 
 func (p *project) vars(effects bool, more ...any) *jinja.Vars {
-	vars := value.DictOf("playbook_dir", p.folder, "ansible_search_path", value.NewList(p.folder+"/role", p.folder))
+	vars := value.DictOf("playbook_dir", p.dir, "ansible_search_path", value.NewList(p.dir+"/role", p.dir))
 	vars.Update(value.DictOf(more...))
 	return p.engine.NewSession(jinja.SessionOptions{Effects: effects}).Bind(jinja.DictScope(vars))
 }
 
-// show prints a result or an error, with the project's folder as a dot.
+// show prints a result or an error, with the project's directory as a dot.
 func (p *project) show(result jinja.Result, err error) string {
 	text := value.Repr(result.Value)
 	if err != nil {
 		text = err.Error()
 	}
-	return strings.ReplaceAll(text, p.folder, ".")
+	return strings.ReplaceAll(text, p.dir, ".")
 }
 
 func (p *project) eval(effects bool, expression string) (jinja.Result, error) {
@@ -149,7 +149,7 @@ func TestHostsAgreeOnANewPassword(t *testing.T) {
 		})
 	}
 	hosts.Wait()
-	path := filepath.Join(p.folder, "a b/c")
+	path := filepath.Join(p.dir, "a b/c")
 	stored, _ := os.ReadFile(path)
 	match := regexp.MustCompile(`^\d{9} salt=(.{8})\n$`).FindSubmatch(stored)
 	if match == nil || len(slices.Compact(hashes)) != 1 || !strings.HasPrefix(hashes[0], fmt.Sprintf("'$1$%s$", match[1])) {

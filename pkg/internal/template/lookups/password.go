@@ -45,7 +45,7 @@ func (s *passwordStore) lookup(c *jinja.Call, term string, o *options) ([]any, e
 	if err != nil {
 		return nil, err
 	}
-	stored, err := s.settle(c, p.absolute(name), o)
+	stored, err := s.loadOrCreate(c, p.absolute(name), o)
 	scheme := o.text("encrypt", "")
 	if err != nil || scheme == "" {
 		return []any{stored.plain}, err
@@ -75,8 +75,8 @@ func passwordTerm(term string, o *options) (string, error) {
 	return name, o.override(pairs, "length", "encrypt", "chars", "ident", "seed")
 }
 
-// settle returns the password in a file, after writing there whatever was still missing.
-func (s *passwordStore) settle(c *jinja.Call, path string, o *options) (storedPassword, error) {
+// loadOrCreate returns the password in a file, after writing there whatever was still missing.
+func (s *passwordStore) loadOrCreate(c *jinja.Call, path string, o *options) (storedPassword, error) {
 	if path == os.DevNull {
 		return completed(storedPassword{}, false, o)
 	}

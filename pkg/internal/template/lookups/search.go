@@ -17,8 +17,8 @@ import (
 
 // places are where a task looks for files.
 type places struct {
-	search []string // its roles and its own folder, innermost first
-	base   string   // the playbook's folder
+	search []string // its roles and its own directory, innermost first
+	base   string   // the playbook's directory
 }
 
 func placesOf(vars *jinja.Vars) (places, error) {
@@ -32,10 +32,10 @@ func placesOf(vars *jinja.Vars) (places, error) {
 		return p, err
 	}
 	search, _, err := vars.Lookup("ansible_search_path")
-	folders, _ := value.Items(search)
-	for _, folder := range folders {
-		if folder, ok := folder.(string); ok {
-			p.search = append(p.search, folder)
+	dirs, _ := value.Items(search)
+	for _, dir := range dirs {
+		if dir, ok := dir.(string); ok {
+			p.search = append(p.search, dir)
 		}
 	}
 	if p.search == nil {
@@ -45,47 +45,47 @@ func placesOf(vars *jinja.Vars) (places, error) {
 }
 
 // FindFile returns the absolute path of a file that a task names. In each place it tries first a
-// subfolder: "files", "templates" or "vars".
-func FindFile(vars *jinja.Vars, subfolder, name string) (string, error) {
-	path, _, err := findFile(vars, subfolder, name)
+// subdirectory: "files", "templates" or "vars".
+func FindFile(vars *jinja.Vars, subdir, name string) (string, error) {
+	path, _, err := findFile(vars, subdir, name)
 	return path, err
 }
 
 // findFile is FindFile, and also returns the places that it searched.
-func findFile(vars *jinja.Vars, subfolder, name string) (string, places, error) {
+func findFile(vars *jinja.Vars, subdir, name string) (string, places, error) {
 	p, err := placesOf(vars)
 	if err != nil {
 		return "", p, err
 	}
-	if path, ok := p.find(subfolder, name); ok {
+	if path, ok := p.find(subdir, name); ok {
 		// Through a symbolic link, .. does not lead back to where the path came from.
 		if !strings.Contains(name, "..") {
 			path = filepath.Clean(path)
 		}
 		return path, p, nil
 	}
-	hint := "looked for " + strings.Join(p.candidates(subfolder, name), ", ")
+	hint := "looked for " + strings.Join(p.candidates(subdir, name), ", ")
 	return "", p, diag.WithHint(fmt.Errorf("cannot find the file %q", name), hint)
 }
 
 // find keeps a relative name as it was written, at the end of the path.
-func (p places) find(subfolder, name string) (string, bool) {
-	return each.First(p.candidates(subfolder, name), system.Exists)
+func (p places) find(subdir, name string) (string, bool) {
+	return each.First(p.candidates(subdir, name), system.Exists)
 }
 
-func (p places) candidates(subfolder, name string) []string {
+func (p places) candidates(subdir, name string) []string {
 	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
 		return []string{p.absolute(name)}
 	}
-	var folders []string
+	var dirs []string
 	first, _, _ := strings.Cut(name, "/")
-	for _, folder := range append(slices.Clip(p.search), p.base) {
-		if first != subfolder && name != "" {
-			folders = append(folders, filepath.Join(folder, subfolder))
+	for _, dir := range append(slices.Clip(p.search), p.base) {
+		if first != subdir && name != "" {
+			dirs = append(dirs, filepath.Join(dir, subdir))
 		}
-		folders = append(folders, filepath.Clean(folder))
+		dirs = append(dirs, filepath.Clean(dir))
 	}
-	return each.Distinct(each.Map(folders, func(folder string) string { return p.absolute(folder) + "/" + name }))
+	return each.Distinct(each.Map(dirs, func(dir string) string { return p.absolute(dir) + "/" + name }))
 }
 
 // absolute resolves ~, $NAME and a path relative to the playbook.

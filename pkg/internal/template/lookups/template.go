@@ -39,7 +39,7 @@ func RenderFile(vars *jinja.Vars, name string, o FileOptions) (Rendered, error) 
 	if err != nil {
 		return Rendered{}, err
 	}
-	result, err := o.render(vars, name, path, nil, withTemplateFolders(append(p.search, p.base, filepath.Dir(path))))
+	result, err := o.render(vars, name, path, nil, withTemplateDirs(append(p.search, p.base, filepath.Dir(path))))
 	rendered := Rendered{Path: path, Secret: result.Secret}
 	if data, ok := result.Value.(value.Bytes); ok {
 		rendered.Text = string(data)
@@ -64,25 +64,25 @@ func (o Options) template(c *jinja.Call, name string, given *options) ([]any, er
 	if !ok {
 		return nil, jinja.TypeErrorf("template_vars must be a dict")
 	}
-	folders := append([]string{filepath.Dir(path)}, withTemplateFolders(p.search)...)
-	result, err := FileOptions{Options: o, Syntax: syntax}.render(c.Vars(), name, path, extra, folders)
+	dirs := append([]string{filepath.Dir(path)}, withTemplateDirs(p.search)...)
+	result, err := FileOptions{Options: o, Syntax: syntax}.render(c.Vars(), name, path, extra, dirs)
 	if result.Omitted {
 		return []any{jinja.Omit}, err
 	}
 	return []any{result.Value}, err
 }
 
-func withTemplateFolders(places []string) []string {
-	var folders []string
+func withTemplateDirs(places []string) []string {
+	var dirs []string
 	for _, place := range places {
-		if !slices.Contains(folders, place) {
-			folders = append(folders, filepath.Join(place, "templates"), place)
+		if !slices.Contains(dirs, place) {
+			dirs = append(dirs, filepath.Join(place, "templates"), place)
 		}
 	}
-	return folders
+	return dirs
 }
 
-func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Dict, folders []string) (jinja.Result, error) {
+func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Dict, dirs []string) (jinja.Result, error) {
 	source, secret, err := o.read(path)
 	if err != nil {
 		return jinja.Result{Secret: secret}, err
@@ -100,7 +100,7 @@ func (o FileOptions) render(vars *jinja.Vars, name, path string, extra *value.Di
 		vars = vars.WithDefinitions(value.DictOf("ansible_managed", managed))
 	}
 	about.Update(extra)
-	return vars.With(about).RenderFile(jinja.File{Path: path, Source: source, Secret: secret, Syntax: o.Syntax, SearchPath: folders})
+	return vars.With(about).RenderFile(jinja.File{Path: path, Source: source, Secret: secret, Syntax: o.Syntax, SearchPath: dirs})
 }
 
 // describe returns the variables that tell a template about itself.
