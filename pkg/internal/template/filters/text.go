@@ -80,9 +80,9 @@ func truncate(c *jinja.Call, in any) (any, error) {
 	if err := cmp.Or(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
-	room := length - utf8.RuneCountInString(end)
-	if room < 0 || leeway < 0 {
-		return nil, fmt.Errorf("the length must be at least %d, and the leeway at least 0", length-room)
+	least := utf8.RuneCountInString(end)
+	if length < least || leeway < 0 {
+		return nil, fmt.Errorf("the length must be at least %d, and the leeway at least 0", least)
 	}
 	if size-leeway <= length {
 		return in, nil
@@ -91,7 +91,7 @@ func truncate(c *jinja.Call, in any) (any, error) {
 	if !ok {
 		return nil, wrongType("text", in)
 	}
-	kept := string([]rune(text)[:room])
+	kept := string([]rune(text)[:length-least])
 	if lastSpace := strings.LastIndexByte(kept, ' '); lastSpace >= 0 && !c.Bool(1, false) {
 		kept = kept[:lastSpace]
 	}
