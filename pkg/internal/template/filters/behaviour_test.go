@@ -216,7 +216,10 @@ func (e evaluator) mustNotPanic(t *testing.T, expression string) {
 			t.Errorf("%s: %v", expression, cause)
 		}
 	}()
-	_, _ = e.eval(expression)
+	result, err := e.eval(expression)
+	if strings.Contains(fmt.Sprint(err), "&{") || strings.Contains(value.Str(result.Value), "[1, ..., 3]") {
+		t.Errorf("%s shows an element that was never rendered: %v, %v", expression, result.Value, err)
+	}
 }
 
 func FuzzTextFilters(f *testing.F) {

@@ -111,7 +111,7 @@ func (s *Session) order(a, b any) (int, error) {
 	return order(a, b)
 }
 
-// Compare orders two plain values as Python does. NaN counts as equal to every number.
+// Compare orders two plain values as Python does, giving -1, 0 or +1. NaN counts as equal to every number.
 func Compare(a, b any) (int, error) {
 	result, err := order(a, b)
 	return result % unordered, err

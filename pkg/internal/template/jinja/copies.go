@@ -10,19 +10,20 @@ import (
 
 // privateCopy is a deferred element: a shared value that is copied when it is first touched.
 type privateCopy struct {
+	deferred
 	original, copied any
 }
 
-func (s *Session) resolveCopy(deferred *privateCopy) (any, error) {
+func (s *Session) resolveCopy(pending *privateCopy) (any, error) {
 	// Resolving the original every time tells each reader what it touched.
-	shared, err := s.Carry(deferred.original)
+	shared, err := s.Carry(pending.original)
 	if err != nil || !holdsValues(shared) {
 		return shared, err
 	}
-	if deferred.copied == nil {
-		deferred.copied = s.copyTop(shared)
+	if pending.copied == nil {
+		pending.copied = s.copyTop(shared)
 	}
-	return deferred.copied, nil
+	return pending.copied, nil
 }
 
 // private returns a shared value in the form that the template being rendered may have: its own
@@ -96,8 +97,8 @@ func (s *Session) untie(items []any) []any {
 }
 
 func untied(element any) (own any, changed bool) {
-	if deferred, ok := element.(*privateCopy); ok && deferred.copied == nil {
-		return &privateCopy{original: deferred.original}, true
+	if pending, ok := element.(*privateCopy); ok && pending.copied == nil {
+		return &privateCopy{original: pending.original}, true
 	}
 	return element, false
 }

@@ -127,8 +127,8 @@ func (s *Session) fillGaps(v any, fill func(cause error) any, depth int) (any, e
 func (s *Session) unwrap(v any, purpose purpose) (replacement any, replaced bool, err error) {
 	switch typed := v.(type) {
 	case *thunk, *member, *privateCopy:
-		if deferred, ok := v.(*privateCopy); ok && purpose == forSharing && deferred.copied == nil {
-			return deferred.original, true, nil
+		if pending, ok := v.(*privateCopy); ok && purpose == forSharing && pending.copied == nil {
+			return pending.original, true, nil
 		}
 		replacement, err = s.Carry(v)
 		return replacement, true, err

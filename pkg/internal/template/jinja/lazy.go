@@ -7,8 +7,15 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
+// deferred marks an element that has yet to be resolved. A message that quotes its container shows a gap.
+type deferred struct{}
+
+func (deferred) TypeName() string { return "object" }
+func (deferred) Repr() string     { return "..." }
+
 // thunk is a deferred element: a template or a sealed value, and in time its result.
 type thunk struct {
+	deferred
 	owner  *entry
 	leaf   any
 	result any
@@ -30,14 +37,14 @@ func (s *Session) Resolve(element any) (any, error) { return s.asText(s.Carry(el
 
 // Carry is Resolve for an element that is only passed on. It may give an Unsealed.
 func (s *Session) Carry(element any) (any, error) {
-	switch deferred := element.(type) {
+	switch element := element.(type) {
 	case *thunk:
-		return s.resolveThunk(deferred)
+		return s.resolveThunk(element)
 	case *member:
-		found, _, err := deferred.vars.carry(deferred.name)
+		found, _, err := element.vars.carry(element.name)
 		return found, err
 	case *privateCopy:
-		return s.resolveCopy(deferred)
+		return s.resolveCopy(element)
 	}
 	return element, nil
 }

@@ -299,13 +299,14 @@ func (v *Vars) asDict() (*value.Dict, error) {
 	names, err := v.Names()
 	dict := value.NewDict(len(names))
 	for _, name := range names {
-		dict.Set(name, &member{v, name})
+		dict.Set(name, &member{vars: v, name: name})
 	}
 	return dict, err
 }
 
 // member is a deferred element: a variable that has not been looked up.
 type member struct {
+	deferred
 	vars *Vars
 	name string
 }
