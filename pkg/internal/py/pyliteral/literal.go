@@ -5,6 +5,7 @@ package pyliteral
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
@@ -24,6 +25,9 @@ var errUnhashable = errors.New("a list, set or dict can't be a dict's key or a s
 func Parse(text string) (v any, comment string, err error) {
 	if isBareWord(text) {
 		return nil, "", ErrNotLiteral
+	}
+	if n, err := strconv.Atoi(text); err == nil && strconv.Itoa(n) == text { // the next commonest
+		return n, "", nil
 	}
 	p := parser{rest: text}
 	items, sawComma, err := p.items("")

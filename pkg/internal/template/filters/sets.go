@@ -25,8 +25,12 @@ type set struct {
 	containers map[uint64][]any // by fingerprint
 }
 
+func newSet(room int) *set {
+	return &set{*value.NewDict(room), map[uint64][]any{}}
+}
+
 func setOf(items []any) *set {
-	s := &set{containers: map[uint64][]any{}}
+	s := newSet(len(items))
 	for _, item := range items {
 		s.add(item)
 	}
@@ -93,7 +97,7 @@ func unique(c *jinja.Call, items []any) (any, error) {
 		}
 		keys, err = keyer{caseSensitive: true}.keys(c, items)
 	}
-	seen := setOf(nil)
+	seen := newSet(len(keys))
 	kept := make([]any, 0, len(keys))
 	for i, key := range keys {
 		if seen.add(key) {
@@ -105,7 +109,7 @@ func unique(c *jinja.Call, items []any) (any, error) {
 
 // distinct returns the first of each run of equal items for which keep holds.
 func distinct(items []any, keep func(any) bool) []any {
-	seen := setOf(nil)
+	seen := newSet(len(items))
 	return each.Where(items, func(item any) bool { return keep(item) && seen.add(item) })
 }
 

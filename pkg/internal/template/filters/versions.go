@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
-	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -79,11 +78,27 @@ func numberOrWord(part string) any {
 	return part
 }
 
-var loosePart = once.Regexp(`\d+|[a-z]+|[^\da-z.]+`)
-
 // looseVersion cuts text into runs of digits, of lower-case letters, and of anything else but dots.
 func looseVersion(text string) value.Tuple {
-	return each.Map(loosePart().FindAllString(text, -1), numberOrWord)
+	kind := func(char byte) int {
+		switch {
+		case '0' <= char && char <= '9':
+			return 1
+		case 'a' <= char && char <= 'z':
+			return 2
+		}
+		return 0
+	}
+	parts := make(value.Tuple, 0, 4)
+	for field := range strings.SplitSeq(text, ".") {
+		start := 0
+		for i := 1; i <= len(field); i++ {
+			if i == len(field) || kind(field[i]) != kind(field[start]) {
+				parts, start = append(parts, numberOrWord(field[start:i])), i
+			}
+		}
+	}
+	return parts
 }
 
 func numberOrZero(digits string) any {
