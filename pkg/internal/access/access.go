@@ -32,7 +32,7 @@ func Resolve(job *record.Job, runner Runner) record.Access {
 	defaults := job.Defaults.Or(record.Access{Connection: runner.byType[connection.names[0]]}).Or(runner.defaults)
 	a := given.Or(record.Access{Become: runner.byMethod[method.Name]}).Or(defaults).Or(record.Access{
 		Connection: record.Connection{Host: job.Delegate, RemoteTmp: "~/.ansible/tmp"},
-		Become:     record.Become{User: method.user, Exe: method.exe(), Flags: method.flags},
+		Become:     record.Become{User: method.user, Exe: method.exe, Flags: method.flags},
 	})
 	a.Connection.Type, a.Become.Method = connection.Name, method.Name
 	return a

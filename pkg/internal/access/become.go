@@ -25,25 +25,25 @@ type Method struct {
 	// IsRefusal reports whether the program's last words, in lower case, mean that the password was wrong.
 	IsRefusal func(said string) bool
 
-	aliases     []string
-	user, flags string // the defaults
+	aliases          []string
+	user, exe, flags string // the defaults
 }
 
 // methods has the default first.
 var methods = []Method{
 	{
-		Name: "sudo", user: "root", flags: "-H", Command: sudoCommand,
+		Name: "sudo", user: "root", exe: "sudo", flags: "-H", Command: sudoCommand,
 		IsRefusal: func(said string) bool {
 			return strings.Contains(said, "incorrect password") || strings.Contains(said, "sorry, try")
 		},
 	},
 	{
-		Name: "su", user: "root", Command: suCommand, OwnPrompt: true,
+		Name: "su", user: "root", exe: "su", Command: suCommand, OwnPrompt: true,
 		// Its complaint is translated too, so any failure counts except that of an account without a shell.
 		IsRefusal: func(said string) bool { return !strings.Contains(said, "not available") },
 	},
 	{
-		Name: "doas", aliases: []string{"community.general.doas"}, user: "root", Command: doasCommand, OwnPrompt: true,
+		Name: "doas", aliases: []string{"community.general.doas"}, user: "root", exe: "doas", Command: doasCommand, OwnPrompt: true,
 		IsRefusal: func(said string) bool {
 			return strings.Contains(said, "failed") || strings.Contains(said, "permission denied")
 		},
@@ -64,14 +64,6 @@ func MethodOf(as record.Become) (Method, error) {
 		known = append(known, m.Name)
 	}
 	return Method{Name: as.Method}, unsupported("become method "+strconv.Quote(as.Method), known)
-}
-
-// exe returns the default program.
-func (m Method) exe() string {
-	if m.Command == nil {
-		return ""
-	}
-	return m.Name
 }
 
 // Prompts returns the further words with which the settings say that the method asks for a password.

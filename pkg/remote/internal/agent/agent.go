@@ -183,19 +183,11 @@ func startFailure(launch Launch, status int, said string) (err error) {
 
 // keepTail drains a stream. The function that it returns gives the last of it, once the process has ended.
 func keepTail(stream io.Reader) func() string {
-	const size = 2048
 	ended := make(chan string, 1)
 	go func() {
-		var end []byte
-		buffer := make([]byte, size)
-		for {
-			n, err := stream.Read(buffer)
-			end = append(end[max(0, len(end)-size):], buffer[:n]...)
-			if err != nil {
-				ended <- string(end)
-				return
-			}
-		}
+		var tail reply.Tail
+		_, _ = io.CopyBuffer(&tail, stream, make([]byte, 2048)) // a small buffer, since each host has one
+		ended <- string(tail)
 	}()
 	return func() string {
 		end, _ := await.Within(time.Second, ended) // something else may hold the stream open

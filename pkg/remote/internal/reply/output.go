@@ -48,6 +48,16 @@ func (o *Output) Append(stream *[]byte, data []byte) error {
 	return nil
 }
 
+// Tail keeps the end of what is written to it: a little more than [Aside] shows.
+type Tail []byte
+
+func (t *Tail) Write(p []byte) (int, error) {
+	const size = 1024
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-size):]
+	return len(p), nil
+}
+
 // Aside returns the end of a host's text as a suffix for a one-line message, or "" if it is blank.
 func Aside(text string) string {
 	if len(text) > maxAside {

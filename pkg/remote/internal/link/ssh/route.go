@@ -15,6 +15,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/system"
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
+	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/reply"
 )
 
 // open returns a stream to the server. Its Close ends pending reads and writes at once.
@@ -52,7 +53,7 @@ type proxyCommand struct {
 	cmd    *exec.Cmd
 	stop   context.CancelFunc
 	exited chan struct{}
-	stderr tail
+	stderr reply.Tail
 	hungUp atomic.Bool
 }
 
@@ -113,16 +114,6 @@ func (p *proxyCommand) explainHangUp() error {
 		return fmt.Errorf("%w; the ProxyCommand said: %s", errDropped, said)
 	}
 	return fmt.Errorf("the ProxyCommand failed (%v): %s", p.cmd.ProcessState, cmp.Or(said, "it gave no message"))
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 1024
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-size):]
-	return len(p), nil
 }
 
 // splice copies between two streams until either ends, then closes both.
