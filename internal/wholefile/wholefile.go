@@ -144,7 +144,8 @@ func about(path string, err error) error {
 }
 
 // WriteAll writes private files into dir, by relative path. It replaces none until all have been written, and
-// none at all if ctx is cancelled before then. Meanwhile they are in a folder within dir, whose name starts with prefix.
+// none at all if ctx is cancelled before then. Meanwhile they are in a directory within dir, whose name starts
+// with prefix.
 func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) (err error) {
 	staging, err := os.MkdirTemp(dir, prefix)
 	if err != nil {
@@ -161,12 +162,12 @@ func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) 
 			return &fs.PathError{Op: "replace", Path: path, Err: errors.New("is a directory")}
 		}
 		draft := filepath.Join(staging, name)
-		if err := cmp.Or(makeFolderOf(draft), os.WriteFile(draft, files[name], 0o600)); err != nil {
+		if err := cmp.Or(makeDirOf(draft), os.WriteFile(draft, files[name], 0o600)); err != nil {
 			return about(path, err)
 		}
 	}
 	for _, name := range names {
-		if err := makeFolderOf(filepath.Join(dir, name)); err != nil {
+		if err := makeDirOf(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
@@ -178,6 +179,6 @@ func WriteAll(ctx context.Context, dir, prefix string, files map[string][]byte) 
 	return nil
 }
 
-func makeFolderOf(path string) error {
+func makeDirOf(path string) error {
 	return os.MkdirAll(filepath.Dir(path), 0o700)
 }

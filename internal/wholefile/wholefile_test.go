@@ -19,8 +19,8 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-// wantFolder compares all that dir holds, hidden files included.
-func wantFolder(t *testing.T, dir, want string) {
+// wantDir compares all that dir holds, hidden files included.
+func wantDir(t *testing.T, dir, want string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
 	must(t, err)
@@ -44,9 +44,9 @@ func TestWriteFollowsLinksAndKeepsModesUnlessPrivate(t *testing.T) {
 	file, link := filepath.Join(dir, "file"), filepath.Join(dir, "link")
 	must(t, os.WriteFile(file, nil, 0o600), os.Chmod(file, 0o640), os.Symlink("file", link))
 	must(t, Write(link, []byte("open"), 0o666))
-	wantFolder(t, dir, "file:640:open link")
+	wantDir(t, dir, "file:640:open link")
 	must(t, Write(file, []byte("secret"), 0o600))
-	wantFolder(t, dir, "file:600:secret link")
+	wantDir(t, dir, "file:600:secret link")
 }
 
 func TestWriteReplacesNoPipe(t *testing.T) {
@@ -63,7 +63,7 @@ func TestWriteNewKeepsTheFirst(t *testing.T) {
 	if err := WriteNew(filepath.Join(dir, "a"), []byte("second"), 0o600); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v, want ErrExist", err)
 	}
-	wantFolder(t, dir, "a:600:first")
+	wantDir(t, dir, "a:600:first")
 }
 
 func TestWriteAllWritesAllOrNone(t *testing.T) {
@@ -75,6 +75,6 @@ func TestWriteAllWritesAllOrNone(t *testing.T) {
 		if err := WriteAll(ctx, dir, ".", map[string][]byte{"a": nil, "b": nil, name: nil}); err == nil {
 			t.Errorf("%s: got no error", name)
 		}
-		wantFolder(t, dir, "a:600:1 b:600:2 d")
+		wantDir(t, dir, "a:600:1 b:600:2 d")
 	}
 }

@@ -64,7 +64,7 @@ func (r *rig) dial(options remote.Options) remote.Executor {
 	return client
 }
 
-// job has relative paths, which only the client's folder makes right.
+// job has relative paths, which only the client's directory makes right.
 func (r *rig) job(command string) *record.Job {
 	return &record.Job{Module: "raw", Shell: &record.Shell{Command: command}, Access: record.Access{Connection: record.Connection{
 		Host: "127.0.0.1", Port: r.Port, User: r.User, PrivateKeyFile: "client", Timeout: 60,

@@ -2,7 +2,7 @@
 //
 // A [Server] holds a [remote.Pool] behind a Unix socket that only its user can reach. [Dial]
 // returns a [remote.Executor] that sends jobs there. The server makes a [remote.Runner] for each
-// client from that client's own folder, environment and terminal, so the results are those that
+// client from that client's own directory, environment and terminal, so the results are those that
 // the client would have got by itself. Whatever the server cannot take, the client does run itself.
 package daemon
 

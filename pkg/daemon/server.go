@@ -47,7 +47,7 @@ type Server struct {
 	build    build
 
 	mu       sync.Mutex
-	peers    map[*peer]bool // true for clients, as against those that only ask
+	peers    map[*peer]bool // true for clients, false for those that only query or stop
 	jobs     int
 	lastUsed time.Time
 	draining bool
@@ -124,7 +124,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		_ = p.send(&message{Kind: kindBye}) // a client that misses it calls the outcomes of its jobs unknown
 		_ = p.conn.Close()
 	}
-	if errors.Is(err, os.ErrNotExist) { // as when the runtime folder went at logout
+	if errors.Is(err, os.ErrNotExist) { // as when the runtime directory went at logout
 		return nil
 	}
 	return err

@@ -31,7 +31,7 @@ func DefaultSocket(runtimeDir, home string) (string, error) {
 }
 
 // at calls use with an address for path. An address holds about 100 bytes, so on Linux a longer
-// path is reached through a descriptor of its folder.
+// path is reached through a descriptor of its directory.
 func at[T any](path string, use func(*net.UnixAddr) (T, error)) (none T, err error) {
 	if len(path) < len(syscall.RawSockaddrUnix{}.Path) {
 		return use(&net.UnixAddr{Net: "unix", Name: path})

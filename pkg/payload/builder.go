@@ -37,12 +37,12 @@ const levelNotice = slog.LevelInfo + 2
 
 // Options hold what is the same for all tasks. The zero value works.
 type Options struct {
-	// AnsibleRoot is the folder of ansible-core. If empty, it is found from the ansible program
+	// AnsibleRoot is the directory of ansible-core. If empty, it is found from the ansible program
 	// on PATH. Without one, a small runtime of our own serves the simplest modules.
 	AnsibleRoot string
 	ModuleDirs  []string // searched for modules first
-	PlaybookDir string   // holds library, module_utils and collections; the working folder if empty
-	CacheDir    string   // the user's cache folder if empty
+	PlaybookDir string   // holds library, module_utils and collections; the working directory if empty
+	CacheDir    string   // the user's cache directory if empty
 	Config      *ansiblecfg.Config
 	Vault       *vault.Keyring // opens vaulted source files
 	Defaults    record.Access  // over what Config says, becomes each job's Defaults
@@ -111,7 +111,7 @@ func NewBuilder(options Options) (*Builder, error) {
 	return b, err
 }
 
-// AddPluginDir makes the library and module_utils folders of a role or playbook count from now on.
+// AddPluginDir makes the library and module_utils directories of a role or playbook count from now on.
 func (b *Builder) AddPluginDir(dir string) {
 	b.finder.Content.AddLibraryDir(dir)
 }
@@ -134,7 +134,7 @@ func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bund
 
 // Installation is the ansible-core that supplies the modules. It is zero if there is none.
 type Installation struct {
-	Root    string // the folder of the ansible package
+	Root    string // the directory of the ansible package
 	Version string
 }
 

@@ -19,7 +19,7 @@ import (
 // placement is what a task puts on a host. Its plan is described in the launcher's place.py.
 type placement struct {
 	*draft
-	files, folders, links []any
+	files, dirs, links []any
 }
 
 // addFile plans to put content at a path below dest. origin is how a diff names it.
@@ -39,7 +39,7 @@ func (p *placement) run(kind, origin string) error {
 	plan := value.DictOf("kind", kind, "origin", origin, "force", p.flag("force", true), "follow", p.flag("follow", false),
 		"files", value.NewList(p.files...))
 	if kind == "tree" {
-		plan.Set("folders", value.NewList(p.folders...))
+		plan.Set("folders", value.NewList(p.dirs...))
 		plan.Set("links", value.NewList(p.links...))
 	}
 	if p.Diff {
@@ -136,7 +136,7 @@ func (p *placement) addPath(path, relative string, info fs.FileInfo) error {
 	return err
 }
 
-// addTree plans a folder's content. A link stays one if it is not to be followed, or leads nowhere or in a circle.
+// addTree plans a directory's content. A link stays one if it is not to be followed, or leads nowhere or in a circle.
 func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -153,7 +153,7 @@ func (p *placement) addTree(dir, prefix string, ancestors []fs.FileInfo) error {
 			p.links = append(p.links, value.DictOf("path", relative, "target", target))
 		case err != nil:
 		case info.IsDir():
-			p.folders = append(p.folders, relative)
+			p.dirs = append(p.dirs, relative)
 			err = p.addTree(path, relative+"/", append(slices.Clip(ancestors), info))
 		default:
 			err = p.addPath(path, relative, info)

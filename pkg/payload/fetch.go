@@ -37,7 +37,7 @@ func buildFetch(d *draft) error {
 	return d.runPlan(value.DictOf("dest", download.Path, "tail", download.Tail, "fail_on_missing", d.flag("fail_on_missing", true)))
 }
 
-// download settles where a file goes before the host has any say, but for the path of a home folder.
+// download decides where a file goes. The host can add only the path of a home directory.
 func (d *draft) download(src, dest string) (record.Download, error) {
 	root := pypath.ExpandUser(dest)
 	if !filepath.IsAbs(root) {

@@ -106,7 +106,7 @@ func (d *draft) attachFile(name, path string, decrypt bool) (source, error) {
 	return d.attach(name, content), nil
 }
 
-// attachNamed attaches the file that a task names, looking in the files folders of its role and playbook.
+// attachNamed attaches the file that a task names, looking in the files directories of its role and playbook.
 func (d *draft) attachNamed(written, name string) (source, error) {
 	path, _, err := d.locate("files", written)
 	if err != nil {
@@ -115,8 +115,8 @@ func (d *draft) attachNamed(written, name string) (source, error) {
 	return d.attachFile(name, path, d.flag("decrypt", true))
 }
 
-func (d *draft) locate(folder, written string) (string, fs.FileInfo, error) {
-	path, err := d.Scope.FindFile(folder, written)
+func (d *draft) locate(subdir, written string) (string, fs.FileInfo, error) {
+	path, err := d.Scope.FindFile(subdir, written)
 	if hint := diag.Hint(err); hint != "" {
 		if slices.Contains([]string{"assemble", "copy", "unarchive", "uri"}, d.module.Action) {
 			hint += "; for a file on the host, set remote_src"

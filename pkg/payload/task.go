@@ -112,7 +112,7 @@ func (t *Task) prepare() (err error) {
 	return t.prepareCommand()
 }
 
-// helper finds a module that an action runs. As in Ansible, one in a library folder comes first.
+// helper finds a module that an action runs. As in Ansible, one in a library directory comes first.
 func (t *Task) helper(name string) (*modules.Module, error) {
 	return t.helpers.Get(name, func() (*modules.Module, error) { return t.builder.finder.FindFile(name) })
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/vars"
 )
 
-// builderWith returns a builder that sees only the Ansible in the folder bin, if any.
+// builderWith returns a builder that sees only the Ansible in the directory bin, if any.
 func builderWith(t testing.TB, bin string) *Builder {
 	t.Helper()
 	t.Setenv("PATH", bin)

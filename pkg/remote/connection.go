@@ -33,8 +33,8 @@ type connection struct {
 	made     time.Time
 	agents   shared.Cache[agentKey, *agent.Agent]
 	sessions chan struct{}               // a semaphore for jobs that have a session of their own; nil if there is no limit
-	runner   atomic.Pointer[Runner]      // the latest whose job the host has taken
-	latest   atomic.Pointer[agent.Agent] // to have stayed after its job
+	runner   atomic.Pointer[Runner]      // the last one whose job ran on it
+	latest   atomic.Pointer[agent.Agent] // the last interpreter that stayed after its job
 	bareJobs atomic.Int64                // running, and not being ended
 }
 
@@ -121,7 +121,7 @@ func (c *connection) runPayloadAlone(ctx context.Context, p *preparedJob) (reply
 func (c *connection) startAgent(ctx context.Context, p *preparedJob) (*agent.Agent, error) {
 	ctx, cancel := withStartLimit(ctx, p.job)
 	defer cancel()
-	process, err := c.Start(ctx, p.becoming(p.launch.Script()))
+	process, err := c.Start(ctx, p.becomeRequest(p.launch.Script()))
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +187,7 @@ func (c *connection) runShell(ctx context.Context, p *preparedJob) (reply.Output
 	}
 	starting, started := withStartLimit(ctx, p.job)
 	defer started()
-	request := p.becoming(p.script.Reader())
+	request := p.becomeRequest(p.script.Reader())
 	request.Dir = p.job.Dir
 	process, err := c.Start(starting, request)
 	if err != nil {

@@ -35,7 +35,7 @@ type lane struct {
 	hasBegun bool
 }
 
-// batch is what MaxFail is held against.
+// batch is what a percentage of MaxFail applies to.
 type batch struct{ size, failedBefore int }
 
 // ending says that a lane's job is over and its result is out.
@@ -90,7 +90,7 @@ func (d *dispatcher) advance(ctx context.Context, l *lane) {
 		l.records[0], l.records = nil, l.records[1:]
 		d.backlog--
 		if r.Job != nil && !r.Status.IsFailure() {
-			reason := d.objection(ctx, l)
+			reason := d.reasonNotToRun(ctx, l)
 			if reason == "" {
 				d.start(ctx, l, r)
 				return
@@ -105,8 +105,8 @@ func (d *dispatcher) advance(ctx context.Context, l *lane) {
 	delete(d.lanes, l.host)
 }
 
-// objection says why a lane's next job must not run, if so.
-func (d *dispatcher) objection(ctx context.Context, l *lane) string {
+// reasonNotToRun says why a lane's next job must not run, if so.
+func (d *dispatcher) reasonNotToRun(ctx context.Context, l *lane) string {
 	switch {
 	case d.isInterrupted(ctx):
 		return interrupted

@@ -69,7 +69,7 @@ func TestReplacedHomeFolderIsSeen(t *testing.T) {
 	h.write("home/below", "")
 	list := python(`r["x"] = "below" in os.listdir()`)
 	h.want(list, "x", "True")
-	// To the interpreter, this is what a mount does: the path leads to another folder.
+	// To the interpreter, this is what a mount does: the path leads to another directory.
 	if err := os.Rename(h.path("home"), h.path("covered")); err != nil {
 		t.Fatal(err)
 	}

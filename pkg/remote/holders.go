@@ -8,16 +8,16 @@ import (
 )
 
 // hold is what an idle interpreter keeps others from changing: usermod and userdel refuse an account that has a
-// process, and umount a folder that is some process's root.
+// process, and umount a directory that is some process's root.
 //
 // Root and the login user need no such care: under Ansible too, they always have a process.
 type hold struct {
 	account string
-	folder  bool
+	dir     bool
 }
 
 func holdOf(p *preparedJob) hold {
-	h := hold{folder: p.driver.Traits().HoldsFolder}
+	h := hold{dir: p.driver.Traits().HoldsDir}
 	if as := p.job.Become; access.IsEnabled(as) && as.User != "root" {
 		h.account = as.User
 	}

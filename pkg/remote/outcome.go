@@ -21,7 +21,7 @@ const (
 	unknownOutcome = "; the outcome is unknown: the job may have run, in whole or in part"
 )
 
-// outcomeOf words what came of a job.
+// outcomeOf turns a job's output, or its error, into its outcome.
 func outcomeOf(job *record.Job, out reply.Output, err error) record.Outcome {
 	var period timedOut
 	hasStarted := !errors.As(err, &notStarted{})
@@ -117,7 +117,7 @@ type dialFailure struct{ error }
 
 func (e dialFailure) Unwrap() error { return e.error }
 
-// linkFailure marks an error that came of a connection's death.
+// linkFailure marks an error that is due to a lost connection.
 type linkFailure struct{ error }
 
 func (e linkFailure) Unwrap() error { return e.error }

@@ -41,8 +41,8 @@ type preparedJob struct {
 	script *shelljob.Script
 }
 
-// becoming returns the request that starts a script as the job's user.
-func (p *preparedJob) becoming(script string) become.Request {
+// becomeRequest returns the request that starts a script as the job's user.
+func (p *preparedJob) becomeRequest(script string) become.Request {
 	return become.Request{Script: script, Shell: p.job.Connection.Shell, As: p.job.Become, Plugin: p.plugin, Guard: p.guard}
 }
 
@@ -92,7 +92,7 @@ func (r *Runner) prepare(ctx context.Context, job *record.Job) (p *preparedJob, 
 		return nil, err
 	}
 	// A chroot is often an image that is being built, which must not get our cache.
-	hostCache := !r.options.NoHostCache && !r.options.NoReuse && !p.driver.Traits().HoldsFolder
+	hostCache := !r.options.NoHostCache && !r.options.NoReuse && !p.driver.Traits().HoldsDir
 	p.launch = agent.NewLaunch(job.Connection.Python, job.Environment, hostCache)
 	if p.request, err = agent.NewRequest(job, p.bundle, reply.TranscriptIn(ctx)); err != nil {
 		return nil, err

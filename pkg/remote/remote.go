@@ -1,7 +1,7 @@
 // Package remote runs jobs on hosts, over SSH or locally. It knows nothing of variables,
 // templates or playbooks.
 //
-// A [Runner] turns one job into one truthful outcome. It keeps connections, and the Python
+// A [Runner] turns one job into one outcome. It keeps connections, and the Python
 // interpreters behind them, in a [Pool]. A [Schedule] feeds a stream of job records to an
 // [Executor], many hosts at a time and each host's jobs in order.
 //

@@ -57,7 +57,7 @@ func (s Schedule) Run(ctx context.Context, executor Executor, records iter.Seq2[
 	go feed(records, inputs, stop)
 	d := newDispatcher(s, executor, emit)
 	if s.Serial.isGiven || s.MaxFail.isGiven {
-		return d.roll(ctx, inputs)
+		return d.runBatches(ctx, inputs)
 	}
 	return d.stream(ctx, inputs)
 }
@@ -150,8 +150,8 @@ func (d *dispatcher) stream(ctx context.Context, inputs <-chan input) error {
 	}
 }
 
-// roll reads the whole input first, and then runs it batch by batch.
-func (d *dispatcher) roll(ctx context.Context, inputs <-chan input) error {
+// runBatches reads the whole input first, and then runs it batch by batch.
+func (d *dispatcher) runBatches(ctx context.Context, inputs <-chan input) error {
 	var hosts []string
 	byHost := map[string][]*record.Record{}
 	isKept := false

@@ -1,5 +1,5 @@
-// Package access knows the ways into a host. It has one row for each connection type and each become method, and
-// it alone decides which source of a setting wins: see [Resolve].
+// Package access holds the connection and become settings. It has one row for each connection type and each become
+// method, and it alone decides which source of a setting wins: see [Resolve].
 package access
 
 import (

@@ -15,7 +15,7 @@ import (
 type Type struct {
 	// Name is how records spell the type. It also names the link driver in package remote.
 	Name string
-	// isController says that commands run on this machine, as this user and in the playbook's folder.
+	// isController says that commands run on this machine, as this user and in the playbook's directory.
 	isController bool
 	// logsIn says that the type takes the loginOptions.
 	logsIn bool
@@ -72,7 +72,8 @@ func Check(c record.Connection) error {
 	return nil
 }
 
-// IsController reports whether a connection's commands run on this machine, as this user and in the playbook's folder.
+// IsController reports whether a connection's commands run on this machine, as this user and in the playbook's
+// directory.
 func IsController(c record.Connection) bool {
 	t, _ := TypeOf(c)
 	return t.isController

@@ -20,12 +20,12 @@ type Plugin struct {
 	Variables  []string // that set its options
 }
 
-// beyondReach lists the plugins that need PowerShell, or the process in which Ansible keeps a session with a device.
-var beyondReach = strings.Fields("winrm psrp runas network_cli httpapi netconf grpc persistent enable")
+// unsupportedPlugins need PowerShell, or the process in which Ansible keeps a session with a device.
+var unsupportedPlugins = strings.Fields("winrm psrp runas network_cli httpapi netconf grpc persistent enable")
 
 // findPlugin returns the plugin that serves a name, if any. lacking is the error for a name that has no row.
 func (v Variables) findPlugin(kind, name string, lacking error) (Plugin, error) {
-	if v.FindPlugin == nil || slices.Contains(beyondReach, strings.TrimPrefix(fqcn.Short(name), "ansible.netcommon.")) {
+	if v.FindPlugin == nil || slices.Contains(unsupportedPlugins, strings.TrimPrefix(fqcn.Short(name), "ansible.netcommon.")) {
 		return Plugin{}, lacking
 	}
 	return v.FindPlugin(kind, name, lacking == nil)

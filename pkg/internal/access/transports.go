@@ -27,7 +27,7 @@ type Session interface {
 // Staged runs a command to its end.
 type Staged func() (status int, stdout, stderr []byte, err error)
 
-// UnreachableError is a plugin's word that it cannot reach its host.
+// UnreachableError is the error of a plugin that cannot reach its host.
 type UnreachableError struct{ Err error }
 
 func (e UnreachableError) Error() string { return e.Err.Error() }

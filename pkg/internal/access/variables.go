@@ -34,7 +34,7 @@ type Variables struct {
 // Masker is a field whose value can be hidden.
 type Masker interface{ Mask(mask string) }
 
-// Apply puts the variables over the keywords and flags in a job's Access. It refuses a way in that we lack.
+// Apply puts the variables over the keywords and flags in a job's Access. It refuses an unsupported connection type.
 func (v Variables) Apply(job *record.Job) error {
 	if err := v.applyConnection(job); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package cache keeps files between runs, in a folder that only their user can read.
+// Package cache keeps files between runs, in a directory that only their user can read.
 //
 // There are no locks. An entry appears by a rename, so it is whole or absent whenever a process
 // dies, and it is checked against its digest on every read, so damage only looks like absence.
@@ -24,15 +24,15 @@ import (
 var ErrMissing = errors.New("not in the cache")
 
 const (
-	objectsFolder = "objects"
-	namedFolder   = "named"
+	objectsDir = "objects"
+	namedDir   = "named"
 
 	// A named entry is the digest of the rest, the time at which it expires, and its data.
 	expiryOffset = sha256.Size
 	dataOffset   = expiryOffset + 8
 )
 
-// Cache is a cache folder. Any number of goroutines and processes may share one.
+// Cache is a cache directory. Any number of goroutines and processes may share one.
 type Cache struct {
 	dir        string
 	unusable   error
@@ -41,7 +41,7 @@ type Cache struct {
 }
 
 // Open returns the cache in dir, without touching the disk. An empty dir means
-// $FLEETPIPE_CACHE_DIR, or else "fleetpipe" in the user's cache folder.
+// $FLEETPIPE_CACHE_DIR, or else "fleetpipe" in the user's cache directory.
 func Open(dir string) *Cache {
 	c := &Cache{dir: cmp.Or(dir, os.Getenv("FLEETPIPE_CACHE_DIR")), maxBytes: 512 << 20, maxEntries: 4096}
 	if c.dir == "" {
@@ -54,7 +54,7 @@ func Open(dir string) *Cache {
 	return c
 }
 
-// Dir returns the cache's folder.
+// Dir returns the cache's directory.
 func (c *Cache) Dir() string {
 	return c.dir
 }
@@ -68,7 +68,7 @@ func Digest(data []byte) string {
 // Put stores data under its digest.
 func (c *Cache) Put(data []byte) (digest string, err error) {
 	digest = Digest(data)
-	return digest, c.write(objectsFolder, digest, data)
+	return digest, c.write(objectsDir, digest, data)
 }
 
 // Get returns the data that has a digest.
@@ -76,7 +76,7 @@ func (c *Cache) Get(digest string) ([]byte, error) {
 	if sum, err := hex.DecodeString(digest); err != nil || len(sum) != sha256.Size {
 		return nil, fmt.Errorf("%q is no SHA-256 digest, so it is %w", digest, ErrMissing)
 	}
-	return c.read(objectsFolder, digest, func(data []byte) bool { return Digest(data) == digest })
+	return c.read(objectsDir, digest, func(data []byte) bool { return Digest(data) == digest })
 }
 
 // PutNamed stores data under any text, in place of what was there, for a limited time.
@@ -86,12 +86,12 @@ func (c *Cache) PutNamed(name string, data []byte, life time.Duration) error {
 	entry = append(entry, data...)
 	sum := sha256.Sum256(entry[expiryOffset:])
 	copy(entry, sum[:])
-	return c.write(namedFolder, Digest([]byte(name)), entry)
+	return c.write(namedDir, Digest([]byte(name)), entry)
 }
 
 // GetNamed returns what PutNamed stored.
 func (c *Cache) GetNamed(name string) ([]byte, error) {
-	entry, err := c.read(namedFolder, Digest([]byte(name)), func(entry []byte) bool {
+	entry, err := c.read(namedDir, Digest([]byte(name)), func(entry []byte) bool {
 		return !expired(entry) && sha256.Sum256(entry[expiryOffset:]) == [sha256.Size]byte(entry)
 	})
 	if err != nil {
@@ -121,11 +121,11 @@ func expired(entry []byte) bool {
 	return len(entry) < dataOffset || int64(binary.BigEndian.Uint64(entry[expiryOffset:])) <= time.Now().UnixMilli()
 }
 
-func (c *Cache) read(folder, name string, valid func([]byte) bool) ([]byte, error) {
+func (c *Cache) read(subdir, name string, valid func([]byte) bool) ([]byte, error) {
 	if c.unusable != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMissing, c.unusable)
 	}
-	path := filepath.Join(c.dir, folder, name)
+	path := filepath.Join(c.dir, subdir, name)
 	data, err := os.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -140,14 +140,14 @@ func (c *Cache) read(folder, name string, valid func([]byte) bool) ([]byte, erro
 	return data, nil
 }
 
-func (c *Cache) write(folder, name string, data []byte) error {
+func (c *Cache) write(subdir, name string, data []byte) error {
 	if c.unusable != nil {
 		return c.unusable
 	}
 	if int64(len(data)) > c.maxBytes {
 		return fmt.Errorf("%d bytes do not fit the cache, which holds %d MiB", len(data), c.maxBytes>>20)
 	}
-	path := filepath.Join(c.dir, folder, name)
+	path := filepath.Join(c.dir, subdir, name)
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), wholefile.Write(path, data, 0o600)); err != nil {
 		return fmt.Errorf("cannot write to the cache: %w", err)
 	}

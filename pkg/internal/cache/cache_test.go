@@ -32,7 +32,7 @@ func age(t *testing.T, path string, by time.Duration) {
 func TestDamageLooksLikeAbsenceAndHeals(t *testing.T) {
 	c := Open(t.TempDir())
 	digest := mustPut(t, c, "whole")
-	if err := os.WriteFile(filepath.Join(c.dir, objectsFolder, digest), []byte("who"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(c.dir, objectsDir, digest), []byte("who"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{digest, Digest(nil), "../objects/" + digest, ""} {
@@ -58,7 +58,7 @@ func TestNamedEntries(t *testing.T) {
 	if _, err := c.GetNamed("stale"); !errors.Is(err, ErrMissing) {
 		t.Errorf("an expired entry gave %v", err)
 	}
-	if files, _ := os.ReadDir(filepath.Join(c.dir, namedFolder)); len(files) != 1 {
+	if files, _ := os.ReadDir(filepath.Join(c.dir, namedDir)); len(files) != 1 {
 		t.Errorf("%d files are left, want 1", len(files))
 	}
 	err := filepath.Walk(c.dir, func(path string, info fs.FileInfo, err error) error {
@@ -71,7 +71,7 @@ func TestNamedEntries(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	path := filepath.Join(c.dir, namedFolder, Digest([]byte("a/b")))
+	path := filepath.Join(c.dir, namedDir, Digest([]byte("a/b")))
 	whole, _ := os.ReadFile(path)
 	for size := range len(whole) {
 		if err := os.WriteFile(path, whole[:size], 0o600); err != nil {
@@ -87,8 +87,8 @@ func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 	c := Open(t.TempDir())
 	c.maxBytes = 10
 	used, unused := mustPut(t, c, "aaaa"), mustPut(t, c, "bbbb")
-	age(t, filepath.Join(c.dir, objectsFolder, used), 2*time.Minute)
-	age(t, filepath.Join(c.dir, objectsFolder, unused), time.Minute)
+	age(t, filepath.Join(c.dir, objectsDir, used), 2*time.Minute)
+	age(t, filepath.Join(c.dir, objectsDir, unused), time.Minute)
 	if _, err := c.Get(used); err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +105,7 @@ func TestLeastRecentlyUsedGoesFirst(t *testing.T) {
 func TestDraftOfKilledWriterIsSwept(t *testing.T) {
 	c := Open(t.TempDir())
 	mustPut(t, c, "first")
-	dead, live := filepath.Join(c.dir, objectsFolder, draftPrefix+"1"), filepath.Join(c.dir, objectsFolder, draftPrefix+"2")
+	dead, live := filepath.Join(c.dir, objectsDir, draftPrefix+"1"), filepath.Join(c.dir, objectsDir, draftPrefix+"2")
 	if err := errors.Join(os.WriteFile(dead, nil, 0o600), os.WriteFile(live, nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}

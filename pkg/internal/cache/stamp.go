@@ -16,7 +16,7 @@ type Stamp struct {
 	Changed int64 // the inode's change time, which an editor cannot set back
 }
 
-// StampOf returns the stamp of the file or folder at path. Take it before reading the file.
+// StampOf returns the stamp of the file or directory at path. Take it before reading the file.
 func StampOf(path string) Stamp {
 	var info unix.Stat_t
 	if unix.Stat(path, &info) != nil {

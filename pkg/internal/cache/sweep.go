@@ -25,7 +25,7 @@ type entry struct {
 // sweep removes abandoned and expired files, then the least recently used entries until the rest fit.
 // Other processes sweep at the same time, so a file that is already gone is no error.
 func (c *Cache) sweep(keep string) {
-	entries := append(c.liveEntries(objectsFolder), c.liveEntries(namedFolder)...)
+	entries := append(c.liveEntries(objectsDir), c.liveEntries(namedDir)...)
 	slices.SortFunc(entries, func(a, b entry) int { return a.used.Compare(b.used) })
 	count, size := len(entries), int64(0)
 	for _, e := range entries {
@@ -42,22 +42,22 @@ func (c *Cache) sweep(keep string) {
 	}
 }
 
-// liveEntries lists a folder, and removes abandoned drafts and expired entries on the way.
-func (c *Cache) liveEntries(folder string) []entry {
-	files, _ := os.ReadDir(filepath.Join(c.dir, folder))
+// liveEntries lists a directory, and removes abandoned drafts and expired entries on the way.
+func (c *Cache) liveEntries(subdir string) []entry {
+	files, _ := os.ReadDir(filepath.Join(c.dir, subdir))
 	var entries []entry
 	for _, file := range files {
 		info, err := file.Info()
 		if err != nil {
 			continue
 		}
-		path := filepath.Join(c.dir, folder, file.Name())
+		path := filepath.Join(c.dir, subdir, file.Name())
 		switch {
 		case strings.HasPrefix(file.Name(), draftPrefix):
 			if time.Since(info.ModTime()) > draftLife {
 				_ = os.Remove(path)
 			}
-		case folder == namedFolder && hasExpired(path):
+		case subdir == namedDir && hasExpired(path):
 			_ = os.Remove(path)
 		default:
 			entries = append(entries, entry{path, info.Size(), info.ModTime()})

@@ -1,4 +1,4 @@
-// Package content finds what a project draws on: the installed ansible-core, collections, roles,
+// Package content finds what a project uses: the installed ansible-core, collections, roles,
 // playbooks, modules and plugins. It reads names and routing, and runs nothing.
 package content
 
@@ -20,12 +20,12 @@ import (
 // Options say where to look. The zero value works.
 type Options struct {
 	AnsibleRoot string // found from the ansible program on PATH if empty
-	PlaybookDir string // its collections and plugin folders come first; the working folder if empty
+	PlaybookDir string // its collections and plugin directories come first; the working directory if empty
 	Config      *ansiblecfg.Config
 	Cache       *cache.Cache // remembers routes, whose tables are slow to parse; may be nil
 }
 
-// Index finds content by kind and name. It lists a folder when that is first needed, and only once.
+// Index finds content by kind and name. It lists a directory when that is first needed, and only once.
 // It is safe for concurrent use.
 type Index struct {
 	Installation
@@ -57,7 +57,7 @@ func Open(o Options) (*Index, error) {
 		Installation: installation, config: o.Config, cache: o.Cache,
 		collections: map[string]string{}, searchPaths: map[Kind]*searchPath{},
 	}
-	folders := o.Config.Paths(ansiblecfg.Setting{
+	dirs := o.Config.Paths(ansiblecfg.Setting{
 		Env:     []string{"ANSIBLE_COLLECTIONS_PATH", "ANSIBLE_COLLECTIONS_PATHS"},
 		INI:     []string{"defaults.collections_path", "defaults.collections_paths"},
 		Default: x.home() + "/collections:/usr/share/ansible/collections",
@@ -67,9 +67,9 @@ func Open(o Options) (*Index, error) {
 		return nil, err
 	}
 	if scanPython {
-		folders = append(folders, x.pythonPath()...)
+		dirs = append(dirs, x.pythonPath()...)
 	}
-	x.installedPaths = withCollectionPaths(nil, folders...)
+	x.installedPaths = withCollectionPaths(nil, dirs...)
 	x.AddPlaybookDir(o.PlaybookDir)
 	return x, nil
 }
@@ -78,24 +78,24 @@ func (x *Index) home() string {
 	return x.config.Path(setting.Of("ANSIBLE_HOME"))
 }
 
-// AddPlaybookDir is AddDir for a playbook that the user named, whose collections folder counts too.
+// AddPlaybookDir is AddDir for a playbook that the user named, whose collections directory counts too.
 func (x *Index) AddPlaybookDir(dir string) {
 	x.AddDir(dir)
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.playbookDirs = withFolder(x.playbookDirs, dir)
+	x.playbookDirs = withDir(x.playbookDirs, dir)
 	x.playbookPaths = withCollectionPaths(x.playbookPaths, filepath.Join(dir, "collections"))
 	clear(x.collections)
 }
 
-// AddDir makes the plugin folders of a playbook or role, such as library and filter_plugins, count from now on.
+// AddDir makes the plugin directories of a playbook or role, such as library and filter_plugins, count from now on.
 func (x *Index) AddDir(dir string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.projectDirs = withFolder(x.projectDirs, dir)
+	x.projectDirs = withDir(x.projectDirs, dir)
 }
 
-// Dirs returns the folders of playbooks and roles that have been added so far, in order,
+// Dirs returns the directories of playbooks and roles that have been added so far, in order,
 // and those of them that [Index.AddPlaybookDir] added.
 func (x *Index) Dirs() (dirs, playbookDirs []string) {
 	x.mu.Lock()
@@ -103,46 +103,46 @@ func (x *Index) Dirs() (dirs, playbookDirs []string) {
 	return slices.Clone(x.projectDirs), slices.Clone(x.playbookDirs)
 }
 
-// AddModuleDir adds a folder of --module-path, which is searched before any library folder.
+// AddModuleDir adds a directory of --module-path, which is searched before any library directory.
 func (x *Index) AddModuleDir(dir string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.moduleDirs = withFolder(x.moduleDirs, dir)
+	x.moduleDirs = withDir(x.moduleDirs, dir)
 	delete(x.searchPaths, Module)
 }
 
-// AddLibraryDir is AddDir for modules, their utilities and action plugins alone. Its folders are searched after those
-// of playbooks and roles.
+// AddLibraryDir is AddDir for modules, their utilities and action plugins alone. Its directories are searched after
+// those of playbooks and roles.
 func (x *Index) AddLibraryDir(dir string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if !slices.Contains(x.projectDirs, system.Abs(dir)) {
-		x.libraryDirs = withFolder(x.libraryDirs, dir)
+		x.libraryDirs = withDir(x.libraryDirs, dir)
 		clear(x.searchPaths)
 	}
 }
 
-func withFolder(folders []string, dir string) []string {
+func withDir(dirs []string, dir string) []string {
 	dir, err := filepath.Abs(dir)
-	if err != nil || slices.Contains(folders, dir) {
-		return folders
+	if err != nil || slices.Contains(dirs, dir) {
+		return dirs
 	}
-	return append(folders, dir)
+	return append(dirs, dir)
 }
 
-func withCollectionPaths(paths []string, folders ...string) []string {
-	for _, folder := range folders {
-		if filepath.Base(folder) != "ansible_collections" {
-			folder = filepath.Join(folder, "ansible_collections")
+func withCollectionPaths(paths []string, dirs ...string) []string {
+	for _, dir := range dirs {
+		if filepath.Base(dir) != "ansible_collections" {
+			dir = filepath.Join(dir, "ansible_collections")
 		}
-		if system.IsDir(folder) {
-			paths = withFolder(paths, folder)
+		if system.IsDir(dir) {
+			paths = withDir(paths, dir)
 		}
 	}
 	return paths
 }
 
-// Collection returns the folder of a collection such as "community.general".
+// Collection returns the directory of a collection such as "community.general".
 func (x *Index) Collection(name string) (dir string, installed bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -177,7 +177,7 @@ func (x *Index) CountDirs() (dirs, playbookDirs int) {
 	return len(x.projectDirs), len(x.playbookDirs)
 }
 
-// DirsWith returns those of Dirs that have a folder for one of some kinds of plugin.
+// DirsWith returns those of Dirs that have a directory for one of some kinds of plugin.
 func (x *Index) DirsWith(kinds ...Kind) (dirs []string) {
 	x.mu.Lock()
 	defer x.mu.Unlock()

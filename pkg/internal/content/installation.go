@@ -15,7 +15,7 @@ import (
 
 // Installation is the ansible-core on this machine.
 type Installation struct {
-	Root    string // the folder of the ansible package, or "" if there is none
+	Root    string // the directory of the ansible package, or "" if there is none
 	Version string // such as "2.20.3"
 	Python  string // the interpreter that it was installed for, if that is known
 	Program string // the ansible program on PATH, even if that led to no Root
@@ -50,16 +50,16 @@ func (in Installation) Minor() int {
 	return minor
 }
 
-// pythonPath lists the folders that Ansible's own Python would import from.
+// pythonPath lists the directories that Ansible's own Python would import from.
 func (in Installation) pythonPath() []string {
-	folders := filepath.SplitList(os.Getenv("PYTHONPATH"))
+	dirs := filepath.SplitList(os.Getenv("PYTHONPATH"))
 	if home, err := os.UserHomeDir(); err == nil && in.Python != "" {
-		folders = append(folders, filepath.Join(home, ".local/lib", versionedName(in.Python), "site-packages"))
+		dirs = append(dirs, filepath.Join(home, ".local/lib", versionedName(in.Python), "site-packages"))
 	}
 	if in.Root != "" {
-		folders = append(folders, filepath.Dir(in.Root))
+		dirs = append(dirs, filepath.Dir(in.Root))
 	}
-	return folders
+	return dirs
 }
 
 // pythonOfRoot returns PREFIX/bin/pythonX for PREFIX/lib/pythonX/site-packages/ansible, or "".
@@ -72,7 +72,7 @@ func pythonOfRoot(root string) string {
 	return python
 }
 
-// givenRoot accepts the ansible package itself, the folder that holds it, a source checkout or a virtualenv.
+// givenRoot accepts the ansible package itself, the directory that holds it, a source checkout or a virtualenv.
 func givenRoot(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -81,7 +81,7 @@ func givenRoot(dir string) (string, error) {
 	if isCore(dir) {
 		return dir, nil
 	}
-	if root := coreIn(append([]string{dir, filepath.Join(dir, "lib")}, siteFolders(dir, "")...)); root != "" {
+	if root := coreIn(append([]string{dir, filepath.Join(dir, "lib")}, siteDirs(dir, "")...)); root != "" {
 		return root, nil
 	}
 	return "", diag.WithHint(fmt.Errorf("there is no ansible-core in %s", dir),
@@ -104,11 +104,11 @@ func rootOfProgram(program string) (root, python string) {
 			return rootOfProgram(target)
 		}
 	}
-	folders := siteFolders(prefix, python)
+	dirs := siteDirs(prefix, python)
 	if python != "" {
-		folders = append(folders, siteFolders(filepath.Dir(filepath.Dir(python)), python)...)
+		dirs = append(dirs, siteDirs(filepath.Dir(filepath.Dir(python)), python)...)
 	}
-	return coreIn(append(folders, filepath.SplitList(os.Getenv("PYTHONPATH"))...)), python
+	return coreIn(append(dirs, filepath.SplitList(os.Getenv("PYTHONPATH"))...)), python
 }
 
 // behindShim returns the program that a pyenv or asdf shim starts, if there is only one that it can mean.
@@ -143,8 +143,8 @@ func interpreterOf(script string) string {
 	return ""
 }
 
-// siteFolders lists where packages are installed below a prefix, those for python's version first.
-func siteFolders(prefix, python string) []string {
+// siteDirs lists where packages are installed below a prefix, those for python's version first.
+func siteDirs(prefix, python string) []string {
 	var own, others []string
 	version := versionedName(python)
 	for _, lib := range []string{"local/lib", "lib", "lib64", "libexec/lib"} {
@@ -154,11 +154,11 @@ func siteFolders(prefix, python string) []string {
 				continue
 			}
 			dir := filepath.Join(prefix, lib, entry.Name())
-			folders := []string{filepath.Join(dir, "site-packages"), filepath.Join(dir, "dist-packages")}
+			dirs := []string{filepath.Join(dir, "site-packages"), filepath.Join(dir, "dist-packages")}
 			if entry.Name() == version || entry.Name() == "python" {
-				own = append(own, folders...)
+				own = append(own, dirs...)
 			} else {
-				others = append(others, folders...)
+				others = append(others, dirs...)
 			}
 		}
 	}
@@ -171,9 +171,9 @@ func versionedName(python string) string {
 	return filepath.Base(target)
 }
 
-func coreIn(folders []string) string {
-	for _, folder := range folders {
-		if root := filepath.Join(folder, "ansible"); filepath.IsAbs(root) && isCore(root) {
+func coreIn(dirs []string) string {
+	for _, dir := range dirs {
+		if root := filepath.Join(dir, "ansible"); filepath.IsAbs(root) && isCore(root) {
 			return root
 		}
 	}

@@ -22,10 +22,10 @@ var (
 	ErrUnsupported = errors.New("not supported")
 )
 
-// InstallHint is the way out when something needs ansible-core and none was found.
+// InstallHint is the hint for when something needs ansible-core and none was found.
 const InstallHint = "for Ansible's modules, install ansible-core or name its directory with --ansible-root"
 
-// Plugin is where a name leads.
+// Plugin is what a name resolves to.
 type Plugin struct {
 	// Names holds each full name on the way: the redirects, and last the plugin's own.
 	Names []string
@@ -97,18 +97,18 @@ func (x *Index) Resolve(kind Kind, name string) (Plugin, error) {
 func (x *Index) File(kind Kind, name string) string {
 	collection, short, _ := fqcn.Split(name)
 	if collection == fqcn.Legacy {
-		return cmp.Or(each.Map(x.Folders(kind), func(folder string) string { return x.listing(kind, folder)[short] })...)
+		return cmp.Or(each.Map(x.Folders(kind), func(dir string) string { return x.listing(kind, dir)[short] })...)
 	}
-	folder := x.pluginFolder(kind, collection)
-	if folder == "" {
+	dir := x.pluginDir(kind, collection)
+	if dir == "" {
 		return ""
 	}
-	subfolder, base := filepath.Split(strings.ReplaceAll(short, ".", "/"))
-	return x.listing(kind, filepath.Join(folder, subfolder))[base]
+	subdir, base := filepath.Split(strings.ReplaceAll(short, ".", "/"))
+	return x.listing(kind, filepath.Join(dir, subdir))[base]
 }
 
-// pluginFolder returns where a collection or ansible-core keeps a kind, or "" if it is not installed.
-func (x *Index) pluginFolder(kind Kind, collection string) string {
+// pluginDir returns where a collection or ansible-core keeps a kind, or "" if it is not installed.
+func (x *Index) pluginDir(kind Kind, collection string) string {
 	switch {
 	case collection != fqcn.Builtin:
 		if dir, installed := x.Collection(collection); installed {
@@ -139,15 +139,15 @@ func (x *Index) hint(kind Kind, name string, collections, own []string) string {
 	var known []string
 	for _, candidate := range fqcn.Candidates(name, collections) {
 		collection, _, _ := fqcn.Split(candidate)
-		var folders []string
+		var dirs []string
 		if collection == fqcn.Legacy {
-			folders, collection = x.Folders(kind), fqcn.Builtin
+			dirs, collection = x.Folders(kind), fqcn.Builtin
 		}
 		if collection == fqcn.Builtin {
 			known = append(known, own...)
 		}
-		for _, folder := range append(folders, x.pluginFolder(kind, collection)) {
-			known = slices.AppendSeq(known, maps.Keys(x.listing(kind, folder)))
+		for _, dir := range append(dirs, x.pluginDir(kind, collection)) {
+			known = slices.AppendSeq(known, maps.Keys(x.listing(kind, dir)))
 		}
 	}
 	collection, short, full := fqcn.Split(name)

@@ -35,7 +35,7 @@ func (r Role) FullName() string {
 type RoleSearch struct {
 	PlayDir     string
 	Collections []string // the value of the collections keyword
-	ParentDir   string   // the folder that holds the role that asks, if one does
+	ParentDir   string   // the directory that holds the role that asks, if one does
 }
 
 // Role finds a role by its name, its full name or its path.
@@ -45,9 +45,9 @@ func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 			return Role{strings.TrimPrefix(candidate, collection+"."), path, collection}, nil
 		}
 	}
-	folders := x.roleFolders(from)
-	for _, folder := range folders {
-		path := filepath.Join(folder, name)
+	dirs := x.roleDirs(from)
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
 		if filepath.IsAbs(name) {
 			path = filepath.Clean(name)
 		}
@@ -58,20 +58,20 @@ func (x *Index) Role(name string, from RoleSearch) (Role, error) {
 	if path, err := filepath.Abs(pypath.ExpandUser(name)); err == nil && system.IsDir(path) {
 		return Role{Name: filepath.Base(path), Path: path}, nil
 	}
-	known := each.Map(each.Concat(folders, subfolders), filepath.Base)
-	err := fmt.Errorf("no role named %s in %s", name, strings.Join(folders, ", "))
+	known := each.Map(each.Concat(dirs, subdirs), filepath.Base)
+	err := fmt.Errorf("no role named %s in %s", name, strings.Join(dirs, ", "))
 	return Role{}, diag.WithHint(err, cmp.Or(spell.Suggest(name, known), "install it with ansible-galaxy, or add its directory to roles_path"))
 }
 
-func (x *Index) roleFolders(from RoleSearch) (folders []string) {
+func (x *Index) roleDirs(from RoleSearch) (dirs []string) {
 	all := slices.Insert(setting.SearchPath(x.config, "DEFAULT_ROLES_PATH"), 0, filepath.Join(from.PlayDir, "roles"))
 	if from.ParentDir != "" {
 		all = append(all, from.ParentDir)
 	}
-	for _, folder := range append(all, from.PlayDir) {
-		folders = withFolder(folders, folder)
+	for _, dir := range append(all, from.PlayDir) {
+		dirs = withDir(dirs, dir)
 	}
-	return folders
+	return dirs
 }
 
 // Playbook returns the file of a collection's playbook, named namespace.collection.name with or
@@ -90,13 +90,13 @@ func (x *Index) Playbook(name string) string {
 	return ""
 }
 
-// inCollection returns the path, with no suffix, that a full name has in a folder of its collection.
+// inCollection returns the path, with no suffix, that a full name has in a directory of its collection.
 // It is "" if the name has another form or the collection is absent.
-func (x *Index) inCollection(name, folder string) (path, collection string) {
+func (x *Index) inCollection(name, subdir string) (path, collection string) {
 	collection, rest, _ := fqcn.Split(name)
 	dir, installed := x.Collection(collection)
 	if !installed {
 		return "", ""
 	}
-	return filepath.Join(dir, folder, strings.ReplaceAll(rest, ".", "/")), collection
+	return filepath.Join(dir, subdir, strings.ReplaceAll(rest, ".", "/")), collection
 }

@@ -26,7 +26,7 @@ type Route struct {
 	Tombstone    *Notice `yaml:"tombstone"`
 }
 
-// Notice is a collection's word on a plugin that is going or gone.
+// Notice is what a collection says about a deprecated or removed plugin.
 type Notice struct {
 	Text string `yaml:"warning_text"`
 }

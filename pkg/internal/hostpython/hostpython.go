@@ -24,7 +24,7 @@ var Launcher embed.FS
 var ownRuntime embed.FS
 
 // OwnRuntime stands in for ansible-core on a controller without it: the common parts of AnsibleModule, and the ping
-// and command modules. It is laid out as the inside of Ansible's package folder.
+// and command modules. It is laid out as the inside of Ansible's package directory.
 func OwnRuntime() fs.FS {
 	tree, _ := fs.Sub(ownRuntime, "ansible") // it fails only on a malformed name
 	return tree

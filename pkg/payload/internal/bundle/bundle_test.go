@@ -23,7 +23,7 @@ const (
 	acme        = "collections/ansible_collections/acme/tools/"
 )
 
-// project is a playbook's folder with a tiny ansible-core inside it.
+// project is a playbook's directory with a tiny ansible-core inside it.
 type project struct {
 	t   *testing.T
 	dir string

@@ -42,7 +42,7 @@ func (m *member) path() string {
 // closure gathers modules and all the module_utils that they import.
 type closure struct {
 	finder  *modules.Finder
-	custom  []string // the module_utils folders of the project and the settings
+	custom  []string // the module_utils directories of the project and the settings
 	memo    *memo
 	module  string // the one whose imports are being gathered
 	members map[string]*member
@@ -117,11 +117,11 @@ func (c *closure) addImport(importer *member, statement pysource.Import) error {
 	if wanted == "" || statement.Nested {
 		return nil
 	}
-	return diag.Place{File: importer.origin.Path, Line: statement.Line}.Wrap(c.lack(wanted))
+	return diag.Place{File: importer.origin.Path, Line: statement.Line}.Wrap(c.missingUtility(wanted))
 }
 
-// lack returns the error for a utility that is imported but cannot be found.
-func (c *closure) lack(name string) error {
+// missingUtility returns the error for a utility that is imported but cannot be found.
+func (c *closure) missingUtility(name string) error {
 	collection, _, _ := splitUtility(name)
 	err := phrase.Errorf(phrase.NoUtility+": cannot find %s, which is imported here", c.module, name)
 	if collection == fqcn.Builtin && c.finder.Content.Root == "" {
@@ -197,16 +197,16 @@ func (c *closure) findUtility(name string) (*member, error) {
 	}
 	file := modules.File{Path: dir + "/plugins/module_utils/" + path}
 	m, err := c.read(name, file)
-	if m == nil && err == nil && c.exists(file) { // in a collection, any folder is a package
+	if m == nil && err == nil && c.exists(file) { // in a collection, any directory is a package
 		m = &member{name: name, isPackage: true}
 	}
 	return m, err
 }
 
-// readCore returns a utility from the custom folders, or else from ansible-core, or nil.
+// readCore returns a utility from the custom directories, or else from ansible-core, or nil.
 func (c *closure) readCore(name, path string) (*member, error) {
-	for _, folder := range c.custom {
-		if m, err := c.read(name, modules.File{Path: folder}.Join(path)); m != nil || err != nil {
+	for _, dir := range c.custom {
+		if m, err := c.read(name, modules.File{Path: dir}.Join(path)); m != nil || err != nil {
 			return m, err
 		}
 	}
@@ -219,9 +219,9 @@ func (c *closure) readCore(name, path string) (*member, error) {
 
 // read returns the package or else the file at a path that has no suffix, or nil.
 func (c *closure) read(name string, base modules.File) (*member, error) {
-	// Most names are attributes of a file. Noting its folder's absence saves each later run two stats a name.
-	if folder := filepath.Dir(base.Path); base.FS == nil && cache.StampOf(folder) == (cache.Stamp{}) {
-		c.inputs.Files[folder] = cache.Stamp{}
+	// Most names are attributes of a file. Noting its directory's absence saves each later run two stats a name.
+	if dir := filepath.Dir(base.Path); base.FS == nil && cache.StampOf(dir) == (cache.Stamp{}) {
+		c.inputs.Files[dir] = cache.Stamp{}
 		return nil, nil
 	}
 	for _, suffix := range []string{"/__init__.py", ".py"} {

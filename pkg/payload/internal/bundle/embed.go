@@ -22,8 +22,8 @@ func (c *closure) addEmbeds(m *member) error {
 	}
 	for _, embed := range m.scan.Embeds {
 		name := absoluteName(m, embed.Package)
-		folder, found := c.folderOf(name)
-		file := folder.Join(embed.File)
+		dir, found := c.dirOf(name)
+		file := dir.Join(embed.File)
 		if !found || !filepath.IsLocal(embed.File) || !c.exists(file) {
 			return diag.Place{File: m.origin.Path, Line: embed.Package.Line}.Errorf("cannot find %s in %s, which is embedded here", embed.File, name)
 		}
@@ -39,8 +39,8 @@ func (c *closure) addEmbeds(m *member) error {
 	return nil
 }
 
-// folderOf returns the folder of a package of ansible-core or of a collection.
-func (c *closure) folderOf(name string) (folder modules.File, found bool) {
+// dirOf returns the directory of a package of ansible-core or of a collection.
+func (c *closure) dirOf(name string) (modules.File, bool) {
 	switch parts := strings.Split(name, "."); {
 	case parts[0] == "ansible":
 		return c.finder.Core().Join(path.Join(parts[1:]...)), true
@@ -50,5 +50,5 @@ func (c *closure) folderOf(name string) (folder modules.File, found bool) {
 		c.inputs.Collections[collection] = dir
 		return modules.File{Path: dir}.Join(path.Join(parts[3:]...)), installed
 	}
-	return folder, false
+	return modules.File{}, false
 }

@@ -23,7 +23,7 @@ type Packer struct {
 // inputs is all that a build asked of the disk.
 type inputs struct {
 	Files       cache.Stamps
-	Collections map[string]string // the folder of each, or ""
+	Collections map[string]string // the directory of each, or ""
 }
 
 // manifest says that a request gives a bundle as long as the inputs are unchanged.

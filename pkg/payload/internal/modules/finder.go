@@ -28,7 +28,7 @@ type Finder struct {
 	warned once.Warnings
 }
 
-// Core returns the folder of the ansible package.
+// Core returns the directory of the ansible package.
 func (f *Finder) Core() File {
 	if f.Content.Root == "" {
 		return File{FS: f.Fallback}
@@ -108,7 +108,7 @@ func (f *Finder) warnOf(plugin content.Plugin) {
 	}
 }
 
-// ownAction returns the plugin that a short name has in a folder of the project or the settings, if any.
+// ownAction returns the plugin that a short name has in a directory of the project or the settings, if any.
 func (f *Finder) ownAction(name string) content.Plugin {
 	if !strings.HasPrefix(name, fqcn.Legacy+".") {
 		return content.Plugin{}

@@ -33,7 +33,7 @@ var bootText = sync.OnceValue(func() string {
 const greeting = "fleetpipe-agent "
 
 // bootstrap is valid in any Python, so that one that is too old can say so. It takes the current
-// folder off the import path, and runs the program that follows on stdin.
+// directory off the import path, and runs the program that follows on stdin.
 const bootstrap = `import os,sys;sys.path[:]=filter(None,sys.path);` +
 	`os.write(1,("fleetpipe-"+"agent %%d.%%d\n"%%sys.version_info[:2]).encode());` +
 	`exec(compile(sys.stdin.buffer.read(%d),"/dev/null/` + bootPath + `","exec"),{"__name__":"boot"})`

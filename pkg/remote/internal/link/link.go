@@ -1,4 +1,4 @@
-// Package link says what a way to start commands on a host must do. Its folders hold one driver for each kind of link.
+// Package link says what a way to start commands on a host must do. Each kind of link has a driver below it.
 package link
 
 import (
@@ -34,8 +34,8 @@ type Traits struct {
 	MayIgnoreKill bool
 	// Relayed says that a client program, such as docker, stands between. Kill ends only that, and there is no terminal.
 	Relayed bool
-	// HoldsFolder says that commands keep a folder of this machine busy, which other jobs may want to unmount.
-	HoldsFolder bool
+	// HoldsDir says that commands keep a directory of this machine busy, which other jobs may want to unmount.
+	HoldsDir bool
 }
 
 // Link is a way to start commands on one host. It is safe for concurrent use.
@@ -58,7 +58,7 @@ type Command struct {
 	Line string
 	// TTY asks for a terminal without echo or newline translation. Stderr then arrives on Stdout.
 	TTY bool
-	// Dir is where a local command starts, if not in the driver's folder.
+	// Dir is where a local command starts, if not in the driver's directory.
 	Dir string
 }
 

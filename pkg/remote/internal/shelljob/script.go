@@ -60,7 +60,7 @@ func script(job *record.Job, inLoginShell bool) ([]byte, error) {
 	return s.Bytes(), nil
 }
 
-// writeFiles puts the job's files in the first folder that can hold and execute them.
+// writeFiles puts the job's files in the first directory that can hold and execute them.
 func writeFiles(s *bytes.Buffer, job *record.Job) error {
 	s.WriteString("fleetpipe_put() (\numask 077 && cd \"$1\" &&\n")
 	var total int64
@@ -69,8 +69,8 @@ func writeFiles(s *bytes.Buffer, job *record.Job) error {
 			return fmt.Errorf("the files of a script or non-Python module are over the limit of %d MiB", maxFiles>>20)
 		}
 		name := shquote.Quote("./" + file.Name)
-		if folder := path.Dir(file.Name); folder != "." {
-			fmt.Fprintf(s, "mkdir -p %s &&\n", shquote.Quote("./"+folder))
+		if dir := path.Dir(file.Name); dir != "." {
+			fmt.Fprintf(s, "mkdir -p %s &&\n", shquote.Quote("./"+dir))
 		}
 		s.WriteString("{\n")
 		if err := jobfile.Copy(printfWriter{s}, file); err != nil {
@@ -104,12 +104,12 @@ func makeBase(job *record.Job) string {
 }
 
 // expandable quotes a path, but leaves a leading ~ and variables to the shell.
-func expandable(folder string) string {
+func expandable(dir string) string {
 	home := ""
-	if first, rest, _ := strings.Cut(folder, "/"); strings.HasPrefix(first, "~") && (first == "~" || shquote.IsName(first[1:])) {
-		home, folder = first+"/", rest
+	if first, rest, _ := strings.Cut(dir, "/"); strings.HasPrefix(first, "~") && (first == "~" || shquote.IsName(first[1:])) {
+		home, dir = first+"/", rest
 	}
-	return home + `"` + strings.NewReplacer(`"`, `\"`, "`", "\\`", `\`, `\\`, "$(", `\$(`).Replace(folder) + `"`
+	return home + `"` + strings.NewReplacer(`"`, `\"`, "`", "\\`", `\`, `\\`, "$(", `\$(`).Replace(dir) + `"`
 }
 
 // printfWriter turns bytes into commands that print them, which is the one way that every sh has.

@@ -43,12 +43,12 @@ func RunBare(ctx context.Context, l link.Link, job *record.Job, alsoKill func())
 			alsoKill()
 		}
 	})
-	return out, excuseCut(job.Shell, err)
+	return out, allowCutOutput(job.Shell, err)
 }
 
-// excuseCut lets a plain command keep its status, with a warning, when its output was cut. A job whose result is
+// allowCutOutput lets a plain command keep its status, with a warning, when its output was cut. A job whose result is
 // read from its output has none.
-func excuseCut(shell *record.Shell, err error) error {
+func allowCutOutput(shell *record.Shell, err error) error {
 	if errors.Is(err, errCut) && !shell.JSON && len(shell.Answers) == 0 {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (s *Script) Run(ctx context.Context, process *link.Process) (reply.Output, 
 			}
 		}
 	})
-	if err := excuseCut(s.shell, err); err != nil {
+	if err := allowCutOutput(s.shell, err); err != nil {
 		return out, err
 	}
 	return afterMarks(out)

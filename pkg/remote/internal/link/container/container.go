@@ -109,13 +109,13 @@ func (d *driver) path(name string) string {
 	return filepath.Join(d.dir, name)
 }
 
-// find looks for a program on the caller's PATH and, as Ansible does, in the sbin folders.
+// find looks for a program on the caller's PATH and, as Ansible does, in the sbin directories.
 func (d *driver) find(program string) (string, error) {
 	if strings.Contains(program, "/") {
 		return exec.LookPath(d.path(program))
 	}
-	for _, folder := range filepath.SplitList(d.getenv("PATH") + ":/sbin:/usr/sbin:/usr/local/sbin") {
-		if found, err := exec.LookPath(d.path(filepath.Join(folder, program))); err == nil && folder != "" {
+	for _, dir := range filepath.SplitList(d.getenv("PATH") + ":/sbin:/usr/sbin:/usr/local/sbin") {
+		if found, err := exec.LookPath(d.path(filepath.Join(dir, program))); err == nil && dir != "" {
 			return found, nil
 		}
 	}

@@ -19,13 +19,13 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Drivers returns a driver for each kind of container, by its name. They use a caller's environment and folder.
+// Drivers returns a driver for each kind of container, by its name. They use a caller's environment and directory.
 func Drivers(env []string, dir string) map[string]link.Driver {
 	return map[string]link.Driver{
 		"docker":  &driver{env, dir, link.Traits{Relayed: true}, (*driver).docker},
 		"podman":  &driver{env, dir, link.Traits{Relayed: true}, (*driver).podman},
 		"kubectl": &driver{env, dir, link.Traits{Relayed: true}, (*driver).kubectl},
-		"chroot":  &driver{env, dir, link.Traits{HoldsFolder: true}, (*driver).chroot},
+		"chroot":  &driver{env, dir, link.Traits{HoldsDir: true}, (*driver).chroot},
 	}
 }
 
@@ -80,9 +80,9 @@ func (d *driver) docker(c record.Connection) (route, error) {
 	if value.Field[bool](o.Dict, "privileged") {
 		flags = []string{"--privileged"}
 	}
-	folder := cmp.Or(d.getenv("DOCKER_CONFIG"), filepath.Join(d.getenv("HOME"), ".docker"))
+	dir := cmp.Or(d.getenv("DOCKER_CONFIG"), filepath.Join(d.getenv("HOME"), ".docker"))
 	return route{
-		name: c.Host, program: "docker", state: d.stamps(filepath.Join(folder, "config.json")),
+		name: c.Host, program: "docker", state: d.stamps(filepath.Join(dir, "config.json")),
 		args: append(strings.Fields(o.text("docker_extra_args")), execArgs(c, env, o.text("working_dir"), flags...)...),
 	}, err
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Driver implements link.Driver. Its commands get the caller's environment and folder.
+// Driver implements link.Driver. Its commands get the caller's environment and directory.
 type Driver struct {
 	env      []string
 	dir      string

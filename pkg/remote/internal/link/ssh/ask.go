@@ -13,7 +13,7 @@ func (a *attempt) canAsk() bool {
 	return !a.host.BatchMode && (a.dialer.options.Prompt != nil || a.dialer.askpass() != "")
 }
 
-// ask puts a question to the user, whose time is not held against the host.
+// ask puts a question to the user. The host's timeout is paused meanwhile.
 func (a *attempt) ask(ctx context.Context, question string, secret bool) (string, error) {
 	if !a.canAsk() {
 		return "", errNoTerminal

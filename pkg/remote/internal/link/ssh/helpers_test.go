@@ -16,7 +16,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/remote/internal/link"
 )
 
-// client is a dialer whose home and system folder are private, with a user who answers from a list.
+// client is a dialer whose home and system directory are private, with a user who answers from a list.
 type client struct {
 	*Dialer
 	t *testing.T

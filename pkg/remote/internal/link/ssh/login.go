@@ -213,7 +213,7 @@ func (l *login) note(err error) {
 	}
 }
 
-// explain words the error of a failed handshake.
+// explain turns the error of a failed handshake into one for the user.
 func (l *login) explain(conn net.Conn, err error) error {
 	mismatch, isMismatch := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 	cause := printable(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "ssh: handshake failed: "), "ssh: "))

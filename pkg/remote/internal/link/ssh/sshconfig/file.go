@@ -163,7 +163,7 @@ func (r *reader) include(d *directive, known tokens) (files [][]directive, err e
 	return files, nil
 }
 
-// glob matches as a shell does: in order, and past hidden files. A folder which we lack the descriptors to list
+// glob matches as a shell does: in order, and past hidden files. A directory which we lack the descriptors to list
 // is not taken for empty.
 func glob(pattern string) ([]string, error) {
 	pattern = escaped.ReplaceAllString(pattern, "[$1]")

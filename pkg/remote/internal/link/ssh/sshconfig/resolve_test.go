@@ -17,7 +17,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/testenv"
 )
 
-// resolverIn writes files into a new home folder. DIR in their text stands for that folder.
+// resolverIn writes files into a new home directory. DIR in their text stands for that directory.
 func resolverIn(t testing.TB, files map[string]string) (*Resolver, string) {
 	t.Helper()
 	dir := t.TempDir()
