@@ -10,6 +10,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -53,9 +54,7 @@ func (t *Task) splitText(text any) error {
 		return err
 	}
 	if template, trusted := text.(*value.Template); trusted {
-		pairs = value.MapLeaves(pairs, func(leaf any) any {
-			return value.Trusted(value.Str(leaf), template.File, template.Line)
-		}).(*value.Dict)
+		pairs = pyvalue.Trusted(pairs, template.File, template.Line)
 	}
 	if words, found := pairs.Get(kv.RawParams); found && !t.action.freeForm && !t.action.keepsWords {
 		if template, ok := words.(*value.Template); !ok || !strings.HasPrefix(template.Source, "{") {

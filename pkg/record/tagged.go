@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -136,39 +136,18 @@ func untagLeaf(tag string, content any) (any, error) {
 	case tag == tagBytes && isText:
 		data, err := base64.StdEncoding.DecodeString(text)
 		return value.Bytes(data), err
-	case tag == tagDate && isText:
-		day, err := time.Parse(time.DateOnly, text)
-		return value.Date{Time: day}, err
-	case tag == tagDateTime && isText:
-		if moment, err := time.Parse(time.RFC3339, text); err == nil {
-			return value.DateTime{Time: moment, Zoned: true}, nil
-		}
-		moment, err := time.Parse("2006-01-02T15:04:05", text)
-		return value.DateTime{Time: moment}, err
+	case (tag == tagDate || tag == tagDateTime) && isText:
+		return pyvalue.FromISO(text)
 	case tag == tagTuple && isList:
 		items, err := each.Try(items, Untag)
 		return value.Tuple(items), err
 	case tag == tagPairs && isList:
-		return untagPairs(items)
-	}
-	return nil, fmt.Errorf("%s with a %s inside is not a known tagged value", tag, value.TypeName(content))
-}
-
-func untagPairs(tagged []any) (*value.Dict, error) {
-	pairs, err := each.Try(tagged, Untag)
-	if err != nil {
-		return nil, err
-	}
-	dict := value.NewDict(len(pairs))
-	for _, element := range pairs {
-		pair, _ := value.Items(element)
-		if len(pair) != 2 || !value.Hashable(pair[0]) {
+		pairs, err := each.Try(items, Untag)
+		dict, ok := pyvalue.FromPairs(pairs)
+		if !ok {
 			return nil, fmt.Errorf("%s must hold [key, value] pairs", tagPairs)
 		}
-		if text, ok := pair[0].(value.Unsafe); ok {
-			pair[0] = string(text)
-		}
-		dict.Store(pair[0], pair[1])
+		return dict, err
 	}
-	return dict, nil
+	return nil, fmt.Errorf("%s with a %s inside is not a known tagged value", tag, value.TypeName(content))
 }

@@ -2,9 +2,9 @@ package facts
 
 import (
 	"errors"
-	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -66,25 +66,14 @@ func untyped(v any) any {
 			return untyped(inner)
 		}
 		if iso := value.Field[string](v, "iso8601"); iso != "" && kind != "" {
-			return moment(iso)
+			if moment, err := pyvalue.FromISO(iso); err == nil {
+				return moment
+			}
+			return iso // a time alone, for which we have no type
 		}
 		for name, item := range v.All() {
 			v.Set(name, untyped(item))
 		}
 	}
 	return v
-}
-
-// moment reads a date, or a date with a time. A time alone stays text, since we have no such type.
-func moment(iso string) any {
-	if day, err := time.Parse(time.DateOnly, iso); err == nil {
-		return value.Date{Time: day}
-	}
-	if naive, err := time.Parse("2006-01-02T15:04:05", iso); err == nil {
-		return value.DateTime{Time: naive}
-	}
-	if zoned, err := time.ParseInLocation(time.RFC3339, iso, time.UTC); err == nil {
-		return value.DateTime{Time: zoned, Zoned: true}
-	}
-	return iso
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/content"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/playaction"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/scope"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -85,10 +86,7 @@ type callKey struct {
 // keyValues reads name=value pairs, whose values may be templates.
 func keyValues(text string, at diag.Place) (*value.Dict, error) {
 	pairs, err := kv.Parse(text)
-	for name, v := range pairs.All() {
-		pairs.Set(name, value.Trusted(value.Str(v), at.File, at.Line))
-	}
-	return pairs, at.Wrap(err)
+	return pyvalue.Trusted(pairs, at.File, at.Line), at.Wrap(err)
 }
 
 // importCall is import_tasks or import_role.

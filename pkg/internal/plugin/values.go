@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -195,38 +195,18 @@ func decodeTagged(tagged any, types Types) (any, error) {
 	case "bytes":
 		data, err := base64.StdEncoding.DecodeString(text)
 		return value.Bytes(data), err
-	case "date":
-		day, err := time.Parse(time.DateOnly, text)
-		return value.Date{Time: day}, err
-	case "datetime":
-		return decodeDateTime(text)
+	case "date", "datetime":
+		return pyvalue.FromISO(text)
 	case "tuple":
 		return value.Tuple(items), nil
 	case "pairs":
-		return decodePairs(items)
+		if dict, ok := pyvalue.FromPairs(items); ok {
+			return dict, nil
+		}
+		return nil, errors.New("a plugin gave a dict with a key of a type that is not supported")
 	}
 	if types == nil {
 		return Tagged{name, content}.AsData()
 	}
 	return types.Import(Tagged{name, content})
-}
-
-func decodeDateTime(text string) (value.DateTime, error) {
-	if moment, err := time.Parse(time.RFC3339, text); err == nil {
-		return value.DateTime{Time: moment, Zoned: true}, nil
-	}
-	moment, err := time.Parse("2006-01-02T15:04:05", text)
-	return value.DateTime{Time: moment}, err
-}
-
-func decodePairs(pairs []any) (*value.Dict, error) {
-	dict := value.NewDict(len(pairs))
-	for _, element := range pairs {
-		pair, _ := value.Items(element)
-		if len(pair) != 2 || !value.Hashable(pair[0]) {
-			return nil, errors.New("a plugin gave a dict with a key of a type that is not supported")
-		}
-		dict.Store(pair[0], pair[1])
-	}
-	return dict, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/args/kv"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pypath"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/yaml/yaml11"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -61,8 +62,5 @@ func (f *Files) extraLayer(argument, label string) (*Layer, error) {
 		f.Warn(label+": words that are not name=value set no variable", "hint", `quote a value with spaces twice: -e 'name="two words"'`)
 	}
 	pairs.Delete(kv.RawParams)
-	for name, text := range pairs.All() {
-		pairs.Set(name, value.Trusted(value.Str(text), label, 0))
-	}
-	return &Layer{Vars: pairs, File: label}, nil
+	return &Layer{Vars: pyvalue.Trusted(pairs, label, 0), File: label}, nil
 }

@@ -77,15 +77,11 @@ func digest(v any) string {
 
 // asRead returns v as it would come back from JSON, or v itself if it cannot be written.
 func asRead(v any) any {
-	text, err := value.AppendJSON(nil, v)
-	if err != nil {
-		return v
+	text, _ := value.AppendJSON(nil, v) // no text is no JSON either
+	if read, err := value.ParseJSON(string(text)); err == nil {
+		return read
 	}
-	read, err := value.ParseJSON(string(text))
-	if err != nil {
-		return v
-	}
-	return read
+	return v
 }
 
 // sameJSON overlooks what a pass through jq may change by itself: the order of keys, and 1.0.

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/files/varsdir"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/inventory/hostname"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
@@ -194,7 +194,7 @@ func (b Builder) SetVarsByName(host *Host, layer Layer) (toGroup bool, err error
 func (b Builder) SetGroupVars(group *Group, layer Layer) error {
 	if priority, isSet := layer.Vars.Get(PriorityVariable); isSet {
 		var ok bool
-		if group.Priority, ok = wholeNumber(priority); !ok {
+		if group.Priority, ok = pymath.SmallInt(priority); !ok {
 			return layer.Place(PriorityVariable).Errorf("%s must be a whole number", PriorityVariable)
 		}
 		layer.Vars = layer.Vars.Filter(func(name string, _ any) bool { return name != PriorityVariable })
@@ -205,21 +205,6 @@ func (b Builder) SetGroupVars(group *Group, layer Layer) error {
 	}
 	clear(b.inv.lineages)
 	return nil
-}
-
-// wholeNumber is Python's int(v).
-func wholeNumber(v any) (int, bool) {
-	switch v := v.(type) {
-	case float64:
-		return int(v), true
-	case bool:
-		if v {
-			return 1, true
-		}
-		return 0, true
-	}
-	n, err := strconv.Atoi(strings.TrimSpace(value.Str(v)))
-	return n, err == nil
 }
 
 // Finish puts the groups with no parent under all, and the hosts with no group in ungrouped.

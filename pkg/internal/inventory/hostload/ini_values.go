@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyliteral"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -34,12 +35,7 @@ func (r *iniReader) typed(name, text, asText string) (any, error) {
 	case respelled:
 		r.warn(r.place, "%s=%s is read as the number %s; to keep the text, write "+asText, name, written, value.Repr(v), name, written)
 	}
-	return value.MapLeaves(v, func(leaf any) any {
-		if text, isText := leaf.(string); isText {
-			return value.Trusted(text, r.place.File, r.place.Line)
-		}
-		return leaf
-	}), nil
+	return pyvalue.Trusted(v, r.place.File, r.place.Line), nil
 }
 
 // splitWords appends the words of a host line as Python's shlex finds them, where even a # inside

@@ -67,3 +67,31 @@ func ParseFloat(text string) (float64, bool) {
 	f, err := strconv.ParseFloat(text, 64)
 	return f, !strings.Contains(text, "x") && (err == nil || errors.Is(err, strconv.ErrRange))
 }
+
+// IntOf is Python's int(v), for a finite number or for text in a base.
+func IntOf(v any, base int) (any, bool) {
+	switch v := v.(type) {
+	case int, *big.Int:
+		return v, true
+	case bool:
+		if v {
+			return 1, true
+		}
+		return 0, true
+	case float64:
+		whole, err := Int(v)
+		return whole, err == nil
+	case value.Bytes:
+		return ParseInt(string(v), base)
+	case string, value.Unsafe:
+		return ParseInt(value.Str(v), base)
+	}
+	return nil, false
+}
+
+// SmallInt is int(v), for a result of ordinary size.
+func SmallInt(v any) (int, bool) {
+	whole, _ := IntOf(v, 10)
+	n, ok := whole.(int)
+	return n, ok
+}

@@ -100,7 +100,7 @@ func versionSort(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sortedBy(pyvalue.Spread(in), value.ListOf(each.Map(texts, looseVersion)).Items, c.Bool(0, false))
+	return jinja.SortedBy(pyvalue.Spread(in), value.ListOf(each.Map(texts, looseVersion)).Items, c.Bool(0, false))
 }
 
 // keyMatcher returns the test that the matching_parameter asks for, on one target.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
@@ -87,7 +88,7 @@ func ipaddrFilter(version int) runner {
 		}
 		version := version
 		if version == 0 {
-			version, _ = wholeNumber(c.Arg(1, nil))
+			version, _ = pymath.SmallInt(c.Arg(1, nil))
 		}
 		return queryAll(in, queryArg(c), version)
 	}

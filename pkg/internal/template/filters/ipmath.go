@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyvalue"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/ipnet"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
@@ -50,7 +51,7 @@ func onAddress(run func(c *jinja.Call, a address) (any, error)) runner {
 
 // numberArg reads an integer of any size, which may be written as text.
 func numberArg(c *jinja.Call, i int) (*big.Int, error) {
-	whole, _ := pyInt(c.Arg(i, nil), 10)
+	whole, _ := pymath.IntOf(c.Arg(i, nil), 10)
 	if n, ok := jinja.AsBig(whole); ok {
 		return n, nil
 	}
@@ -239,7 +240,7 @@ func ip4Hex(c *jinja.Call, text string) (any, error) {
 
 // ipCut keeps the first bits of an address, or the last, and prints them in groups counted from the left.
 func ipCut(c *jinja.Call, text string) (any, error) {
-	amount, isNumber := wholeNumber(c.Arg(0, nil))
+	amount, isNumber := pymath.SmallInt(c.Arg(0, nil))
 	addr, ok := ipnet.ParseAddr(text)
 	if !ok || !isNumber {
 		return nil, errors.New("want an IP address, and a number of bits")

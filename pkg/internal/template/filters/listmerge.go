@@ -97,6 +97,6 @@ func (m merger) mergeBy(key string, items []any) ([]any, error) {
 		result.Update(both)
 		groups.Store(id, result)
 	}
-	sorted, err := sortedBy(pyvalue.Values(&groups), pyvalue.Keys(&groups), false)
+	sorted, err := jinja.SortedBy(pyvalue.Values(&groups), pyvalue.Keys(&groups), false)
 	return sorted.Items, err
 }

@@ -25,29 +25,6 @@ func numberFilters() table {
 	}
 }
 
-// pyInt is Python's int(v), for a finite number or for text in a base.
-func pyInt(v any, base int) (any, bool) {
-	switch v := v.(type) {
-	case int, *big.Int:
-		return v, true
-	case bool:
-		return jinja.AsInt(v)
-	case float64:
-		whole, err := pymath.Int(v)
-		return whole, err == nil
-	case string, value.Bytes:
-		return pymath.ParseInt(rawText(v), base)
-	}
-	return nil, false
-}
-
-// wholeNumber is int(v), for a result of ordinary size.
-func wholeNumber(v any) (int, bool) {
-	whole, _ := pyInt(v, 10)
-	n, ok := whole.(int)
-	return n, ok
-}
-
 // pyFloat is Python's float(v).
 func pyFloat(v any) (float64, bool) {
 	switch v.(type) {
@@ -62,14 +39,14 @@ func toInt(c *jinja.Call, in any) (any, error) {
 	if !ok {
 		base = -1
 	}
-	if n, ok := pyInt(in, base); ok {
+	if n, ok := pymath.IntOf(in, base); ok {
 		return n, nil
 	}
 	if f, ok := in.(float64); ok && math.IsInf(f, 0) {
 		return nil, errors.New("infinity is not a whole number")
 	}
 	if f, ok := pyFloat(in); ok {
-		if n, ok := pyInt(f, 10); ok {
+		if n, ok := pymath.IntOf(f, 10); ok {
 			return n, nil
 		}
 	}

@@ -1,9 +1,7 @@
 package filters
 
 import (
-	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/each"
@@ -45,36 +43,6 @@ func (k keyer) keys(c *jinja.Call, items []any) ([]any, error) {
 	})
 }
 
-// orderOfKeys returns the positions of some keys, stably sorted as Python orders the keys.
-func orderOfKeys(keys []any, descending bool) (order []int, failure error) {
-	order = make([]int, len(keys))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int {
-		if failure != nil {
-			return 0
-		}
-		var result int
-		result, failure = jinja.Compare(keys[i], keys[j])
-		if descending {
-			result = -result
-		}
-		return cmp.Or(result, i-j)
-	})
-	return order, failure
-}
-
-func inOrder(items []any, order []int) *value.List {
-	return value.NewList(each.Map(order, func(position int) any { return items[position] })...)
-}
-
-// sortedBy sorts items by the keys at the same positions.
-func sortedBy(items, keys []any, descending bool) (*value.List, error) {
-	order, err := orderOfKeys(keys, descending)
-	return inOrder(items, order), err
-}
-
 func sortItems(c *jinja.Call, items []any) (any, error) {
 	attributes := []any{c.Arg(2, nil)}
 	if text, ok := attributes[0].(string); ok {
@@ -87,7 +55,7 @@ func sortItems(c *jinja.Call, items []any) (any, error) {
 		return nil, err
 	}
 	// Even a single key goes in a tuple, where equal keys need not have an order.
-	return sortedBy(items, transpose(columns, len(items), nil).Items, c.Bool(0, false))
+	return jinja.SortedBy(items, transpose(columns, len(items), nil).Items, c.Bool(0, false))
 }
 
 func sortDict(c *jinja.Call, in any) (any, error) {
@@ -104,7 +72,7 @@ func sortDict(c *jinja.Call, in any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sortedBy(pairs, keys, c.Bool(2, false))
+	return jinja.SortedBy(pairs, keys, c.Bool(2, false))
 }
 
 func groupBy(c *jinja.Call, items []any) (any, error) {
@@ -113,7 +81,7 @@ func groupBy(c *jinja.Call, items []any) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, err := orderOfKeys(keys, false)
+	order, err := jinja.OrderOfKeys(keys, false)
 	var groups []any
 	for len(order) > 0 && err == nil {
 		size := 1
@@ -122,7 +90,7 @@ func groupBy(c *jinja.Call, items []any) (any, error) {
 		}
 		var asWritten any
 		asWritten, err = by.path.follow(c, items[order[0]], by.fallback)
-		groups, order = append(groups, value.Tuple{asWritten, inOrder(items, order[:size])}), order[size:]
+		groups, order = append(groups, value.Tuple{asWritten, jinja.InOrder(items, order[:size])}), order[size:]
 	}
 	return value.NewList(groups...), err
 }

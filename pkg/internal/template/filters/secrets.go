@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/fleetpipe/fleetpipe/pkg/internal/pwhash"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/template/jinja"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -49,7 +50,7 @@ func (h *hasher) passwordHash(c *jinja.Call, password string) (string, error) {
 	}
 	for i, setting := range map[int]*int{2: &o.SaltSize, 3: &o.Rounds} {
 		var ok bool
-		*setting, ok = wholeNumber(c.Arg(i, nil))
+		*setting, ok = pymath.SmallInt(c.Arg(i, nil))
 		if !ok && c.Bool(i, false) {
 			return "", errors.New("salt_size and rounds must be whole numbers")
 		}

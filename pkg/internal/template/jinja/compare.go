@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -115,6 +117,35 @@ func (s *Session) order(a, b any) (int, error) {
 func Compare(a, b any) (int, error) {
 	result, err := order(a, b)
 	return result % unordered, err
+}
+
+// OrderOfKeys returns the positions of some plain keys, stably sorted as Python orders the keys.
+func OrderOfKeys(keys []any, descending bool) (order []int, failure error) {
+	order = make([]int, len(keys))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) (result int) {
+		if failure == nil {
+			result, failure = Compare(keys[i], keys[j])
+		}
+		if descending {
+			return -result
+		}
+		return result
+	})
+	return order, failure
+}
+
+// InOrder returns the items at some positions.
+func InOrder(items []any, order []int) *value.List {
+	return value.NewList(each.Map(order, func(position int) any { return items[position] })...)
+}
+
+// SortedBy sorts items by the keys at the same positions.
+func SortedBy(items, keys []any, descending bool) (*value.List, error) {
+	order, err := OrderOfKeys(keys, descending)
+	return InOrder(items, order), err
 }
 
 func order(a, b any) (int, error) {

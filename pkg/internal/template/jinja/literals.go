@@ -3,12 +3,11 @@ package jinja
 import (
 	"errors"
 	"fmt"
-	"math/big"
-	"strconv"
 	"strings"
 
+	"github.com/fleetpipe/fleetpipe/internal/once"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pymath"
 	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
-	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
 func (l *lexer) lexString(literalBackslashes bool) error {
@@ -29,9 +28,6 @@ func (l *lexer) lexString(literalBackslashes bool) error {
 
 // stringLength returns the length of the quoted string that text starts with, or -1.
 func stringLength(text string) int {
-	if text[0] != '\'' && text[0] != '"' {
-		return -1
-	}
 	for i := 1; i < len(text); i++ {
 		switch text[i] {
 		case '\\':
@@ -45,65 +41,24 @@ func stringLength(text string) int {
 
 const decimalDigits = "0123456789"
 
+// The forms of numbers, as in Python: an underscore may stand before any digit but the first.
+var (
+	floatForm   = once.Regexp(`^\d(_?\d)*(\.\d(_?\d)*([eE][-+]?\d(_?\d)*)?|[eE][-+]?\d(_?\d)*)`)
+	integerForm = once.Regexp(`^(0[bB](_?[01])+|0[oO](_?[0-7])+|0[xX](_?[[:xdigit:]])+|0(_?0)*|\d(_?\d)*)`)
+)
+
 func (l *lexer) lexNumber() error {
-	text := l.rest()
 	// In a.0.1 the digits are two subscripts.
-	if length := floatLength(text); length > 0 && !strings.HasSuffix(l.source[:l.offset], ".") {
-		f, _ := strconv.ParseFloat(strings.ReplaceAll(text[:length], "_", ""), 64)
-		l.emit(tokenNumber, length, f)
+	if text := floatForm().FindString(l.rest()); text != "" && !strings.HasSuffix(l.source[:l.offset], ".") {
+		f, _ := pymath.ParseFloat(text)
+		l.emit(tokenNumber, len(text), f)
 		return nil
 	}
-	length := integerLength(text)
-	if length > maxIntDigits {
+	text := integerForm().FindString(l.rest())
+	n, ok := pymath.ParseInt(text, 0)
+	if !ok {
 		return fmt.Errorf("a number cannot have more than %d digits", maxIntDigits)
 	}
-	n, _ := new(big.Int).SetString(strings.ReplaceAll(text[:length], "_", ""), 0)
-	l.emit(tokenNumber, length, value.Int(n))
+	l.emit(tokenNumber, len(text), n)
 	return nil
-}
-
-// digitsEnd returns the end of the digits at a position, each of which may follow an underscore.
-func digitsEnd(text string, at int, digits string) int {
-	for {
-		next := at
-		if strings.HasPrefix(text[at:], "_") {
-			next++
-		}
-		if next == len(text) || strings.IndexByte(digits, text[next]) < 0 {
-			return at
-		}
-		at = next + 1
-	}
-}
-
-func integerLength(text string) int {
-	if text[0] != '0' {
-		return digitsEnd(text, 0, decimalDigits)
-	}
-	if len(text) > 2 {
-		if i := strings.IndexByte("bBoOxX", text[1]); i >= 0 {
-			if end := digitsEnd(text, 2, [...]string{"01", "01234567", "0123456789abcdefABCDEF"}[i/2]); end > 2 {
-				return end
-			}
-		}
-	}
-	return digitsEnd(text, 0, "0")
-}
-
-// floatLength returns the length of the float that text starts with, or 0.
-func floatLength(text string) int {
-	whole := digitsEnd(text, 0, decimalDigits)
-	end := whole
-	for _, leads := range [][]string{{"."}, {"e", "E", "e+", "E+", "e-", "E-"}} {
-		for _, lead := range leads {
-			if rest, ok := strings.CutPrefix(text[end:], lead); ok && rest != "" && isDigit(rune(rest[0])) {
-				end = digitsEnd(text, end+len(lead), decimalDigits)
-				break
-			}
-		}
-	}
-	if end == whole {
-		return 0
-	}
-	return end
 }

@@ -154,28 +154,19 @@ func listSort(c *Call, list *value.List) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	pairs := make([][2]any, len(items))
-	for i, item := range items {
-		key := item
+	keys, err := each.Try(items, func(key any) (_ any, err error) {
 		if keyOf := c.Arg(0, nil); keyOf != nil {
-			if key, err = c.call(keyOf, arguments{values: []any{item}}); err != nil {
+			if key, err = c.call(keyOf, arguments{values: []any{key}}); err != nil {
 				return nil, err
 			}
 		}
-		if key, err = c.Force(key); err != nil {
-			return nil, err
-		}
-		pairs[i] = [2]any{key, item}
-	}
-	slices.SortStableFunc(pairs, func(a, b [2]any) int {
-		if c.Bool(1, false) {
-			a, b = b, a
-		}
-		order, failure := Compare(a[0], b[0])
-		err = cmp.Or(err, failure)
-		return order
+		return c.Force(key)
 	})
-	list.Items = each.Map(pairs, func(pair [2]any) any { return pair[1] })
+	if err != nil {
+		return nil, err
+	}
+	sorted, err := SortedBy(items, keys, c.Bool(1, false))
+	list.Items = sorted.Items
 	return nil, err
 }
 

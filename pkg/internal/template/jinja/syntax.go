@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetpipe/fleetpipe/internal/phrase"
-	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pytext"
+	"github.com/fleetpipe/fleetpipe/pkg/internal/py/pyliteral"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
@@ -93,26 +93,13 @@ func (s *Syntax) applyHeader(source string) (string, error) {
 		if !found {
 			return "", phrase.Errorf(phrase.NoSeparator+" in the #jinja2: header: expected name:value, but found %q", pair)
 		}
-		v, err := headerValue(strings.TrimSpace(literal))
-		if err == nil {
-			err = s.Set(strings.TrimSpace(name), v)
-		}
+		v, _, err := pyliteral.Parse(strings.TrimSpace(literal))
 		if err != nil {
+			return "", fmt.Errorf("#jinja2: header: %q is not True, False, None or a quoted string", strings.TrimSpace(literal))
+		}
+		if err := s.Set(strings.TrimSpace(name), v); err != nil {
 			return "", fmt.Errorf("#jinja2: header: %w", err)
 		}
 	}
 	return rest, nil
-}
-
-func headerValue(literal string) (any, error) {
-	switch literal {
-	case "True", "False":
-		return literal == "True", nil
-	case "None":
-		return nil, nil
-	}
-	if literal == "" || stringLength(literal) != len(literal) {
-		return nil, fmt.Errorf("%q is not True, False, None or a quoted string", literal)
-	}
-	return pytext.Unescape(literal[1 : len(literal)-1])
 }

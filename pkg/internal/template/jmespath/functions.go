@@ -60,10 +60,10 @@ var functions = map[string]function{
 	"reverse":     {"string|array", reverse},
 	"sort":        {"numbers|strings", sorted},
 	"sort_by":     {"array expression", sorted},
-	"min":         {"numbers|strings", extreme(-1)},
-	"min_by":      {"array expression", extreme(-1)},
-	"max":         {"numbers|strings", extreme(+1)},
-	"max_by":      {"array expression", extreme(+1)},
+	"min":         {"numbers|strings", extreme(false)},
+	"min_by":      {"array expression", extreme(false)},
+	"max":         {"numbers|strings", extreme(true)},
+	"max_by":      {"array expression", extreme(true)},
 	"not_null":    {"any...", func(_ *search, a []any) any { return cmp.Or(a...) }},
 	"to_array":    {"any", toArray},
 	"to_number":   {"any", toNumber},
@@ -186,15 +186,8 @@ func reverse(_ *search, args []any) any {
 	return value.NewList(items...)
 }
 
-type keyed struct{ key, item any }
-
-func byKey(a, b keyed) int {
-	order, _ := jinja.Compare(a.key, b.key) // withKeys has checked the types
-	return order
-}
-
-// withKeys pairs the items of an array with themselves, or with what a second argument makes of them.
-func withKeys(s *search, args []any) (pairs []keyed) {
+// sortedItems sorts the items of an array by themselves, or by what a second argument makes of them.
+func sortedItems(s *search, args []any, descending bool) []any {
 	keys := pyvalue.AsList(args[0])
 	if len(args) > 1 {
 		keys = mapped(s, args[0], args[1])
@@ -203,25 +196,19 @@ func withKeys(s *search, args []any) (pairs []keyed) {
 		s.fail(errors.New("the keys to compare must be all numbers or all strings"))
 		return nil
 	}
-	for i, item := range pyvalue.AsList(args[0]) {
-		pairs = append(pairs, keyed{keys[i], item})
-	}
-	return pairs
+	sorted, _ := jinja.SortedBy(pyvalue.AsList(args[0]), keys, descending) // such keys have an order
+	return sorted.Items
 }
 
-func sorted(s *search, args []any) any {
-	pairs := withKeys(s, args)
-	slices.SortStableFunc(pairs, byKey)
-	return value.NewList(each.Map(pairs, func(pair keyed) any { return pair.item })...)
-}
+func sorted(s *search, args []any) any { return value.NewList(sortedItems(s, args, false)...) }
 
-func extreme(side int) func(*search, []any) any {
+// extreme gives the first of the greatest items, or of the least.
+func extreme(greatest bool) func(*search, []any) any {
 	return func(s *search, args []any) any {
-		pairs := withKeys(s, args)
-		if len(pairs) == 0 {
-			return nil
+		if items := sortedItems(s, args, greatest); len(items) > 0 {
+			return items[0]
 		}
-		return slices.MaxFunc(pairs, func(a, b keyed) int { return side * byKey(a, b) }).item
+		return nil
 	}
 }
 
