@@ -26,7 +26,7 @@ func Cause(err error) string {
 var errStalled = errors.New("the output is incomplete, because nothing was reading it")
 
 const (
-	flushSize  = 64 << 10
+	flushSize  = 512 << 10 // handing a buffer to another goroutine costs as much as writing 64 KiB
 	flushDelay = 2 * time.Millisecond
 )
 
