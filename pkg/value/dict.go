@@ -19,11 +19,12 @@ type Dict struct {
 	// shared has the positions of the first entries. It never changes, so copies need none of their own.
 	shared map[string]int
 	index  map[string]int // of the other entries; nil while a scan of them is faster
+	// others has the keys that are not text, by id. They are rare, so an entry has no room for one.
+	others map[string]any
 }
 
 type entry struct {
 	id    string // the key itself if it is text, else its keyID
-	other *any   // the key, if it is not text
 	value any
 }
 
@@ -87,18 +88,25 @@ func (d *Dict) Set(name string, v any) {
 
 // Store is Set for any key. The caller checks that the key is Hashable.
 func (d *Dict) Store(key, v any) {
-	if name, ok := key.(string); ok {
-		d.Set(name, v)
+	id, before := keyID(key), d.Len()
+	d.Set(id, v)
+	if _, isText := key.(string); isText || d.Len() == before {
 		return
 	}
-	other := key
-	d.put(entry{id: keyID(key), other: &other, value: v})
+	if d.others == nil {
+		d.others = map[string]any{}
+	}
+	d.others[id] = key
 }
 
 // Update stores every entry of other.
 func (d *Dict) Update(other *Dict) {
 	for i := range other.Len() {
-		d.put(other.entries[i])
+		if e := other.entries[i]; other.others == nil {
+			d.put(e)
+		} else {
+			d.Store(other.At(i))
+		}
 	}
 }
 
@@ -109,6 +117,7 @@ func (d *Dict) Delete(name string) {
 		return
 	}
 	d.entries = slices.Delete(d.entries, i, i+1)
+	delete(d.others, name)
 	if i < len(d.shared) {
 		d.shared = nil
 		d.reindex()
@@ -126,12 +135,13 @@ func (d *Dict) Remove(key any) {
 // Filter returns a new dict of the entries, named as by All, for which keep holds.
 func (d *Dict) Filter(keep func(name string, v any) bool) *Dict {
 	kept := d.Clone()
-	kept.entries = slices.DeleteFunc(kept.entries, func(e entry) bool { return !keep(e.name(), e.value) })
+	kept.entries = slices.DeleteFunc(kept.entries, func(e entry) bool { return !keep(d.nameOf(e), e.value) })
 	if kept.Len() < d.Len() {
 		kept.shared, kept.index = nil, nil
 		if kept.Len() > scanLimit {
 			kept.reindex()
 		}
+		maps.DeleteFunc(kept.others, func(id string, _ any) bool { return !kept.Has(id) })
 	}
 	return kept
 }
@@ -141,7 +151,7 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	clone := &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index)}
+	clone := &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index), others: maps.Clone(d.others)}
 	if clone.shared == nil {
 		clone.shared, clone.index = clone.index, nil // so that copies of the copy cost no index
 	}
@@ -150,7 +160,11 @@ func (d *Dict) Clone() *Dict {
 
 // At returns the entry at a position.
 func (d *Dict) At(i int) (key, v any) {
-	return d.entries[i].key(), d.entries[i].value
+	e := d.entries[i]
+	if key, isOther := d.others[e.id]; isOther {
+		return key, e.value
+	}
+	return e.id, e.value
 }
 
 // ValueAt returns the value at a position.
@@ -167,7 +181,7 @@ func (d *Dict) SetAt(i int, v any) {
 func (d *Dict) All() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		for i := 0; i < d.Len(); i++ {
-			if !yield(d.entries[i].name(), d.entries[i].value) {
+			if !yield(d.nameOf(d.entries[i]), d.entries[i].value) {
 				return
 			}
 		}
@@ -196,7 +210,7 @@ func (d *Dict) Names() []string {
 
 // HasOnlyTextKeys reports whether JSON can carry every key as it is.
 func (d *Dict) HasOnlyTextKeys() bool {
-	return d == nil || !slices.ContainsFunc(d.entries, func(e entry) bool { return e.other != nil })
+	return d == nil || len(d.others) == 0
 }
 
 func (d *Dict) find(id string) int {
@@ -247,16 +261,11 @@ func (d *Dict) indexFrom(first int) {
 	}
 }
 
-func (e *entry) key() any {
-	if e.other != nil {
-		return *e.other
-	}
-	return e.id
-}
-
-func (e *entry) name() string {
-	if e.other != nil {
-		return keyName(*e.other)
+func (d *Dict) nameOf(e entry) string {
+	if d.others != nil {
+		if key, isOther := d.others[e.id]; isOther {
+			return keyName(key)
+		}
 	}
 	return e.id
 }

@@ -94,13 +94,13 @@ func (s *JSONStyle) appendDict(dst []byte, dict *Dict, depth int) (_ []byte, err
 		return append(dst, "{}"...), nil
 	}
 	entries := dict.entries
-	if s.SortKeys && !slices.IsSortedFunc(entries, compareKeys) {
+	if s.SortKeys && !slices.IsSortedFunc(entries, dict.compareKeys) {
 		entries = slices.Clone(entries)
-		slices.SortStableFunc(entries, compareKeys)
+		slices.SortStableFunc(entries, dict.compareKeys)
 	}
 	dst = append(dst, '{')
 	for i := range entries {
-		dst = s.appendText(s.startItem(dst, i, depth+1), entries[i].name())
+		dst = s.appendText(s.startItem(dst, i, depth+1), dict.nameOf(entries[i]))
 		if dst, err = s.appendValue(append(dst, s.KeySeparator...), entries[i].value, depth+1); err != nil {
 			return nil, err
 		}
@@ -109,13 +109,11 @@ func (s *JSONStyle) appendDict(dst []byte, dict *Dict, depth int) (_ []byte, err
 }
 
 // compareKeys puts numbers in numeric order, as Python sorts keys before it turns them into text.
-func compareKeys(a, b entry) int {
-	if a.other != nil && b.other != nil {
-		if x, y := exactly(*a.other), exactly(*b.other); x != nil && y != nil {
-			return x.Cmp(y)
-		}
+func (d *Dict) compareKeys(a, b entry) int {
+	if x, y := exactly(d.others[a.id]), exactly(d.others[b.id]); x != nil && y != nil {
+		return x.Cmp(y)
 	}
-	return strings.Compare(a.name(), b.name())
+	return strings.Compare(d.nameOf(a), d.nameOf(b))
 }
 
 func (s *JSONStyle) startItem(dst []byte, position, depth int) []byte {
