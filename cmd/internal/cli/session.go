@@ -58,7 +58,7 @@ func newSession(program string, streams Streams) *Session {
 		Context: ctx, Cancel: cancel, Streams: streams,
 		Log:        slog.New(&messageHandler{program: program, out: streams.Stderr, level: LevelNotice}),
 		program:    program,
-		out:        &flushingWriter{file: streams.Stdout, cancelled: ctx.Done()},
+		out:        &flushingWriter{file: streams.Stdout, isRegular: isRegularFile(streams.Stdout), cancelled: ctx.Done()},
 		onTerminal: IsTerminal(streams.Stdout),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -26,23 +27,23 @@ func Cause(err error) string {
 var errStalled = errors.New("the output is incomplete, because nothing was reading it")
 
 const (
-	flushSize  = 512 << 10 // handing a buffer to another goroutine costs as much as writing 64 KiB
+	flushSize  = 64 << 10
 	flushDelay = 2 * time.Millisecond
 )
 
 // flushingWriter joins a burst of small writes into one, yet never keeps a line from its reader for long.
 type flushingWriter struct {
-	file io.Writer
+	file      io.Writer
+	isRegular bool
 	// cancelled is closed when the program must end. A write then waits for its reader only briefly.
 	cancelled <-chan struct{}
 	// ended drops all further output, which would only tell of cancelled work.
 	ended atomic.Bool
 
-	mutex            sync.Mutex
-	pending, sending []byte
-	sent             <-chan error // nil unless a write is under way
-	scheduled        bool
-	err              error // the first failure, which every later call repeats
+	mutex     sync.Mutex
+	pending   []byte
+	scheduled bool
+	err       error // the first failure, which every later call repeats
 }
 
 func (w *flushingWriter) Write(data []byte) (int, error) {
@@ -69,38 +70,42 @@ func (w *flushingWriter) Flush() error {
 	defer w.mutex.Unlock()
 	w.scheduled = false
 	w.send()
-	w.wait()
 	return w.err
 }
 
-// send writes from another goroutine, since nothing can interrupt a write to a full pipe. The program meanwhile fills
-// the other buffer.
 func (w *flushingWriter) send() {
-	w.wait()
 	if w.err != nil || len(w.pending) == 0 {
 		return
 	}
-	w.pending, w.sending = w.sending[:0], w.pending
-	w.sent = await.Go(func() error {
-		_, err := w.file.Write(w.sending)
-		return err
-	})
-}
-
-func (w *flushingWriter) wait() {
-	if w.sent == nil {
-		return
-	}
-	select {
-	case w.err = <-w.sent:
-	case <-w.cancelled:
-		var arrived bool
-		if w.err, arrived = await.Within(grace, w.sent); !arrived {
-			w.err = errStalled
-		}
-	}
-	w.sent = nil
+	w.err, w.pending = w.writeUnlessStalled(w.pending), w.pending[:0]
 	if errors.Is(w.err, syscall.EPIPE) {
 		w.err = ErrClosedPipe
 	}
+}
+
+// writeUnlessStalled writes from another goroutine, since nothing can interrupt a write to a full pipe.
+func (w *flushingWriter) writeUnlessStalled(data []byte) error {
+	write := func() error {
+		_, err := w.file.Write(data)
+		return err
+	}
+	if w.isRegular { // it waits for no reader, and the hand-over would cost as much as the write
+		return write()
+	}
+	written := await.Go(write)
+	select {
+	case err := <-written:
+		return err
+	case <-w.cancelled:
+		if err, arrived := await.Within(grace, written); arrived {
+			return err
+		}
+		return errStalled
+	}
+}
+
+func isRegularFile(stream io.Writer) bool {
+	file, _ := stream.(*os.File)
+	info, err := file.Stat() // which fails for nil
+	return err == nil && info.Mode().IsRegular()
 }
