@@ -169,12 +169,19 @@ const (
 // plainPrefix counts the leading bytes that stand for themselves in a JSON string of any style.
 func plainPrefix(text string) int {
 	for i := range len(text) {
-		if c := text[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+		if !isPlain[text[i]] {
 			return i
 		}
 	}
 	return len(text)
 }
+
+var isPlain = func() (table [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
 
 func floatJSON(f float64) string {
 	switch {

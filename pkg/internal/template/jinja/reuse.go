@@ -11,9 +11,8 @@ import (
 )
 
 const (
-	// A result is worth sharing if it took this many steps, and more for each variable to compare.
-	worthSharing   = 24
-	stepsPerRead   = 3
+	// A result is worth sharing if it took this many steps, and one more for each variable to compare.
+	worthSharing   = 4
 	maxSharedReads = 128
 	// The costlier a result, the more of its kind are kept: one for each group, say.
 	minKept, maxKept = 8, 1024
@@ -80,7 +79,7 @@ func (r *sharedResults) find(t *thunk) *sharedResult {
 			r.unused.Store(0)
 		}
 		// What uses this result is as well worth sharing as the result was.
-		vars.session.steps += worthSharing + stepsPerRead*len(result.reads)
+		vars.session.steps += worthSharing + len(result.reads)
 		return result
 	}
 	return nil
@@ -104,7 +103,7 @@ func (r *sharedResults) offer(t *thunk, result any, failure error, steps int) {
 		r.recent.Store(nil)
 		return
 	}
-	reads, ok := t.owner.allReads(min((steps-worthSharing)/stepsPerRead, maxSharedReads))
+	reads, ok := t.owner.allReads(min(steps-worthSharing, maxSharedReads))
 	if !ok {
 		return
 	}
