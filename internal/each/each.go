@@ -1,7 +1,13 @@
 // Package each makes new slices from the elements of others, which package slices leaves out.
 package each
 
-import "slices"
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
 
 // Map returns what convert makes of each item. The result is never nil.
 func Map[In, Out any](items []In, convert func(In) Out) []Out {
@@ -75,4 +81,20 @@ func Set[T comparable](items []T) map[T]bool {
 		set[item] = true
 	}
 	return set
+}
+
+// Parallel is [Try] on all cores. It converts every item, and returns the error of the first that fails.
+func Parallel[In, Out any](items []In, convert func(In) (Out, error)) ([]Out, error) {
+	converted, failures := make([]Out, len(items)), make([]error, len(items))
+	var taken atomic.Int64
+	var workers sync.WaitGroup
+	for range min(len(items), runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(len(items)); i = taken.Add(1) - 1 {
+				converted[i], failures[i] = convert(items[i])
+			}
+		})
+	}
+	workers.Wait()
+	return converted, cmp.Or(failures...)
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/spell"
 	"github.com/fleetpipe/fleetpipe/internal/system"
@@ -162,18 +163,11 @@ func (inv *Inventory) suggest(err error, unknown []string) error {
 
 // parseFilesOf makes sure that asking for these hosts' variables can't fail later.
 func (inv *Inventory) parseFilesOf(hosts []*hostdb.Host) error {
-	for _, host := range hosts {
-		var err error
-		if inv.options.Export {
-			_, err = inv.db.HostVars(host)
-		} else {
-			err = inv.db.Parse(host)
-		}
-		if err != nil {
-			return err
-		}
+	if !inv.options.Export {
+		return inv.db.Parse(hosts)
 	}
-	return nil
+	_, err := each.Try(hosts, inv.db.HostVars)
+	return err
 }
 
 // isMagic reports whether Ansible gives a variable its own value, whatever an inventory says.

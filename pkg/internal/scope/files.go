@@ -7,10 +7,9 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"runtime"
-	"sync"
 
 	"github.com/fleetpipe/fleetpipe/internal/diag"
+	"github.com/fleetpipe/fleetpipe/internal/each"
 	"github.com/fleetpipe/fleetpipe/internal/once"
 	"github.com/fleetpipe/fleetpipe/internal/setting"
 	"github.com/fleetpipe/fleetpipe/internal/system"
@@ -122,27 +121,12 @@ func (f *Files) vars(path string, read func(path string) (*yaml11.Document, erro
 
 // AllVars reads several files of variables at once.
 func (f *Files) AllVars(paths []string) ([]*Layer, error) {
-	return f.allVars(paths, f.Document)
+	return each.Parallel(paths, f.Vars)
 }
 
 // FirstVars is AllVars by the rule of [Files.FirstDocument].
 func (f *Files) FirstVars(paths []string) ([]*Layer, error) {
-	return f.allVars(paths, f.FirstDocument)
-}
-
-func (f *Files) allVars(paths []string, read func(path string) (*yaml11.Document, error)) ([]*Layer, error) {
-	layers, failures := make([]*Layer, len(paths)), make([]error, len(paths))
-	var reading sync.WaitGroup
-	places := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for i, path := range paths {
-		places <- struct{}{}
-		reading.Go(func() {
-			layers[i], failures[i] = f.vars(path, read)
-			<-places
-		})
-	}
-	reading.Wait()
-	return layers, cmp.Or(failures...)
+	return each.Parallel(paths, func(path string) (*Layer, error) { return f.vars(path, f.FirstDocument) })
 }
 
 // Combine returns low updated by high, as the hash_behaviour setting says.

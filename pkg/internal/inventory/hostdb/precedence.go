@@ -180,13 +180,25 @@ func (inv *Inventory) layersOf(h *Host) (inherited *lineage, own []*Layer, err e
 	return inherited, own, err
 }
 
-// Parse reads the files that a host needs, after which asking for its variables can't fail.
+// Parse reads the files that hosts need, after which asking for their variables can't fail.
 // Files are parsed on first need, so a vault that belongs to other hosts needs no password.
-func (inv *Inventory) Parse(h *Host) error {
+func (inv *Inventory) Parse(hosts []*Host) error {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	_, _, err := inv.layersOf(h)
-	return err
+	var files []*varsFile
+	for _, folder := range inv.everyFolder() {
+		for _, h := range hosts {
+			own, _ := folder.hosts.filesOf(h.Name)
+			files = append(files, own...)
+		}
+	}
+	_, _ = each.Parallel(files, func(file *varsFile) (*Layer, error) { return file.layer() })
+	for _, h := range hosts { // which meets any failure again, in the order of the hosts
+		if _, _, err := inv.layersOf(h); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Layers returns every layer of a host's variables, lowest first.
