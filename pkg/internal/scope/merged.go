@@ -32,6 +32,9 @@ func (s *Scope) mergedRanks(name string, winner int) (lowest, highest rank) {
 
 func spanOf(merged *value.Dict, name string) (lowest, highest rank) {
 	span := value.Field[*value.Dict](merged, name)
+	if span == nil {
+		return 0, 0
+	}
 	for r := range rankExtra + 1 {
 		switch r.String() {
 		case value.Field[string](span, "from"):

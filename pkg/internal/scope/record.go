@@ -209,14 +209,15 @@ func (w *World) ScopeOf(r *record.Record, t *TaskVars) (*Scope, error) {
 
 // Fold writes the winning definitions of s into its record, with their ranks, for later stages.
 func (s *Scope) Fold(r *record.Record) {
-	r.Vars, r.Templates = &value.Dict{}, nil
+	defined := s.defined()
+	r.Vars, r.Templates = value.NewDict(len(defined)), nil
 	r.Secret = slices.DeleteFunc(slices.Clone(r.Secret), func(name string) bool {
 		_, at := s.stack.find(name, isStored)
 		return at >= 0 && !r.Registered.Has(name)
 	})
 	var names [rankExtra + 1][]any
 	var merged *value.Dict
-	for _, name := range s.stack.names(isStored) {
+	for _, name := range defined {
 		variable, at := s.stack.find(name, isStored)
 		r.Define(name, variable.Value)
 		if variable.Secret && !slices.Contains(r.Secret, name) {
