@@ -41,3 +41,18 @@ func TestAFailureEndsTheLoop(t *testing.T) {
 		t.Errorf("got %v and %v after asking about %q", numbers, err, asked)
 	}
 }
+
+func TestParallelKeepsTheOrderOfResultsAndErrors(t *testing.T) {
+	numbers := make([]int, 1000)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	words := each.Map(numbers, strconv.Itoa)
+	if got, err := each.Parallel(words, strconv.Atoi); err != nil || !reflect.DeepEqual(got, numbers) {
+		t.Errorf("got %v and %v", got, err)
+	}
+	words[500], words[501] = "earlier", "later"
+	if _, err := each.Parallel(words, strconv.Atoi); err == nil || !strings.Contains(err.Error(), "earlier") {
+		t.Errorf("got the error %v, want that of the earlier word", err)
+	}
+}
