@@ -13,7 +13,7 @@ import (
 
 const modulePath = "github.com/fleetpipe/fleetpipe/"
 
-// graph has, for each folder, the other folders that it imports. A folder stands for the packages
+// graph has, for each directory, the other directories that it imports. A directory stands for the packages
 // below it too, except those that have an entry of their own.
 type graph map[string][]string
 
@@ -22,15 +22,15 @@ func drawnGraph(t *testing.T) graph {
 	drawn := graph{}
 	for line := range strings.Lines(matchesIn(t, "docs/architecture.md", "(?s)```imports\n(.*?)```")[0]) {
 		importers, imported, _ := strings.Cut(line, "→")
-		for folder := range strings.FieldsSeq(importers) {
-			drawn[folder] = strings.Fields(imported)
+		for dir := range strings.FieldsSeq(importers) {
+			drawn[dir] = strings.Fields(imported)
 		}
 	}
 	return drawn
 }
 
-// folderOf returns the entry that covers a package, or "." if none does.
-func (g graph) folderOf(pkg string) string {
+// dirOf returns the entry that covers a package, or "." if none does.
+func (g graph) dirOf(pkg string) string {
 	for ; pkg != "."; pkg = path.Dir(pkg) {
 		if _, listed := g[pkg]; listed {
 			break
@@ -39,9 +39,9 @@ func (g graph) folderOf(pkg string) string {
 	return pkg
 }
 
-// below returns every folder that arrows lead to from one.
-func (g graph) below(folder string) []string {
-	found := slices.Clone(g[folder])
+// below returns every directory that arrows lead to from one.
+func (g graph) below(dir string) []string {
+	found := slices.Clone(g[dir])
 	for i := 0; i < len(found); i++ {
 		for _, next := range g[found[i]] {
 			if !slices.Contains(found, next) {
@@ -61,7 +61,7 @@ func TestImportsFollowTheDrawnGraph(t *testing.T) {
 	for line := range strings.Lines(string(listing)) {
 		paths := strings.Fields(line)
 		pkg := strings.TrimPrefix(paths[0], modulePath)
-		from := drawn.folderOf(pkg)
+		from := drawn.dirOf(pkg)
 		if from == "." {
 			t.Errorf("docs/architecture.md does not draw %s", pkg)
 			continue
@@ -69,7 +69,7 @@ func TestImportsFollowTheDrawnGraph(t *testing.T) {
 		actual[from] = append(actual[from], from)
 		for _, imported := range paths[1:] {
 			imported, isOurs := strings.CutPrefix(imported, modulePath)
-			if to := drawn.folderOf(imported); isOurs && to != from {
+			if to := drawn.dirOf(imported); isOurs && to != from {
 				actual[from] = append(actual[from], to)
 				if !slices.Contains(drawn.below(from), to) {
 					t.Errorf("%s imports %s, but in docs/architecture.md no arrows lead from %s to %s", pkg, imported, from, to)
@@ -108,8 +108,8 @@ func TestStagesStayApart(t *testing.T) {
 
 func TestSharedInternalsStayFew(t *testing.T) {
 	const most = 18
-	if folders, err := os.ReadDir("../pkg/internal"); err != nil || len(folders) > most {
-		t.Errorf("pkg/internal has %d folders (%v); group them by theme to have at most %d", len(folders), err, most)
+	if dirs, err := os.ReadDir("../pkg/internal"); err != nil || len(dirs) > most {
+		t.Errorf("pkg/internal has %d directories (%v); group them by theme to have at most %d", len(dirs), err, most)
 	}
 }
 

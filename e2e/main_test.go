@@ -14,10 +14,10 @@ import (
 	"testing"
 )
 
-// binVariable names the folder that TestMain fills with the programs under test.
+// binVariable names the directory that TestMain fills with the programs under test.
 const binVariable = "FLEETPIPE_TEST_BIN"
 
-var prebuilt = flag.String("programs", "", "test the programs in this folder, such as a release's, and build none")
+var prebuilt = flag.String("programs", "", "test the programs in this directory, such as a release's, and build none")
 
 func TestMain(m *testing.M) {
 	flag.Parse()
@@ -56,7 +56,7 @@ func hasRaceDetector() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// linkSystemTools makes a folder that offers what the system does, less any Ansible.
+// linkSystemTools makes a directory that offers what the system does, less any Ansible.
 func linkSystemTools(dir string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err

@@ -78,7 +78,7 @@ func (c *playbookCase) runProgram(line string) playbookRun {
 		if err != nil {
 			return err
 		}
-		content, _ := os.ReadFile(path) // a folder has none
+		content, _ := os.ReadFile(path) // a directory has none
 		target, _ := os.Readlink(path)  // nor has a file
 		run.files = append(run.files, fmt.Sprintf("file %s %v %q %s", strings.TrimPrefix(path, out), info.Mode(), content, target))
 		return nil
@@ -89,7 +89,7 @@ func (c *playbookCase) runProgram(line string) playbookRun {
 	return run
 }
 
-// story tells a run in a form that depends neither on its folders nor on how hosts were interleaved.
+// story tells a run in a form that depends neither on its directories nor on how hosts were interleaved.
 func (c *playbookCase) story(r playbookRun) []byte {
 	events := slices.Clone(r.events)
 	slices.SortStableFunc(events, func(a, b *value.Dict) int {

@@ -127,7 +127,7 @@ func (c *playbookCase) header(name string) string {
 	return string(match[1])
 }
 
-// unpack starts afresh in the same folder, so that both programs see the same paths.
+// unpack starts afresh in the same directory, so that both programs see the same paths.
 func (c *playbookCase) unpack() {
 	c.output("rm -rf ./* && mkdir -m 755 out && cp " + filepath.Join(testenv.Root(c.t), "e2e/testdata/playbooks/hosts") + " .")
 	for _, file := range c.archive.Files {

@@ -15,7 +15,7 @@ var _ interface {
 	Definition(name string) (any, bool)
 	Explain(name string) (*vars.Explanation, error)
 	Fact(name string) (any, bool)
-	FindFile(folder, name string) (string, error)
+	FindFile(dir, name string) (string, error)
 	Fold(r *record.Record)
 	Get(name string) (v any, defined bool, err error)
 	Has(name string) bool

@@ -159,9 +159,9 @@ print(AnsibleModule({}).tmpdir, flush=True)
 os.kill(os.getpid(), 9)
 `)
 	done := sh.run("inv-parse -i a, | payload-build -c local -m doomed | remote-exec --jq .result.module_stdout -r")
-	folder := strings.TrimSpace(done.stdout)
-	if _, err := os.Stat(folder); !strings.Contains(folder, "/.ansible/tmp/") || err == nil {
-		t.Errorf("%q was left behind: %s", folder, done.stderr)
+	dir := strings.TrimSpace(done.stdout)
+	if _, err := os.Stat(dir); !strings.Contains(dir, "/.ansible/tmp/") || err == nil {
+		t.Errorf("%q was left behind: %s", dir, done.stderr)
 	}
 }
 

@@ -21,7 +21,7 @@ var update = flag.Bool("update", false, "rewrite expected files from today's out
 //
 //	pipe LINE       run LINE with bash -o pipefail
 //	status N LINE   the same, and demand exit status N
-//	fleet N         start N hosts on loopback, in the folder $FLEET
+//	fleet N         start N hosts on loopback, in the directory $FLEET
 //	ansible         put ansible-core 2.20 on PATH
 //	need PROGRAM    skip unless PROGRAM is installed
 func TestScripts(t *testing.T) {
@@ -63,7 +63,7 @@ func setUpScript(env *testscript.Env) error {
 	env.Values[testKey{}] = t
 	env.Vars = append(env.Vars, environment(t, testenv.TempDir(t))...)
 	env.Vars = append(env.Vars, "ROOT="+root, "EXAMPLES="+filepath.Join(root, "examples"))
-	// testscript makes its folders world-writable under a lax umask, and settings there are ignored.
+	// testscript makes its directories world-writable under a lax umask, and settings there are ignored.
 	return os.Chmod(env.WorkDir, 0o755)
 }
 

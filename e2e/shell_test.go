@@ -13,7 +13,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// shell runs command lines in a folder and with a home of its own.
+// shell runs command lines in a directory and with a home of its own.
 type shell struct {
 	t    testing.TB
 	dir  string

@@ -52,7 +52,7 @@ func (c *command) render(s *cli.Session, stream *vars.Stream, r *record.Record, 
 }
 
 // pageNames returns what follows a host's name in the path of each template's file: the extension of a sole
-// template, and otherwise a slash and its name. Templates of the same name keep their folders.
+// template, and otherwise a slash and its name. Templates of the same name keep their directories.
 func pageNames(templates []string) ([]string, error) {
 	if len(templates) == 1 {
 		return []string{filepath.Ext(strings.TrimSuffix(templates[0], ".j2"))}, nil

@@ -37,7 +37,7 @@ const (
 	NeedsArchive      = "src (or content) and dest are required"
 	NeedsFacts        = "No key/value pairs provided"
 	TwoSources        = "src and content are mutually exclusive"
-	ContentToFolder   = "can not use content with a dir as dest"
+	ContentToDir      = "can not use content with a dir as dest"
 	TemplateState     = "'state' cannot be specified on a template"
 	BadNewline        = "newline_sequence needs to be one of: %s"
 	BadFetchPath      = "Invalid type supplied for %s option, it must be a string"
@@ -54,8 +54,8 @@ const (
 
 	// Files.
 	NotFound       = "Could not find or access %s"
-	NotFolder      = "Source (%s) is not a directory"
-	FetchToFolder  = "dest is an existing directory"
+	NotDir         = "Source (%s) is not a directory"
+	FetchToDir     = "dest is an existing directory"
 	FetchTraversal = "Detected directory traversal"
 
 	// Tasks.

@@ -18,7 +18,7 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// IsDir reports whether path is a folder, or links to one.
+// IsDir reports whether path is a directory, or links to one.
 func IsDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
@@ -30,14 +30,14 @@ func IsFile(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// SameFile reports whether two paths lead to one file or folder.
+// SameFile reports whether two paths lead to one file or directory.
 func SameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-// Abs returns an absolute path, or path as it is if there is no working folder.
+// Abs returns an absolute path, or path as it is if there is no working directory.
 func Abs(path string) string {
 	whole, _ := filepath.Abs(path)
 	return cmp.Or(whole, path)

@@ -35,7 +35,7 @@ func wantDir(t *testing.T, dir, want string) {
 		got = append(got, fmt.Sprintf("%s:%o:%s", entry.Name(), info.Mode(), data))
 	}
 	if text := strings.Join(got, " "); text != want {
-		t.Errorf("the folder holds %q, want %q", text, want)
+		t.Errorf("the directory holds %q, want %q", text, want)
 	}
 }
 

@@ -39,21 +39,21 @@ const DefaultSource = "/etc/ansible/hosts"
 
 // Options says what to load.
 type Options struct {
-	// Sources are files, folders, scripts, lists with commas, or "-" for Stdin. With no source of
+	// Sources are files, directories, scripts, lists with commas, or "-" for Stdin. With no source of
 	// any kind, the setting inventory applies, and then /etc/ansible/hosts.
 	Sources []string
-	// Rosters are salt-ssh rosters, and SaltDir is the config folder of a Salt master.
+	// Rosters are salt-ssh rosters, and SaltDir is the config directory of a Salt master.
 	Rosters []string
 	SaltDir string
-	// FindSalt takes the config folder and the Saltfile that salt-ssh would, in place of SaltDir.
+	// FindSalt takes the config directory and the Saltfile that salt-ssh would, in place of SaltDir.
 	FindSalt bool
-	// PlaybookDir is a folder whose group_vars and host_vars count too. The default is the
-	// setting playbook_dir, and then the working folder.
+	// PlaybookDir is a directory whose group_vars and host_vars count too. The default is the
+	// setting playbook_dir, and then the working directory.
 	PlaybookDir string
 	// Limit is a host pattern. Nil selects every host, and "" none.
 	Limit *string
 	// Export leaves variables on their groups in every form but records.
-	// The working folder then has no part.
+	// The working directory then has no part.
 	Export bool
 	// ScriptTimeout bounds each run of an inventory script. Zero means two minutes.
 	ScriptTimeout time.Duration
@@ -61,7 +61,8 @@ type Options struct {
 	Context context.Context
 	// Plugins runs inventory plugins and vars plugins. If it is nil, an inventory that needs one fails.
 	Plugins *plugins.Runtime
-	// AnsibleRoot is the folder of the ansible-core that they run on. If empty, it is found from the ansible program on PATH.
+	// AnsibleRoot is the directory of the ansible-core that they run on.
+	// If empty, it is found from the ansible program on PATH.
 	AnsibleRoot string
 
 	Config *ansiblecfg.Config

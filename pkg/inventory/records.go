@@ -119,7 +119,7 @@ func (inv *Inventory) prepareRecords(mustParse bool) (hosts []*hostdb.Host, fiel
 	return hosts, field, nil
 }
 
-// withAbsoluteFiles lets a stage in another folder find the @files of a limit.
+// withAbsoluteFiles lets a stage in another directory find the @files of a limit.
 func withAbsoluteFiles(limit string) string {
 	terms := strings.Split(limit, ",")
 	for i, term := range terms {

@@ -63,7 +63,7 @@ func buildCopy(d *draft) error {
 	case src != "" && content != nil:
 		return d.finish("failed", true, "msg", phrase.TwoSources)
 	case content != nil && strings.HasSuffix(d.text("dest"), "/"):
-		return d.finish("failed", true, "msg", phrase.ContentToFolder)
+		return d.finish("failed", true, "msg", phrase.ContentToDir)
 	case content != nil:
 		return copyContent(d, content)
 	case d.flag("remote_src", false):

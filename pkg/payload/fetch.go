@@ -48,7 +48,7 @@ func (d *draft) download(src, dest string) (record.Download, error) {
 	switch flat := d.flag("flat", false); {
 	case flat && !strings.HasSuffix(dest, "/"):
 		if system.IsDir(root) {
-			return record.Download{}, diag.WithHint(phrase.Errorf(phrase.FetchToFolder), "end "+dest+" with a slash to fetch into it")
+			return record.Download{}, diag.WithHint(phrase.Errorf(phrase.FetchToDir), "end "+dest+" with a slash to fetch into it")
 		}
 		return record.Download{Path: filepath.Clean(root)}, nil
 	case flat:

@@ -103,7 +103,7 @@ func buildAssemble(d *draft) error {
 		return err
 	}
 	if !info.IsDir() {
-		return phrase.Errorf(phrase.NotFolder, dir)
+		return phrase.Errorf(phrase.NotDir, dir)
 	}
 	fragments, err := d.fragments(dir)
 	if err != nil {

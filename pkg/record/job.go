@@ -22,7 +22,7 @@ type Job struct {
 	Delegate string `json:"delegate,omitempty"`
 
 	Environment map[string]string `json:"environment,omitempty"`
-	Dir         string            `json:"dir,omitempty"` // where a local job starts; the runner's folder if empty
+	Dir         string            `json:"dir,omitempty"` // where a local job starts; the runner's directory if empty
 	Check       bool              `json:"check,omitempty"`
 	Diff        bool              `json:"diff,omitempty"`
 	NoLog       bool              `json:"no_log,omitempty"`
@@ -48,14 +48,14 @@ type Payload struct {
 	MinPython string `json:"min_python,omitempty"` // such as "3.9"
 	Data      []byte `json:"data,omitempty"`       // the zip itself, when it is not left to the cache
 	// Tidy promises that Entry leaves no process running and, of its own process, changes only the
-	// environment, the folder and the globals of the zip's modules. Such jobs may follow each other in one fork.
+	// environment, the directory and the globals of the zip's modules. Such jobs may follow each other in one fork.
 	Tidy bool `json:"tidy,omitempty"`
 }
 
 // Shell is a command for a host that may have no Python.
 //
 // Without Files, the login shell runs Command as it is. With Files, they are first put, executable
-// and under their names, in a private folder, and sh runs Command with that folder in $FLEETPIPE_FILES.
+// and under their names, in a private directory, and sh runs Command with that directory in $FLEETPIPE_FILES.
 type Shell struct {
 	Command string `json:"command"`
 	// JSON says that the command prints a module's result. Otherwise its status and output are the result.
@@ -77,6 +77,6 @@ type File struct {
 type Download struct {
 	Name string `json:"name"`
 	Path string `json:"path"` // absolute
-	// Tail, if set, makes Path a folder: the file is Path/HOME/Tail, and the host says what HOME is.
+	// Tail, if set, makes Path a directory: the file is Path/HOME/Tail, and the host says what HOME is.
 	Tail string `json:"tail,omitempty"`
 }

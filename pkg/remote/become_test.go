@@ -183,7 +183,7 @@ func TestATerminalIsTriedWhateverTheLanguage(t *testing.T) {
 	h.want(shell("echo in"), "stdout", "in\n")
 }
 
-func TestSudoRunsTheNamedShellInTheNamedFolder(t *testing.T) {
+func TestSudoRunsTheNamedShellInTheNamedDir(t *testing.T) {
 	t.Parallel()
 	zsh := testenv.Need(t, "zsh")
 	h := withAccounts(t, "alice ALL=(ALL) NOPASSWD: /bin/bash, "+zsh)

@@ -34,13 +34,13 @@ func TestFilesArriveWholeAndAreRemoved(t *testing.T) {
 func TestRemoteFilesArePrivateAndCanBeKept(t *testing.T) {
 	h := local(t)
 	h.access.Connection.RemoteTmp, h.access.Connection.KeepRemoteFiles = "$HOME/my tmp", new(true)
-	for _, folder := range []string{
+	for _, dir := range []string{
 		h.get(withFile(python(`r["x"] = os.path.dirname(task.file("f"))`), "f", nil), "x"),
 		h.get(withFile(shell(`printf %s "$FLEETPIPE_FILES"`), "f", nil), "stdout"),
 	} {
-		info, err := os.Stat(folder)
-		if err != nil || info.Mode().Perm() != 0o700 || !strings.HasPrefix(folder, h.path("my tmp")+"/") {
-			t.Errorf("%s: %v, %v", folder, info, err)
+		info, err := os.Stat(dir)
+		if err != nil || info.Mode().Perm() != 0o700 || !strings.HasPrefix(dir, h.path("my tmp")+"/") {
+			t.Errorf("%s: %v, %v", dir, info, err)
 		}
 	}
 }
@@ -87,12 +87,12 @@ func TestDownloads(t *testing.T) {
 		})
 		h.run(halfway)
 		if entries, _ := os.ReadDir(h.path("got")); len(entries) != 1 || h.read("got/copy") != data {
-			t.Errorf("the folder holds %v, and the copy has %d bytes", entries, len(h.read("got/copy")))
+			t.Errorf("the directory holds %v, and the copy has %d bytes", entries, len(h.read("got/copy")))
 		}
 	})
 }
 
-func TestUnusableFoldersAreAvoided(t *testing.T) {
+func TestUnusableDirsAreAvoided(t *testing.T) {
 	needNamespace(t)
 	for _, options := range []string{"noexec", "ro", "size=4k"} {
 		t.Run(options, func(t *testing.T) {

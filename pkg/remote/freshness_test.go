@@ -63,7 +63,7 @@ func TestEachShellsStartUpFileIsWatched(t *testing.T) {
 	}
 }
 
-func TestReplacedHomeFolderIsSeen(t *testing.T) {
+func TestReplacedHomeDirIsSeen(t *testing.T) {
 	t.Parallel()
 	h := withLogin(t, `mkdir -p ~/home; export HOME=~/home; cd; eval "$SSH_ORIGINAL_COMMAND"`)
 	h.write("home/below", "")

@@ -42,7 +42,7 @@ func TestEnvironment(t *testing.T) {
 	})
 }
 
-func TestLocalJobsStartInTheirFolder(t *testing.T) {
+func TestLocalJobsStartInTheirDir(t *testing.T) {
 	h := local(t)
 	h.write("select.py", "raise SystemExit('the current folder must not be imported from')")
 	for _, job := range everyKind("pwd -P >" + h.path("cwd")) {
@@ -151,14 +151,14 @@ func TestEachFileIsCompiledOnce(t *testing.T) {
 
 func TestHostCache(t *testing.T) {
 	home := testenv.TempDir(t)
-	folder := filepath.Join(home, ".cache/fleetpipe/bytecode")
+	dir := filepath.Join(home, ".cache/fleetpipe/bytecode")
 	expect := func(want string) {
 		t.Helper()
 		newTarget(t, home, remote.Options{}).want(compilations(map[string]string{}), "x", want)
 	}
 	expect(compiledAll)
 	expect(compiledNone)
-	packs, _ := filepath.Glob(folder + "/*")
+	packs, _ := filepath.Glob(dir + "/*")
 	if info, err := os.Stat(packs[0]); err != nil || info.Mode() != 0o600 {
 		t.Fatalf("the cache is not private: %v, %v", info, err)
 	}
@@ -169,12 +169,12 @@ func TestHostCache(t *testing.T) {
 	expect("['used.py']")
 	expect(compiledNone)
 
-	_ = os.Chmod(folder, 0o777)
+	_ = os.Chmod(dir, 0o777)
 	expect(compiledAll)
-	_ = os.Chmod(folder, 0o700)
+	_ = os.Chmod(dir, 0o700)
 
 	for i := range 9 {
-		_ = os.WriteFile(fmt.Sprintf("%s/old-%d", folder, i), nil, 0o600)
+		_ = os.WriteFile(fmt.Sprintf("%s/old-%d", dir, i), nil, 0o600)
 	}
 	h := newTarget(t, home, remote.Options{})
 	for i := range 4 {
@@ -182,7 +182,7 @@ func TestHostCache(t *testing.T) {
 		h.want(with(python(`import big; r["x"] = big.x[0]`), func(j *record.Job) { j.Payload = big }), "x", fmt.Sprint(i))
 	}
 	info, _ := os.Stat(packs[0])
-	if packs, _ = filepath.Glob(folder + "/*"); len(packs) > 4 || info.Size() > 8<<20 {
+	if packs, _ = filepath.Glob(dir + "/*"); len(packs) > 4 || info.Size() > 8<<20 {
 		t.Errorf("the cache has grown to %d files, one of %d bytes", len(packs), info.Size())
 	}
 }

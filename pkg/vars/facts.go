@@ -13,7 +13,7 @@ import (
 )
 
 // readFacts returns each host's facts from a file of saved records. Later records win.
-// It returns nil for no path, and for a folder, whose files are read as hosts need them.
+// It returns nil for no path, and for a directory, whose files are read as hosts need them.
 func readFacts(path string) (map[string]*value.Dict, error) {
 	if path == "" || system.IsDir(path) {
 		return nil, nil

@@ -72,7 +72,7 @@ func (s *Stream) newOrigin(first *record.Record) (*origin, error) {
 }
 
 // projectConfig falls back on the settings that inv-parse had, for a stage that runs in another
-// folder or without its environment.
+// directory or without its environment.
 func projectConfig(own *ansiblecfg.Config, field *value.Dict) *ansiblecfg.Config {
 	path, env := cmp.Or(own.File(), source.Config.Of(field)), source.Env.Of(field)
 	isUnset := func(name string) bool {

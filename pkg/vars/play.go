@@ -119,10 +119,10 @@ func (o *origin) load(p *playbook.Play) (*loadedPlay, error) {
 	for _, layer := range layers {
 		task.VarsFiles = append(slices.Clip(task.VarsFiles), scope.VarsFile{Layer: layer})
 	}
-	return &loadedPlay{task, roles}, o.refuseOtherFolder(p)
+	return &loadedPlay{task, roles}, o.refuseOtherDir(p)
 }
 
-// readRolesEarly parses the roles that were given by folder while the stage before is still starting.
+// readRolesEarly parses the roles that were given by directory while the stage before is still starting.
 func (s *Stream) readRolesEarly() {
 	for _, name := range s.options.Roles {
 		if path := roleName(name); filepath.IsAbs(path) {
@@ -131,7 +131,7 @@ func (s *Stream) readRolesEarly() {
 	}
 }
 
-// roleName lets a path on the command line start at the working folder, as a shell completes it.
+// roleName lets a path on the command line start at the working directory, as a shell completes it.
 func roleName(name string) string {
 	if system.Exists(name) && strings.ContainsRune(name, filepath.Separator) {
 		return system.Abs(name)
@@ -139,9 +139,9 @@ func roleName(name string) string {
 	return name
 }
 
-// refuseOtherFolder refuses a play whose tasks would see other group_vars and host_vars
+// refuseOtherDir refuses a play whose tasks would see other group_vars and host_vars
 // than the records were given.
-func (o *origin) refuseOtherFolder(p *playbook.Play) error {
+func (o *origin) refuseOtherDir(p *playbook.Play) error {
 	if !o.world.DiffersIn(p.Dir) {
 		return nil
 	}

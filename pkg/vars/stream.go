@@ -51,7 +51,7 @@ type Options struct {
 	Plugins *plugins.Runtime
 
 	ExtraVars []string // the arguments of -e
-	Roles     []string // names or folders
+	Roles     []string // names or directories
 	VarsFiles []string
 	Playbook  string   // each host gets the variables of the first play that selects it
 	Plays     []string // shell patterns for the names of the plays that count
@@ -60,10 +60,10 @@ type Options struct {
 	FactsDir string // a jsonfile fact cache, what `ansible -m setup --tree` wrote, or a file of saved records
 	// PlaybookDir supplies group_vars and host_vars. It defaults to Playbook's, else the records'.
 	PlaybookDir string
-	// AnsibleRoot is the folder of ansible-core, beside which collections are installed.
+	// AnsibleRoot is the directory of ansible-core, beside which collections are installed.
 	// If empty, it is found from the ansible program on PATH.
 	AnsibleRoot string
-	CacheDir    string // the user's cache folder if empty
+	CacheDir    string // the user's cache directory if empty
 
 	// Fresh drops the values that an earlier stage rendered. Adding any variables implies it.
 	Fresh bool
@@ -97,7 +97,7 @@ func (o *Options) addsDefinitions() bool {
 //	Render(definition) (any, error)                   any definition's finished value
 //	Condition(definition) (bool, error)               the truth of an expression, as in when
 //	Lookup(name, terms) ([]any, error)                the items of the loop with_NAME
-//	FindFile(folder, name) (string, error)            a file's path, as a task would find it
+//	FindFile(directory, name) (string, error)            a file's path, as a task would find it
 //	With(values *value.Dict) *Scope                   a child in which finished values beat all else
 //	UsedSecret() bool                                 whether anything rendered so far drew on a vault
 //	SetContext(ctx)                                   the end of ctx stops lookups that wait
@@ -136,7 +136,7 @@ func Open(input iter.Seq2[*record.Record, error], o Options) (*Stream, error) {
 		}
 		o.PlaybookDir = filepath.Dir(o.Playbook)
 	}
-	if o.PlaybookDir, err = existingFolder(o.PlaybookDir); err != nil {
+	if o.PlaybookDir, err = existingDir(o.PlaybookDir); err != nil {
 		return nil, err
 	}
 	if s.facts, err = readFacts(o.FactsDir); err != nil {
@@ -160,7 +160,7 @@ func OpenFiles(paths []string, o Options) (*Stream, error) {
 	return s, err
 }
 
-func existingFolder(path string) (string, error) {
+func existingDir(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}

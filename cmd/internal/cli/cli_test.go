@@ -39,7 +39,7 @@ type brokenWriter struct{ err error }
 
 func (w brokenWriter) Write([]byte) (int, error) { return 0, w.err }
 
-// enterProject moves to a new folder with these files, where no other settings apply.
+// enterProject moves to a new directory with these files, where no other settings apply.
 func enterProject(t *testing.T, files map[string]string) {
 	t.Helper()
 	dir := t.TempDir()

@@ -33,7 +33,7 @@ type layer int
 const (
 	defaultLayer layer = iota
 	ansibleLayer       // ANSIBLE_*, ansible.cfg
-	ownLayer           // the command line, FLEETPIPE_*, fleetpipe.yml, the config folder
+	ownLayer           // the command line, FLEETPIPE_*, fleetpipe.yml, the config directory
 )
 
 type origin struct {
@@ -56,7 +56,7 @@ type settings struct {
 	files    []*settingsFile // lowest first
 	origins  map[string]origin
 	warnings []string // held back until the log level is known
-	folder   string   // the config folder
+	dir      string   // the config directory
 }
 
 func loadSettings(parsed *kong.Context) (*settings, error) {
@@ -71,13 +71,13 @@ func loadSettings(parsed *kong.Context) (*settings, error) {
 			return nil, fmt.Errorf("--project-dir: %w", err)
 		}
 	}
-	// The project's file is read first, since it may name the config folder, but it ranks higher.
+	// The project's file is read first, since it may name the config directory, but it ranks higher.
 	if err := s.readProjectFile(); err != nil {
 		return nil, err
 	}
 	named, project := s.earlyFlag("config-dir"), s.files
 	s.files = nil
-	err := s.readConfigFolder(named)
+	err := s.readConfigDir(named)
 	s.files = append(s.files, project...)
 	return s, err
 }

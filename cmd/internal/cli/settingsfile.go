@@ -25,9 +25,9 @@ import (
 )
 
 const (
-	projectFile  = "fleetpipe.yml"
-	systemFolder = "/etc/fleetpipe"
-	includeKey   = "include"
+	projectFile = "fleetpipe.yml"
+	systemDir   = "/etc/fleetpipe"
+	includeKey  = "include"
 )
 
 // settingNames lists, a line for each program, the flags that its settings may hold. It lets a
@@ -48,30 +48,30 @@ func (s *settings) readProjectFile() error {
 	if err != nil || !exists(path) {
 		return err
 	}
-	if folder, err := os.Stat("."); err == nil && folder.Mode()&0o002 != 0 {
+	if dir, err := os.Stat("."); err == nil && dir.Mode()&0o002 != 0 {
 		s.warnings = append(s.warnings, path+" is ignored, because its directory is world-writable")
 		return nil
 	}
 	return s.readWithIncludes(path)
 }
 
-func (s *settings) readConfigFolder(named string) (err error) {
-	if s.folder, err = filepath.Abs(cmp.Or(named, defaultConfigFolder())); err != nil {
+func (s *settings) readConfigDir(named string) (err error) {
+	if s.dir, err = filepath.Abs(cmp.Or(named, defaultConfigDir())); err != nil {
 		return err
 	}
-	if info, err := os.Stat(s.folder); err != nil || !info.IsDir() {
+	if info, err := os.Stat(s.dir); err != nil || !info.IsDir() {
 		if named != "" {
-			s.warnings = append(s.warnings, fmt.Sprintf("the config directory %s does not exist", s.folder))
+			s.warnings = append(s.warnings, fmt.Sprintf("the config directory %s does not exist", s.dir))
 		}
 		return nil
 	}
 	main := &settingsFile{}
-	if path := filepath.Join(s.folder, "config.yml"); exists(path) {
+	if path := filepath.Join(s.dir, "config.yml"); exists(path) {
 		if main, err = s.read(path); err != nil {
 			return err
 		}
 	}
-	dropIns, _ := system.Glob(s.folder, "config.d/*.yml")
+	dropIns, _ := system.Glob(s.dir, "config.d/*.yml")
 	for _, path := range dropIns {
 		if err := s.readWithIncludes(path); err != nil {
 			return err
@@ -80,11 +80,11 @@ func (s *settings) readConfigFolder(named string) (err error) {
 	return s.readIncludes(main)
 }
 
-func defaultConfigFolder() string {
+func defaultConfigDir() string {
 	if base, err := os.UserConfigDir(); err == nil && exists(filepath.Join(base, "fleetpipe")) {
 		return filepath.Join(base, "fleetpipe")
 	}
-	return systemFolder
+	return systemDir
 }
 
 func exists(path string) bool {

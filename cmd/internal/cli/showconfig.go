@@ -79,7 +79,7 @@ func (s *Session) ansibleSettings() *value.Dict {
 
 func (s *settings) shownValue(flag *kong.Flag) (any, error) {
 	if flag.Name == "config-dir" {
-		return s.folder, nil
+		return s.dir, nil
 	}
 	text, err := json.Marshal(flag.Target.Interface())
 	if err != nil {

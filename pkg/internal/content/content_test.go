@@ -63,7 +63,7 @@ func TestCoreIsFoundFromTheProgram(t *testing.T) {
 		}
 	}
 	if _, err := Open(Options{AnsibleRoot: t.TempDir()}); err == nil {
-		t.Error("an empty folder passed for ansible-core")
+		t.Error("an empty directory passed for ansible-core")
 	}
 }
 

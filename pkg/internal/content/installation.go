@@ -85,7 +85,7 @@ func givenRoot(dir string) (string, error) {
 		return root, nil
 	}
 	return "", diag.WithHint(fmt.Errorf("there is no ansible-core in %s", dir),
-		`give the folder that "ansible --version" calls the python module location`)
+		`give the directory that "ansible --version" calls the python module location`)
 }
 
 // rootOfProgram follows the ansible program to its package, without running Python.

@@ -97,7 +97,7 @@ func (x *Index) Resolve(kind Kind, name string) (Plugin, error) {
 func (x *Index) File(kind Kind, name string) string {
 	collection, short, _ := fqcn.Split(name)
 	if collection == fqcn.Legacy {
-		return cmp.Or(each.Map(x.Folders(kind), func(dir string) string { return x.listing(kind, dir)[short] })...)
+		return cmp.Or(each.Map(x.PluginDirs(kind), func(dir string) string { return x.listing(kind, dir)[short] })...)
 	}
 	dir := x.pluginDir(kind, collection)
 	if dir == "" {
@@ -141,7 +141,7 @@ func (x *Index) hint(kind Kind, name string, collections, own []string) string {
 		collection, _, _ := fqcn.Split(candidate)
 		var dirs []string
 		if collection == fqcn.Legacy {
-			dirs, collection = x.Folders(kind), fqcn.Builtin
+			dirs, collection = x.PluginDirs(kind), fqcn.Builtin
 		}
 		if collection == fqcn.Builtin {
 			known = append(known, own...)

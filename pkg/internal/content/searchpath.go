@@ -54,19 +54,19 @@ func (k Kind) noun() string {
 	return string(k) + " plugin"
 }
 
-// Folders returns the existing directories that offer plugins of a kind by their short names, in the order of
+// PluginDirs returns the existing directories that offer plugins of a kind by their short names, in the order of
 // search: those of playbooks and roles, then those of the settings. ansible-core's own is not among them.
-func (x *Index) Folders(kind Kind) []string {
+func (x *Index) PluginDirs(kind Kind) []string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	path := x.searchPathOf(kind)
 	return slices.Concat(path.project, path.configured)
 }
 
-// Files returns the plugin files in the kind's Folders, in the order of search. A file of filters or tests
+// Files returns the plugin files in the kind's Directories, in the order of search. A file of filters or tests
 // may define any names, which only Python can tell.
 func (x *Index) Files(kind Kind) []string {
-	return each.Concat(x.Folders(kind), func(dir string) []string { return slices.Sorted(maps.Values(x.listing(kind, dir))) })
+	return each.Concat(x.PluginDirs(kind), func(dir string) []string { return slices.Sorted(maps.Values(x.listing(kind, dir))) })
 }
 
 // searchPath holds the existing directories of one kind.

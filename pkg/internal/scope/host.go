@@ -74,7 +74,7 @@ func (h *host) Names() []string {
 	return definedAmong(h, slices.Clone(identityNames)...)
 }
 
-func (h *host) origin(folder bool) (jinja.Variable, bool) {
+func (h *host) origin(wantsDir bool) (jinja.Variable, bool) {
 	inventory, err := h.world.inventory()
 	if err != nil {
 		return failure(err)
@@ -84,7 +84,7 @@ func (h *host) origin(folder bool) (jinja.Variable, bool) {
 		return jinja.Variable{}, false
 	case known.File == "":
 		return data(nil)
-	case folder:
+	case wantsDir:
 		return data(known.Dir())
 	default:
 		return data(known.File)

@@ -19,7 +19,7 @@ import (
 // member is a host of the input, or one that the playbook added. A change makes a new one.
 type member struct {
 	*host
-	// followsInventory is set once its groups or folders have changed, so that its record is out of
+	// followsInventory is set once its groups or directories have changed, so that its record is out of
 	// date. Its variables are then the inventory's, with the record's edits on top.
 	followsInventory bool
 	edits            *Layer
@@ -29,13 +29,13 @@ type member struct {
 // SetHosts gives a world the hosts that plays may run on. [NoteRecord] must have seen each record.
 func SetHosts(w *World, records []*record.Record) error {
 	members := make(map[string]*member, len(records))
-	followsFolders := !source.Inventory.In(w.Source) && hasVarsFolders(w.PlaybookDir)
+	followsDirs := !source.Inventory.In(w.Source) && hasVarsDirs(w.PlaybookDir)
 	for _, r := range records {
 		if members[r.Host] != nil {
 			return diag.WithHint(fmt.Errorf("%s: the input has two records of this host", r.Host),
 				"give all sources to one inv-parse, with several -i")
 		}
-		members[r.Host] = &member{host: w.hostOf(r), followsInventory: followsFolders || source.Unread.Of(r.Source)}
+		members[r.Host] = &member{host: w.hostOf(r), followsInventory: followsDirs || source.Unread.Of(r.Source)}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -66,7 +66,7 @@ func (w *World) Scope(name string, t *TaskVars) (*Scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := h.useTaskFolders(t); err != nil {
+	if err := h.useTaskDirs(t); err != nil {
 		return nil, err
 	}
 	return w.newScope(h, t)
@@ -132,7 +132,7 @@ func (w *World) Refresh() error {
 	})
 }
 
-// enterDir lets another playbook folder supply group_vars and host_vars, for an imported play.
+// enterDir lets another playbook directory supply group_vars and host_vars, for an imported play.
 func (w *World) enterDir(dir string) error {
 	var affected []string
 	if w.DiffersIn(dir) {
@@ -147,13 +147,13 @@ func (w *World) enterDir(dir string) error {
 	})
 }
 
-// DiffersIn reports whether hosts may have other variables with dir as the playbook's folder.
+// DiffersIn reports whether hosts may have other variables with dir as the playbook's directory.
 func (w *World) DiffersIn(dir string) bool {
 	current := w.currentDir()
-	return !sameFolder(dir, current) && (hasVarsFolders(dir) || hasVarsFolders(current))
+	return !sameDir(dir, current) && (hasVarsDirs(dir) || hasVarsDirs(current))
 }
 
-func hasVarsFolders(dir string) bool {
+func hasVarsDirs(dir string) bool {
 	return system.Exists(filepath.Join(dir, "group_vars")) || system.Exists(filepath.Join(dir, "host_vars"))
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// Rebase gives a settled record the variables that its host has under the world's playbook folder and vars
+// Rebase gives a settled record the variables that its host has under the world's playbook directory and vars
 // plugins, if those are not the ones that it was made with.
 func (w *World) Rebase(r *record.Record) error {
 	if !source.Inventory.In(w.Source) {
@@ -20,7 +20,7 @@ func (w *World) Rebase(r *record.Record) error {
 	}
 	err := w.followVarsPlugins()
 	plugins := w.varsPlugins.others.Load()
-	if err != nil || plugins == nil && sameFolder(w.sourceDir(), w.PlaybookDir) {
+	if err != nil || plugins == nil && sameDir(w.sourceDir(), w.PlaybookDir) {
 		return err
 	}
 	h := w.hostOf(r)
@@ -49,7 +49,7 @@ func (w *World) Rebase(r *record.Record) error {
 	return nil
 }
 
-// describeRebased returns the keys of the source that the new folder changes.
+// describeRebased returns the keys of the source that the new directory changes.
 func (w *World) describeRebased() (*value.Dict, error) {
 	loaded, err := w.rebased()
 	if err != nil {
@@ -110,6 +110,6 @@ func sameDefinition(a, b any) bool {
 	return sameJSON(value.MapLeaves(a, asText), value.MapLeaves(b, asText))
 }
 
-func sameFolder(a, b string) bool {
+func sameDir(a, b string) bool {
 	return a == b || system.SameFile(a, b)
 }

@@ -169,12 +169,12 @@ func (s *Scope) dir() string {
 	return cmp.Or(s.task.Dir, s.world.PlaybookDir)
 }
 
-// PlayDir returns the folder of the playbook that holds the task's play, or "" outside a play.
+// PlayDir returns the directory of the playbook that holds the task's play, or "" outside a play.
 func PlayDir(s *Scope) string {
 	return s.task.Dir
 }
 
-// SearchPath returns the folders in which the task's files are looked for.
+// SearchPath returns the directories in which the task's files are looked for.
 func (s *Scope) SearchPath() []string {
 	if slices.Contains(s.task.SearchPath, s.dir()) {
 		return s.task.SearchPath

@@ -22,8 +22,8 @@ type TaskVars struct {
 	// Magic holds finished values such as role_path and ansible_play_hosts.
 	Magic []*value.Dict
 
-	SearchPath []string // role folders and the task's folder; Dir is appended
-	Dir        string   // the play's folder, if not the world's
+	SearchPath []string // role directories and the task's directory; Dir is appended
+	Dir        string   // the play's directory, if not the world's
 	Hosts      string   // the play's pattern, for ansible_play_hosts unless Magic has that
 }
 

@@ -16,9 +16,9 @@ type FileOptions struct {
 	Syntax *value.Dict // the module's arguments: trim_blocks, variable_start_string and so on
 }
 
-// FindFile looks for name along the search path, first inside each place's folder of that kind.
-func (s *Scope) FindFile(folder, name string) (string, error) {
-	return lookups.FindFile(s.vars(), folder, name)
+// FindFile looks for name along the search path, first inside each place's directory of that kind.
+func (s *Scope) FindFile(dir, name string) (string, error) {
+	return lookups.FindFile(s.vars(), dir, name)
 }
 
 // RenderFile returns the text that the template module would write.

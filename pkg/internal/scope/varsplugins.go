@@ -35,7 +35,7 @@ func (w *World) followVarsPlugins() error {
 	defer state.mu.Unlock()
 	current, files := hostload.VarsFiles(w.Source), w.Content.Files(content.Vars)
 	for _, file := range current {
-		if filepath.Dir(filepath.Dir(file)) != w.sourceDir() || sameFolder(w.sourceDir(), w.PlaybookDir) {
+		if filepath.Dir(filepath.Dir(file)) != w.sourceDir() || sameDir(w.sourceDir(), w.PlaybookDir) {
 			files = append(files, file)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/fleetpipe/fleetpipe/internal/each"
 )
 
-// useTaskFolders gives a host the group_vars and host_vars of a task's own folders, in place of the playbook's,
+// useTaskDirs gives a host the group_vars and host_vars of a task's own directories, in place of the playbook's,
 // if playbook_vars_root asks for that.
-func (h *host) useTaskFolders(t *TaskVars) error {
+func (h *host) useTaskDirs(t *TaskVars) error {
 	w := h.world
 	if w.files.varsRoot == "top" || t == nil || len(t.SearchPath) == 0 {
 		return nil

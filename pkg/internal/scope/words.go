@@ -18,14 +18,14 @@ func IsVariableName(name string) bool {
 	return !slices.Contains([]string{"", "true", "false", "none", "not", "True", "False", "None"}, name)
 }
 
-// FirstFile returns the path of name in the first of the folders that has such a file, or "".
-func FirstFile(name string, folders ...string) string {
+// FirstFile returns the path of name in the first of the directories that has such a file, or "".
+func FirstFile(name string, dirs ...string) string {
 	name = pypath.ExpandUser(name)
 	if filepath.IsAbs(name) {
-		folders = []string{""}
+		dirs = []string{""}
 	}
-	for _, folder := range folders {
-		path := filepath.Join(folder, name)
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
 		if info, err := os.Stat(path); err == nil && !info.IsDir() {
 			return path
 		}

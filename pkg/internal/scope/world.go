@@ -36,7 +36,7 @@ type Options struct {
 	// PlaybookDir is absolute. If it is not the source's, hosts get their variables anew.
 	PlaybookDir string
 	AnsibleRoot string // found from the ansible program on PATH if empty
-	CacheDir    string // the user's cache folder if empty
+	CacheDir    string // the user's cache directory if empty
 	FactsDir    string
 	SavedFacts  map[string]*value.Dict // by host, if FactsDir is a file of records
 	Extra       []*Layer
@@ -75,7 +75,7 @@ type World struct {
 	loadFailed    atomic.Bool
 	readModes     atomic.Bool                      // through hostvars, whose values all hosts share
 	rebased       func() (*hostload.Loaded, error) // with PlaybookDir
-	original      func() (*hostload.Loaded, error) // with the folder of the source
+	original      func() (*hostload.Loaded, error) // with the directory of the source
 	rebasedSource func() (*value.Dict, error)
 	matches       once.Map[string, *value.List] // the hosts of a play that is not running, by pattern
 	cachedFacts   once.Map[string, *hostFacts]

@@ -21,13 +21,13 @@ type Key[T any] string
 // How to load the inventory again. inv-parse writes these.
 const (
 	Inventory   Key[*value.List] = "inventory"    // the arguments of -i, as absolute paths
-	Salt        Key[*value.Dict] = "salt"         // the paths of Salt's folder, files and rosters
+	Salt        Key[*value.Dict] = "salt"         // the paths of Salt's directory, files and rosters
 	Config      Key[string]      = "config"       // the path of ansible.cfg
 	Env         Key[*value.Dict] = "env"          // the ANSIBLE_* variables that affected loading
 	Snapshot    Key[bool]        = "snapshot"     // the cache holds what scripts and streams gave
 	Answers     Key[string]      = "answers"      // names what plugins gave, which the cache holds too
-	VarsPlugins Key[*value.List] = "vars_plugins" // the files of those in plugin folders
-	PlaybookDir Key[string]      = "playbook_dir" // a further folder of group_vars and host_vars
+	VarsPlugins Key[*value.List] = "vars_plugins" // the files of those in plugin directories
+	PlaybookDir Key[string]      = "playbook_dir" // a further directory of group_vars and host_vars
 	Digest      Key[string]      = "digest"       // of all that was read; it also names the snapshot
 	Limit       Key[string]      = "limit"        // the pattern of --limit
 	Group       Key[string]      = "group"        // the record stands for any member of this group
@@ -45,7 +45,7 @@ const (
 	Rendered Key[*value.Dict] = "rendered"
 	// Play holds the hosts pattern and the magic variables of the play that was added.
 	Play Key[*value.Dict] = "play"
-	// PluginDirs lists the roles and playbook folders whose plugins the added definitions may need.
+	// PluginDirs lists the roles and playbook directories whose plugins the added definitions may need.
 	PluginDirs Key[*value.List] = "plugin_dirs"
 	// PlayNumber is the position of that play in its playbook, where a host has a record for each of its plays.
 	PlayNumber Key[int] = "play_number"

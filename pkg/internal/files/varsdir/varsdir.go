@@ -21,12 +21,12 @@ func Extensions() Endings {
 }
 
 // Walk is [Endings.Walk] with the usual endings.
-func Walk(folder string) ([]string, error) {
-	return Extensions().Walk(folder)
+func Walk(dir string) ([]string, error) {
+	return Extensions().Walk(dir)
 }
 
 // Find returns the files that hold the variables of name in dir. Only the first ending with
-// which the name exists counts; if that gives a folder, it is walked.
+// which the name exists counts; if that gives a directory, it is walked.
 func (e Endings) Find(dir, name string) ([]string, error) {
 	for _, ending := range e {
 		path := filepath.Join(dir, name+ending)
@@ -39,16 +39,16 @@ func (e Endings) Find(dir, name string) ([]string, error) {
 	return nil, nil
 }
 
-// Walk returns the files of variables at any depth in a folder, sorted. It passes over hidden
-// files, backups, other endings, and folders with a dot in their name.
-func (e Endings) Walk(folder string) ([]string, error) {
-	entries, err := os.ReadDir(folder)
+// Walk returns the files of variables at any depth in a directory, sorted. It passes over hidden
+// files, backups, other endings, and directories with a dot in their name.
+func (e Endings) Walk(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, textfile.Failed(folder, err)
+		return nil, textfile.Failed(dir, err)
 	}
 	var files []string
 	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(folder, entry.Name())
+		name, path := entry.Name(), filepath.Join(dir, entry.Name())
 		if strings.HasPrefix(name, ".") || strings.HasSuffix(name, "~") {
 			continue
 		}

@@ -26,7 +26,7 @@ type Plugin struct {
 	Builder  hostdb.Builder
 	Session  *jinja.Session
 	Warn     func(place diag.Place, format string, args ...any)
-	// Dirs are the folders of the sources so far, whose files of variables use_vars_plugins shows.
+	// Dirs are the directories of the sources so far, whose files of variables use_vars_plugins shows.
 	Dirs []string
 	YAML yaml11.Options
 	// Digest is told the results, so that a later load can tell if they differ.

@@ -22,9 +22,9 @@ type Settings struct {
 	SafeGroupNames bool
 	// Precedence orders the levels of group variables, lowest first.
 	Precedence []Level
-	// NoFolders turns group_vars and host_vars off, and Endings says which files in them count.
-	NoFolders bool
-	Endings   varsdir.Endings
+	// NoDirs turns group_vars and host_vars off, and Endings says which files in them count.
+	NoDirs  bool
+	Endings varsdir.Endings
 }
 
 // Builder fills an inventory. It is for one goroutine.

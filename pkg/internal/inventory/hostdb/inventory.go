@@ -80,9 +80,9 @@ type Inventory struct {
 	leaving      map[*Host]bool // have joined a group, but are still listed in ungrouped
 	varsPlugins  []sources.VarsPlugin
 	ranOnLoad    []sources.VarsPlugin // see RunVarsPlugins
-	folders      []*folder
-	playbook     []*folder                 // at most one
-	taskFolders  once.Map[string, *folder] // see VarsWith
+	directories  []*directory
+	playbook     []*directory                 // at most one
+	taskDirs     once.Map[string, *directory] // see VarsWith
 
 	// What follows is derived, and is dropped when its inputs change.
 	depths     map[*Group]int

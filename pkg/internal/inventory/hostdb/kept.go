@@ -12,16 +12,16 @@ import (
 // Kept is a run's memory of group_vars and host_vars, which its own tasks may write.
 //
 // Ansible reads the files of a group or host when the first task needs them, and never again, even if the inventory
-// is refreshed. Until then, whatever looks at them sees them as they are. A folder that was missing stays so.
+// is refreshed. Until then, whatever looks at them sees them as they are. A directory that was missing stays so.
 // The zero Kept is ready for use by one goroutine at a time.
 type Kept struct {
 	// Moment counts the times at which files may have been written.
 	Moment int
 
-	folders map[string]*keptFolder // by path
+	directories map[string]*keptDir // by path
 }
 
-type keptFolder struct {
+type keptDir struct {
 	isMissing bool
 	texts     map[string][]fileText // by owner
 }
@@ -39,9 +39,9 @@ type Stale struct {
 	// Ignored, if not "", is the path of files that have changed since they were kept.
 	Ignored string
 
-	folder *varsFolder
-	owner  string
-	texts  []fileText
+	directory *varsDir
+	owner     string
+	texts     []fileText
 }
 
 // Check returns the stale files among those of a host. With keep, they stay as they are now for the rest of the run.
@@ -49,15 +49,15 @@ func (inv *Inventory) Check(h *Host, kept *Kept, keep bool) (stale []Stale) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	groups := append(slices.Clip(inv.lineageOf(h).groups), inv.all)
-	for _, folder := range inv.everyFolder() {
+	for _, dir := range inv.everyDir() {
 		for _, group := range groups {
-			if s, isStale := kept.check(&folder.groups, group.Name, keep); isStale {
+			if s, isStale := kept.check(&dir.groups, group.Name, keep); isStale {
 				inv.pruneUngrouped()
 				s.Hosts = append(names(group.members()), h.Name)
 				stale = append(stale, s)
 			}
 		}
-		if s, isStale := kept.check(&folder.hosts, h.Name, keep); isStale {
+		if s, isStale := kept.check(&dir.hosts, h.Name, keep); isStale {
 			s.Hosts = []string{h.Name}
 			stale = append(stale, s)
 		}
@@ -65,41 +65,41 @@ func (inv *Inventory) Check(h *Host, kept *Kept, keep bool) (stale []Stale) {
 	return stale
 }
 
-func (k *Kept) check(f *varsFolder, owner string, keep bool) (s Stale, isStale bool) {
-	memory := k.of(f)
-	if memory.isMissing && f.isMissing {
+func (k *Kept) check(d *varsDir, owner string, keep bool) (s Stale, isStale bool) {
+	memory := k.of(d)
+	if memory.isMissing && d.isMissing {
 		return s, false
 	}
-	held := f.held(owner)
+	held := d.held(owner)
 	texts, isKept := memory.texts[owner]
 	switch {
 	case isKept, memory.isMissing:
-		s.Ignored = filepath.Join(f.path, owner)
-	case f.checked[owner] == k.Moment:
+		s.Ignored = filepath.Join(d.path, owner)
+	case d.checked[owner] == k.Moment:
 		texts = held
 	default:
-		texts, f.checked[owner] = f.onDisk(owner), k.Moment
+		texts, d.checked[owner] = d.onDisk(owner), k.Moment
 	}
 	if keep {
 		memory.texts[owner] = texts
 	}
-	s.folder, s.owner, s.texts = f, owner, texts
+	s.directory, s.owner, s.texts = d, owner, texts
 	return s, !slices.EqualFunc(held, texts, func(a, b fileText) bool { return a.path == b.path && bytes.Equal(a.raw, b.raw) })
 }
 
-func (k *Kept) of(f *varsFolder) *keptFolder {
-	if k.folders == nil {
-		k.folders = map[string]*keptFolder{}
+func (k *Kept) of(d *varsDir) *keptDir {
+	if k.directories == nil {
+		k.directories = map[string]*keptDir{}
 	}
-	if k.folders[f.path] == nil {
-		k.folders[f.path] = &keptFolder{f.isMissing, map[string][]fileText{}}
+	if k.directories[d.path] == nil {
+		k.directories[d.path] = &keptDir{d.isMissing, map[string][]fileText{}}
 	}
-	return k.folders[f.path]
+	return k.directories[d.path]
 }
 
-// held returns an owner's files as the folder has read them. If they can't be found, whoever needs them is told why.
-func (f *varsFolder) held(owner string) (texts []fileText) {
-	files, _ := f.filesOf(owner)
+// held returns an owner's files as the directory has read them. If they can't be found, whoever needs them is told why.
+func (d *varsDir) held(owner string) (texts []fileText) {
+	files, _ := d.filesOf(owner)
 	for _, file := range files {
 		raw, err := file.bytes()
 		texts = append(texts, fileText{file.path, raw, err})
@@ -107,13 +107,13 @@ func (f *varsFolder) held(owner string) (texts []fileText) {
 	return texts
 }
 
-func (f *varsFolder) onDisk(owner string) (texts []fileText) {
+func (d *varsDir) onDisk(owner string) (texts []fileText) {
 	if !filepath.IsLocal(owner) || owner == "." {
 		return nil
 	}
-	paths, err := f.endings.Find(f.path, owner)
+	paths, err := d.endings.Find(d.path, owner)
 	if err != nil {
-		return []fileText{{path: f.path, err: err}}
+		return []fileText{{path: d.path, err: err}}
 	}
 	for _, path := range paths {
 		raw, err := textfile.Read(path)
@@ -126,10 +126,10 @@ func (f *varsFolder) onDisk(owner string) (texts []fileText) {
 func (inv *Inventory) Renew(s Stale) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	s.folder.owners[s.owner] = &ownerFiles{found: true, files: each.Map(s.texts, func(text fileText) *varsFile {
-		return s.folder.file(text.path, s.owner, func() ([]byte, error) { return text.raw, text.err })
+	s.directory.owners[s.owner] = &ownerFiles{found: true, files: each.Map(s.texts, func(text fileText) *varsFile {
+		return s.directory.file(text.path, s.owner, func() ([]byte, error) { return text.raw, text.err })
 	})}
-	if !s.folder.ofHosts {
+	if !s.directory.ofHosts {
 		inv.forgetInherited()
 	}
 }

@@ -10,9 +10,9 @@ type Kind int
 
 // The kinds of layers.
 const (
-	InSource        Kind = iota
-	InventoryFolder      // group_vars or host_vars beside a source
-	PlaybookFolder       // the same beside the playbook
+	InSource     Kind = iota
+	InventoryDir      // group_vars or host_vars beside a source
+	PlaybookDir       // the same beside the playbook
 )
 
 func (k Kind) String() string {
@@ -32,7 +32,7 @@ type Layer struct {
 	Line   int
 	LineOf func(name string) int
 
-	folder *varsFolder // nil in a source
+	directory *varsDir // nil in a source
 }
 
 // Place returns where a variable of the layer was written.
@@ -96,7 +96,7 @@ func sameLevel(a, b *Layer) bool {
 }
 
 func samePlace(a, b *Layer) bool {
-	return a.folder == b.folder && (a.folder != nil || a.Owner == b.Owner)
+	return a.directory == b.directory && (a.directory != nil || a.Owner == b.Owner)
 }
 
 // Combine returns a new dict of high on top of low.

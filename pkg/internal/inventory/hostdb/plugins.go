@@ -7,7 +7,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/sources"
 )
 
-// SetVarsPlugins says what gives variables from each folder, lowest first. By default only its files do.
+// SetVarsPlugins says what gives variables from each directory, lowest first. By default only its files do.
 func (b Builder) SetVarsPlugins(plugins []sources.VarsPlugin) {
 	b.inv.varsPlugins = plugins
 }
@@ -29,16 +29,16 @@ func (inv *Inventory) RunVarsPlugins(plugins []sources.VarsPlugin) (err error) {
 	if !slices.ContainsFunc(plugins, isDue) {
 		return nil
 	}
-	for _, opened := range inv.folders {
-		folder := *opened
-		folder.runs = isDue
+	for _, opened := range inv.directories {
+		dir := *opened
+		dir.runs = isDue
 		for _, group := range inv.groups {
-			if group.layers, err = folder.appendGroupLayers(group.layers, []*Group{group}); err != nil {
+			if group.layers, err = dir.appendGroupLayers(group.layers, []*Group{group}); err != nil {
 				return err
 			}
 		}
 		for _, host := range inv.hosts {
-			if host.layers, err = folder.appendHostLayers(host.layers, host); err != nil {
+			if host.layers, err = dir.appendHostLayers(host.layers, host); err != nil {
 				return err
 			}
 		}
@@ -46,22 +46,22 @@ func (inv *Inventory) RunVarsPlugins(plugins []sources.VarsPlugin) (err error) {
 	return nil
 }
 
-// appendGroupLayers adds what the folder gives to groups, which are in rising rank.
-func (f *folder) appendGroupLayers(layers []*Layer, groups []*Group) (_ []*Layer, err error) {
-	for _, p := range f.inv.varsPlugins {
+// appendGroupLayers adds what the directory gives to groups, which are in rising rank.
+func (d *directory) appendGroupLayers(layers []*Layer, groups []*Group) (_ []*Layer, err error) {
+	for _, p := range d.inv.varsPlugins {
 		switch {
-		case !f.runs(p) || len(groups) == 0:
+		case !d.runs(p) || len(groups) == 0:
 		case p.IsBuiltin():
 			for i := 0; i < len(groups) && err == nil; i++ {
-				layers, err = f.groups.appendLayers(layers, groups[i].Name)
+				layers, err = d.groups.appendLayers(layers, groups[i].Name)
 			}
 		default:
 			entities := make([]sources.Entity, len(groups))
 			for i, group := range groups {
-				entities[i] = f.inv.entity(group.Name, group.layers)
+				entities[i] = d.inv.entity(group.Name, group.layers)
 				entities[i].Members = func() []string { return names(group.members()) }
 			}
-			layers, err = f.appendPluginLayer(layers, p, entities)
+			layers, err = d.appendPluginLayer(layers, p, entities)
 		}
 		if err != nil {
 			return nil, err
@@ -70,16 +70,16 @@ func (f *folder) appendGroupLayers(layers []*Layer, groups []*Group) (_ []*Layer
 	return layers, nil
 }
 
-func (f *folder) appendHostLayers(layers []*Layer, h *Host) (_ []*Layer, err error) {
-	for _, p := range f.inv.varsPlugins {
+func (d *directory) appendHostLayers(layers []*Layer, h *Host) (_ []*Layer, err error) {
+	for _, p := range d.inv.varsPlugins {
 		switch {
-		case !f.runs(p):
+		case !d.runs(p):
 		case p.IsBuiltin():
-			layers, err = f.hosts.appendLayers(layers, h.Name)
+			layers, err = d.hosts.appendLayers(layers, h.Name)
 		default:
-			entity := f.inv.entity(h.Name, h.layers)
+			entity := d.inv.entity(h.Name, h.layers)
 			entity.IsHost, entity.Groups, entity.File = true, names(withAncestors(h.groups)), h.File
-			layers, err = f.appendPluginLayer(layers, p, []sources.Entity{entity})
+			layers, err = d.appendPluginLayer(layers, p, []sources.Entity{entity})
 		}
 		if err != nil {
 			return nil, err
@@ -92,8 +92,8 @@ func (inv *Inventory) entity(name string, layers []*Layer) sources.Entity {
 	return sources.Entity{Name: name, Vars: Merge(layers, inv.settings.MergeHashes), Secret: slices.ContainsFunc(layers, isVaulted)}
 }
 
-func (f *folder) appendPluginLayer(layers []*Layer, p sources.VarsPlugin, entities []sources.Entity) ([]*Layer, error) {
-	vars, secret, err := p.Vars(f.dir, entities)
+func (d *directory) appendPluginLayer(layers []*Layer, p sources.VarsPlugin, entities []sources.Entity) ([]*Layer, error) {
+	vars, secret, err := p.Vars(d.dir, entities)
 	last := entities[len(entities)-1]
 	if err != nil {
 		return nil, fmt.Errorf("the vars plugin %s failed for %s: %w", p.Name, last.Name, err)
@@ -101,7 +101,7 @@ func (f *folder) appendPluginLayer(layers []*Layer, p sources.VarsPlugin, entiti
 	if vars.Len() == 0 {
 		return layers, nil
 	}
-	return append(layers, &Layer{Owner: last.Name, OfHost: last.IsHost, Kind: f.groups.kind, File: p.File, Vars: vars, Vaulted: secret}), nil
+	return append(layers, &Layer{Owner: last.Name, OfHost: last.IsHost, Kind: d.groups.kind, File: p.File, Vars: vars, Vaulted: secret}), nil
 }
 
 // SoFar returns what the sources have given until now, for an inventory plugin to build on.

@@ -23,14 +23,14 @@ type Level struct {
 func defaultPrecedence() []Level {
 	return []Level{
 		{true, InSource}, {false, InSource},
-		{true, InventoryFolder}, {true, PlaybookFolder},
-		{false, InventoryFolder}, {false, PlaybookFolder},
+		{true, InventoryDir}, {true, PlaybookDir},
+		{false, InventoryDir}, {false, PlaybookDir},
 	}
 }
 
 // ParseLevel reads an item of Ansible's precedence setting.
 func ParseLevel(name string) (Level, error) {
-	kinds := map[string]Kind{"inventory": InSource, "plugins_inventory": InventoryFolder, "plugins_play": PlaybookFolder}
+	kinds := map[string]Kind{"inventory": InSource, "plugins_inventory": InventoryDir, "plugins_play": PlaybookDir}
 	owner, place, _ := strings.Cut(name, "_")
 	kind, known := kinds[place]
 	if !known || owner != "all" && owner != "groups" {
@@ -93,8 +93,8 @@ func (inv *Inventory) depth(group *Group) int {
 	return depth
 }
 
-func (inv *Inventory) everyFolder() []*folder {
-	return append(slices.Clip(inv.folders), inv.playbook...)
+func (inv *Inventory) everyDir() []*directory {
+	return append(slices.Clip(inv.directories), inv.playbook...)
 }
 
 // inheritance returns the host's lineage with its layers filled.
@@ -119,7 +119,7 @@ func (inv *Inventory) inheritance(h *Host) (*lineage, error) {
 }
 
 // groupLayers returns all that a lineage inherits, in order of precedence.
-func (inv *Inventory) groupLayers(l *lineage, playbookFolders []*folder) (_ []*Layer, err error) {
+func (inv *Inventory) groupLayers(l *lineage, playbookDirs []*directory) (_ []*Layer, err error) {
 	layers := []*Layer{}
 	for _, level := range inv.settings.Precedence {
 		groups := l.groups
@@ -129,10 +129,10 @@ func (inv *Inventory) groupLayers(l *lineage, playbookFolders []*folder) (_ []*L
 		switch level.kind {
 		case InSource:
 			layers = append(layers, sourceLayers(groups)...)
-		case InventoryFolder:
-			layers, err = appendFileLayers(layers, groups, inv.folders)
+		case InventoryDir:
+			layers, err = appendFileLayers(layers, groups, inv.directories)
 		default:
-			layers, err = appendFileLayers(layers, groups, playbookFolders)
+			layers, err = appendFileLayers(layers, groups, playbookDirs)
 		}
 		if err != nil {
 			return nil, err
@@ -141,31 +141,31 @@ func (inv *Inventory) groupLayers(l *lineage, playbookFolders []*folder) (_ []*L
 	return layers, nil
 }
 
-// collect returns the layers of groups alone: first from sources, then from folders.
-func collect(groups []*Group, folders []*folder) ([]*Layer, error) {
-	return appendFileLayers(sourceLayers(groups), groups, folders)
+// collect returns the layers of groups alone: first from sources, then from directories.
+func collect(groups []*Group, directories []*directory) ([]*Layer, error) {
+	return appendFileLayers(sourceLayers(groups), groups, directories)
 }
 
 func sourceLayers(groups []*Group) []*Layer {
 	return each.Concat(groups, func(group *Group) []*Layer { return group.layers })
 }
 
-func appendFileLayers(layers []*Layer, groups []*Group, folders []*folder) (_ []*Layer, err error) {
-	for _, folder := range folders {
-		if layers, err = folder.appendGroupLayers(layers, groups); err != nil {
+func appendFileLayers(layers []*Layer, groups []*Group, directories []*directory) (_ []*Layer, err error) {
+	for _, dir := range directories {
+		if layers, err = dir.appendGroupLayers(layers, groups); err != nil {
 			return nil, err
 		}
 	}
 	return layers, nil
 }
 
-func (h *Host) ownLayers(folders []*folder) (layers []*Layer, err error) {
+func (h *Host) ownLayers(directories []*directory) (layers []*Layer, err error) {
 	if h.standIn {
 		return nil, nil
 	}
 	layers = slices.Clip(h.layers)
-	for _, folder := range folders {
-		if layers, err = folder.appendHostLayers(layers, h); err != nil {
+	for _, dir := range directories {
+		if layers, err = dir.appendHostLayers(layers, h); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +176,7 @@ func (inv *Inventory) layersOf(h *Host) (inherited *lineage, own []*Layer, err e
 	if inherited, err = inv.inheritance(h); err != nil {
 		return nil, nil, err
 	}
-	own, err = h.ownLayers(inv.everyFolder())
+	own, err = h.ownLayers(inv.everyDir())
 	return inherited, own, err
 }
 
@@ -186,9 +186,9 @@ func (inv *Inventory) Parse(hosts []*Host) error {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	var files []*varsFile
-	for _, folder := range inv.everyFolder() {
+	for _, dir := range inv.everyDir() {
 		for _, h := range hosts {
-			own, _ := folder.hosts.filesOf(h.Name)
+			own, _ := dir.hosts.filesOf(h.Name)
 			files = append(files, own...)
 		}
 	}
@@ -287,11 +287,11 @@ func secretNames(layers []*Layer, mergeHashes bool) []string {
 func (inv *Inventory) GroupVars(group *Group, withPlaybook bool) (*value.Dict, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	folders := inv.folders
+	directories := inv.directories
 	if withPlaybook {
-		folders = inv.everyFolder()
+		directories = inv.everyDir()
 	}
-	layers, err := collect([]*Group{group}, folders)
+	layers, err := collect([]*Group{group}, directories)
 	return Merge(layers, inv.settings.MergeHashes), err
 }
 
@@ -299,6 +299,6 @@ func (inv *Inventory) GroupVars(group *Group, withPlaybook bool) (*value.Dict, e
 func (inv *Inventory) HostVars(h *Host) (*value.Dict, error) {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
-	layers, err := h.ownLayers(inv.everyFolder())
+	layers, err := h.ownLayers(inv.everyDir())
 	return Merge(layers, inv.settings.MergeHashes), err
 }

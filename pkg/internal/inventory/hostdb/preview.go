@@ -9,8 +9,8 @@ import (
 // Preview shows hosts as the sources so far describe them, for a source that builds on those.
 // Groups have yet to be put under all, so most hosts don't inherit from it.
 type Preview struct {
-	inv     *Inventory
-	folders []*folder
+	inv         *Inventory
+	directories []*directory
 }
 
 // Known is what a Preview shows of one host.
@@ -25,12 +25,12 @@ func (b Builder) Preview(dirs []string, o yaml11.Options) (Preview, error) {
 	p := Preview{inv: b.inv}
 	for _, dir := range dirs {
 		var err error
-		if p.folders, err = b.inv.appendFolder(p.folders, dir, o); err != nil {
+		if p.directories, err = b.inv.appendDir(p.directories, dir, o); err != nil {
 			return Preview{}, err
 		}
 	}
-	for _, folder := range p.folders {
-		folder.runs = func(sources.VarsPlugin) bool { return true }
+	for _, dir := range p.directories {
+		dir.runs = func(sources.VarsPlugin) bool { return true }
 	}
 	return p, nil
 }
@@ -39,11 +39,11 @@ func (b Builder) Preview(dirs []string, o yaml11.Options) (Preview, error) {
 func (p Preview) Host(host *Host) (Known, error) {
 	groups := withAncestors(host.groups)
 	p.inv.sortByRank(groups)
-	layers, err := collect(groups, p.folders)
+	layers, err := collect(groups, p.directories)
 	if err != nil {
 		return Known{}, err
 	}
-	own, err := host.ownLayers(p.folders)
+	own, err := host.ownLayers(p.directories)
 	layers = append(layers, own...)
 	merges := p.inv.settings.MergeHashes
 	return Known{Merge(layers, merges), secretNames(layers, merges), groupNamesOf(groups)}, err

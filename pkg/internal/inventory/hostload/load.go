@@ -42,9 +42,9 @@ const notASourceHint = "if the file is no inventory, add its name to inventory_i
 // Options says what to load. Salt comes first, so that an Ansible source can refine it.
 type Options struct {
 	Salt salt.Location
-	// Sources are as -i takes them: files, folders, lists with commas, or Stdin.
+	// Sources are as -i takes them: files, directories, lists with commas, or Stdin.
 	Sources []string
-	// PlaybookDir is a folder whose group_vars and host_vars count too, or "" for none.
+	// PlaybookDir is a directory whose group_vars and host_vars count too, or "" for none.
 	PlaybookDir string
 	// ScriptTimeout bounds each run of an inventory script. Zero means DefaultScriptTimeout.
 	ScriptTimeout time.Duration
@@ -52,7 +52,7 @@ type Options struct {
 	Context context.Context
 	// Bridge runs inventory plugins, vars plugins and filters. If it is nil, each need of one is an error.
 	Bridge *plugin.Bridge
-	// VarsFiles are the vars plugins in plugin folders.
+	// VarsFiles are the vars plugins in plugin directories.
 	VarsFiles []string
 
 	Config *ansiblecfg.Config
@@ -93,7 +93,7 @@ type loader struct {
 	plugins   sources.Client
 	stage     stage
 	contents  hash.Hash
-	dirs      []string // of each file and folder that has been read
+	dirs      []string // of each file and directory that has been read
 	done      []string // the sources that have been read
 	warnings  once.Warnings
 	evaluated bool // a source has expressions, which may give other results next time
@@ -158,7 +158,7 @@ func (l *loader) warn(place diag.Place, format string, args ...any) {
 	l.warnings.WarnAt(l.Log, place, fmt.Sprintf(format, args...))
 }
 
-// readSource reads one source. It returns the name by which a stage in another folder finds it again.
+// readSource reads one source. It returns the name by which a stage in another directory finds it again.
 func (l *loader) readSource(source string) (string, error) {
 	if list, isKept := l.snapshot[source]; isKept && strings.HasPrefix(source, longListPrefix) {
 		return source, l.readList(string(list))
@@ -168,7 +168,7 @@ func (l *loader) readSource(source string) (string, error) {
 		path = l.Config.Path(ansiblecfg.Setting{Default: source})
 	}
 	if !strings.Contains(source, ",") && strings.Contains(path, "..") {
-		path = filepath.Clean(path) // as in Ansible, link/.. is the folder that holds the link
+		path = filepath.Clean(path) // as in Ansible, link/.. is the directory that holds the link
 	}
 	whole := absolute(path)
 	info, err := os.Stat(path)
@@ -184,45 +184,45 @@ func (l *loader) readSource(source string) (string, error) {
 		}
 		return whole, l.withPlugins(whole, "ini", func() error { return missing }) // a plugin's source need be no file
 	case info.IsDir():
-		return whole, l.readTopFolder(path)
+		return whole, l.readTopDir(path)
 	}
 	if err := l.readFile(path, info); err != nil {
 		return "", err
 	}
-	return whole, l.AddFolder(filepath.Dir(path), l.yamlOptions())
+	return whole, l.AddDir(filepath.Dir(path), l.yamlOptions())
 }
 
 func (l *loader) readList(list string) error {
 	return l.withPlugins(list, "host_list", func() error { return l.readHostList(list) })
 }
 
-func (l *loader) readTopFolder(path string) error {
-	count, err := l.readFolder(path)
+func (l *loader) readTopDir(path string) error {
+	count, err := l.readDir(path)
 	if err != nil {
 		return err
 	}
 	if count == 0 {
 		return diag.Place{File: path}.Errorf("the directory holds no inventory file")
 	}
-	return l.AddFolder(path, l.yamlOptions())
+	return l.AddDir(path, l.yamlOptions())
 }
 
-func (l *loader) readFolder(folder string) (count int, err error) {
-	entries, err := os.ReadDir(folder)
+func (l *loader) readDir(dir string) (count int, err error) {
+	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return 0, textfile.Failed(folder, err)
+		return 0, textfile.Failed(dir, err)
 	}
 	for _, entry := range entries {
 		if l.settings.ignores(entry.Name()) {
 			continue
 		}
-		path, files := filepath.Join(folder, entry.Name()), 1
+		path, files := filepath.Join(dir, entry.Name()), 1
 		info, err := os.Stat(path)
 		switch {
 		case err != nil:
 			err = textfile.Failed(path, err)
 		case info.IsDir():
-			files, err = l.readFolder(path)
+			files, err = l.readDir(path)
 		case info.Mode().IsRegular():
 			if err = l.readFile(path, info); err != nil {
 				err = diag.WithHint(err, strings.TrimPrefix(diag.Hint(err)+"; "+notASourceHint, "; "))
@@ -235,7 +235,7 @@ func (l *loader) readFolder(folder string) (count int, err error) {
 		}
 		count += files
 	}
-	l.passDir(folder)
+	l.passDir(dir)
 	return count, nil
 }
 
@@ -311,7 +311,7 @@ func (l *loader) addToDigest(name string, data []byte) {
 	l.contents.Write(data)
 }
 
-// absolute returns an absolute path. Stdin stays as it is, as does any path if there is no working folder.
+// absolute returns an absolute path. Stdin stays as it is, as does any path if there is no working directory.
 func absolute(path string) string {
 	if path == Stdin {
 		return path

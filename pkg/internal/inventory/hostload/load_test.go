@@ -15,7 +15,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
 )
 
-// project makes a working folder of alternating names and contents.
+// project makes a working directory of alternating names and contents.
 func project(t *testing.T, files ...string) {
 	t.Helper()
 	t.Chdir(t.TempDir())

@@ -54,7 +54,7 @@ func readSettings(config *ansiblecfg.Config) (s settings, err error) {
 	s.Endings = append([]string{""}, config.List(yamlEndings)...)
 	s.sourceEndings = append([]string{""}, config.List(sourceEndings)...)
 	s.ignoredEndings, s.plugins = config.List(ignoredEndings), each.Map(config.List(plugins), fqcn.Short)
-	s.NoFolders = !slices.ContainsFunc(config.List(varsPlugins), sources.IsBuiltinName)
+	s.NoDirs = !slices.ContainsFunc(config.List(varsPlugins), sources.IsBuiltinName)
 	if _, _, isSet := config.Lookup(precedence); isSet { // the default is left out of an inventory's digest
 		err = eachItem(config, precedence, s.addLevel)
 	}
@@ -105,7 +105,7 @@ func (s *settings) expandsHostLists() bool {
 	return i >= 0 && s.plugins[i] == "advanced_host_list"
 }
 
-// ignores reports whether an entry of an inventory folder is no source.
+// ignores reports whether an entry of an inventory directory is no source.
 func (s *settings) ignores(name string) bool {
 	return strings.HasPrefix(name, ".") || name == "group_vars" || name == "host_vars" || name == "vars_plugins" ||
 		slices.ContainsFunc(s.ignoredEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||

@@ -127,7 +127,7 @@ func (r Reader) readConfig(at Location) (config, error) {
 	return c, err
 }
 
-// checkDir only warns of a missing folder if something else may name the roster.
+// checkDir only warns of a missing directory if something else may name the roster.
 func (r Reader) checkDir(at Location) error {
 	info, err := os.Stat(at.Dir)
 	switch {
@@ -208,7 +208,7 @@ func (c config) pkiDir(dir string) string {
 	if root == "" {
 		return cmp.Or(named, filepath.Join(dir, "pki", "master"))
 	}
-	root, _ = filepath.Abs(root) // without a working folder there is no key to find
+	root, _ = filepath.Abs(root) // without a working directory there is no key to find
 	if named == root || strings.HasPrefix(named, root+"/") {
 		return named
 	}
@@ -242,7 +242,7 @@ func (c config) rosters(dir string) ([]string, error) {
 	if backEnd := c.text("roster"); backEnd != "" && backEnd != "flat" {
 		return nil, diag.WithHint(c["roster"].place.Errorf("the roster back end %s is not supported, only flat", backEnd), "name a flat roster with --roster")
 	}
-	// Salt takes a relative path from the working folder, which people keep beside the config.
+	// Salt takes a relative path from the working directory, which people keep beside the config.
 	path := pypath.ExpandUser(c.text("roster_file"))
 	if path == "" || !filepath.IsAbs(path) && !system.Exists(path) {
 		path = filepath.Join(dir, cmp.Or(path, "roster"))

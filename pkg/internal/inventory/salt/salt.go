@@ -26,9 +26,9 @@ const (
 
 // Location says which of Salt's files to read. Any field may be empty.
 type Location struct {
-	Dir      string   // the config folder
+	Dir      string   // the config directory
 	Master   string   // takes the place of master in Dir
-	Saltfile string   // its salt-ssh section beats the config folder
+	Saltfile string   // its salt-ssh section beats the config directory
 	Rosters  []string // take the place of the setting roster_file
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// folder makes a working folder of alternating names and contents.
-func folder(t *testing.T, files ...string) {
+// layOut makes a working directory of alternating names and contents.
+func layOut(t *testing.T, files ...string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for i := 0; i < len(files); i += 2 {
@@ -26,10 +26,10 @@ func folder(t *testing.T, files ...string) {
 	}
 }
 
-// describe reads a config folder, and returns a line for each warning, minion and group, or the error.
+// describe reads a config directory, and returns a line for each warning, minion and group, or the error.
 func describe(t *testing.T, files ...string) string {
 	t.Helper()
-	folder(t, files...)
+	layOut(t, files...)
 	var lines strings.Builder
 	fleet, err := Reader{
 		ReadFile: textfile.Read,
@@ -159,7 +159,7 @@ func TestFind(t *testing.T) {
 		{"Saltfile", "", "env", Location{Dir: "named", Saltfile: "Saltfile"}},
 		{"other", "other", "", Location{Dir: "named", Saltfile: "other"}},
 	} {
-		folder(t, c.file, "salt-ssh: {config_dir: named}")
+		layOut(t, c.file, "salt-ssh: {config_dir: named}")
 		t.Setenv("SALT_SALTFILE", c.saltfileEnv)
 		t.Setenv("SALT_CONFIG_DIR", c.dirEnv)
 		if got, err := Find(); err != nil || fmt.Sprint(got) != fmt.Sprint(c.want) {

@@ -89,7 +89,7 @@ func (f *Finder) current() (*jinja.Engine, *plugins) {
 	}
 	f.dirs = dirs + playbookDirs
 	counts := [...]int{
-		len(index.Folders(content.Filter)), len(index.Folders(content.Test)), len(index.Folders(content.Lookup)), playbookDirs,
+		len(index.PluginDirs(content.Filter)), len(index.PluginDirs(content.Test)), len(index.PluginDirs(content.Lookup)), playbookDirs,
 	}
 	if f.engine == nil || counts != f.counts {
 		f.counts = counts

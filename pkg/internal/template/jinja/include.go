@@ -19,7 +19,7 @@ type File struct {
 	Source     string
 	Secret     bool // the file was vaulted
 	Syntax     Syntax
-	SearchPath []string // the folders in which include, import and extends look
+	SearchPath []string // the directories in which include, import and extends look
 }
 
 // RenderFile renders a template file.
@@ -76,7 +76,7 @@ func (l *loading) load(f *frame) (*unit, error) {
 	if len(names) == 1 {
 		missing = fmt.Errorf("cannot find the template %q", names[0])
 	}
-	return nil, diag.WithHint(missing, "searched in "+strings.Join(f.unit.folders(), ", "))
+	return nil, diag.WithHint(missing, "searched in "+strings.Join(f.unit.dirs(), ", "))
 }
 
 func (l *loading) loadOne(f *frame, named any) (*unit, error) {
@@ -91,8 +91,8 @@ func (l *loading) loadOne(f *frame, named any) (*unit, error) {
 		return nil, nil
 	}
 	f.MarkVolatile()
-	for _, folder := range f.unit.folders() {
-		path := filepath.Join(folder, name)
+	for _, dir := range f.unit.dirs() {
+		path := filepath.Join(dir, name)
 		info, err := os.Stat(path)
 		if err != nil || !info.Mode().IsRegular() {
 			continue
@@ -125,13 +125,13 @@ func (f *frame) handOver(from *scope) *value.Dict {
 	return locals
 }
 
-func (r *rendering) folders() []string {
+func (r *rendering) dirs() []string {
 	if r.searchPath != nil {
 		return r.searchPath
 	}
 	base, _, _ := r.vars.Lookup("playbook_dir")
-	if folder, ok := base.(string); ok {
-		return []string{folder}
+	if dir, ok := base.(string); ok {
+		return []string{dir}
 	}
 	return []string{"."}
 }

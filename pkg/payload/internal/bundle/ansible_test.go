@@ -115,10 +115,10 @@ func BenchmarkPack(b *testing.B) {
 		b.Fatal(err)
 	}
 	warm := b.TempDir()
-	for name, folder := range map[string]func() string{"cold": b.TempDir, "warm": func() string { return warm }} {
+	for name, dir := range map[string]func() string{"cold": b.TempDir, "warm": func() string { return warm }} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := NewPacker(finder, cache.Open(folder())).Pack(Request{Modules: []*modules.Module{ping}}); err != nil {
+				if _, err := NewPacker(finder, cache.Open(dir())).Pack(Request{Modules: []*modules.Module{ping}}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -39,7 +39,7 @@ func NewPacker(finder *modules.Finder, store *cache.Cache) *Packer {
 
 // Pack returns the bundle for a request. If the cache cannot be written, that is only a warning.
 func (p *Packer) Pack(request Request) (*Bundle, error) {
-	custom := p.finder.Content.Folders(content.ModuleUtils)
+	custom := p.finder.Content.PluginDirs(content.ModuleUtils)
 	key := fmt.Sprintf("%q %q %q %v", p.finder.Core().Path, custom, request.Extras, request.Verbatim)
 	for _, module := range request.Modules {
 		key += fmt.Sprintf(" %q %q", module.Import, module.File.Path)

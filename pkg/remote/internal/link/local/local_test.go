@@ -6,7 +6,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 )
 
-func TestIdentityIsTheCallersFolderAndEnvironment(t *testing.T) {
+func TestIdentityIsTheCallersDirAndEnvironment(t *testing.T) {
 	identity := func(dir string, env ...string) string {
 		id, _ := NewDriver(env, dir).Identity(t.Context(), record.Connection{})
 		return id

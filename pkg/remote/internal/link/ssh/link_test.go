@@ -130,7 +130,7 @@ func TestLocalKillEndsTheGroup(t *testing.T) {
 	}
 }
 
-func TestLocalFolderAndEnvironment(t *testing.T) {
+func TestLocalDirAndEnvironment(t *testing.T) {
 	dir := t.TempDir()
 	l := localLink(t, dir, "CALLER=me")
 	if got := run(t, l, link.Command{Line: "mkdir sub; echo $CALLER"}, ""); got.stdout != "me\n" {
@@ -138,7 +138,7 @@ func TestLocalFolderAndEnvironment(t *testing.T) {
 	}
 	contains(t, run(t, l, link.Command{Line: "pwd", Dir: "sub"}, "").stdout, dir+"/sub\n")
 	if _, err := l.Start(t.Context(), link.Command{Line: "true", Dir: "gone"}); err == nil || !strings.Contains(err.Error(), "gone") {
-		t.Errorf("a missing folder gave %v", err)
+		t.Errorf("a missing directory gave %v", err)
 	}
 }
 

@@ -55,7 +55,7 @@ func TestKeyFiles(t *testing.T) {
 	contains(t, c.log.String(), "others may read")
 }
 
-func TestEverythingFromTheHomeFolder(t *testing.T) {
+func TestEverythingFromTheHomeDir(t *testing.T) {
 	s := testenv.NewServer(t)
 	s.Start("Banner " + s.Write("banner", "Welcome\n"))
 	s.Write(".ssh/id_ed25519", s.Read("client"))
