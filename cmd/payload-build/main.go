@@ -150,7 +150,7 @@ func emitAll(s *cli.Session, records iter.Seq2[*record.Record, error], act func(
 // options checks the flags, and sorts them into those of the builder and those of each host's run.
 func (c *command) options(s *cli.Session, stage *payload.Stage) (options payload.Options, err error) {
 	options = payload.Options{
-		AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, PlaybookDir: c.PlaybookDir, Config: s.Ansible, Plugins: c.Python(),
+		AnsibleRoot: c.AnsibleRoot, ModuleDirs: c.ModulePath, PlaybookDir: c.PlaybookDir, Config: s.Ansible,
 		Verbosity: s.Verbosity, Log: s.Log, Inline: c.Inline || c.Emit != "", Readable: c.Emit != "", Redact: c.Redact,
 	}
 	if c.Register != "" && !payload.IsVariableName(c.Register) {

@@ -26,7 +26,6 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/internal/plugin/transport"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/bundle"
 	"github.com/fleetpipe/fleetpipe/pkg/payload/internal/modules"
-	"github.com/fleetpipe/fleetpipe/pkg/plugins"
 	"github.com/fleetpipe/fleetpipe/pkg/record"
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 	"github.com/fleetpipe/fleetpipe/pkg/vault"
@@ -49,8 +48,6 @@ type Options struct {
 	Verbosity   int
 	Log         *slog.Logger
 
-	// Plugins, if it is that of [vars.Options] too, spares the Builder a second search for the project's content.
-	Plugins *plugins.Runtime
 	// Content is set by package play, which has found the installation already. Others leave it nil.
 	Content *content.Index
 	// CheckPlugins is set by package play too, which runs action plugins. It returns why it cannot.
@@ -91,11 +88,9 @@ func NewBuilder(options Options) (*Builder, error) {
 	index := options.Content
 	if index == nil {
 		where := content.Options{AnsibleRoot: options.AnsibleRoot, PlaybookDir: options.PlaybookDir, Config: options.Config, Cache: store}
-		bridge, err := options.Plugins.Open(where, options.Vault, options.Log)
-		if err != nil {
+		if index, err = content.Open(where); err != nil {
 			return nil, err
 		}
-		index = bridge.Content
 	}
 	for _, dir := range options.ModuleDirs {
 		index.AddModuleDir(dir)
@@ -113,7 +108,7 @@ func NewBuilder(options Options) (*Builder, error) {
 
 // AddPluginDir makes the library and module_utils directories of a role or playbook count from now on.
 func (b *Builder) AddPluginDir(dir string) {
-	b.finder.Content.AddLibraryDir(dir)
+	b.finder.Content.AddDir(dir)
 }
 
 func (b *Builder) pack(extras []string, members []*modules.Module) (*bundle.Bundle, error) {

@@ -43,7 +43,6 @@ type Index struct {
 	collections    map[string]string
 	projectDirs    []string // of playbooks and roles
 	moduleDirs     []string
-	libraryDirs    []string
 	searchPaths    map[Kind]*searchPath
 }
 
@@ -109,17 +108,6 @@ func (x *Index) AddModuleDir(dir string) {
 	defer x.mu.Unlock()
 	x.moduleDirs = withDir(x.moduleDirs, dir)
 	delete(x.searchPaths, Module)
-}
-
-// AddLibraryDir is AddDir for modules, their utilities and action plugins alone. Its directories are searched after
-// those of playbooks and roles.
-func (x *Index) AddLibraryDir(dir string) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if !slices.Contains(x.projectDirs, system.Abs(dir)) {
-		x.libraryDirs = withDir(x.libraryDirs, dir)
-		clear(x.searchPaths)
-	}
 }
 
 func withDir(dirs []string, dir string) []string {

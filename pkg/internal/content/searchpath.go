@@ -83,9 +83,6 @@ func (x *Index) searchPathOf(kind Kind) *searchPath {
 		if kind == Module {
 			path.project = each.Where(x.moduleDirs, system.IsDir)
 		}
-		if kind == Module || kind == ModuleUtils || kind == Action {
-			path.configured = append(kind.dirsIn(x.libraryDirs), path.configured...)
-		}
 		x.searchPaths[kind] = path
 	}
 	path.project = append(path.project, kind.dirsIn(x.projectDirs[path.scanned:])...)
