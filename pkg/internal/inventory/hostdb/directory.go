@@ -38,7 +38,7 @@ type varsDir struct {
 	yaml    yaml11.Options
 	owners  map[string]*ownerFiles // by group or host name; listing once saves four failed look-ups a host
 
-	isMissing bool
+	isMissing bool // or turned off
 	checked   map[string]int // the moment at which each owner's files were last looked at; see Kept
 }
 
@@ -102,6 +102,7 @@ func (inv *Inventory) openDir(dir string, kind Kind, o yaml11.Options) (*directo
 		hosts:  varsDir{path: filepath.Join(dir, "host_vars"), kind: kind, endings: inv.settings.Endings, yaml: o, ofHosts: true},
 	}
 	if inv.settings.NoDirs {
+		opened.groups.isMissing, opened.hosts.isMissing = true, true
 		return opened, nil
 	}
 	return opened, errors.Join(opened.groups.list(), opened.hosts.list())
@@ -142,7 +143,7 @@ func (d *varsDir) warn(message string) {
 
 func (d *varsDir) filesOf(owner string) (_ []*varsFile, err error) {
 	held := d.owners[owner]
-	if held == nil && strings.Contains(owner, "/") && filepath.IsLocal(owner) {
+	if held == nil && !d.isMissing && strings.Contains(owner, "/") && filepath.IsLocal(owner) {
 		held = &ownerFiles{}
 		d.owners[owner] = held
 	}
@@ -218,9 +219,6 @@ func (d *varsDir) writeFiles(w io.Writer, owners []string) {
 
 // Fingerprint writes, for a digest, every file of variables that applies to a group or a host.
 func (inv *Inventory) Fingerprint(w io.Writer) {
-	if inv.settings.NoDirs {
-		return
-	}
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	for _, dir := range inv.everyDir() {
