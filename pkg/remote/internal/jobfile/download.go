@@ -42,12 +42,17 @@ func NewDownload(path string, mode os.FileMode) (*Download, error) {
 	}
 	wholefile.RemoveAbandoned(dir)
 	perm := mode.Perm() | 0o200
-	if old, err := os.Stat(path); err == nil {
+	old, err := os.Stat(path)
+	exists := err == nil
+	if exists {
 		perm = old.Mode().Perm()
 	}
 	draft, err := retryOpen(path, func(path string) (*wholefile.File, error) { return wholefile.Draft(path, perm) })
 	if err != nil {
 		return nil, err
+	}
+	if exists {
+		_ = draft.Chmod(perm) // undoes the umask, where the file system has modes at all
 	}
 	return &Download{draft, sha256.New()}, nil
 }

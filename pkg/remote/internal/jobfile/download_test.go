@@ -50,3 +50,19 @@ func TestDownloadRemovesOnlyThePartialFilesOfKilledProcesses(t *testing.T) {
 		}
 	}
 }
+
+func TestDownloadKeepsAPrivateModeUnderAStricterUmask(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "script")
+	if err := os.WriteFile(path, []byte("old"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Umask(syscall.Umask(0o177))
+	download, err := NewDownload(path, 0o644)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = download.Commit()
+	if info, _ := os.Stat(path); err != nil || info.Size() != 0 || info.Mode() != 0o700 {
+		t.Errorf("got %v and %v", info, err)
+	}
+}
