@@ -102,14 +102,9 @@ func extreme(side int) func(*jinja.Call, []any) (any, error) {
 			return jinja.Undefinedf("an empty sequence has no least or greatest item"), nil
 		}
 		keys, err := keyer{path: parseAttribute(c.Arg(1, nil)), caseSensitive: c.Bool(0, false)}.keys(c, items)
-		best := 0
-		for i := 1; i < len(keys) && err == nil; i++ {
-			var result int
-			result, err = jinja.Compare(keys[i], keys[best])
-			if result*side > 0 {
-				best = i
-			}
+		if err != nil {
+			return nil, err
 		}
-		return items[best], err
+		return jinja.ExtremeBy(items, keys, side)
 	}
 }

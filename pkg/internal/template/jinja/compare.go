@@ -148,6 +148,25 @@ func SortedBy(items, keys []any, descending bool) (*value.List, error) {
 	return InOrder(items, order), err
 }
 
+// ExtremeBy returns the first item with the greatest key, or with the least if side is negative, or nil without keys.
+// Sorting would give another item than Python's max and min where a key is NaN.
+func ExtremeBy(items, keys []any, side int) (any, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	best := 0
+	for i := 1; i < len(keys); i++ {
+		result, err := Compare(keys[i], keys[best])
+		if err != nil {
+			return nil, err
+		}
+		if result*side > 0 {
+			best = i
+		}
+	}
+	return items[best], nil
+}
+
 func order(a, b any) (int, error) {
 	switch x := a.(type) {
 	case string:

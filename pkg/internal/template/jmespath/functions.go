@@ -60,10 +60,10 @@ var functions = map[string]function{
 	"reverse":     {"string|array", reverse},
 	"sort":        {"numbers|strings", sorted},
 	"sort_by":     {"array expression", sorted},
-	"min":         {"numbers|strings", extreme(false)},
-	"min_by":      {"array expression", extreme(false)},
-	"max":         {"numbers|strings", extreme(true)},
-	"max_by":      {"array expression", extreme(true)},
+	"min":         {"numbers|strings", extreme(-1)},
+	"min_by":      {"array expression", extreme(-1)},
+	"max":         {"numbers|strings", extreme(+1)},
+	"max_by":      {"array expression", extreme(+1)},
 	"not_null":    {"any...", func(_ *search, a []any) any { return cmp.Or(a...) }},
 	"to_array":    {"any", toArray},
 	"to_number":   {"any", toNumber},
@@ -186,8 +186,8 @@ func reverse(_ *search, args []any) any {
 	return value.NewList(items...)
 }
 
-// sortedItems sorts the items of an array by themselves, or by what a second argument makes of them.
-func sortedItems(s *search, args []any, descending bool) []any {
+// keysOf returns the items of an array, or what a second argument makes of them. Such keys have an order.
+func keysOf(s *search, args []any) []any {
 	keys := pyvalue.AsList(args[0])
 	if len(args) > 1 {
 		keys = mapped(s, args[0], args[1])
@@ -196,19 +196,18 @@ func sortedItems(s *search, args []any, descending bool) []any {
 		s.fail(errors.New("the keys to compare must be all numbers or all strings"))
 		return nil
 	}
-	sorted, _ := jinja.SortedBy(pyvalue.AsList(args[0]), keys, descending) // such keys have an order
-	return sorted.Items
+	return keys
 }
 
-func sorted(s *search, args []any) any { return value.NewList(sortedItems(s, args, false)...) }
+func sorted(s *search, args []any) any {
+	items, _ := jinja.SortedBy(pyvalue.AsList(args[0]), keysOf(s, args), false)
+	return items
+}
 
-// extreme gives the first of the greatest items, or of the least.
-func extreme(greatest bool) func(*search, []any) any {
+func extreme(side int) func(*search, []any) any {
 	return func(s *search, args []any) any {
-		if items := sortedItems(s, args, greatest); len(items) > 0 {
-			return items[0]
-		}
-		return nil
+		item, _ := jinja.ExtremeBy(pyvalue.AsList(args[0]), keysOf(s, args), side)
+		return item
 	}
 }
 
