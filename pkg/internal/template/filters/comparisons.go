@@ -16,6 +16,8 @@ func comparisonTests() table {
 	lt, le, gt, ge := orderTest(-1, -1), orderTest(-1, 0), orderTest(+1, +1), orderTest(0, +1)
 	subset := strict("b", func(c *jinja.Call, in any) (any, error) { return isSubset(c, in, c.Arg(0, nil)) })
 	superset := strict("b", func(c *jinja.Call, in any) (any, error) { return isSubset(c, c.Arg(0, nil), in) })
+	sameAs := lazy("other", isSameObject)
+	sameAs.SeesIdentity = true
 	return table{
 		"==": eq, "eq": eq, "equalto": eq,
 		"!=": ne, "ne": ne,
@@ -25,7 +27,7 @@ func comparisonTests() table {
 		">=": ge, "ge": ge,
 		"subset": subset, "issubset": subset,
 		"superset": superset, "issuperset": superset,
-		"sameas":      lazy("other", isSameObject),
+		"sameas":      sameAs,
 		"in":          lazy("seq", func(c *jinja.Call, in any) (any, error) { return c.Contains(c.Arg(0, nil), in) }),
 		"contains":    lazy("value", func(c *jinja.Call, in any) (any, error) { return c.Contains(in, c.Arg(0, nil)) }),
 		"even":        strict("", remainderTest(0)),

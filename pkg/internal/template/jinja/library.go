@@ -51,6 +51,10 @@ func (e *Engine) Find(kind PluginKind, name string) (*Function, error) {
 			return f, err
 		}
 	}
+	return e.builtIn(kind, name)
+}
+
+func (e *Engine) builtIn(kind PluginKind, name string) (*Function, error) {
 	library := &e.options.Library
 	table, class := library.Filters, KindSyntax
 	switch kind {

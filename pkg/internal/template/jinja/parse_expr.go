@@ -280,6 +280,8 @@ func (p *parser) filter(input expr) expr {
 	}
 	if kind, name, ok := pluginNamed(applied); ok {
 		p.uses = append(p.uses, Use{kind, name, line, true, nil})
+		named, err := p.engine.builtIn(kind, name)
+		p.mutates = p.mutates || err == nil && named.SeesIdentity
 	}
 	return applied
 }
