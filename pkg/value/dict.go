@@ -19,8 +19,8 @@ type Dict struct {
 	// shared has the positions of the first entries. It never changes, so copies need none of their own.
 	shared map[string]int
 	index  map[string]int // of the other entries; nil while a scan of them is faster
-	// others has the keys that are not text, by id. They are rare, so an entry has no room for one.
-	others map[string]any
+	// keys has every entry's key, or is nil while all are text. That is the usual case, so an entry has no room for one.
+	keys []any
 }
 
 type entry struct {
@@ -90,19 +90,24 @@ func (d *Dict) Set(name string, v any) {
 func (d *Dict) Store(key, v any) {
 	id, before := keyID(key), d.Len()
 	d.Set(id, v)
-	if _, isText := key.(string); isText || d.Len() == before {
+	if isTextKey(key) || d.Len() == before {
 		return
 	}
-	if d.others == nil {
-		d.others = map[string]any{}
+	for _, e := range d.entries[len(d.keys):] {
+		d.keys = append(d.keys, e.id)
 	}
-	d.others[id] = key
+	d.keys[before] = key
+}
+
+func isTextKey(key any) bool {
+	_, isText := key.(string)
+	return isText
 }
 
 // Update stores every entry of other.
 func (d *Dict) Update(other *Dict) {
 	for i := range other.Len() {
-		if e := other.entries[i]; other.others == nil {
+		if e := other.entries[i]; other.keys == nil {
 			d.put(e)
 		} else {
 			d.Store(other.At(i))
@@ -117,7 +122,9 @@ func (d *Dict) Delete(name string) {
 		return
 	}
 	d.entries = slices.Delete(d.entries, i, i+1)
-	delete(d.others, name)
+	if d.keys != nil {
+		d.keys = slices.Delete(d.keys, i, i+1)
+	}
 	if i < len(d.shared) {
 		d.shared = nil
 		d.reindex()
@@ -141,7 +148,7 @@ func (d *Dict) Filter(keep func(name string, v any) bool) *Dict {
 		if kept.Len() > scanLimit {
 			kept.reindex()
 		}
-		maps.DeleteFunc(kept.others, func(id string, _ any) bool { return !kept.Has(id) })
+		kept.keys = slices.DeleteFunc(kept.keys, func(key any) bool { return !kept.Has(keyID(key)) })
 	}
 	return kept
 }
@@ -151,7 +158,7 @@ func (d *Dict) Clone() *Dict {
 	if d == nil {
 		return &Dict{}
 	}
-	clone := &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index), others: maps.Clone(d.others)}
+	clone := &Dict{entries: slices.Clone(d.entries), shared: d.shared, index: maps.Clone(d.index), keys: slices.Clone(d.keys)}
 	if clone.shared == nil {
 		clone.shared, clone.index = clone.index, nil // so that copies of the copy cost no index
 	}
@@ -160,11 +167,10 @@ func (d *Dict) Clone() *Dict {
 
 // At returns the entry at a position.
 func (d *Dict) At(i int) (key, v any) {
-	e := d.entries[i]
-	if key, isOther := d.others[e.id]; isOther {
-		return key, e.value
+	if d.keys != nil {
+		return d.keys[i], d.entries[i].value
 	}
-	return e.id, e.value
+	return d.entries[i].id, d.entries[i].value
 }
 
 // ValueAt returns the value at a position.
@@ -210,7 +216,7 @@ func (d *Dict) Names() []string {
 
 // HasOnlyTextKeys reports whether JSON can carry every key as it is.
 func (d *Dict) HasOnlyTextKeys() bool {
-	return d == nil || len(d.others) == 0
+	return d == nil || !slices.ContainsFunc(d.keys, func(key any) bool { return !isTextKey(key) })
 }
 
 func (d *Dict) find(id string) int {
@@ -242,6 +248,9 @@ func (d *Dict) put(e entry) {
 		return
 	}
 	d.entries = append(d.entries, e)
+	if d.keys != nil {
+		d.keys = append(d.keys, e.id)
+	}
 	switch {
 	case d.index != nil:
 		d.index[e.id] = len(d.entries) - 1
@@ -261,13 +270,16 @@ func (d *Dict) indexFrom(first int) {
 	}
 }
 
+func (d *Dict) keyOf(e entry) any {
+	key, _ := d.At(d.find(e.id))
+	return key
+}
+
 func (d *Dict) nameOf(e entry) string {
-	if d.others != nil {
-		if key, isOther := d.others[e.id]; isOther {
-			return keyName(key)
-		}
+	if d.keys == nil {
+		return e.id
 	}
-	return e.id
+	return keyName(d.keyOf(e))
 }
 
 // Hashable reports whether Python accepts v as a dict key.

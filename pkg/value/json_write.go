@@ -110,7 +110,10 @@ func (s *JSONStyle) appendDict(dst []byte, dict *Dict, depth int) (_ []byte, err
 
 // compareKeys puts numbers in numeric order, as Python sorts keys before it turns them into text.
 func (d *Dict) compareKeys(a, b entry) int {
-	if x, y := exactly(d.others[a.id]), exactly(d.others[b.id]); x != nil && y != nil {
+	if d.keys == nil {
+		return strings.Compare(a.id, b.id)
+	}
+	if x, y := exactly(d.keyOf(a)), exactly(d.keyOf(b)); x != nil && y != nil {
 		return x.Cmp(y)
 	}
 	return strings.Compare(d.nameOf(a), d.nameOf(b))

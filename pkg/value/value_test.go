@@ -183,6 +183,39 @@ func TestDictKeepsOrderThroughChanges(t *testing.T) {
 	}
 }
 
+func TestDictKeepsTheTypesOfKeysThroughChanges(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	dict, order := &Dict{}, []any{}
+	for step := range 2000 {
+		n := random.IntN(2 * scanLimit)
+		key := []any{n, fmt.Sprint("k", n), nil}[random.IntN(3)]
+		switch at := slices.Index(order, key); {
+		case at < 0 && step%2 == 0:
+			dict.Store(key, step)
+			order = append(order, key)
+		case at < 0:
+			dict.Update(DictOf(key, step))
+			order = append(order, key)
+		case step%2 == 0:
+			dict.Remove(key)
+			order = slices.Delete(order, at, at+1)
+		default:
+			dict = dict.Filter(func(name string, _ any) bool { return name != keyName(key) })
+			order = slices.Delete(order, at, at+1)
+		}
+		var got []any
+		for key := range dict.Clone().Pairs() {
+			got = append(got, key)
+		}
+		if !slices.Equal(got, order) {
+			t.Fatalf("step %d: got the keys %#v, want %#v", step, got, order)
+		}
+	}
+	if texts := dict.Filter(func(name string, _ any) bool { return name[0] == 'k' }); dict.HasOnlyTextKeys() || !texts.HasOnlyTextKeys() {
+		t.Errorf("HasOnlyTextKeys is wrong for %s or for %s", Repr(dict), Repr(texts))
+	}
+}
+
 func FuzzParseJSON(f *testing.F) {
 	for _, seed := range []string{`{"a":[1,2.0,"\u00e9\ud83d\ude00\udcff"]}`, "-0e1", `"\`, "[[", "123456789012345678901234567890"} {
 		f.Add(seed)
