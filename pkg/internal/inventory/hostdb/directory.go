@@ -38,7 +38,7 @@ type varsDir struct {
 	yaml    yaml11.Options
 	owners  map[string]*ownerFiles // by group or host name; listing once saves four failed look-ups a host
 
-	isMissing bool // or turned off
+	isMissing bool           // or turned off
 	checked   map[string]int // the moment at which each owner's files were last looked at; see Kept
 }
 
