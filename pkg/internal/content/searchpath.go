@@ -63,7 +63,7 @@ func (x *Index) PluginDirs(kind Kind) []string {
 	return slices.Concat(path.project, path.configured)
 }
 
-// Files returns the plugin files in the kind's Directories, in the order of search. A file of filters or tests
+// Files returns the plugin files in the kind's PluginDirs, in the order of search. A file of filters or tests
 // may define any names, which only Python can tell.
 func (x *Index) Files(kind Kind) []string {
 	return each.Concat(x.PluginDirs(kind), func(dir string) []string { return slices.Sorted(maps.Values(x.listing(kind, dir))) })

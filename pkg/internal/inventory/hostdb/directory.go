@@ -20,7 +20,7 @@ import (
 	"github.com/fleetpipe/fleetpipe/pkg/value"
 )
 
-// directory is a directory that may hold group_vars and host_vars. Each file is read once, unless it is renewed.
+// directory is a place that may hold group_vars and host_vars. Each file is read once, unless it is renewed.
 type directory struct {
 	inv           *Inventory
 	dir           string
